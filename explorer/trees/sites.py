@@ -1,0 +1,83 @@
+"""A node in its position: its path from the root, and the index arithmetic along that path."""
+
+from __future__ import annotations
+
+from functools import cached_property
+from typing import NamedTuple
+
+from explorer.trees.nodes import SPARSE_KINDS, Node, Place
+
+
+class Digit(NamedTuple):
+    """One axis of one level: the coordinate is `index[position] // divisor % extent`.
+
+    The level's cell number is the sum of `coordinate * stride` over its digits.
+    """
+
+    position: int
+    divisor: int
+    extent: int
+    stride: int
+
+
+class Level(NamedTuple):
+    """A node on a path, with its digits from the slowest axis to the fastest."""
+
+    site: Site
+    digits: tuple[Digit, ...]
+
+
+class Site:
+    """Where a node sits in one tree. Equal nodes may sit at many sites; `id` tells them apart."""
+
+    def __init__(self, id: int, node: Node | Place, parent: Site | None) -> None:
+        self.id = id
+        self.node = node
+        self.parent = parent
+        self.children: tuple[Site, ...] = ()
+        self.extents: dict[str, int] = dict(parent.extents) if parent else {}
+        for axis, extent in zip(node.axes, node.shape, strict=True):
+            self.extents[axis] = self.extents.get(axis, 1) * extent
+
+    @property
+    def kind(self) -> str:
+        return self.node.kind
+
+    @cached_property
+    def path(self) -> tuple[Site, ...]:
+        """The sites from just under the root down to this one."""
+        return (*self.parent.path, self) if self.parent else ()
+
+    @cached_property
+    def axes(self) -> str:
+        """The axes used on the path, in the order in which they are indexed."""
+        return "".join(sorted(self.extents))
+
+    @cached_property
+    def shape(self) -> tuple[int, ...]:
+        return tuple(self.extents[axis] for axis in self.axes)
+
+    @cached_property
+    def origin(self) -> tuple[int, ...]:
+        """The lowest index on each axis."""
+        offset = self.node.offset if isinstance(self.node, Place) else ()
+        return offset or (0,) * len(self.extents)
+
+    @cached_property
+    def is_sparse(self) -> bool:
+        """Whether anything on the path can be inactive."""
+        return any(site.kind in SPARSE_KINDS for site in self.path)
+
+    @cached_property
+    def levels(self) -> tuple[Level, ...]:
+        """How an index of this site, counted from zero, picks a cell of each node on the path."""
+        levels = []
+        for site in self.path:
+            digits = []
+            stride = site.node.cells
+            for axis, extent in sorted(zip(site.node.axes, site.node.shape, strict=True)):
+                stride //= extent
+                divisor = self.extents[axis] // site.extents[axis]
+                digits.append(Digit(self.axes.index(axis), divisor, extent, stride))
+            levels.append(Level(site, tuple(digits)))
+        return tuple(levels)
