@@ -1,5 +1,52 @@
 """The type IR: nodes, `Block`, visitor, printer and reduction."""
 
-from explorer.typeir.scalars import SCALARS, Float, Int, Scalar, Type, scalar_of_numpy
+from explorer.typeir.block import Block, Entry
+from explorer.typeir.composites import (
+    Array,
+    Composite,
+    Matrix,
+    Member,
+    Pointer,
+    Struct,
+    Vector,
+    type_of,
+)
+from explorer.typeir.json_form import from_json, to_json
+from explorer.typeir.scalars import (
+    SCALARS,
+    Atomic,
+    Float,
+    Int,
+    Quant,
+    Scalar,
+    Type,
+    scalar_named,
+    scalar_of_numpy,
+)
+from explorer.typeir.visitor import Visitor, spell
 
-__all__ = ["SCALARS", "Float", "Int", "Scalar", "Type", "scalar_of_numpy"]
+__all__ = [
+    "SCALARS",
+    "Array",
+    "Atomic",
+    "Block",
+    "Composite",
+    "Entry",
+    "Float",
+    "Int",
+    "Matrix",
+    "Member",
+    "Pointer",
+    "Quant",
+    "Scalar",
+    "Struct",
+    "Type",
+    "Vector",
+    "Visitor",
+    "from_json",
+    "scalar_named",
+    "scalar_of_numpy",
+    "spell",
+    "to_json",
+    "type_of",
+]

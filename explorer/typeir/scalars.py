@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import math
+import re
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
+
+from explorer.errors import LayoutError
 
 
 @dataclass(frozen=True, repr=False)
@@ -69,6 +73,42 @@ class Float(Scalar):
         return f"f{self.bits}"
 
 
+@dataclass(frozen=True, repr=False)
+class Atomic(Int):
+    """An integer that a shader may only touch atomically."""
+
+
+@dataclass(frozen=True, repr=False)
+class Quant(Scalar):
+    """A quantised number, which takes `bits` bits of a packed word.
+
+    It is an integer ("qi5", "qu5"), a fixed-point number worth `scale` a step ("qi10*0.25"), or
+    a float whose bits include an `exponent` ("qi16e5").
+    """
+
+    signed: bool = True
+    scale: float | None = None
+    exponent: int = 0
+
+    def __post_init__(self) -> None:
+        if type(self.bits) is not int or not 1 <= self.bits <= 64:
+            raise LayoutError(f"a quantised type has 1 to 64 bits, not {self.bits!r}")
+        if not 0 <= self.exponent < self.bits or (self.exponent and self.scale is not None):
+            raise LayoutError(f"{self.name} cannot have an exponent of {self.exponent} bits")
+        if self.scale is not None and not 0 < self.scale < math.inf:
+            raise LayoutError(f"a fixed-point scale must be positive, not {self.scale!r}")
+
+    @property
+    def name(self) -> str:
+        exponent = f"e{self.exponent}" if self.exponent else ""
+        scale = "" if self.scale is None else f"*{self.scale!r}"
+        return f"q{'i' if self.signed else 'u'}{self.bits}{exponent}{scale}"
+
+    @property
+    def numpy(self) -> np.dtype[Any]:
+        raise LayoutError(f"NumPy has no type for the quantised {self.name}")
+
+
 i8, i16, i32, i64 = (Int(bits) for bits in (8, 16, 32, 64))
 u1, u8, u16, u32, u64 = (Int(bits, signed=False) for bits in (1, 8, 16, 32, 64))
 f16, f32, f64 = (Float(bits) for bits in (16, 32, 64))
@@ -83,3 +123,14 @@ _BY_NUMPY = {scalar.numpy: scalar for scalar in SCALARS.values()}
 def scalar_of_numpy(dtype: np.dtype[Any]) -> Scalar | None:
     """The scalar that a native-endian NumPy dtype stores, if there is one."""
     return _BY_NUMPY.get(dtype)
+
+
+_QUANT_NAME = re.compile(r"q([iu])(\d{1,3})(?:e(\d{1,2})|\*(\d+(?:\.\d+)?(?:e[-+]?\d+)?))?")
+
+
+def scalar_named(name: str) -> Scalar | None:
+    """The scalar whose `name` this is, if there is one."""
+    if match := _QUANT_NAME.fullmatch(name):
+        sign, bits, exponent, scale = match.groups()
+        return Quant(int(bits), sign == "i", float(scale) if scale else None, int(exponent or 0))
+    return SCALARS.get(name)
