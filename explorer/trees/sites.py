@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from functools import cached_property
 from typing import NamedTuple
 
@@ -34,6 +35,7 @@ class Site:
         self.id = id
         self.node = node
         self.parent = parent
+        self.depth: int = parent.depth + 1 if parent else 0
         self.children: tuple[Site, ...] = ()
         self.extents: dict[str, int] = dict(parent.extents) if parent else {}
         for axis, extent in zip(node.axes, node.shape, strict=True):
@@ -42,6 +44,21 @@ class Site:
     @property
     def kind(self) -> str:
         return self.node.kind
+
+    @property
+    def key(self) -> str:
+        """The key by which every view knows this node."""
+        return f"n{self.id}"
+
+    @property
+    def label(self) -> str:
+        """A place's name, or a container's kind, axes and shape."""
+        return self.node.name if isinstance(self.node, Place) else self.node.label
+
+    @property
+    def total_cells(self) -> int:
+        """How many cells of this node the whole tree has."""
+        return math.prod(self.extents.values())
 
     @cached_property
     def path(self) -> tuple[Site, ...]:

@@ -2,10 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from typing import Any
+
 from explorer.display import Displayable
 from explorer.errors import TreeError, did_you_mean
+from explorer.trees import arrange, json_form, live, python_form, to_types
+from explorer.trees.checks import checked_sites
 from explorer.trees.nodes import Node, Place
 from explorer.trees.sites import Site
+from explorer.typeir import Block, Type
 
 
 class Tree(Displayable):
@@ -13,10 +19,57 @@ class Tree(Displayable):
 
     def __init__(self, root: Node) -> None:
         self.root = root
-        sites: list[Site] = []
-        _add_site(root, None, sites)
-        self.sites = tuple(sites)
-        self.places = {site.node.name: site for site in sites if isinstance(site.node, Place)}
+        self.sites = checked_sites(root)
+        self.places = {site.node.name: site for site in self.sites if isinstance(site.node, Place)}
+
+    @staticmethod
+    def of(thing: object) -> Tree:
+        """The tree of a field, node, root or builder: ours, or live in Taichi or Quadrants."""
+        if hasattr(thing, "__tree__") and not isinstance(thing, type):
+            tree: Tree = thing.__tree__()
+            return tree
+        if live.is_foreign(thing):
+            return Tree(live.read(thing))
+        raise TreeError(
+            f"a value of type `{type(thing).__name__}` has no field tree",
+            help="give a field, a node, `root` or a `FieldsBuilder`; for JSON use `Tree.from_json`",
+        )
+
+    @staticmethod
+    def from_json(node: dict[str, Any] | str | bytes) -> Tree:
+        """The tree that a dict or JSON text describes. Unknown keys are ignored."""
+        return Tree(json_form.read(node))
+
+    def to_json(self) -> dict[str, Any]:
+        """The dict that `from_json` turns back into this tree."""
+        return json_form.write(self.sites[0])
+
+    def to_python(self, alias: str = "ex") -> str:
+        """Source that declares the tree, once `explorer` or `taichi` is imported as `alias`."""
+        return python_form.write(self.sites, alias)
+
+    def types(self) -> Block:
+        """The tree's type IR, before reduction."""
+        return Block(to_types.entries(self.sites[0]), self)
+
+    def aos(self) -> Tree:
+        """An array of structures: dense fields of one shape share their cells."""
+        return Tree(arrange.aos(self.root))
+
+    def soa(self) -> Tree:
+        """A structure of arrays: every scalar of a dense field gets an array of its own."""
+        return Tree(arrange.soa(self.root))
+
+    def blocked(self, size: int | Sequence[int], *, split: bool = False) -> Tree:
+        """Dense fields in tiles of `size` along each axis, or of one size for each axis.
+
+        With `split`, fields that shared cells take turns tile by tile (AoSoA).
+        """
+        return Tree(arrange.blocked(self.root, size, split))
+
+    def ordered(self, order: str) -> Tree:
+        """Dense fields over these axes with the first letter outermost: "ji" is column-major."""
+        return Tree(arrange.ordered(self.root, order))
 
     def place(self, name: str) -> Site:
         """The site of the place with this name."""
@@ -27,15 +80,11 @@ class Tree(Displayable):
     def __tree__(self) -> Tree:
         return self
 
+    def __type_ir__(self) -> Type:
+        return self.types().__type_ir__()
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Tree) and self.root == other.root
 
     def __hash__(self) -> int:
         return hash(self.root)
-
-
-def _add_site(node: Node | Place, parent: Site | None, sites: list[Site]) -> Site:
-    site = Site(len(sites), node, parent)
-    sites.append(site)
-    site.children = tuple(_add_site(child, site, sites) for child in node.children)
-    return site

@@ -1,0 +1,204 @@
+"""A tree as the Python that declares it, in the part of the API that Taichi shares."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import keyword
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from explorer.errors import TreeError
+from explorer.trees.nodes import AXES, Node, Place
+from explorer.trees.sites import Site
+from explorer.typeir import Quant, Scalar
+
+_MEMBER_PATH = re.compile(r"[A-Za-z]\w*(\.[A-Za-z]\w*)+", re.ASCII)
+
+
+@dataclass
+class _Field:
+    """A field to declare: a scalar, vector or matrix with its places, or a struct of fields."""
+
+    places: list[Place]
+    members: dict[str, _Field] = field(default_factory=dict)
+
+
+def write(sites: Sequence[Site], alias: str) -> str:
+    """The source that declares the fields, then builds the nodes and places the fields."""
+    if not isinstance(alias, str) or not alias.isidentifier() or keyword.iskeyword(alias):
+        raise TreeError(f"{alias!r} cannot be the name of a module")
+    writer = _Writer(alias)
+    places = [site.node for site in sites if isinstance(site.node, Place)]
+    for name, declared in _gather_structs(_gather_fields(places)).items():
+        writer.declare(name, declared)
+    writer.fill(f"{alias}.root", sites[0].node.children)
+    return "".join(line + "\n" for line in writer.lines)
+
+
+def _gather_fields(places: list[Place]) -> dict[str, _Field]:
+    """Whole vectors and matrices by name. A component that lacks its fellows stands alone."""
+    groups: dict[str, list[Place]] = {}
+    for place in places:
+        groups.setdefault(place.field_name, []).append(place)
+    names = {place.name for place in places}
+    fields = {}
+    for name, group in groups.items():
+        kinds = {(place.dtype, place.element_shape) for place in group}
+        shape = group[0].element_shape
+        if shape and len(kinds) == 1 and len(group) == math.prod(shape) and name not in names:
+            fields[name] = _Field(sorted(group, key=lambda place: place.component))
+        else:
+            fields |= {p.name: _Field([Place(p.name, p.dtype, p.offset)]) for p in group}
+    return fields
+
+
+def _gather_structs(fields: dict[str, _Field]) -> dict[str, _Field]:
+    """Fields named "s.a" and "s.b" become the members of a struct field "s"."""
+    top: dict[str, _Field] = {}
+    for name, member in fields.items():
+        parts = name.split(".", 8)
+        owners = itertools.accumulate(parts[:-1], lambda owner, part: f"{owner}.{part}")
+        plain = all(part.isidentifier() and not keyword.iskeyword(part) for part in parts)
+        if not plain or not _MEMBER_PATH.fullmatch(name) or any(o in fields for o in owners):
+            top[name] = member
+            continue
+        members = top
+        for part in parts[:-1]:
+            members = members.setdefault(part, _Field([])).members
+        members[parts[-1]] = member
+    return top
+
+
+def _literal(text: str) -> str:
+    return json.dumps(text) if text.isascii() else ascii(text)
+
+
+def _numbers(values: Sequence[int]) -> str:
+    return str(values[0]) if len(values) == 1 else str(tuple(values))
+
+
+class _Writer:
+    def __init__(self, alias: str) -> None:
+        self.alias = alias
+        self.lines: list[str] = []
+        self.variables = {alias}
+        self.suffixes: Counter[str] = Counter()
+        # For each place, the expressions that start with it and the places that each one covers.
+        self.starts: dict[str, list[tuple[str, list[str]]]] = {}
+
+    def variable(self, name: str) -> str:
+        stem = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_") or "field"
+        stem = f"_{stem}" if stem[0].isdigit() else stem
+        variable = stem
+        while variable in self.variables or keyword.iskeyword(variable):
+            self.suffixes[stem] += 1
+            variable = f"{stem}_{self.suffixes[stem] + 1}"
+        self.variables.add(variable)
+        return variable
+
+    def scalar(self, dtype: Scalar) -> str:
+        if not isinstance(dtype, Quant):
+            return f"{self.alias}.{dtype.name}"
+        quant = f"{self.alias}.types.quant"
+        signed = "" if dtype.signed else ", signed=False"
+        if dtype.exponent:
+            return f"{quant}.float({dtype.exponent}, {dtype.bits - dtype.exponent}{signed})"
+        if dtype.scale is not None:
+            return f"{quant}.fixed({dtype.bits}{signed}, scale={dtype.scale!r})"
+        return f"{quant}.int({dtype.bits}{signed})"
+
+    def arguments(self, declared: _Field) -> tuple[str, str]:
+        """A field's kind ("", "Vector", "Matrix" or "Struct"), and the arguments of its type."""
+        if declared.members:
+            return "Struct", ", ".join(
+                f"{_literal(name)}: {self.type(member)}"
+                for name, member in declared.members.items()
+            ).join("{}")
+        first = declared.places[0]
+        kind = ("", "Vector", "Matrix")[len(first.element_shape)]
+        return kind, ", ".join([*map(str, first.element_shape), self.scalar(first.dtype)])
+
+    def type(self, declared: _Field) -> str:
+        kind, arguments = self.arguments(declared)
+        stars = "**" if kind == "Struct" else ""
+        return f"{self.alias}.types.{kind.lower()}({stars}{arguments})" if kind else arguments
+
+    def declare(self, name: str, declared: _Field) -> None:
+        variable = self.variable(name)
+        kind, arguments = self.arguments(declared)
+        maker = ".".join(filter(None, [self.alias, kind, "field"]))
+        self.lines.append(f"{variable} = {maker}({arguments}, name={_literal(name)})")
+        self.note_parts(variable, declared)
+
+    def note_parts(self, expression: str, declared: _Field) -> list[str]:
+        """Record how to write a field and each of its parts, and return its places' names."""
+        names = [place.name for place in declared.places]
+        for name, member in declared.members.items():
+            names += self.note_parts(f"{expression}.{name}", member)
+        for place in declared.places:
+            if shape := place.element_shape:
+                index = divmod(place.component, shape[1]) if shape[1:] else (place.component,)
+                component = f"{expression}.get_scalar_field({', '.join(map(str, index))})"
+                self.starts[place.name] = [(component, [place.name])]
+        self.starts.setdefault(names[0], []).insert(0, (expression, names))
+        return names
+
+    def placed(self, places: Iterable[Node | Place]) -> str:
+        """The arguments that place these scalars in order, naming whole fields where possible."""
+        names = [place.name for place in places if isinstance(place, Place)]
+        arguments, done = [], 0
+        while done < len(names):
+            expression, covered = next(
+                (expression, covered)
+                for expression, covered in self.starts[names[done]]
+                if names[done : done + len(covered)] == covered
+            )
+            arguments.append(expression)
+            done += len(covered)
+        return ", ".join(arguments)
+
+    def call(self, node: Node) -> str:
+        if node.axes and node.axes in map("".join, itertools.combinations("ijkl", len(node.axes))):
+            axes = f"{self.alias}.{node.axes}"
+        else:
+            axes = f"{self.alias}.axes({', '.join(str(AXES.index(a)) for a in node.axes)})"
+        chunk = f", chunk_size={node.chunk_size}" if node.chunk_size else ""
+        bits = f", max_num_bits={node.bits}" if node.bits else ""
+        return f".{node.kind}({axes}, {_numbers(node.shape)}{chunk}{bits})"
+
+    def fill(self, parent: str, children: Sequence[Node | Place]) -> None:
+        """Write the statements that give the node `parent` its children."""
+        steps: list[Node | list[Place]] = []
+        for child in children:
+            if isinstance(child, Node):
+                steps.append(child)
+            elif steps and isinstance(steps[-1], list) and steps[-1][0].offset == child.offset:
+                steps[-1].append(child)
+            else:
+                steps.append([child])
+        if len(steps) > 1 and parent.endswith(")"):
+            variable = self.variable("node")
+            self.lines.append(f"{variable} = {parent}")
+            parent = variable
+        for step in steps:
+            if isinstance(step, list):
+                self.place(parent, self.placed(step), step[0])
+            elif step.kind == "bit_struct":
+                word = self.variable("word")
+                self.lines += [
+                    f"{word} = {self.alias}.BitpackedFields(max_num_bits={step.bits})",
+                    f"{word}.place({self.placed(step.children)})",
+                ]
+                self.place(parent, word, step.children[0])
+            elif step.implicit and len(step.children) == 1 and step.children[0].kind == "place":
+                self.fill(parent, step.children)
+            else:
+                self.fill(parent + self.call(step), step.children)
+
+    def place(self, parent: str, arguments: str, first: Node | Place) -> None:
+        offset = first.offset if isinstance(first, Place) else ()
+        self.lines.append(f"{parent}.place({arguments}{f', offset={offset}' if offset else ''})")
