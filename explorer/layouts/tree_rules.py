@@ -16,12 +16,15 @@ LIST_LENGTH_OFFSET, LIST_HEAD_OFFSET, LIST_BYTES = 4, 8, 16
 # A chunk holds the address of the next chunk, then its cells.
 CHUNK_CELLS_OFFSET = 8
 
+TREE_RULES = ("cpu", "spirv")
+
 
 class NodeLayout(NamedTuple):
     """The sizes of one node, and its offset within its parent's cell.
 
     `table_offset` is where, in the container, a bitmasked node's mask or a pointer node's
     addresses start. `alloc_size` is the size of a pointer's block or of a dynamic node's chunk.
+    A place in a packed word has no bytes of its own: it starts at the word's `first_bit`.
     """
 
     offset: int
@@ -30,9 +33,11 @@ class NodeLayout(NamedTuple):
     align: int
     table_offset: int | None = None
     alloc_size: int | None = None
+    first_bit: int | None = None
 
 
 def round_up(size: int, align: int) -> int:
+    """The least multiple of `align` that is at least `size`."""
     return -(-size // align) * align
 
 
@@ -48,6 +53,11 @@ def lay_out_tree(tree: Tree, rules: str) -> tuple[NodeLayout, ...]:
         if isinstance(node, Place):
             width = node.dtype.width
             done[site.id] = NodeLayout(0, width, width, width if rules == "cpu" else 1)
+        elif node.bits:
+            _fill_word(site, done)
+            done[site.id] = NodeLayout(
+                0, 0, node.bits // 8, node.bits // 8 if rules == "cpu" else 1
+            )
         elif rules == "cpu":
             done[site.id] = _cpu_container(node, *_fill_cell(list(site.children), done))
         else:
@@ -65,6 +75,15 @@ def _fill_cell(children: list[Site], done: dict[int, NodeLayout]) -> tuple[int, 
         done[child.id] = layout._replace(offset=offset)
         end, align = offset + layout.container_size, max(align, layout.align)
     return round_up(end, align), align
+
+
+def _fill_word(word: Site, done: dict[int, NodeLayout]) -> None:
+    """Give each member of a packed word its bits, from bit 0 in order."""
+    first_bit = 0
+    for member in word.children:
+        assert isinstance(member.node, Place)
+        done[member.id] = NodeLayout(0, 0, 0, 1, first_bit=first_bit)
+        first_bit += member.node.dtype.bits
 
 
 def _cpu_container(node: Node, cell_size: int, align: int) -> NodeLayout:

@@ -1,0 +1,51 @@
+"""`layout`: choose the rule set, and with it the kind of layout."""
+
+from __future__ import annotations
+
+from explorer.errors import LayoutError, did_you_mean
+from explorer.layouts.rule_sets import RULE_SETS
+from explorer.layouts.tree_layout import TreeLayout
+from explorer.layouts.tree_rules import TREE_RULES
+from explorer.layouts.type_layout import TypeLayout
+from explorer.trees import Tree, live
+from explorer.typeir import Array, Struct, Type, type_of
+
+RULE_NAMES = (*RULE_SETS, *TREE_RULES)
+
+
+def layout(thing: object, rules: str | None = None) -> TypeLayout | TreeLayout:
+    """Where every byte of a type, a tree or a field's tree goes.
+
+    A type takes `c`, `packed`, `std140`, `std430`, `scalar`, `wgsl`, `hlsl_cbuffer` or `metal`;
+    the default is its source's own, or else `c`. A tree takes `cpu` (the default) or `spirv`;
+    given a rule set for types, its type IR is laid out.
+    """
+    if hasattr(thing, "__tree__") or live.is_foreign(thing):
+        tree = Tree.of(thing)
+        rules = _known("cpu" if rules is None else rules)
+        if rules in TREE_RULES:
+            return TreeLayout(tree, rules)
+        return TypeLayout(type_of(tree), rules, tree)
+    type = type_of(thing)
+    rules = _known(_own_rules(type) if rules is None else rules)
+    if rules in TREE_RULES:
+        raise LayoutError(
+            f"`{rules}` lays out field trees, and this is a type",
+            help=f"choose one of {', '.join(RULE_SETS)}",
+        )
+    return TypeLayout(type, rules)
+
+
+def _own_rules(type: Type) -> str:
+    while isinstance(type, Array):
+        type = type.element
+    return (type.rules if isinstance(type, Struct) else None) or "c"
+
+
+def _known(rules: object) -> str:
+    if not isinstance(rules, str) or rules not in RULE_NAMES:
+        raise LayoutError(
+            f"there is no rule set called `{rules}`",
+            help=did_you_mean(str(rules), RULE_NAMES) or f"choose one of {', '.join(RULE_NAMES)}",
+        )
+    return rules

@@ -1,0 +1,203 @@
+"""Layouts side by side: do they put the same members in the same bytes?
+
+Members are matched by name and compared by where their scalars lie, not by how they are spelled.
+So a shader's `vec3` agrees with a host's `float[3]`, and with a struct of three floats.
+"""
+
+from __future__ import annotations
+
+import re
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from explorer.display import Displayable
+from explorer.errors import LayoutError
+from explorer.layouts.base import BaseLayout
+from explorer.layouts.choose import layout
+from explorer.layouts.regions import Region
+from explorer.layouts.rows import Placed, Row
+from explorer.layouts.tree_layout import TreeLayout
+
+_FILLER = re.compile(r"(.*[._])?_*(pad|padding|reserved|unused|spare)_*\d*_*", re.IGNORECASE)
+_HARMLESS = ("same", "renamed", "filler")
+
+# How often something recurs and how many bits apart, outermost first.
+_Loops = tuple[tuple[int, int], ...]
+
+
+class Change(NamedTuple):
+    """One member across the layouts: its row in each (None if absent) and how it differs.
+
+    `verdicts` has a word for each layout, against the first: "same", "moved", "stride", "type",
+    "missing", "added", or the harmless "renamed" and "filler" (hand-written padding).
+    """
+
+    name: str
+    rows: tuple[Row | None, ...]
+    verdicts: tuple[str, ...]
+
+    @property
+    def differs(self) -> bool:
+        return any(verdict not in _HARMLESS for verdict in self.verdicts)
+
+
+@dataclass(frozen=True, repr=False)
+class Diff(Displayable):
+    """Two or more layouts compared, with a `Change` in `rows` for every member."""
+
+    layouts: tuple[BaseLayout, ...]
+    rows: tuple[Change, ...]
+
+    @property
+    def mismatches(self) -> tuple[Change, ...]:
+        """The members that do not lie in the same bytes everywhere."""
+        return tuple(row for row in self.rows if row.differs)
+
+    @property
+    def matches(self) -> bool:
+        """Whether a buffer written through one layout reads correctly through the others."""
+        return not self.mismatches and len({each.size for each in self.layouts}) == 1
+
+    def to_json(self) -> dict[str, Any]:
+        """The verdict, the layouts' sizes, and each member's offsets."""
+        return {
+            "matches": self.matches,
+            "layouts": [{"name": a.name, "rules": a.rules, "size": a.size} for a in self.layouts],
+            "members": [
+                {
+                    "name": change.name,
+                    "offsets": [row and row.offset for row in change.rows],
+                    "verdicts": list(change.verdicts),
+                }
+                for change in self.rows
+            ],
+        }
+
+
+class _Footprint(NamedTuple):
+    """Where a member's scalars lie. `outer` repeats the member; `inner` is within it."""
+
+    row: Row
+    start: int
+    outer: _Loops
+    inner: _Loops
+    scalar: tuple[str, int, bool]
+
+
+def diff(*things: object) -> Diff:
+    """Compare layouts with the first. A type, tree or field is laid out by its default rules."""
+    if len(things) < 2:
+        raise LayoutError("`diff` needs at least two layouts")
+    layouts = tuple(thing if isinstance(thing, BaseLayout) else layout(thing) for thing in things)
+    plain = {row.name for each in layouts for row in each.rows if row.kind == "field"}
+    first, *others = members = [_footprints(each, plain) for each in layouts]
+    renamed = [_match_renamed(first, other) for other in others]
+    changes = []
+    for name in dict.fromkeys(name for each in members for name in each):
+        verdicts = [
+            "renamed" if name in new_names else _verdict(name, first.get(name), other.get(name))
+            for other, new_names in zip(others, renamed, strict=True)
+        ]
+        rows = tuple(each[name].row if name in each else None for each in members)
+        changes.append(Change(name, rows, ("same", *verdicts)))
+    return Diff(layouts, tuple(changes))
+
+
+def _footprints(of: BaseLayout, plain: set[str]) -> dict[str, _Footprint]:
+    """Each member that holds scalars. A uniform struct counts as one if it is `plain` elsewhere."""
+    found: dict[str, _Footprint] = {}
+    inside = None
+    for at, row in zip(of.placed, of.rows, strict=True):
+        if inside is not None and row.depth > inside:
+            continue
+        inside = None
+        if (row.kind == "field" or row.name in plain) and (items := _items(at.region)):
+            found[row.name] = _Footprint(row, at.start, _outer_loops(of, at), *items)
+            inside = row.depth
+    return found
+
+
+def _outer_loops(of: BaseLayout, at: Placed) -> _Loops:
+    if not isinstance(of, TreeLayout):
+        return _merged(tuple((loop.cells, loop.stride) for loop in at.loops))
+    # Rows and columns cover the same bytes, so a tree's loops are taken axis by axis.
+    site, loops = of.tree.place(at.path), []
+    for position in range(len(site.shape)):
+        for level in site.levels:
+            # A step to another allocation has no fixed distance, and is written as 0.
+            fixed = level.site.kind != "pointer" or of.rules != "cpu"
+            cell = (8 * of[level.site].cell_size or at.region.length) * fixed
+            loops += [(d.extent, d.stride * cell) for d in level.digits if d.position == position]
+    return _merged(tuple(loops))
+
+
+def _items(region: Region) -> tuple[_Loops, tuple[str, int, bool]] | None:
+    """The loops and the scalar of a region that holds one kind of scalar at regular steps."""
+    if region.scalar is not None:
+        # A truth value is stored as an unsigned integer, and the length tells the width.
+        return (), (region.scalar.name.rstrip("0123456789"), region.length, region.big_endian)
+    parts = [child for child in region.children if child.kind != "padding"]
+    found = {_items(part) for part in parts}
+    if len(found) != 1 or (items := found.pop()) is None:
+        return None
+    if any(part.start != position * parts[0].length for position, part in enumerate(parts)):
+        return None
+    repeats = ((region.shape[0], region.stride),) if region.repeats else ()
+    return _merged((*repeats, (len(parts), parts[0].length), *items[0])), items[1]
+
+
+def _merged(loops: _Loops) -> _Loops:
+    """The same steps in the fewest loops: four runs of four floats are sixteen floats."""
+    merged: list[tuple[int, int]] = []
+    for count, stride in loops:
+        if merged and stride and merged[-1][1] == count * stride:
+            merged[-1] = (merged[-1][0] * count, stride)
+        elif count != 1:
+            merged.append((count, stride))
+    return tuple(merged)
+
+
+def _verdict(name: str, old: _Footprint | None, new: _Footprint | None) -> str:
+    if old is None and new is None:
+        return "same"
+    if old is None or new is None or old.start != new.start:
+        if _FILLER.fullmatch(name):
+            return "filler"
+        return "added" if old is None else "missing" if new is None else "moved"
+    orders = {"row-major" in row.type for row in (old.row, new.row) if row.type.startswith("mat")}
+    if old.scalar != new.scalar or len(orders) > 1:
+        return "type"
+    if old.inner != new.inner and not (_holds_padded(old, new) or _holds_padded(new, old)):
+        return "stride" if _count(old.inner) == _count(new.inner) else "type"
+    return "same" if old.outer == new.outer else "stride"
+
+
+def _count(loops: _Loops) -> int:
+    return loops[0][0] * _count(loops[1:]) if loops else 1
+
+
+def _holds_padded(host: _Footprint, shader: _Footprint) -> bool:
+    """Whether `host` spells out the padding, as `float[3][4]` does for a std140 `mat3`."""
+    width = host.scalar[1]
+    if len(host.inner) != 1 or host.inner[0][1] != width or not shader.inner:
+        return False
+    count, stride = shader.inner[0]
+    if shader.inner == ((3, width),) and 8 * (shader.row.align or 0) == 4 * width:
+        count = 4
+    return host.inner[0][0] * width == count * stride
+
+
+def _match_renamed(first: dict[str, _Footprint], other: dict[str, _Footprint]) -> set[str]:
+    """File each member of `other` that differs only in name under its name in `first`."""
+    unmatched = {
+        found.start: name
+        for name, found in other.items()
+        if name not in first and not _FILLER.fullmatch(name)
+    }
+    renamed = set()
+    for name, old in first.items():
+        twin = unmatched.get(old.start)
+        if name not in other and twin in other and _verdict(name, old, other[twin]) == "same":
+            other[name] = other.pop(twin)
+            renamed.add(name)
+    return renamed

@@ -1,0 +1,71 @@
+"""The rule sets for types. Each is a row of data that `placement` reads."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from explorer.typeir import SCALARS
+
+_COMMON = frozenset(SCALARS)
+_HOST = _COMMON | {"i128", "u128", "f128"}
+
+
+class RuleSet(NamedTuple):
+    """How one language or buffer kind places members."""
+
+    name: str
+    scalars: frozenset[str] = _COMMON
+    bool_bytes: int = 4
+    # Nothing is aligned.
+    packed: bool = False
+    # A vector aligns to two or four scalars, not to one.
+    wide_vectors: bool = False
+    # A three-item vector takes the room of four.
+    padded_vec3: bool = False
+    # The least alignment of an array, a matrix or a struct.
+    floor: int = 1
+    # The next member may start in the padding that ends an array or a struct.
+    open_tail: bool = False
+    # A scalar or vector may not cross a multiple of this.
+    register: int | None = None
+    # Unions, bit-fields, empty structs and vectors of any length.
+    host: bool = False
+    pointers: bool = True
+    runtime_arrays: bool = True
+    row_major_matrices: bool = True
+
+
+RULE_SETS = {
+    rules.name: rules
+    for rules in (
+        RuleSet("c", _HOST, bool_bytes=1, host=True),
+        RuleSet("packed", _HOST, bool_bytes=1, host=True, packed=True),
+        RuleSet("std140", wide_vectors=True, floor=16),
+        RuleSet("std430", wide_vectors=True),
+        RuleSet("scalar", open_tail=True),
+        RuleSet(
+            "wgsl",
+            frozenset({"f16", "f32", "i32", "u32"}),
+            wide_vectors=True,
+            pointers=False,
+            row_major_matrices=False,
+        ),
+        RuleSet(
+            "hlsl_cbuffer",
+            _COMMON - {"i8", "u8"},
+            floor=16,
+            open_tail=True,
+            register=16,
+            pointers=False,
+            runtime_arrays=False,
+        ),
+        RuleSet(
+            "metal",
+            _COMMON - {"f64"},
+            bool_bytes=1,
+            wide_vectors=True,
+            padded_vec3=True,
+            row_major_matrices=False,
+        ),
+    )
+}
