@@ -144,7 +144,7 @@ class BaseLayout(Displayable):
 
     def decode(self, data: Any, offset: int = 0, limit: int = 4096) -> Decoded:
         """The first `limit` values in a buffer that holds this layout from byte `offset`."""
-        return decode(self.region, self.identify, as_bytes(data, offset), limit)
+        return decode(self, as_bytes(data, offset), limit)
 
 
 def span_at(top: Region, offset: int, bit: int) -> Span:

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,6 +15,15 @@ from explorer.typeir import Float, Int, Quant
 
 # A number, or the stored bytes of one that Python has no exact type for.
 Value = bool | int | float | bytes
+
+
+class Decodable(Protocol):
+    """What decoding needs of a layout."""
+
+    @property
+    def region(self) -> Region: ...
+
+    def identify(self, span: Span) -> tuple[str, tuple[int, ...], str]: ...
 
 
 class Reading(NamedTuple):
@@ -35,7 +44,10 @@ class Decoded(Displayable, Mapping[str, Value]):
     `spare` counts the bytes that were given beyond the layout's end.
     """
 
-    def __init__(self, rows: tuple[Reading, ...], complete: bool, spare: int) -> None:
+    def __init__(
+        self, layout: Decodable, rows: tuple[Reading, ...], complete: bool, spare: int
+    ) -> None:
+        self.layout = layout
         self.rows = rows
         self.complete = complete
         self.spare = spare
@@ -51,13 +63,9 @@ class Decoded(Displayable, Mapping[str, Value]):
         return len(self._values)
 
 
-def decode(
-    top: Region,
-    identify: Callable[[Span], tuple[str, tuple[int, ...], str]],
-    data: memoryview,
-    limit: int,
-) -> Decoded:
+def decode(layout: Decodable, data: memoryview, limit: int) -> Decoded:
     """Read each scalar of the regions, in memory order."""
+    top = layout.region
     size = top.length // 8
     if len(data) < size:
         raise LayoutError(f"the layout needs {counted(size, 'byte')}, but is given {len(data):,}")
@@ -72,8 +80,10 @@ def decode(
         raw = bytes(data[offset : -(-span.end // 8)])
         type = region.type or str(region.scalar)
         value = _value(region, raw, span.start % 8)
-        rows.append(Reading(identify(span)[2], type, offset, raw, value, region.key, region.owner))
-    return Decoded(tuple(rows), len(found) <= limit, len(data) - size)
+        rows.append(
+            Reading(layout.identify(span)[2], type, offset, raw, value, region.key, region.owner)
+        )
+    return Decoded(layout, tuple(rows), len(found) <= limit, len(data) - size)
 
 
 def _value(region: Region, raw: bytes, first_bit: int) -> Value:

@@ -19,7 +19,7 @@ from explorer.layouts.rows import Placed, Row
 from explorer.layouts.tree_layout import TreeLayout
 
 _FILLER = re.compile(r"(.*[._])?_*(pad|padding|reserved|unused|spare)_*\d*_*", re.IGNORECASE)
-_HARMLESS = ("same", "renamed", "filler")
+HARMLESS = ("same", "renamed", "filler")
 
 # How often something recurs and how many bits apart, outermost first.
 _Loops = tuple[tuple[int, int], ...]
@@ -38,7 +38,7 @@ class Change(NamedTuple):
 
     @property
     def differs(self) -> bool:
-        return any(verdict not in _HARMLESS for verdict in self.verdicts)
+        return any(verdict not in HARMLESS for verdict in self.verdicts)
 
 
 @dataclass(frozen=True, repr=False)

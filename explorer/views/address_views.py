@@ -1,0 +1,151 @@
+"""Addresses: one worked out level by level, what lies at one, and the order of them all."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from explorer.layouts import Location, MemoryOrder, Occupant
+from explorer.layouts.addresses import indexed
+from explorer.layouts.regions import amount
+from explorer.views import markup
+from explorer.views.canvas import CHAR_WIDTH, Canvas
+from explorer.views.dispatch import to_html, to_text
+from explorer.views.tables import Column, Line, Table
+
+MAX_NUMBERED, MAX_SAMPLED = 16, 32
+# From early in memory to late: lightness falls steadily, so it reads without colour too.
+_RAMP = ((253, 246, 200), (150, 214, 185), (62, 160, 196), (38, 62, 140))
+
+
+def location_table(location: Location) -> Table:
+    """A row for each level on the way to an element."""
+    columns = [Column("node"), Column("cell"), Column("byte"), Column("then", "prose")]
+    lines = [
+        Line([step.site.label, step.choice, step.arithmetic, step.note], step.site.key, depth)
+        for depth, step in enumerate(location.steps)
+    ]
+    return Table(columns, lines)
+
+
+def _address(location: Location) -> str:
+    bit = f", bit {location.first_bit}" if location.first_bit or location.bits % 8 else ""
+    where = ""
+    if location.block is not None:
+        where = " of its " + ("chunk" if location.block.site.kind == "dynamic" else "block")
+    return f"byte {location.offset:,}{bit}{where}, in cache line {location.cache_line:,}"
+
+
+@to_html.register
+def _location_html(location: Location) -> str:
+    heading = markup.heading(indexed(location.field, location.index), f"is at {_address(location)}")
+    return markup.panel(heading, location_table(location).to_html())
+
+
+@to_text.register
+def _location_text(location: Location) -> str:
+    name = markup.printable(indexed(location.field, location.index))
+    return f"{name} is at {_address(location)}\n{location_table(location).to_text()}"
+
+
+def _extent(found: Occupant) -> str:
+    bit = f", bit {found.first_bit}" if found.first_bit else ""
+    why = f": {found.reason}" if found.kind != "field" and found.reason else ""
+    return f"{amount(found.bits)} at byte {found.offset:,}{bit}{why}"
+
+
+@to_html.register
+def _occupant_html(found: Occupant) -> str:
+    return markup.panel(markup.heading(found.text, _extent(found)))
+
+
+@to_text.register
+def _occupant_text(found: Occupant) -> str:
+    return markup.printable(f"{found.text}, {_extent(found)}")
+
+
+def _plane(order: MemoryOrder) -> tuple[int, int]:
+    """The extents of the last two axes, which are the ones drawn."""
+    rows, columns = (1, 1, *order.site.shape)[-2:]
+    return rows, columns
+
+
+def _ranks(order: MemoryOrder, rows: Sequence[int], columns: Sequence[int]) -> list[list[int]]:
+    axes = len(order.site.shape)
+    return [[order.rank(((0,) * axes + (i, j))[2:]) for j in columns] for i in rows]
+
+
+def _colour(fraction: float) -> str:
+    position = fraction * (len(_RAMP) - 1)
+    stop = min(int(position), len(_RAMP) - 2)
+    mixed = zip(_RAMP[stop], _RAMP[stop + 1], strict=True)
+    return "#" + "".join(f"{round(a + (b - a) * (position - stop)):02x}" for a, b in mixed)
+
+
+def order_svg(order: MemoryOrder, whole: bool = False) -> str:
+    """A grid of indices shaded by memory order: a numbered corner, or the `whole` field sampled."""
+    most = MAX_SAMPLED if whole else MAX_NUMBERED
+    rows, columns = (
+        [n * extent // min(extent, most) if whole else n for n in range(min(extent, most))]
+        for extent in _plane(order)
+    )
+    ranks = _ranks(order, rows, columns)
+    places = {rank: n for n, rank in enumerate(sorted(rank for row in ranks for rank in row))}
+    digits = len(str(max(places)))
+    numbered = not whole and digits <= 5
+    height = 12 if whole else 24
+    width = max(height + 4, CHAR_WIDTH * digits + 6) if numbered else height
+    first_row, first_column = (0, 0, *order.site.origin)[-2:]
+    row_axis, column_axis = ["", "", *order.site.axes][-2:]
+    left, top = 22 + CHAR_WIDTH * max(len(str(first_row + row)) for row in rows), 36
+
+    canvas = Canvas()
+    canvas.text(left, 9, f"{column_axis} →" if column_axis else "", "muted", "start")
+    canvas.text(7, top + height / 2, row_axis, "muted")
+    canvas.text(7, top + height / 2 + 14, "↓" if row_axis and rows[1:] else "", "muted")
+    label_width = CHAR_WIDTH * max(len(str(first_column + column)) for column in columns) + 4
+    every = 1 << int(label_width / width).bit_length()
+    for n, column in list(enumerate(columns))[::every]:
+        canvas.text(left + (n + 0.5) * width, top - 10, str(first_column + column), "muted")
+    with canvas.group(order.site.key):
+        for m, row in enumerate(ranks):
+            y = top + m * height
+            if row_axis and (not whole or m % 4 == 0):
+                canvas.text(left - 6, y + height / 2, str(first_row + rows[m]), "muted", "end")
+            for n, rank in enumerate(row):
+                shade, x = places[rank] / max(len(places) - 1, 1), left + n * width
+                canvas.box(x, y, width - (not whole), height - (not whole), _colour(shade))
+                if numbered:
+                    ink = "on dark" if shade > 0.72 else "on colour"
+                    canvas.text(x + width / 2, y + height / 2, str(rank), ink)
+    return canvas.to_svg(left + len(columns) * width + 16, top + len(rows) * height + 4)
+
+
+def _order_note(order: MemoryOrder) -> str:
+    site = order.site
+    fixed = [f"{axis} = {at}" for axis, at in zip(site.axes[:-2], site.origin, strict=False)]
+    return "each element's position in memory" + (f", where {', '.join(fixed)}" if fixed else "")
+
+
+@to_html.register
+def _order_html(order: MemoryOrder) -> str:
+    figures = [markup.picture(order_svg(order), "Indices numbered in memory order")]
+    if max(_plane(order)) > MAX_NUMBERED:
+        sampled = markup.picture(order_svg(order, whole=True), "The field shaded in memory order")
+        figures = [
+            markup.caption("The first corner") + figures[0],
+            markup.caption("The whole field, sampled") + sampled,
+        ]
+    heading = markup.heading(order.site.label, f"{_order_note(order)}; light comes first")
+    return markup.panel(heading, markup.side_by_side(*figures))
+
+
+@to_text.register
+def _order_text(order: MemoryOrder) -> str:
+    rows, columns = (range(min(extent, MAX_NUMBERED)) for extent in _plane(order))
+    ranks = _ranks(order, rows, columns)
+    width = len(str(max(map(max, ranks))))
+    corner = " (the first corner)" if max(_plane(order)) > MAX_NUMBERED else ""
+    lines = [" ".join(str(rank).rjust(width) for rank in row) for row in ranks]
+    return "\n".join(
+        [f"{markup.printable(order.site.label)}: {_order_note(order)}{corner}", *lines]
+    )

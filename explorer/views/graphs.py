@@ -1,0 +1,147 @@
+"""Graphs: plain data to DOT, and DOT to raw SVG through the Graphviz inside pygraphviz."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+import threading
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import lru_cache
+from typing import Literal, NamedTuple
+
+from explorer.errors import ExplorerError
+from explorer.views.markup import escape, shortened
+from explorer.views.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
+
+MAX_LABEL = 44
+_GRAPHVIZ = threading.Lock()
+
+
+class Vertex(NamedTuple):
+    """A box with a title and quieter lines under it. `keys` become its `data-k`.
+
+    It is filled with `colour` if that is given. A "faded" one is dashed, a "strong" one bold.
+    """
+
+    title: str
+    notes: Sequence[str] = ()
+    keys: Sequence[str] = ()
+    colour: str | None = None
+    look: Literal["normal", "faded", "strong"] = "normal"
+
+
+class Edge(NamedTuple):
+    """An arrow between two vertices, given by their positions."""
+
+    tail: int
+    head: int
+    label: str = ""
+    dashed: bool = False
+
+
+class Graph:
+    """Vertices and edges, drawn downwards or, if `sideways`, from left to right."""
+
+    def __init__(self, sideways: bool = False) -> None:
+        self.sideways = sideways
+        self.vertices: list[Vertex] = []
+        self.edges: list[Edge] = []
+
+    def add(self, vertex: Vertex) -> int:
+        """Add a vertex, and return its position."""
+        self.vertices.append(vertex)
+        return len(self.vertices) - 1
+
+    def to_dot(self) -> str:
+        """The graph in Graphviz's language. Users' text appears only in escaped labels."""
+        import graphviz
+
+        font = {"fontname": "Helvetica", "fontsize": "10"}
+        dot = graphviz.Digraph(
+            graph_attr={
+                "rankdir": "LR" if self.sideways else "TB",
+                "ordering": "out",
+                "nodesep": "0.1" if self.sideways else "0.16",
+                "ranksep": "0.32" if self.sideways else "0.26",
+                "pad": "0.06",
+                "bgcolor": PAPER,
+            },
+            node_attr=font
+            | {"shape": "box", "height": "0.3", "width": "0.6", "margin": "0.1,0.05"},
+            edge_attr=font | {"color": LINE, "fontcolor": MUTED_INK, "arrowsize": "0.55"},
+        )
+        for position, vertex in enumerate(self.vertices):
+            dot.node(f"v{position}", _label(vertex), id=f"v{position}", **_appearance(vertex))
+        for edge in self.edges:
+            label = f"< {_label_text(edge.label)}>" if edge.label else None
+            dot.edge(f"v{edge.tail}", f"v{edge.head}", label, style="dashed" * edge.dashed or None)
+        return str(dot.source)
+
+    def to_svg(self) -> str:
+        """Raw SVG without ids, in which each vertex is a `<g>` with its `data-k`."""
+
+        def keyed(match: re.Match[str]) -> str:
+            return f'<g data-k="{escape(" ".join(self.vertices[int(match[1])].keys))}"'
+
+        svg = re.sub(r'<g id="v(\d+)"', keyed, render(self.to_dot()))
+        return re.sub(r'<g id="\w+"', "<g", svg)
+
+
+def _label_text(text: str) -> str:
+    # Graphviz gives a backslash a meaning even inside an HTML label.
+    return escape(shortened(text, MAX_LABEL)).replace("&#x27;", "&#39;").replace("\\", "\\\\")
+
+
+def _label(vertex: Vertex) -> str:
+    ink = INK if vertex.colour else MUTED_INK
+    notes = "".join(
+        f'<tr><td><font point-size="9" color="{ink}">{_label_text(note)}</font></td></tr>'
+        for note in vertex.notes
+        if note.strip()
+    )
+    title = f"<tr><td><b>{_label_text(vertex.title) or ' '}</b></td></tr>"
+    return f'<<table border="0" cellspacing="0" cellpadding="1">{title}{notes}</table>>'
+
+
+def _appearance(vertex: Vertex) -> dict[str, str]:
+    faded, strong = vertex.look == "faded", vertex.look == "strong"
+    kind = "ex-field" if vertex.colour else "ex-faded" if faded else "ex-plain"
+    return {
+        "class": kind + " ex-strong" * strong,
+        "style": "rounded,filled" + ",dashed" * faded,
+        "fillcolor": vertex.colour or (PAPER if faded else PLAIN),
+        "fontcolor": INK,
+        "color": INK if strong else LINE,
+        "penwidth": "1.6" if strong else "0.8",
+    }
+
+
+@lru_cache(maxsize=64)
+def render(dot: str) -> str:
+    """Lay out DOT and return the `<svg>` element."""
+    import pygraphviz
+
+    with _GRAPHVIZ, _captured_stderr() as complaints:
+        drawn = pygraphviz.AGraph(string=dot).draw(format="svg", prog="dot")
+    if "Error" in complaints[0]:
+        raise ExplorerError(f"Graphviz cannot draw this graph: {complaints[0].strip()}")
+    svg = re.sub(r"<!--.*?-->|<title>.*?</title>|\n", " ", drawn.decode(), flags=re.DOTALL)
+    return svg[svg.index("<svg") :].replace("<svg", '<svg class="ex-figure"', 1).strip()
+
+
+@contextmanager
+def _captured_stderr() -> Iterator[list[str]]:
+    """Graphviz reports on file descriptor 2, which a notebook would show as a red box."""
+    captured: list[str] = []
+    with tempfile.TemporaryFile() as file:
+        saved = os.dup(2)
+        os.dup2(file.fileno(), 2)
+        try:
+            yield captured
+        finally:
+            os.dup2(saved, 2)
+            os.close(saved)
+        file.seek(0)
+        captured.append(file.read().decode(errors="replace"))

@@ -1,0 +1,212 @@
+"""A layout as its totals, its table and its byte maps."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from explorer.errors import counted
+from explorer.layouts import BaseLayout, ByteMap, Decoded, Row, TreeLayout
+from explorer.layouts.decoding import Reading
+from explorer.layouts.regions import Region, in_bytes, spans
+from explorer.layouts.rows import CACHE_LINE, flatten
+from explorer.views import byte_maps, markup
+from explorer.views.dispatch import to_html, to_text
+from explorer.views.palette import BOOKKEEPING, Palette
+from explorer.views.tables import HOLLOW, MAX_ROWS, Column, Line, Table
+
+MAX_BLOCKS = 4
+MAX_WORDS = 8
+
+
+def layout_table(layout: BaseLayout, palette: Palette | None = None) -> Table:
+    """A row for each member, gap and piece of bookkeeping, with the reason for its offset."""
+    palette = palette or Palette(layout)
+    numbers = ("offset", "size", "align", "count", "stride")
+    columns = [
+        Column("node" if isinstance(layout, TreeLayout) else "member"),
+        Column("type"),
+        *(Column(title, "number") for title in numbers),
+        Column("why", "prose"),
+    ]
+    return Table(columns, [_line(row, palette) for row in layout.rows])
+
+
+def _line(row: Row, palette: Palette) -> Line:
+    # A vector's items need no count: its type has said so.
+    is_array = row.kind != "field" or not row.type.startswith("vec") or row.type.endswith("]")
+    cells = [
+        row.label,
+        row.type,
+        offset_text(row),
+        row.size if row.bits is None else counted(row.bits, "bit"),
+        row.align,
+        row.cells if is_array else None,
+        _bytes_or_bits(row.stride) if is_array else None,
+        row.reason,
+    ]
+    return Line(cells, row.key, row.depth, row_colour(row, palette), muted=row.kind == "padding")
+
+
+def _bytes_or_bits(size: int | float | None) -> int | str | None:
+    return counted(int(8 * size), "bit") if isinstance(size, float) else size
+
+
+def offset_text(row: Row) -> str:
+    """A row's offset: "+8" is within a block, and "4:3" is bit 3 of byte 4."""
+    bit = "" if row.first_bit is None else f":{row.first_bit}"
+    return f"{'+' * row.in_block}{row.offset:,}{bit}"
+
+
+def row_colour(row: Row, palette: Palette) -> str | None:
+    """The colour of a row's swatch. A container has none."""
+    if row.kind == "field":
+        return palette[row.owner]
+    return {"padding": HOLLOW, "bookkeeping": BOOKKEEPING}.get(row.kind)
+
+
+def title(layout: BaseLayout) -> str:
+    """What is laid out and how, as in "Light under std140"."""
+    return f"{markup.shortened(layout.name, 80)} under {layout.rules}"
+
+
+def totals(layout: BaseLayout) -> str:
+    """The size, and how it divides into payload, padding and bookkeeping."""
+    parts = [f"{layout.payload:,} payload", f"{layout.padding:,} padding"]
+    if layout.padding:
+        parts[-1] += f" ({layout.padding / layout.size:.0%})"
+    if layout.bookkeeping:
+        parts.append(f"{layout.bookkeeping:,} bookkeeping")
+    return f"{counted(layout.size, 'byte')}, aligned to {layout.align}: {', '.join(parts)}"
+
+
+def notes(layout: BaseLayout) -> Iterator[str]:
+    """What a reader of the table should also know."""
+    if names := [f"`{markup.shortened(row.name, 60)}`" for row in layout.rows if row.straddles]:
+        listed = ", ".join(markup.capped(names))
+        yield f"Lying across a {CACHE_LINE}-byte cache line, at least in places: {listed}."
+    if any(row.in_block for row in layout.rows):
+        yield "An offset with + is within a block or chunk. Those are not in the totals."
+    if any(row.first_bit is not None for row in layout.rows):
+        yield "An offset such as 4:3 is bit 3 of byte 4, counted from the least significant."
+
+
+def layout_text(layout: BaseLayout, limit: int | None = MAX_ROWS) -> str:
+    """A layout for a terminal, with at most `limit` rows."""
+    warnings = layout.warnings if limit is None else markup.capped(layout.warnings)
+    lines = [*notes(layout), *(f"warning: {markup.printable(text)}" for text in warnings)]
+    table = layout_table(layout).to_text(limit)
+    return "\n".join([f"{title(layout)}: {totals(layout)}", table, *lines])
+
+
+def layout_html(layout: BaseLayout, limit: int | None = MAX_ROWS) -> str:
+    """A layout as static HTML, with at most `limit` rows."""
+    palette = Palette(layout)
+    return markup.panel(
+        markup.heading(title(layout), totals(layout)),
+        markup.warnings(layout.warnings),
+        *(
+            (markup.caption(text) if text else "") + markup.picture(svg, text or "The byte map")
+            for text, svg in figures(layout, palette)
+        ),
+        layout_table(layout, palette).to_html(limit),
+        *map(markup.caption, notes(layout)),
+    )
+
+
+to_text.register(BaseLayout, layout_text)
+to_html.register(BaseLayout, layout_html)
+
+
+def figures(layout: BaseLayout, palette: Palette) -> Iterator[tuple[str, str]]:
+    """A layout's byte maps from coarse to fine, each as a caption and raw SVG."""
+    if not layout.size:
+        return
+    if layout.size > 32 * byte_maps.MAX_ROWS:
+        yield "", byte_maps.bands_svg([layout], palette)
+    yield "", byte_maps.summary_svg(layout, palette)
+    tops = {"": layout.region}
+    owners = [at.region for at in layout.placed if at.region.block]
+    for owner in owners[:MAX_BLOCKS]:
+        assert owner.block is not None
+        name = f"first {owner.block.label} of `{owner.label}`"
+        tops[f" of the {name}"] = owner.block
+        yield f"The {name}, once allocated", byte_maps.summary_svg(layout, palette, owner.block)
+    for where, top in tops.items():
+        if words := _packed_words(top):
+            yield f"The packed bits{where}", byte_maps.bits_svg(layout, palette, top, words)
+
+
+def _packed_words(top: Region) -> list[int]:
+    """The four-byte words in which bit-fields first occur."""
+    words: dict[int, None] = {}
+    for at in flatten(top, False):
+        is_word = at.region.scalar is not None and at.region.children
+        if (at.region.is_bit_field or is_word) and not at.in_block:
+            words |= dict.fromkeys(range(at.start // 32, -(-(at.start + at.region.length) // 32)))
+    return list(words)[:MAX_WORDS]
+
+
+def _window(view: ByteMap) -> str:
+    return f"bytes {view.start:,} to {view.stop - 1:,} of {view.layout.size:,}"
+
+
+@to_html.register
+def _byte_map_html(view: ByteMap) -> str:
+    svg = byte_maps.byte_map_svg(view.layout, view.start, view.stop)
+    heading = markup.heading(title(view.layout), _window(view))
+    return markup.panel(heading, markup.picture(svg, f"A map of {_window(view)}"))
+
+
+@to_text.register
+def _byte_map_text(view: ByteMap) -> str:
+    lines: list[Line] = []
+    for span in spans(view.layout.region, 8 * view.start, 8 * view.stop, lambda r: not r.whole):
+        if len(lines) == MAX_ROWS:
+            lines.append(Line([span.start // 8, None, "… the rest is folded"]))
+            break
+        bit = f":{span.start % 8}" if span.start % 8 else ""
+        size = _bytes_or_bits(in_bytes(span.end - span.start))
+        lines.append(Line([f"{span.start // 8:,}{bit}", size, view.layout.identify(span)[2]]))
+    table = Table([Column("offset", "number"), Column("size", "number"), Column("holds")], lines)
+    return f"{title(view.layout)}: {_window(view)}\n{table.to_text(None)}"
+
+
+def decoded_table(decoded: Decoded) -> Table:
+    """A row for each value that was read."""
+    palette = Palette(decoded.layout)
+    columns = [Column("member"), Column("type"), Column("offset", "number"), Column("bytes")]
+    lines = [
+        Line(
+            [row.name, row.type, row.offset, row.raw.hex(" "), _value_text(row)],
+            row.key,
+            colour=palette[row.owner] if row.owner else BOOKKEEPING,
+        )
+        for row in decoded.rows
+    ]
+    return Table([*columns, Column("value", "number")], lines)
+
+
+def _value_text(row: Reading) -> str:
+    if isinstance(row.value, float) and row.type in ("f16", "f32"):
+        # The fewest digits that give this value back at its own width.
+        return str(np.dtype(f"f{len(row.raw)}").type(row.value))
+    return "" if isinstance(row.value, bytes) else str(row.value)
+
+
+def _decoded_summary(decoded: Decoded) -> str:
+    cut = "" if decoded.complete else "; a higher `limit` reads more"
+    spare = f"; {counted(decoded.spare, 'byte')} left over" if decoded.spare else ""
+    return counted(len(decoded.rows), "value") + cut + spare
+
+
+@to_html.register
+def _decoded_html(decoded: Decoded) -> str:
+    heading = markup.heading("Decoded bytes", _decoded_summary(decoded))
+    return markup.panel(heading, decoded_table(decoded).to_html())
+
+
+@to_text.register
+def _decoded_text(decoded: Decoded) -> str:
+    return f"{_decoded_summary(decoded)}\n{decoded_table(decoded).to_text()}"
