@@ -1,0 +1,6 @@
+"""Readers of other people's structures: shaders, C headers, NumPy dtypes and ctypes classes."""
+
+from explorer.formats.found import Types
+from explorer.formats.reading import read_types
+
+__all__ = ["Types", "read_types"]

@@ -1,0 +1,163 @@
+"""NumPy dtypes, ctypes classes and C headers keep the offsets that they have."""
+
+import ctypes
+import importlib.util
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from explorer.errors import FormatError
+from explorer.formats import read_types
+from explorer.layouts import diff, layout
+from tests.measured import need
+from tests.random_data import run_c
+
+
+@pytest.fixture
+def clang():
+    need(importlib.util.find_spec("clang"), "libclang")
+
+
+def random_dtype(rng, depth=2):
+    formats = ["u1", "?", ">i2", "f2", "f4", "f8", "3f4", "(2,3)i2"]
+    chosen = [rng.choice(formats) for _ in range(rng.randint(1, 4))]
+    chosen += [(random_dtype(rng, depth - 1), (2,))] if depth and rng.random() < 0.5 else []
+    spec = {"names": list("abcde"[: len(chosen)]), "formats": chosen}
+    if rng.random() < 0.3:
+        room = max(np.dtype(each).itemsize for each in chosen) + 3
+        spec |= {"offsets": rng.sample(range(0, 5 * room, room), len(chosen)), "itemsize": 6 * room}
+        return np.dtype(spec)
+    return np.dtype(spec, align=rng.random() < 0.5)
+
+
+def test_a_dtype_comes_back_as_it_was():
+    for seed in range(200):
+        dtype = random_dtype(random.Random(seed))
+        lay = layout(read_types(dtype)["dtype"])
+        assert lay.size == dtype.itemsize
+        assert {name: lay.offset(name) for name in dtype.names} == {
+            name: dtype.fields[name][1] for name in dtype.names
+        }
+        assert diff(lay, read_types(lay.to_numpy_dtype())["dtype"]).matches
+
+
+def test_another_rule_set_places_a_dtype_afresh():
+    type = read_types(np.dtype([("tag", "u1"), ("port", ">u2"), ("x", "f8")]))["dtype"]
+    assert [layout(type, rules).offset("x") for rules in (None, "c", "std140")] == [3, 8, 8]
+    assert layout(type).decode(b"\1\1\2" + bytes(8))["port"] == 258
+    with pytest.raises(FormatError, match="no fields"):
+        read_types(np.dtype("f4"))
+
+
+def test_ctypes_classes():
+    class Word(ctypes.Union):
+        _fields_ = (("whole", ctypes.c_uint32), ("parts", ctypes.c_uint8 * 4))
+
+    class Base(ctypes.Structure):
+        _pack_ = 2
+        _fields_ = (("tag", ctypes.c_char), ("value", ctypes.c_double))
+
+    class Node(Base):
+        _anonymous_ = ("word",)
+
+    Node._fields_ = (
+        ("word", Word),
+        ("low", ctypes.c_int, 3),
+        ("high", ctypes.c_int, 11),
+        ("next", ctypes.POINTER(Node)),
+    )
+    node = Node(value=2.5, low=-2, high=700)
+    node.whole = 0x04030201
+    types = read_types(Node)
+    lay = layout(types["Node"])
+    assert list(types) == ["Word", "Node"] and lay.size == ctypes.sizeof(Node)
+    assert (lay.offset("parts"), lay.offset("next")) == (Node.parts.offset, Node.next.offset)
+    expected = {"value": 2.5, "whole": 0x04030201, "parts[2]": 3, "low": -2, "high": 700}
+    assert {name: lay.decode(node)[name] for name in expected} == expected
+
+
+@pytest.mark.parametrize(("header", "least"), [("elf.h", 30), ("netinet/ip.h", 4)])
+def test_system_headers_give_the_numbers_of_gcc(clang, tmp_path, header, least):
+    path = Path("/usr/include", header)
+    need(path.exists(), header)
+    types = read_types(path)
+    assert len(types) >= least and not types.skipped
+    body, expected, emitted = "", [], ""
+    for name, type in types.items():
+        lay, c_name = layout(type), name if header == "elf.h" else f"struct {name}"
+        emitted += lay.to_c(f"copy_{name}")
+        body += f'printf("%zu %zu ", sizeof({c_name}), _Alignof({c_name}));'
+        expected += [lay.size, lay.align]
+        for row in (row for row in lay.rows if row.kind == "field"):
+            if row.bits is None:
+                body += f'printf("%zu ", offsetof({c_name}, {row.name}));'
+                expected.append(row.offset)
+            else:
+                body += f"{{ {c_name} s = {{0}}; s.{row.name} = 1; first_bit((void *)&s); }}"
+                expected.append(8 * row.offset + row.first_bit)
+    program = f"""#include <{header}>\n#include <stdio.h>\n{emitted}
+        void first_bit(unsigned char *p) {{
+            int n = 0;
+            while (!(p[n / 8] >> n % 8 & 1)) n++;
+            printf("%d ", n);
+        }}
+        int main() {{ {body} }}"""
+    assert list(map(int, run_c(program, tmp_path).split())) == expected
+
+
+def test_a_header_with_everything(clang, tmp_path):
+    source = """#include <stdbool.h>
+        #include <stdint.h>
+        typedef struct {
+            bool on;
+            _Alignas(16) char name[N];
+            union { float f; struct { uint8_t lo, hi; }; };
+            enum { A, B } kind : 2;
+            int : 0;
+            void (*call)(int);
+            _Atomic int count;
+            double _Complex z;
+            long double wide;
+            short rest[];
+        } Thing;
+        struct Loose { char a; double b; char c; };
+        struct Odd { _BitInt(7) x; };
+        static inline int f(void) { return 1; }
+        """
+    (tmp_path / "thing.h").write_bytes(source.replace("\n", "\r\n").encode("utf-16"))
+    types = read_types(tmp_path / "thing.h", defines={"N": 3})
+    lay = layout(types["Thing"])
+    paths = ["name", "f", "hi", "kind", "call", "count", "z", "wide", "rest[1]"]
+    assert [lay.offset(path) for path in paths] == [16, 20, 21, 24, 32, 40, 48, 64, 82]
+    assert "the source puts `name` at offset 16" in lay.rows[1].reason
+    assert layout(types["Loose"]).repack().saved == 8 and lay.repack().saved == 0
+    assert "line 16" in types.skipped["Odd"]
+
+
+def test_cpp_classes(clang):
+    source = """namespace m { template <class T> struct V { T x, y; }; }
+        struct Body { char id; m::V<double> at; float mass() const; };
+        struct Shape { virtual ~Shape(); int sides; };"""
+    types = read_types(source, "c++")
+    assert layout(types["Body"]).offset("at.y") == 16
+    assert "virtual functions" in types.skipped["Shape"]
+
+
+def test_a_header_that_clang_rejects_is_not_guessed_at(clang):
+    with pytest.raises(FormatError, match="line 2: unknown type name 'u32'"):
+        read_types("struct S {\n u32 a; };", "c")
+
+
+def test_clang_is_stopped_at_the_limit(clang, monkeypatch):
+    monkeypatch.setattr("explorer.formats.c_headers.MAX_SECONDS", 0.5)
+    doubling = "".join(f"#define M{n} M{n + 1} + M{n + 1}\n" for n in range(60))
+    with pytest.raises(FormatError, match=r"clang (needs more|gave up)"):
+        read_types(doubling + "#if M0\n#endif", "c")
+
+
+def test_the_missing_extra_is_named(monkeypatch):
+    monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
+    with pytest.raises(FormatError, match=r"ir-explorer\[c\]"):
+        read_types("struct S { int a; };", "c")
