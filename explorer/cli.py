@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from explorer.errors import ExplorerError
+from explorer.layout_commands import declare_diff, declare_layout
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -27,7 +28,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="explorer", description="See where data lives and what a compiler does with it."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for declare in (_declare_lab,):
+    for declare in (_declare_lab, declare_layout, declare_diff):
         declare(commands)
     args, extra = parser.parse_known_args(argv)
     if extra and "extra" not in args:
@@ -35,6 +36,10 @@ def main(argv: Sequence[str] | None = None) -> int:
     args.extra = extra
     try:
         return int(args.run(args))
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would complain again on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
     except (ExplorerError, OSError) as error:
         print(f"explorer: {error}", file=sys.stderr)
         return 2
@@ -61,7 +66,7 @@ def _lab(args: argparse.Namespace) -> int:
     if os.name != "posix":
         return subprocess.call(command)
     # Becoming JupyterLab lets it handle Ctrl-C and other signals itself.
-    os.execv(command[0], command)
+    return os.execv(command[0], command)
 
 
 def prepare_lessons(folder: Path | None) -> Path:

@@ -1,0 +1,95 @@
+"""The `explorer` command."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+
+from explorer import cli
+from tests.measured import cases
+
+SAMPLES = Path(__file__).parents[1] / "assets" / "samples"
+GLSL, WGSL, HLSL = (str(SAMPLES / f"lights.{suffix}") for suffix in ("glsl", "wgsl", "hlsl"))
+
+
+@pytest.fixture
+def run(capsys):
+    def run(*argv):
+        return cli.main(list(map(str, argv))), *capsys.readouterr()
+
+    return run
+
+
+def test_layout_prints_every_type(run):
+    status, out, _ = run("layout", GLSL)
+    assert status == 0 and "Light under std140: 48 bytes" in out and "Particles under std430" in out
+    assert "a vec3 aligns to 16 under std140, so 12 bytes are skipped" in out
+
+
+def test_layout_as_json_and_html(run, tmp_path):
+    _, out, _ = run("layout", GLSL, "--type", "Light", "--rules", "c", "metal", "--json")
+    assert [(each["rules"], each["size"]) for each in json.loads(out)] == [("c", 32), ("metal", 64)]
+    run("layout", WGSL, "--html", tmp_path / "page.html")
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert page.startswith("<!doctype html>") and "not portable as a WGSL uniform" in page
+
+
+def test_layout_of_a_tree(run, tmp_path):
+    case = cases("trees_spirv")[-1]
+    (tmp_path / "tree.json").write_text(json.dumps(case["tree"]), encoding="utf-16")
+    _, out, _ = run("layout", tmp_path / "tree.json", "--rules", "spirv", "--json")
+    assert json.loads(out)["layout"]["cell_size"] == case["root_size"]
+
+
+def test_defines_reach_the_source(run, tmp_path):
+    (tmp_path / "s.txt").write_text("struct S { float a[N + M]; };")
+    _, out, _ = run("layout", tmp_path / "s.txt", "--language", "glsl", "-DN=4", "-D", "M")
+    assert "20 bytes" in out
+
+
+@pytest.mark.parametrize(
+    ("argv", "status", "text"),
+    [
+        (["diff", GLSL, WGSL, "--type", "Light"], 0, "The layouts match"),
+        (["diff", f"{GLSL}:Light", f"{HLSL}:Light"], 1, "moved"),
+        (["diff", GLSL, WGSL], 1, "other stride"),
+        (["diff", GLSL, "--type", "Light", "--rules", "std140", "std430"], 0, "match"),
+        (["diff", GLSL, HLSL, "--type", "Light", "--json"], 1, '"matches": false'),
+        (["diff", GLSL], 2, "give two files"),
+        (["diff", GLSL, HLSL, "--type", "Particles"], 2, "no type `Particles`"),
+        (["layout", "missing.glsl"], 2, "does not exist"),
+        (["layout", GLSL, "--type", "Ligth"], 2, "did you mean `Light`"),
+        (["layout", GLSL, "--type", "Particles", "--rules", "hlsl_cbuffer"], 2, "`positions`"),
+    ],
+)
+def test_exit_status(run, argv, status, text):
+    found, out, err = run(*argv)
+    assert found == status and text in (err if status == 2 else out)
+
+
+def test_lab_copies_the_lessons_and_keeps_edits(tmp_path, monkeypatch):
+    lessons = tmp_path / "package" / "lessons"
+    lessons.mkdir(parents=True)
+    (lessons / cli.TOUR).write_text("original")
+    launched = []
+    monkeypatch.setattr(cli, "PACKAGE", lessons.parent)
+    monkeypatch.setattr(os, "execv", lambda _, command: launched.append(command) or 0)
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    monkeypatch.chdir(tmp_path)
+    folder = tmp_path / cli.DEFAULT_FOLDER
+
+    cli.main(["lab", "--no-browser", "--port", "9000"])
+    assert (folder / cli.TOUR).read_text() == "original"
+    assert launched[0][-3:] == ["--no-browser", "--port", "9000"]
+    assert {"--ip=127.0.0.1", "--allow-root", f"--ServerApp.root_dir={folder}"} < set(launched[0])
+
+    (folder / cli.TOUR).write_text("edited")
+    (lessons / "01_new.ipynb").write_text("new")
+    cli.main(["lab", "--ip=localhost"])
+    assert [path.read_text() for path in sorted(folder.iterdir())] == ["edited", "new"]
+    assert "--ip=127.0.0.1" not in launched[1]
+
+
+def test_lab_uses_the_notebooks_of_a_checkout():
+    assert cli.prepare_lessons(None) == Path(__file__).resolve().parents[1] / "notebooks"
