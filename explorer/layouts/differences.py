@@ -17,6 +17,7 @@ from explorer.layouts.choose import layout
 from explorer.layouts.regions import Region
 from explorer.layouts.rows import Placed, Row
 from explorer.layouts.tree_layout import TreeLayout
+from explorer.layouts.type_layout import TypeLayout
 
 _FILLER = re.compile(r"(.*[._])?_*(pad|padding|reserved|unused|spare)_*\d*_*", re.IGNORECASE)
 HARMLESS = ("same", "renamed", "filler")
@@ -56,7 +57,12 @@ class Diff(Displayable):
     @property
     def matches(self) -> bool:
         """Whether a buffer written through one layout reads correctly through the others."""
-        return not self.mismatches and len({each.size for each in self.layouts}) == 1
+        return not self.mismatches and self.sizes_agree
+
+    @property
+    def sizes_agree(self) -> bool:
+        """Whether the sizes are equal, or are all set at run time."""
+        return len({None if _is_open_ended(each) else each.size for each in self.layouts}) == 1
 
     def to_json(self) -> dict[str, Any]:
         """The verdict, the layouts' sizes, and each member's offsets."""
@@ -103,8 +109,15 @@ def diff(*things: object) -> Diff:
     return Diff(layouts, tuple(changes))
 
 
+def _is_open_ended(of: BaseLayout) -> bool:
+    return isinstance(of, TypeLayout) and of.box.ends_at_run_time and not of.length
+
+
 def _footprints(of: BaseLayout, plain: set[str]) -> dict[str, _Footprint]:
     """Each member that holds scalars. A uniform struct counts as one if it is `plain` elsewhere."""
+    if isinstance(of, TypeLayout) and _is_open_ended(of):
+        # Two elements are enough to show a stride.
+        of = of.with_length(2)
     found: dict[str, _Footprint] = {}
     inside = None
     for at, row in zip(of.placed, of.rows, strict=True):

@@ -49,7 +49,7 @@ class TreeLayout(BaseLayout):
 
     @property
     def name(self) -> str:
-        return "tree"
+        return "Tree"
 
     @property
     def size(self) -> int:

@@ -81,10 +81,8 @@ class _Builder:
             if after is not None:
                 return f"`{after.label}` aligns to {after.align}, so {are(gap, 'skipped')}"
             align = max(region.align or 1 for region in regions)
-            return (
-                f"a cell is rounded up to a multiple of its alignment, {align}, "
-                f"so {are(gap, 'added')}"
-            )
+            whole = "the buffer" if site.kind == "root" else "a cell"
+            return f"{whole} aligns to {align}, so {are(gap, 'added')} at its end"
 
         return tiled(site.key, regions, 8 * self.nodes[site.id].cell_size, why)
 
@@ -96,13 +94,15 @@ class _Builder:
         if previous is None:
             sorted_first = self.rules == "spirv" and len(site.parent.children) > 1
             return f"{'the smallest child' if sorted_first else 'it'} starts {where}"
+        # Sibling nodes often have the same label, so only a field is called by name.
+        before = f"`{previous.label}`" if previous.kind == "field" else "the node before it"
         if self.rules == "spirv":
-            return f"it follows `{previous.label}` by size, with no alignment"
+            return f"it follows {before} by size, with no alignment"
         if 8 * layout.offset > previous.end:
-            return f"it is at the next multiple of {layout.align} after `{previous.label}`"
+            return f"it is at the next multiple of {layout.align} after {before}"
         if layout.align == 1:
-            return f"it needs no alignment, so it follows `{previous.label}` directly"
-        return f"`{previous.label}` ends on a multiple of {layout.align}, so it follows directly"
+            return f"it needs no alignment, so it follows {before} directly"
+        return f"{before} ends on a multiple of {layout.align}, so it follows directly"
 
     def word(self, site: Site, node: Node, region: Region) -> Region:
         members: list[Region] = []
@@ -137,8 +137,7 @@ class _Builder:
         )
         children = [cells, mask]
         if gap := region.length - mask.end:
-            reason = f"the node is rounded up to a multiple of its alignment, {region.align}"
-            reason += f", so {are(gap, 'added')}"
+            reason = f"the node aligns to {region.align}, so {are(gap, 'added')} at its end"
             children.append(padding(f"{site.key}.end", mask.end, region.length, reason))
         return replace(region, children=tuple(children))
 

@@ -39,7 +39,7 @@ class TypeLayout(BaseLayout):
 
     @property
     def name(self) -> str:
-        return "tree" if self.tree else spell(self.type)
+        return "Tree" if self.tree else spell(self.type)
 
     @property
     def size(self) -> int:

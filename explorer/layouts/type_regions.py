@@ -175,14 +175,11 @@ class _Builder:
             item = "row" if box.type.row_major else "column"
         return (
             f"each {item} aligns to {box.align} under {self.rules.name}, "
-            f"so {are(8 * (box.stride - box.element.extent), 'skipped')} after it"
+            f"so {are(8 * (box.stride - box.element.extent), 'skipped')}"
         )
 
     def tail(self, box: Box, gap: int) -> str:
         """Why there is a gap at the end."""
         if isinstance(box.type, Struct) and box.type.size is not None and gap >= 8 * box.align:
             return f"the source gives a size of {amount(8 * box.size)}, so {are(gap, 'added')}"
-        return (
-            f"the size is rounded up to a multiple of the alignment, {box.align}, "
-            f"so {are(gap, 'added')}"
-        )
+        return f"{noun(box.type)} aligns to {box.align}, so {are(gap, 'added')} at its end"

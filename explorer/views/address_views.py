@@ -13,6 +13,8 @@ from explorer.views.dispatch import to_html, to_text
 from explorer.views.tables import Column, Line, Table
 
 MAX_NUMBERED, MAX_SAMPLED = 16, 32
+# Longer numbers do not fit in a cell, so the cells shown are then numbered among themselves.
+MAX_RANK_SHOWN = 10_000
 # From early in memory to late: lightness falls steadily, so it reads without colour too.
 _RAMP = ((253, 246, 200), (150, 214, 185), (62, 160, 196), (38, 62, 140))
 
@@ -90,19 +92,19 @@ def order_svg(order: MemoryOrder, whole: bool = False) -> str:
     )
     ranks = _ranks(order, rows, columns)
     places = {rank: n for n, rank in enumerate(sorted(rank for row in ranks for rank in row))}
-    digits = len(str(max(places)))
-    numbered = not whole and digits <= 5
+    labels = {rank: rank if max(places) < MAX_RANK_SHOWN else n for rank, n in places.items()}
+    digits = len(str(max(labels.values())))
     height = 12 if whole else 24
-    width = max(height + 4, CHAR_WIDTH * digits + 6) if numbered else height
+    width = max(height + 4, CHAR_WIDTH * digits + 6) if not whole else height
     first_row, first_column = (0, 0, *order.site.origin)[-2:]
     row_axis, column_axis = ["", "", *order.site.axes][-2:]
-    left, top = 22 + CHAR_WIDTH * max(len(str(first_row + row)) for row in rows), 36
+    left, top = 30 + CHAR_WIDTH * max(len(str(first_row + row)) for row in rows), 36
 
     canvas = Canvas()
     canvas.text(left, 9, f"{column_axis} →" if column_axis else "", "muted", "start")
     canvas.text(7, top + height / 2, row_axis, "muted")
     canvas.text(7, top + height / 2 + 14, "↓" if row_axis and rows[1:] else "", "muted")
-    label_width = CHAR_WIDTH * max(len(str(first_column + column)) for column in columns) + 4
+    label_width = CHAR_WIDTH * max(len(str(first_column + column)) for column in columns) + 14
     every = 1 << int(label_width / width).bit_length()
     for n, column in list(enumerate(columns))[::every]:
         canvas.text(left + (n + 0.5) * width, top - 10, str(first_column + column), "muted")
@@ -114,9 +116,9 @@ def order_svg(order: MemoryOrder, whole: bool = False) -> str:
             for n, rank in enumerate(row):
                 shade, x = places[rank] / max(len(places) - 1, 1), left + n * width
                 canvas.box(x, y, width - (not whole), height - (not whole), _colour(shade))
-                if numbered:
+                if not whole:
                     ink = "on dark" if shade > 0.72 else "on colour"
-                    canvas.text(x + width / 2, y + height / 2, str(rank), ink)
+                    canvas.text(x + width / 2, y + height / 2, str(labels[rank]), ink)
     return canvas.to_svg(left + len(columns) * width + 16, top + len(rows) * height + 4)
 
 
@@ -131,8 +133,10 @@ def _order_html(order: MemoryOrder) -> str:
     figures = [markup.picture(order_svg(order), "Indices numbered in memory order")]
     if max(_plane(order)) > MAX_NUMBERED:
         sampled = markup.picture(order_svg(order, whole=True), "The field shaded in memory order")
+        last = _ranks(order, *([min(extent, MAX_NUMBERED) - 1] for extent in _plane(order)))[0][0]
+        among = ", numbered among themselves" if last >= MAX_RANK_SHOWN else ""
         figures = [
-            markup.caption("The first corner") + figures[0],
+            markup.caption(f"The first indices{among}") + figures[0],
             markup.caption("The whole field, sampled") + sampled,
         ]
     heading = markup.heading(order.site.label, f"{_order_note(order)}; light comes first")

@@ -52,6 +52,10 @@ def bits_svg(layout: BaseLayout, palette: Palette, top: Region, words: Iterable[
     return _Grid(layout, top, palette, 4).draw(sorted(words), 0, top.length // 8)
 
 
+def _gutter(last_offset: int) -> float:
+    return 10 + CHAR_WIDTH * max(len(f"{last_offset:,}"), 6)
+
+
 def _bytes_per_row(size: int) -> int:
     return 16 if size <= 16 * MAX_ROWS else 32
 
@@ -89,7 +93,7 @@ class _Grid:
 
     def draw(self, rows: Sequence[int], start: int, stop: int) -> str:
         canvas, per_row = self.canvas, self.per_row
-        self.left = 14 + CHAR_WIDTH * max(len(f"{max(rows, default=0) * per_row:,}"), 4)
+        self.left = _gutter(max(rows, default=0) * per_row)
         self.ruler()
         y, end = 22.0, start
         for row in rows:
@@ -159,7 +163,7 @@ def bands_svg(
     """
     stop = max(each.size for each in layouts) if stop is None else stop
     scale = WIDTH / max(8 * (stop - start), 1)
-    canvas, left, y = Canvas(), 2.0, 2.0
+    canvas, left, y = Canvas(), 2.0 if titles else _gutter(0), 2.0
     for position, layout in enumerate(layouts):
         if titles:
             canvas.text(left, y + 9, shortened(titles[position], 90), "ink", "start")
@@ -174,7 +178,7 @@ def bands_svg(
     for offset in range(-(-start // step) * step, stop + 1, step):
         x = left + 8 * (offset - start) * scale
         canvas.line([(x, y - 2), (x, y + 4)])
-        canvas.text(x, y + 12, f"{offset:,}", "muted", "start" if x < 40 else "middle")
+        canvas.text(x, y + 12, f"{offset:,}", "muted", "start" if offset == start else "middle")
     return canvas.to_svg(left + WIDTH + CHAR_WIDTH * len(f"{stop:,}") / 2 + 4, y + 22)
 
 
@@ -238,6 +242,8 @@ def _draw_piece(
                 x + inset, top, max(width - 2 * inset, 0.5), height, fill, 3 * (len(stripes) == 1)
             )
             top += height
-        if len(stripes) > 1 and len(text) > len(names.partition(",")[0]):
-            text += " in turn"
-        canvas.text(x + width / 2, y + BAND / 2, fitting(width, text, names), "on colour")
+        if len(stripes) == 1:
+            canvas.text(x + width / 2, y + BAND / 2, fitting(width, text, names), "on colour")
+        else:
+            labels = [f"{names}, interleaved", names] if "," in names else [names]
+            canvas.badge(x + width / 2, y + BAND / 2, fitting(width - 16, *labels))

@@ -28,11 +28,11 @@ _INKS = {
 
 def fitting(width: float, *labels: str) -> str:
     """The first label that fits a width; failing that, the last one cut short, or nothing."""
-    room = int((width - 3) / CHAR_WIDTH)
+    room = int((width - 5) / CHAR_WIDTH)
     for label in labels:
         if len(label) <= room:
             return label
-    return shortened(labels[-1], room) if room >= 3 else ""
+    return shortened(labels[-1], room) if room >= 4 else labels[-1][: max(room, 0)]
 
 
 class Canvas:
@@ -66,6 +66,16 @@ class Canvas:
                 f'<text x="{_n(x)}" y="{_n(y + 4)}" text-anchor="{anchor}"{_INKS[ink]}>'
                 f"{escape(text)}</text>"
             )
+
+    def badge(self, x: float, y: float, text: str) -> None:
+        """Centred text on a patch of the background, for use over a busy pattern."""
+        if text:
+            width = CHAR_WIDTH * len(text) + 8
+            self._shapes.append(
+                f'<rect class="ex-paper" x="{_n(x - width / 2)}" y="{_n(y - 9)}" '
+                f'width="{_n(width)}" height="18" rx="4" fill="{PAPER}"/>'
+            )
+            self.text(x, y, text)
 
     def line(
         self, points: Sequence[tuple[float, float]], opacity: float = 1, dashed: bool = False

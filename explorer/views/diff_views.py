@@ -34,7 +34,9 @@ def diff_table(compared: Diff, titles: Sequence[str] = (), palette: Palette | No
         cells = [change.name, types, *offsets, ", ".join(dict.fromkeys(verdicts))]
         lines.append(Line(cells, present[0].key, 0, palette[present[0].owner], marked=marked))
     sizes = [each.size for each in compared.layouts]
-    marked = [2 + n for n, size in enumerate(sizes) if size != sizes[0]]
+    marked = [
+        2 + n for n, size in enumerate(sizes) if size != sizes[0] and not compared.sizes_agree
+    ]
     lines.append(Line(["(size)", "", *sizes, "other size" if marked else ""], marked=marked))
     offset_columns = [Column(name, "number") for name in titles or _titles(compared)]
     return Table([Column("member"), Column("type"), *offset_columns, Column("", "prose")], lines)
@@ -58,7 +60,7 @@ def _verdict(compared: Diff) -> tuple[str, str]:
     if compared.matches:
         return (
             "The layouts match",
-            f"every member lies in the same {counted(compared.layouts[0].size, 'byte')}",
+            "every member lies in the same bytes",
         )
     if not compared.mismatches:
         return "The layouts differ", "every member agrees, but the sizes do not"

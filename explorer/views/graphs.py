@@ -48,11 +48,24 @@ class Graph:
         self.sideways = sideways
         self.vertices: list[Vertex] = []
         self.edges: list[Edge] = []
+        # The vertices that are drawn as the rows of one box, by the first of them.
+        self.stacks: dict[int, list[int]] = {}
 
     def add(self, vertex: Vertex) -> int:
         """Add a vertex, and return its position."""
         self.vertices.append(vertex)
         return len(self.vertices) - 1
+
+    def stack(self, vertices: Sequence[Vertex]) -> int:
+        """Add coloured leaves as rows of one box, which is far narrower. Edges go to the first."""
+        positions = [self.add(vertex) for vertex in vertices]
+        self.stacks[positions[0]] = positions
+        return positions[0]
+
+    @property
+    def leaves(self) -> int:
+        """How many boxes have no arrow leaving them."""
+        return len({edge.head for edge in self.edges} - {edge.tail for edge in self.edges})
 
     def to_dot(self) -> str:
         """The graph in Graphviz's language. Users' text appears only in escaped labels."""
@@ -69,11 +82,17 @@ class Graph:
                 "bgcolor": PAPER,
             },
             node_attr=font
-            | {"shape": "box", "height": "0.3", "width": "0.6", "margin": "0.1,0.05"},
+            | {"shape": "box", "height": "0.3", "width": "0.6", "margin": "0.06,0.04"},
             edge_attr=font | {"color": LINE, "fontcolor": MUTED_INK, "arrowsize": "0.55"},
         )
+        stacked = {position for stack in self.stacks.values() for position in stack}
         for position, vertex in enumerate(self.vertices):
-            dot.node(f"v{position}", _label(vertex), id=f"v{position}", **_appearance(vertex))
+            if position in self.stacks:
+                rows = "".join(_row(at, self.vertices[at]) for at in self.stacks[position])
+                table = f'<<table border="0" cellspacing="2" cellpadding="3">{rows}</table>>'
+                dot.node(f"v{position}", table, shape="plain", fontcolor=INK)
+            elif position not in stacked:
+                dot.node(f"v{position}", _label(vertex), id=f"v{position}", **_appearance(vertex))
         for edge in self.edges:
             label = f"< {_label_text(edge.label)}>" if edge.label else None
             dot.edge(f"v{edge.tail}", f"v{edge.head}", label, style="dashed" * edge.dashed or None)
@@ -85,7 +104,8 @@ class Graph:
         def keyed(match: re.Match[str]) -> str:
             return f'<g data-k="{escape(" ".join(self.vertices[int(match[1])].keys))}"'
 
-        svg = re.sub(r'<g id="v(\d+)"', keyed, render(self.to_dot()))
+        svg = re.sub(r'<g id="v\d+".*?</g>', _centred, render(self.to_dot()))
+        svg = re.sub(r'<g id="(?:a_)?v(\d+)"', keyed, re.sub(r"</?a\b[^>]*>", "", svg))
         return re.sub(r'<g id="\w+"', "<g", svg)
 
 
@@ -103,6 +123,24 @@ def _label(vertex: Vertex) -> str:
     )
     title = f"<tr><td><b>{_label_text(vertex.title) or ' '}</b></td></tr>"
     return f'<<table border="0" cellspacing="0" cellpadding="1">{title}{notes}</table>>'
+
+
+def _row(position: int, vertex: Vertex) -> str:
+    # Graphviz gives a cell a group of its own only if the cell is a link.
+    cell = f'id="v{position}" href="#" tooltip=" " align="left" bgcolor="{vertex.colour or PLAIN}"'
+    note = _label_text("  " + ", ".join(vertex.notes))
+    return (
+        f"<tr><td {cell}><b>{_label_text(vertex.title)}</b>"
+        f'<font point-size="9">{note}</font></td></tr>'
+    )
+
+
+def _centred(box: re.Match[str]) -> str:
+    """Centre a box's text. Graphviz places it by font sizes that the browser does not share."""
+    outline = re.search(r' d="([^"]*)"', box[0])
+    xs = [float(x) for x in re.findall(r"(-?[\d.]+),", outline[1])] if outline else [0]
+    middle = f'text-anchor="middle" x="{(min(xs) + max(xs)) / 2:.1f}"'
+    return re.sub(r'text-anchor="start" x="[^"]*"', middle, box[0])
 
 
 def _appearance(vertex: Vertex) -> dict[str, str]:

@@ -38,8 +38,7 @@ def tree_graph(tree: Tree, palette: Palette | None = None) -> Graph:
         if folded := sum(map(len, runs[len(shown) :])):
             more = Vertex(f"{counted(folded, 'child', 'children')} folded", look="faded")
             graph.edges.append(Edge(tail, graph.add(more)))
-    leaves = len(graph.vertices) - len({edge.tail for edge in graph.edges})
-    graph.sideways = leaves > MAX_LEAVES_ACROSS
+    graph.sideways = graph.leaves > MAX_LEAVES_ACROSS
     return graph
 
 

@@ -7,7 +7,8 @@ from collections.abc import Callable, Sequence
 from typing import Literal
 
 from explorer.errors import counted
-from explorer.typeir import Array, Block, Composite, Entry, Pointer, Struct, Type, spell
+from explorer.formats import Types
+from explorer.typeir import Array, Block, Composite, Entry, Pointer, Scalar, Struct, Type, spell
 from explorer.typeir.block import ROOT_KEY, member_key
 from explorer.views import markup
 from explorer.views.dispatch import to_html, to_text
@@ -15,10 +16,10 @@ from explorer.views.graphs import Edge, Graph, Vertex
 from explorer.views.palette import Palette
 from explorer.views.tables import Column, Line, Table
 
-MAX_VERTICES = 48
-MAX_OPERANDS = 16
+MAX_VERTICES = 64
+MAX_OPERANDS = 28
 MAX_LINES = 200
-MAX_LEAVES_ACROSS = 5
+MAX_LEAVES_ACROSS = 4
 
 
 def block_graphs(block: Block, palette: Palette | None = None) -> tuple[Graph, Graph]:
@@ -51,13 +52,13 @@ def block_graphs(block: Block, palette: Palette | None = None) -> tuple[Graph, G
         return Vertex(_title(line, entry), [f"was {listed}"], entry.keys)
 
     graphs = _graph(source.entries, before), _graph(reduced.entries, after)
-    leaves = len(graphs[0].vertices) - len({edge.tail for edge in graphs[0].edges})
-    graphs[0].sideways = leaves > MAX_LEAVES_ACROSS
+    for graph in graphs:
+        graph.sideways = graph.leaves > MAX_LEAVES_ACROSS
     return graphs
 
 
 def _title(line: int, entry: Entry) -> str:
-    if len(entry.operands) > 5:
+    if len(entry.operands) > 6:
         start = entry._replace(operands=entry.operands[:3]).text[:-1]
         return f"T{line} = {start}, … T{entry.operands[-1]}}}"
     return f"T{line} = {entry.text}"
@@ -70,16 +71,22 @@ def _graph(entries: Sequence[Entry], vertex_of: Callable[[int], Vertex]) -> Grap
     waiting = deque(positions)
     while waiting:
         line = waiting.popleft()
-        folded, dashed = 0, isinstance(entries[line].type, Pointer)
-        for number, (operand, uses) in enumerate(Counter(entries[line].operands).items()):
-            if operand not in positions:
-                if number >= MAX_OPERANDS or len(graph.vertices) + len(waiting) >= MAX_VERTICES:
-                    folded += 1
-                    continue
-                positions[operand] = graph.add(vertex_of(operand))
+        dashed = isinstance(entries[line].type, Pointer)
+        uses = Counter(entries[line].operands)
+        new = [operand for operand in uses if operand not in positions]
+        room = max(min(MAX_OPERANDS, MAX_VERTICES - len(graph.vertices) - len(waiting)), 0)
+        vertices, folded = {operand: vertex_of(operand) for operand in new[:room]}, len(new[room:])
+        fields = [operand for operand, vertex in vertices.items() if vertex.colour]
+        stacked = fields if len(fields) > 2 else []
+        for operand, count in uses.items():
+            if operand in stacked[:1]:
+                positions[operand] = graph.stack([vertices[field] for field in stacked])
+            elif operand in vertices and operand not in stacked:
+                positions[operand] = graph.add(vertices[operand])
                 waiting += [operand] if entries[operand].operands else []
-            label = f"×{uses}" if uses > 1 else ""
-            graph.edges.append(Edge(positions[line], positions[operand], label, dashed))
+            if operand in positions:
+                label = f"×{count}" if count > 1 else ""
+                graph.edges.append(Edge(positions[line], positions[operand], label, dashed))
         if folded:
             more = graph.add(Vertex(f"{counted(folded, 'operand')} folded", look="faded"))
             graph.edges.append(Edge(positions[line], more))
@@ -152,3 +159,31 @@ def _type_html(type: Composite) -> str:
     rules = f", {type.rules} rules" if type.rules else ""
     title = markup.heading(spell(type), counted(len(type.members), "member") + rules)
     return markup.panel(title, member_table(type).to_html())
+
+
+def _types_table(types: Types) -> Table:
+    lines = [
+        Line([name, getattr(type, "rules", None), to_text(type)]) for name, type in types.items()
+    ]
+    return Table([Column("name"), Column("rules"), Column("type", "prose")], lines)
+
+
+def _skipped(types: Types) -> list[str]:
+    return [f"`{name}` is skipped: {reason}" for name, reason in types.skipped.items()]
+
+
+@to_text.register
+def _types_text(types: Types) -> str:
+    table = _types_table(types).to_text() if types else "no types"
+    return "\n".join([table, *map(markup.printable, markup.capped(_skipped(types)))])
+
+
+@to_html.register
+def _types_html(types: Types) -> str:
+    heading = markup.heading(counted(len(types), "type"))
+    return markup.panel(heading, _types_table(types).to_html(), markup.warnings(_skipped(types)))
+
+
+@to_text.register
+def _scalar_text(scalar: Scalar) -> str:
+    return scalar.name
