@@ -17,7 +17,7 @@ from explorer.formats.sources import MAX_NESTING, Options, Source
 from explorer.typeir import Array, Member, Pointer, Struct, Type
 
 MAX_SECONDS = 10
-MAX_MEMORY = 2**30
+MAX_MEMORY = 2**29
 
 
 def read(source: Source, options: Options, language: str = "c") -> Types:

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from explorer.errors import did_you_mean
 from explorer.formats.constants import Constants
 from explorer.formats.found import Types
+from explorer.formats.sources import MAX_NESTING
 from explorer.formats.tokens import Cursor, Token, blame
 from explorer.typeir import Array, Int, Member, Struct, Type
 
@@ -87,6 +88,8 @@ class CLikeReader:
         while cursor.at("["):
             opening, inside = cursor.peek(), cursor.group("[")
             lengths.append(length := self.constants.evaluate(inside) if inside else None)
+            if len(lengths) > MAX_NESTING:
+                raise opening.error(f"arrays nest more than {MAX_NESTING} deep")
             if length is not None and length < 1:
                 raise opening.error(f"an array cannot have {length} elements")
         for length in reversed(lengths):

@@ -137,6 +137,8 @@ def named_records(scope: Any) -> Iterator[tuple[Any, Any]]:
 
 
 def answer(request: dict[str, Any]) -> dict[str, Any]:
+    # The wheel's own C++ library clashes with the machine's, and would give other sizes.
+    cindex.Config.libcxx_dir = None
     unit = cindex.Index.create().parse(
         request["name"],
         request["flags"],

@@ -88,11 +88,12 @@ class Macros:
         texts = ["", *(token.text for token in macro.body), ""]
         result: list[Token] = []
         left_is_empty = True
+        self._spend(len(macro.body), use)
         for before, token, after in zip(texts, macro.body, texts[2:], strict=False):
             if token.text == "##" or (token.text == "#" and after in arguments):
                 continue
             piece = arguments.get(token.text, [token])
-            self._spend(1 + len(piece) * (token.text in arguments), use)
+            self._spend(len(arguments.get(token.text, ())), use)
             if token.text in arguments and before == "#":
                 # What a string says never affects a layout.
                 piece = [token._replace(text='""')]

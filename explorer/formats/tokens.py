@@ -38,8 +38,8 @@ class Token(NamedTuple):
     @property
     def shown(self) -> str:
         """The token as a message names it."""
-        text = self.text[:40]
-        return f"`{text if text.isprintable() else ascii(text)}`" if text else "nothing more"
+        text = self.text[:40] if self.text.isprintable() else ascii(self.text[:40])[1:-1]
+        return f"`{text}`" if text else "nothing more"
 
     def where(self, problem: str) -> str:
         return f"{self.file}, line {self.line}: {problem}"

@@ -120,7 +120,8 @@ class _Writer:
         if len(children) == 1 and _is_element(children[0]) and children[0].kind == "group":
             if not children[0].repeats:
                 return self.members(children[0], length)
-        children = [c for c in children if c.children or c.type or c.scalar]
+        # An empty struct is left out, because C++ would give it a byte.
+        children = [c for c in children if c.children or c.scalar]
         starts = sorted({child.start for child in children} | {length})
         following = dict(zip(starts, [*starts[1:], length], strict=True))
         return [

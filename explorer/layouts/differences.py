@@ -110,7 +110,7 @@ def diff(*things: object) -> Diff:
 
 
 def _is_open_ended(of: BaseLayout) -> bool:
-    return isinstance(of, TypeLayout) and of.box.ends_at_run_time and not of.length
+    return isinstance(of, TypeLayout) and of.box.ends_at_run_time
 
 
 def _footprints(of: BaseLayout, plain: set[str]) -> dict[str, _Footprint]:

@@ -67,14 +67,10 @@ class Box(NamedTuple):
 
 
 class LayoutContext(Visitor[Box]):
-    """Lays out types under one rule set, each distinct type once.
+    """Lays out types under one rule set, each distinct type once. A run-time array is empty."""
 
-    A run-time array is given `runtime_length` elements.
-    """
-
-    def __init__(self, rules: RuleSet, runtime_length: int = 0) -> None:
+    def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
-        self.runtime_length = runtime_length
         self._boxes: dict[tuple[Type, str], Box] = {}
         self._path: list[str] = []
 
@@ -122,7 +118,7 @@ class LayoutContext(Visitor[Box]):
             self._refuse("has elements that end in a run-time array, so they have no stride")
         if isinstance(type.element, Array) and type.element.n is None:
             self._refuse("has run-time arrays as elements; only the first length can be left out")
-        count = self.runtime_length if type.n is None else type.n
+        count = type.n or 0
         align = max(element.align, self.rules.floor)
         stride = round_up(element.extent, align)
         extent = count * stride

@@ -15,6 +15,7 @@ from explorer.typeir import Array, Member, Struct, Type, spell
 
 # The search is exact until one step has more part-built orders than it can afford to keep.
 _SEARCH_STEPS = 150_000
+_MOST_MEMBERS = 300
 
 # Bits wasted so far, the bit where the last member ends, and each member's group.
 _Order = tuple[int, int, tuple[int, ...]]
@@ -106,7 +107,7 @@ class _Packer:
         groups = [alike[kind] for kind in sorted(alike, key=lambda kind: -kind[0])]
         steps = sum(map(len, groups))
         width = _SEARCH_STEPS // max(steps * len(groups), 1)
-        if not width:
+        if not width or steps > _MOST_MEMBERS:
             self.notes.append(f"`{name}` has too many members to search: sorted by alignment")
             return (*(member for group in groups for member in group), *last)
 

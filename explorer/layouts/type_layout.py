@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -17,7 +18,7 @@ from explorer.layouts.rows import join
 from explorer.layouts.rule_sets import RULE_SETS
 from explorer.layouts.type_regions import regions_of
 from explorer.trees import Tree
-from explorer.typeir import Array, Type, spell, to_json
+from explorer.typeir import Array, Struct, Type, spell, to_json
 
 _INDEX = re.compile(r"\[\s*(-?\d{1,30})\s*\]")
 
@@ -35,7 +36,9 @@ class TypeLayout(BaseLayout):
         self.rules = rules
         self.tree = tree
         self.length = length
-        self.box = LayoutContext(RULE_SETS[rules], length).visit(type)
+        self.box = LayoutContext(RULE_SETS[rules]).visit(
+            _with_length(type, length) if length else type
+        )
 
     @property
     def name(self) -> str:
@@ -79,7 +82,7 @@ class TypeLayout(BaseLayout):
 
     def with_length(self, length: int) -> TypeLayout:
         """The layout when the trailing run-time array has this many elements."""
-        if not self.box.ends_at_run_time:
+        if not self.box.ends_at_run_time and not self.length:
             raise LayoutError(f"`{self.name}` does not end in a run-time array")
         if whole_number(length, "a length") < 0:
             raise LayoutError(f"an array cannot have {length} elements")
@@ -92,7 +95,7 @@ class TypeLayout(BaseLayout):
         return Repacking(self, after if after.size < self.size else self, notes)
 
     def decode(self, data: Any, offset: int = 0, limit: int = 4096) -> Decoded:
-        if not self.box.ends_at_run_time or self.length:
+        if not self.box.ends_at_run_time:
             return super().decode(data, offset, limit)
         # The run-time array takes as many elements as the buffer has room for.
         box, start = self.box, 0
@@ -134,6 +137,16 @@ class TypeLayout(BaseLayout):
 
     def __type_ir__(self) -> Type:
         return self.type
+
+
+def _with_length(type: Type, length: int) -> Type:
+    """A type that ends in a run-time array, with that array's length filled in."""
+    if isinstance(type, Array):
+        return replace(type, n=length)
+    assert isinstance(type, Struct)
+    *members, last = type.members
+    last = replace(last, type=_with_length(last.type, length), size=None)
+    return replace(type, members=(*members, last), size=None)
 
 
 def _named_slots(box: Box) -> dict[str, Slot]:

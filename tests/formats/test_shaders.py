@@ -200,6 +200,8 @@ DOUBLING_STRUCTS = "struct S0 { int a; };" + "".join(
         ("glsl", "struct S { int a[" + "-" * 999 + "1]; };", "nests more than 64"),
         ("glsl", "void f() " + "{" * 999, "nest more than 64"),
         ("glsl", DOUBLING_MACROS, "200,000 tokens"),
+        ("glsl", "#define B " + "## " * 999 + "\n" + "B " * 999, "200,000 tokens"),
+        ("glsl", "struct S { int a" + "[1]" * 999 + "; };", "arrays nest more than 64"),
         ("glsl", DOUBLING_STRUCTS, "400,000 parts"),
         ("glsl", " " * 2_000_001, "larger than the limit"),
         ("hlsl", "cbuffer B { float a : packoffset(d0); }", "expected a register"),
