@@ -94,11 +94,11 @@ def order_svg(order: MemoryOrder, whole: bool = False) -> str:
     places = {rank: n for n, rank in enumerate(sorted(rank for row in ranks for rank in row))}
     labels = {rank: rank if max(places) < MAX_RANK_SHOWN else n for rank, n in places.items()}
     digits = len(str(max(labels.values())))
-    height = 12 if whole else 24
+    height = 10 if whole else 24
     width = max(height + 4, CHAR_WIDTH * digits + 6) if not whole else height
     first_row, first_column = (0, 0, *order.site.origin)[-2:]
     row_axis, column_axis = ["", "", *order.site.axes][-2:]
-    left, top = 30 + CHAR_WIDTH * max(len(str(first_row + row)) for row in rows), 36
+    left, top = 30 + round(CHAR_WIDTH * max(len(str(first_row + row)) for row in rows)), 36
 
     canvas = Canvas()
     canvas.text(left, 9, f"{column_axis} →" if column_axis else "", "muted", "start")
