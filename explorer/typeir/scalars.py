@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.errors import LayoutError
+from explorer.errors import KernelSyntaxError, LayoutError
 
 
 @dataclass(frozen=True, repr=False)
@@ -37,6 +37,13 @@ class Scalar(Type):
     @property
     def numpy(self) -> np.dtype[Any]:
         return np.dtype(np.bool_ if self.bits == 1 else f"{self.name[0]}{self.width}")
+
+    def __call__(self, value: Any) -> Any:
+        """In a kernel, this gives a literal its type or casts a value. Python has no such thing."""
+        raise KernelSyntaxError(
+            f"`{self.name}(...)` can only be used inside a kernel",
+            help="in Python, use a plain number",
+        )
 
     def to_string(self) -> str:
         return self.name

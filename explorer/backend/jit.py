@@ -1,0 +1,99 @@
+"""LLVM text to object code, and object code into this process."""
+
+from __future__ import annotations
+
+import itertools
+import threading
+from collections.abc import Iterable, Mapping
+from functools import cache
+from typing import Any
+
+import llvmlite.binding as llvm
+from llvmlite.binding.newpassmanagers import NewPassManager
+
+from explorer.errors import CompileError
+
+# A target machine is not safe to use from two threads.
+_lock = threading.RLock()
+_library_numbers = itertools.count()
+
+
+@cache
+def host_machine() -> Any:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.Target.from_default_triple().create_target_machine(
+        cpu=llvm.get_host_cpu_name(),
+        features=llvm.get_host_cpu_features().flatten(),
+        opt=2,
+        reloc="pic",
+        codemodel="small",
+    )
+
+
+@cache
+def _engine() -> Any:
+    return llvm.create_lljit_compiler(host_machine())
+
+
+@cache
+def _pass_builder(machine: Any) -> Any:
+    return llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1))
+
+
+def parse(text: str, machine: Any) -> Any:
+    """A verified LLVM module. Code generation aborts the process on one that is not valid."""
+    try:
+        module = llvm.parse_assembly(text, llvm.create_context())
+        module.triple, module.data_layout = machine.triple, str(machine.target_data)
+        module.verify()
+    except RuntimeError as error:
+        raise CompileError(
+            f"LLVM refused the generated code: {error}",
+            help="this is a fault in the compiler, not in the kernel",
+        ) from None
+    return module
+
+
+def optimise(module: Any, machine: Any) -> None:
+    """Tidy up. Our own passes have shaped the loops, so LLVM's long pipeline would add little."""
+    manager = llvm.create_new_module_pass_manager()
+    manager.add_sroa_pass()
+    manager.add_instruction_combine_pass()
+    manager.add_simplify_cfg_pass()
+    with _lock:
+        manager.run(module, _pass_builder(machine))
+    # llvmlite's own disposal of a module pass manager frees nothing.
+    NewPassManager._dispose(manager)
+    manager.detach()
+
+
+def object_code(text: str, machine: Any = None) -> bytes:
+    with _lock:
+        machine = machine or host_machine()
+        module = parse(text, machine)
+        optimise(module, machine)
+        return bytes(machine.emit_object(module))
+
+
+class Library:
+    """Loaded object code. The addresses in `symbols` are good for as long as it lives."""
+
+    def __init__(
+        self, code: bytes, exports: Iterable[str], imports: Mapping[str, int] | None = None
+    ) -> None:
+        exports = list(exports)
+        builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+        for name, address in (imports or {}).items():
+            builder.import_symbol(name, address)
+        for name in exports:
+            builder.export_symbol(name)
+        try:
+            with _lock:
+                self._tracker = builder.link(_engine(), f"library{next(_library_numbers)}")
+        except RuntimeError as error:
+            raise CompileError(
+                f"the compiled code needs a function that this machine lacks: {error}",
+                help="f16 arithmetic, for one, needs a processor with half-precision conversions",
+            ) from None
+        self.symbols: dict[str, int] = {name: self._tracker[name] for name in exports}

@@ -1,0 +1,78 @@
+"""LLVM for the ops that talk to the host: checks, prints and polls."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Sequence
+
+from explorer.backend.arithmetic import ARITHMETIC
+from explorer.backend.interface import WORD, Context
+from explorer.backend.memory import Statement
+from explorer.backend.writer import LIKELY, FunctionWriter
+from explorer.ir import Op, OpDef, Value, ops
+from explorer.typeir import Float, Int, Scalar
+from explorer.typeir.scalars import f64, i64, u64
+
+# The work between two polls: about a tenth of a millisecond.
+FUEL = 1 << 18
+
+
+def _reported_as(type: Scalar) -> Scalar:
+    if isinstance(type, Float):
+        return f64
+    return i64 if isinstance(type, Int) and type.signed else u64
+
+
+def reported_values(site: Op, words: bytes) -> list[int | float]:
+    """Decode what a check or a print wrote: one word for each of its values."""
+    values = site.operands[site.kind is ops.CHECK :]
+    codes = {f64: "d", i64: "q", u64: "Q"}
+    return list(struct.unpack_from("".join(codes[_reported_as(v.type)] for v in values), words))
+
+
+def write_words(w: FunctionWriter, values: Sequence[Value], block: str) -> None:
+    for number, value in enumerate(values):
+        if value.type is not (type := _reported_as(value.type)):
+            cast = Op(ops.CAST, (value,), (Value(type),), None, (), w.span)
+            w.define(cast.result, ARITHMETIC[ops.CAST](w, cast))
+            value = cast.result
+        w.do(f"store {w.typed(value)}, ptr {w.word(block, number)}, align {WORD}")
+
+
+def _check(w: FunctionWriter, op: Op) -> None:
+    ok, failed = w.fresh("ok"), w.fresh("failed")
+    w.do(f"br {w.typed(op.operands[0])}, label %{ok}, label %{failed}, {LIKELY}")
+    hot, w.lines, w.role = w.lines, w.cold, "failure"
+    w.begin(failed)
+    record = w.temp(f"call ptr {w.context(Context.FAIL)}(ptr %context, i32 {w.module.site(op)})")
+    write_words(w, op.operands[1:], record)
+    w.do("br label %exit")
+    w.lines, w.role, w.can_fail = hot, "code", True
+    w.begin(ok)
+
+
+def _print(w: FunctionWriter, op: Op) -> None:
+    count = len(op.operands)
+    words = w.alloca(f"[{count} x i64]", "printed")
+    write_words(w, op.operands, words)
+    arguments = f"ptr %context, i32 {w.module.site(op)}, ptr {words}, i32 {count}"
+    w.exit_unless_ok(f"call i32 {w.context(Context.PRINT)}({arguments})")
+
+
+def _poll(w: FunctionWriter, op: Op) -> None:
+    w.role, w.burns_fuel = "support", True
+    following, poll = w.fresh("polled"), w.fresh("poll")
+    fuel = w.temp(f"sub i32 {w.temp('load i32, ptr %fuel')}, {op.attr}", "fuel")
+    w.do(f"store i32 {fuel}, ptr %fuel")
+    w.do(f"br i1 {w.temp(f'icmp sge i32 {fuel}, 0')}, label %{following}, label %{poll}, {LIKELY}")
+    hot, w.lines = w.lines, w.cold
+    w.begin(poll)
+    w.do(f"store i32 {FUEL}, ptr %fuel")
+    w.exit_unless_ok(f"call i32 {w.context(Context.POLL)}(ptr %context, i32 {w.thread})")
+    w.do(f"br label %{following}")
+    w.lines = hot
+    w.begin(following)
+    w.role = "code"
+
+
+REPORTS: dict[OpDef, Statement] = {ops.CHECK: _check, ops.PRINT: _print, ops.POLL: _poll}

@@ -1,0 +1,29 @@
+"""The native support code, kept as commented LLVM so that no C compiler is needed.
+
+`hooks.ll` and `serial.ll` need only the C library, `pool.ll` pthreads too, and `python.ll` CPython.
+"""
+
+from __future__ import annotations
+
+from pathlib import Path
+from string import Template
+
+from explorer.backend.interface import CONTEXT_WORDS, WORD, Context, Heap
+from explorer.ir.attributes import MAX_FAILURE_VALUES
+
+POOL_BYTES = 512
+
+_CONSTANTS = {
+    **{word.name: word * WORD for word in (*Context, *Heap)},
+    "SPARE_VALUES": (Context.VALUES + MAX_FAILURE_VALUES) * WORD,
+    "CONTEXT_SIZE": CONTEXT_WORDS * WORD,
+    "GRAINS_WORTH_SHARING": 4,
+    "GRAINS_IN_A_CHUNK": 16,
+    "IDLE_TURNS": 400,
+}
+
+
+def support_text(*parts: str) -> str:
+    """One LLVM module made of the named files. Later ones call earlier ones."""
+    texts = [(Path(__file__).parent / f"{part}.ll").read_text(encoding="utf-8") for part in parts]
+    return Template("\n".join(texts)).substitute(_CONSTANTS)

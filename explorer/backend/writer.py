@@ -1,0 +1,165 @@
+"""The text of an LLVM module as it is being written: names, types, blocks and source spans."""
+
+from __future__ import annotations
+
+import re
+import struct
+from typing import Any, NamedTuple
+
+from explorer.backend.interface import WORD, Arguments, Context
+from explorer.errors import Span
+from explorer.ir import PTR, Const, Op, Program, Value
+from explorer.typeir import Float, Scalar
+
+_FLOATS = {16: "half", 32: "float", 64: "double"}
+_NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.]")
+# Tells LLVM that a branch is all but always taken.
+LIKELY = "!prof !0"
+METADATA = '!0 = !{!"branch_weights", i32 1048576, i32 1}'
+
+
+class Line(NamedTuple):
+    """One line of LLVM. `role` is "code", "failure" (runs only on an error) or "support"."""
+
+    text: str
+    span: Span | None = None
+    role: str = "code"
+
+
+def identifier(name: str) -> str:
+    """A user's name with nothing in it that LLVM could take for syntax."""
+    name = _NOT_IN_A_NAME.sub("_", name)[:64]
+    return name if name[:1].isalpha() else f"_{name}"
+
+
+def scalar_type(type: Scalar) -> str:
+    if isinstance(type, Float):
+        return _FLOATS[type.bits]
+    return "ptr" if type is PTR else f"i{type.bits}"
+
+
+def widened(scalar: str, lanes: int) -> str:
+    return scalar if lanes == 1 else f"<{lanes} x {scalar}>"
+
+
+def type_of(value: Value) -> str:
+    return widened(scalar_type(value.type), value.lanes)
+
+
+def overload(value: Value) -> str:
+    """The suffix by which an intrinsic's name says which type it is for."""
+    scalar = f"{'f' if isinstance(value.type, Float) else 'i'}{value.type.bits}"
+    return scalar if value.lanes == 1 else f"v{value.lanes}{scalar}"
+
+
+def literal(number: Any, type: Scalar, lanes: int = 1) -> str:
+    if isinstance(number, tuple):
+        texts = [f"{scalar_type(type)} {literal(lane, type)}" for lane in number]
+        return f"splat ({texts[0]})" if len(set(texts)) == 1 else f"<{', '.join(texts)}>"
+    if lanes > 1:
+        return literal((number,), type)
+    if isinstance(type, Float):
+        if type.bits == 16:
+            return "0xH" + struct.pack(">e", number).hex().upper()
+        return "0x" + struct.pack(">d", number).hex().upper()
+    if type is PTR:
+        return "null"
+    return ("false", "true")[number] if type.bits == 1 else str(number)
+
+
+class ModuleWriter:
+    """What the functions of one module share."""
+
+    def __init__(self, program: Program, symbol: str, fast_math: bool) -> None:
+        self.program = program
+        self.symbol = symbol
+        self.arguments = Arguments(program)
+        self.float_flags = "contract " if fast_math else ""
+        self.functions: list[list[Line]] = []
+        self.declarations: dict[str, str] = {}
+        self.sites: list[Op] = []
+        self.loops = 0
+
+    def callee(self, name: str) -> str:
+        position = [function.name for function in self.program.functions].index(name)
+        return f"@{identifier(name)}.func{position}"
+
+    def site(self, op: Op) -> int:
+        """The number by which a check or a print is reported to the host."""
+        self.sites.append(op)
+        return len(self.sites) - 1
+
+
+class FunctionWriter:
+    """One function. It has `%context`, `%args`, `%fuel` and a `thread`; `%exit` is for errors."""
+
+    def __init__(self, module: ModuleWriter, span: Span | None, thread: str = "%thread") -> None:
+        self.module = module
+        self.span = span
+        self.thread = thread
+        self.entry: list[Line] = []
+        self.lines: list[Line] = []
+        self.cold: list[Line] = []
+        self.role = "code"
+        self.block = "entry"
+        self.names: dict[Value, str] = {}
+        self.count = 0
+        self.can_fail = False
+        self.burns_fuel = False
+
+    def fresh(self, hint: str | None = None) -> str:
+        self.count += 1
+        return f"{identifier(hint)}.{self.count}" if hint else f"v{self.count}"
+
+    def ref(self, value: Value) -> str:
+        if isinstance(value, Const):
+            return literal(value.value, value.type)
+        if value not in self.names:
+            self.names[value] = "%" + self.fresh(value.name)
+        return self.names[value]
+
+    def typed(self, value: Value) -> str:
+        return f"{type_of(value)} {self.ref(value)}"
+
+    def do(self, text: str) -> None:
+        self.lines.append(Line("  " + text, self.span, self.role))
+
+    def temp(self, text: str, hint: str | None = None) -> str:
+        name = "%" + self.fresh(hint)
+        self.do(f"{name} = {text}")
+        return name
+
+    def define(self, value: Value, text: str) -> None:
+        self.do(f"{self.ref(value)} = {text}")
+
+    def begin(self, label: str) -> None:
+        self.block = label
+        self.lines.append(Line(f"{label}:", self.span, self.role))
+
+    def alloca(self, type: str, hint: str | None) -> str:
+        name = "%" + self.fresh(hint)
+        self.entry.append(Line(f"  {name} = alloca {type}, align 8", self.span, "support"))
+        return name
+
+    def intrinsic(self, name: str, result: str, *arguments: tuple[str, str]) -> str:
+        """The text of a call, given each argument's type and value. It also declares the callee."""
+        if name not in self.module.declarations:
+            types = ", ".join(type.partition(" align")[0] for type, _ in arguments)
+            self.module.declarations[name] = f"declare {result} @llvm.{name}({types})"
+        return f"call {result} @llvm.{name}({', '.join(map(' '.join, arguments))})"
+
+    def word(self, block: str, number: int) -> str:
+        if not number:
+            return block
+        return self.temp(f"getelementptr i8, ptr {block}, i64 {number * WORD}")
+
+    def context(self, word: Context, type: str = "ptr") -> str:
+        return self.temp(f"load {type}, ptr {self.word('%context', word)}", word.name.lower())
+
+    def exit_unless_ok(self, call: str) -> None:
+        """Make a call that returns a status, and leave if it is not zero."""
+        ok = self.temp(f"icmp eq i32 {self.temp(call, 'status')}, 0")
+        following = self.fresh("ok")
+        self.do(f"br i1 {ok}, label %{following}, label %exit, {LIKELY}")
+        self.begin(following)
+        self.can_fail = True

@@ -1,0 +1,10 @@
+"""Python AST to IR.
+
+The front end runs a kernel's syntax tree like an interpreter. Python values stay Python values, so
+constants are computed and `static` constructs are decided on the way; run-time values emit IR.
+"""
+
+from explorer.frontend.kernels import Translation, translate
+from explorer.frontend.signatures import Parameter, kernel_parameters
+
+__all__ = ["Parameter", "Translation", "kernel_parameters", "translate"]

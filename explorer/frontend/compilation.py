@@ -1,0 +1,207 @@
+"""One run of the front end: the builder, the frames, and dispatch on the kind of syntax node."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+from explorer.errors import (
+    CompileError,
+    ExplorerError,
+    KernelIndexError,
+    KernelNameError,
+    KernelSyntaxError,
+    KernelTypeError,
+    UnsupportedError,
+)
+from explorer.frontend.captures import Captures, fingerprint
+from explorer.frontend.frames import Frame
+from explorer.ir import FieldSymbol, Function, NodeSymbol, Op, Value, ops
+from explorer.language import values
+from explorer.language.fields import NodeBase
+from explorer.language.scope import Tracer
+from explorer.typeir import Quant
+
+MAX_OPS = 200_000
+MAX_STEPS = 200_000
+
+Handler = TypeVar("Handler", bound=Callable[..., Any])
+_HANDLERS: dict[type, Callable[..., Any]] = {}
+
+_NOT_IN_KERNELS: dict[type, tuple[str, str | None]] = {
+    ast.Try: ("`try`", "a failed check stops the kernel; catch the error around its call"),
+    ast.Raise: ("`raise`", "use `assert condition, message`"),
+    ast.With: ("`with`", None),
+    ast.Lambda: ("`lambda`", "define an `@ex.func` outside the kernel"),
+    ast.FunctionDef: ("a nested `def`", "define it outside the kernel, as an `@ex.func`"),
+    ast.ClassDef: ("`class`", "define it outside the kernel, with `@ex.dataclass`"),
+    ast.Import: ("`import`", "import it outside the kernel"),
+    ast.ImportFrom: ("`import`", "import it outside the kernel"),
+    ast.Global: ("`global`", "keep what a kernel changes in a field"),
+    ast.Nonlocal: ("`nonlocal`", "keep what a kernel changes in a field"),
+    ast.Delete: ("`del`", None),
+    ast.Match: ("`match`", "use `if` and `elif`"),
+    ast.GeneratorExp: ("a generator expression", "use a list comprehension: `[... for ...]`"),
+    ast.Yield: ("`yield`", None),
+}
+_PYTHON_ERRORS: tuple[tuple[type[Exception], type[CompileError]], ...] = (
+    (TypeError, KernelTypeError),
+    (NameError, KernelNameError),
+    (LookupError, KernelIndexError),
+    (Exception, CompileError),
+)
+
+
+def handles(*kinds: type) -> Callable[[Handler], Handler]:
+    """Register how a kind of syntax node is compiled."""
+
+    def register(handler: Handler) -> Handler:
+        _HANDLERS.update(dict.fromkeys(kinds, handler))
+        return handler
+
+    return register
+
+
+class Compilation(Tracer):
+    frame: Frame
+
+    def __init__(self, call: Callable[..., Any]) -> None:
+        super().__init__()
+        self._call = call
+        self.captures = Captures()
+        self.symbols: dict[Hashable, FieldSymbol | NodeSymbol] = {}
+        self.targets: list[Any] = []  # The field or node behind each symbol.
+        self.function_names: dict[Hashable, str] = {}
+        self.functions: list[Function] = []
+        self.depth = 0  # Run-time branches and loops around this point, in any frame.
+        self.static_depth = 0
+        self.call_depth = 0
+        self._ops_left, self._steps_left = MAX_OPS, MAX_STEPS
+
+    def call(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        return self._call(self, function, args, kwargs)
+
+    def symbol(self, thing: Any) -> Any:
+        key = fingerprint(thing, [])
+        if key not in self.symbols:
+            thing._check_usable()
+            position = len(self.targets)
+            if isinstance(thing, NodeBase):
+                self.symbols[key] = NodeSymbol(position, thing.name, thing.shape)
+            elif isinstance(thing.dtype, Quant):
+                raise UnsupportedError(
+                    f"`{thing.name}` is quantised: it can be laid out and drawn, but not used"
+                )
+            else:
+                facts = (thing.dtype, thing.shape, thing.origin, thing.element_shape)
+                self.symbols[key] = FieldSymbol(position, thing.name, *facts)
+            self.targets.append(thing)
+        return self.symbols[key]
+
+    def add(self, op: Op) -> tuple[Value, ...]:
+        self._ops_left -= 1
+        if self._ops_left < 0:
+            raise _too_big(f"{MAX_OPS:,} operations")
+        self.ops.append(op)
+        return op.results
+
+    def step(self) -> None:
+        """Count work that may emit nothing, so that compiling always ends."""
+        self._steps_left -= 1
+        if self._steps_left < 0:
+            raise _too_big(f"{MAX_STEPS:,} statements")
+
+    # Dispatch
+
+    def place(self, node: ast.AST) -> Any:
+        """Compile a node. An expression gives its value, with variables and elements unread."""
+        outer = self.span
+        self.span = self.frame.marked.text.span(node, self.frame.caller)
+        try:
+            return _HANDLERS.get(type(node), _reject)(self, node)
+        except ExplorerError as error:
+            error.locate(self.span)
+            raise
+        except (RecursionError, MemoryError):
+            raise
+        except Exception as error:
+            ours = next(new for old, new in _PYTHON_ERRORS if isinstance(error, old))
+            raise ours(f"{type(error).__name__}: {error}", span=self.span) from None
+        finally:
+            self.span = outer
+
+    def evaluate(self, node: ast.expr) -> Any:
+        return values.read(self.place(node))
+
+    def span_of(self, node: ast.AST) -> Any:
+        return self.frame.marked.text.span(node, self.frame.caller)
+
+    @contextmanager
+    def pointing_at(self, node: ast.AST) -> Iterator[None]:
+        """Blame a part of the current node for any error inside."""
+        try:
+            yield
+        except ExplorerError as error:
+            error.locate(self.span_of(node))
+            raise
+
+    def block(self, statements: Sequence[ast.stmt]) -> None:
+        with self.frame:
+            self.statements(statements)
+
+    def statements(self, statements: Sequence[ast.stmt]) -> None:
+        frame = self.frame
+        for number, statement in enumerate(statements, 1):
+            self.step()
+            jumps = frame.innermost_exits.jumps
+            self.place(statement)
+            if frame.leaving:
+                return
+            if frame.innermost_exits.jumps > jumps and number < len(statements):
+                self.unless_skipping(lambda: self.statements(statements[number:]))  # noqa: B023
+                return
+
+    def unless_skipping(self, body: Callable[[], None]) -> None:
+        skipping = self.frame.innermost_exits.skipping
+        assert skipping is not None
+        self.when(self.op(ops.NOT, skipping.load()), body)
+
+    @contextmanager
+    def at_run_time(self) -> Iterator[None]:
+        """Compile code that runs only sometimes, or many times."""
+        frame = self.frame
+        self.depth, frame.depth = self.depth + 1, frame.depth + 1
+        try:
+            yield
+        finally:
+            self.depth, frame.depth, frame.leaving = self.depth - 1, frame.depth - 1, None
+
+    def set_aside(self, compile: Callable[[], Any]) -> tuple[list[Op], Any]:
+        """Compile an expression that may be skipped, keeping its ops out of the current region."""
+        outer, self.ops = self.ops, []
+        try:
+            with self.at_run_time():
+                value = compile()
+            return self.ops, value
+        finally:
+            self.ops = outer
+
+    def each(self, iterable: Iterable[Any]) -> Iterator[Any]:
+        """Iterate at compile time."""
+        for item in iterable:
+            self.step()
+            yield item
+
+
+def _reject(c: Compilation, node: ast.AST) -> None:
+    what, help = _NOT_IN_KERNELS.get(type(node), ("this kind of Python", None))
+    raise KernelSyntaxError(f"a kernel cannot use {what}", help=help)
+
+
+def _too_big(limit: str) -> CompileError:
+    return CompileError(
+        f"the kernel grows past {limit} when its static loops and calls are written out",
+        help="remove `ex.static` from a long loop, or use `@ex.real_func` for recursion",
+    )

@@ -1,0 +1,70 @@
+"""Turns a kernel into a program."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+from explorer.errors import CompileError
+from explorer.frontend.calls import call_func, need_return, new_parameter
+from explorer.frontend.captures import Guard, Handle
+from explorer.frontend.compilation import Compilation
+from explorer.frontend.frames import Frame
+from explorer.frontend.signatures import Parameter, result_type
+from explorer.ir import ArraySymbol, Function, Program, Region, Value
+from explorer.language import scope, values
+from explorer.language.fields import ArrayView
+from explorer.language.markers import Marked
+from explorer.language.traced import Traced, as_value
+
+
+class Translation(NamedTuple):
+    """A program, the field or node behind each of its symbols, and when it stops being valid."""
+
+    program: Program
+    targets: tuple[Any, ...]
+    guards: tuple[Guard, ...]
+    anchors: tuple[Handle, ...]
+
+
+def translate(
+    kernel: Marked, parameters: Sequence[Parameter], fixed: Mapping[str, Any]
+) -> Translation:
+    """`fixed` has the value of each template parameter, and the symbol of each array."""
+    c, text = Compilation(call_func), kernel.text
+    c.frame = frame = Frame(kernel, "kernel")
+    c.span = span = text.span(text.tree)
+    params: list[Value] = []
+    token = scope.active.set(c)
+    try:
+        for name, kind, type in parameters:
+            if kind == "value":
+                value = new_parameter(type, name, params)
+                value = value if isinstance(value, Traced) else values.new_variable(value, name)
+            else:
+                value = ArrayView(fixed[name], type.clamps) if kind == "array" else fixed[name]
+                c.captures.reach(value)
+            frame.bind(name, value, "an argument of the kernel")
+        c.statements(text.tree.body)
+        declared = result_type(kernel)
+        need_return(frame, declared)
+        results = [] if declared is None else list(map(as_value, values.scalars_of(frame.result)))
+    except RecursionError:
+        raise too_deep(kernel) from None
+    finally:
+        scope.active.reset(token)
+
+    arrays: list[ArraySymbol] = [fixed[name] for name, kind, _ in parameters if kind == "array"]
+    function = Function(kernel.name, Region(tuple(params), tuple(c.ops), tuple(results)), span)
+    program = Program(function, tuple(c.functions), tuple(c.symbols.values()), tuple(arrays))
+    guards = tuple(c.captures.guards.values())
+    return Translation(program, tuple(c.targets), guards, tuple(c.captures.anchors))
+
+
+def too_deep(kernel: Marked) -> CompileError:
+    return CompileError(
+        f"`{kernel.name}` nests too deeply to compile",
+        span=kernel.text.span(kernel.text.tree),
+        help="a `func` is inlined, so its recursion must end under `if ex.static(...)`; "
+        "split very long expressions and `elif` chains",
+    )

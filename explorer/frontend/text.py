@@ -1,0 +1,119 @@
+"""Text with run-time values in it, for `print` and for the messages of `assert`."""
+
+from __future__ import annotations
+
+import re
+import string
+from collections.abc import Sequence
+from typing import Any
+
+from explorer.errors import KernelSyntaxError, KernelTypeError
+from explorer.ir import Const, Message, Value
+from explorer.language.fields import FieldBase, ListView
+from explorer.language.grid import Grid
+from explorer.language.structs import Struct
+from explorer.language.traced import NUMBERS, Traced, dtype_of
+from explorer.typeir import Float
+
+_PERCENT = re.compile(r"%([-+ 0]?\d*(?:\.\d+)?)l*([a-zA-Z%])")
+
+
+def _checked_spec(spec: Any, is_float: bool) -> str:
+    """The format as Python spells it. C's spellings of integers are taken too."""
+    if not isinstance(spec, str):
+        raise KernelSyntaxError("a format must be known at compile time")
+    spec = re.sub(r"l*[iud]$", "d", spec)
+    if spec and not spec[-1].isalpha() and spec[-1] != "%":
+        spec += "f" if is_float else "d"
+    try:
+        format(0.5 if is_float else 1, spec)
+    except ValueError:
+        kind = "a float" if is_float else "an integer"
+        raise KernelTypeError(f"`{spec}` is not a format for {kind}") from None
+    return str(spec)
+
+
+class Text:
+    """A message as it is put together. Constants become text at once."""
+
+    _description = "text"
+
+    def __init__(self) -> None:
+        self.texts = [""]
+        self.specs: list[str] = []
+        self.values: list[Value] = []
+
+    @classmethod
+    def from_braces(cls, template: str, /, *args: Any, **kwargs: Any) -> Any:
+        """`template.format(...)`."""
+        text, positions = cls(), iter(range(len(args) + 1))
+        for literal, name, spec, _ in string.Formatter().parse(template):
+            text.add(literal)
+            if name is not None:
+                key = int(name) if name.isdigit() else name or next(positions)
+                text.add(args[key] if isinstance(key, int) else kwargs[key], spec)
+        return text.simplest()
+
+    @classmethod
+    def from_percent(cls, template: str, args: Sequence[Any]) -> Text:
+        """`template % args`."""
+        text, remaining = cls(), list(args)
+        first, *parts = _PERCENT.split(template)
+        text.add(first)
+        for flags, letter, literal in zip(parts[::3], parts[1::3], parts[2::3], strict=True):
+            if letter != "%" and not remaining:
+                raise KernelTypeError("the text has more `%` fields than there are values")
+            if letter == "%":
+                text.add("%")
+            else:
+                text.add(
+                    remaining.pop(0), "" if letter in "sr" else flags.replace("-", "<") + letter
+                )
+            text.add(literal)
+        return text
+
+    def add(self, value: Any, spec: Any = "") -> None:
+        if isinstance(value, Text):
+            self.texts[-1] += value.texts[0]
+            self.texts += value.texts[1:]
+            self.specs += value.specs
+            self.values += value.values
+        elif isinstance(value, (Traced, *NUMBERS)):
+            self._add_number(value, spec)
+        elif isinstance(value, Grid | list | tuple):
+            self._add_parts("[]", [("", item) for item in value], spec)
+        elif isinstance(value, Struct | dict):
+            members = vars(value) if isinstance(value, Struct) else value
+            self._add_parts("{}", [(f"{key!r}: ", item) for key, item in members.items()], spec)
+        elif isinstance(value, FieldBase | ListView):
+            value._refuse()
+        else:
+            self.texts[-1] += format(value, spec)
+
+    def _add_number(self, number: Any, spec: Any) -> None:
+        is_float = isinstance(dtype_of(number), Float)
+        spec = _checked_spec(spec, is_float)
+        if isinstance(number, Traced):
+            number = number.load()
+            if not isinstance(number, Const):
+                self.values.append(number)
+                self.specs.append(spec)
+                self.texts.append("")
+                return
+            number = number.value
+        self.texts[-1] += Message(("", ""), (spec,)).format([(float if is_float else int)(number)])
+
+    def _add_parts(self, brackets: str, parts: list[tuple[str, Any]], spec: Any) -> None:
+        self.add(brackets[0])
+        for number, (label, item) in enumerate(parts):
+            self.add(", " * bool(number) + label)
+            self.add(item, spec)
+        self.add(brackets[1])
+
+    def simplest(self) -> Any:
+        """A plain string, if nothing in the text waits for run time."""
+        return self if self.values else self.texts[0]
+
+    @property
+    def message(self) -> Message:
+        return Message(tuple(self.texts), tuple(self.specs))

@@ -1,0 +1,64 @@
+"""The kernel IR: typed SSA with structured regions.
+
+`nodes` holds the data, `ops` declares every operation once, and the builder, verifier, printer and
+reference interpreter all read that table.
+"""
+
+from explorer.ir.attributes import (
+    Access,
+    ArrayAxis,
+    ArraySymbol,
+    Block,
+    Chunks,
+    Failure,
+    FieldSymbol,
+    Local,
+    Loop,
+    Memory,
+    Message,
+    NodeSymbol,
+)
+from explorer.ir.builder import Builder
+from explorer.ir.nodes import (
+    PTR,
+    Const,
+    Function,
+    Op,
+    OpDef,
+    Program,
+    Region,
+    Value,
+    const,
+    walk,
+)
+from explorer.ir.printer import print_lines, print_program
+from explorer.ir.verifier import verify
+
+__all__ = [
+    "PTR",
+    "Access",
+    "ArrayAxis",
+    "ArraySymbol",
+    "Block",
+    "Builder",
+    "Chunks",
+    "Const",
+    "Failure",
+    "FieldSymbol",
+    "Function",
+    "Local",
+    "Loop",
+    "Memory",
+    "Message",
+    "NodeSymbol",
+    "Op",
+    "OpDef",
+    "Program",
+    "Region",
+    "Value",
+    "const",
+    "print_lines",
+    "print_program",
+    "verify",
+    "walk",
+]

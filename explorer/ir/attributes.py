@@ -1,0 +1,167 @@
+"""The compile-time facts that ops carry, and the symbols by which they name data.
+
+A symbol holds no field and no address, so one program serves every layout and every storage.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from explorer.errors import ExplorerError
+from explorer.typeir import Scalar
+
+MAX_FAILURE_VALUES = 32
+
+
+class FieldSymbol(NamedTuple):
+    """A scalar, vector or matrix field. `origin` is its lowest index."""
+
+    position: int
+    name: str
+    dtype: Scalar
+    shape: tuple[int, ...]
+    origin: tuple[int, ...]
+    element_shape: tuple[int, ...]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+
+class NodeSymbol(NamedTuple):
+    """A container in a field tree, indexed in its own coordinates."""
+
+    position: int
+    name: str
+    shape: tuple[int, ...]
+
+    @property
+    def ndim(self) -> int:
+        return len(self.shape)
+
+    @property
+    def origin(self) -> tuple[int, ...]:
+        return (0,) * len(self.shape)
+
+
+class ArraySymbol(NamedTuple):
+    """An array argument. Its sizes arrive at run time, and its strides unless it is `packed`.
+
+    A packed array is in C order with no gaps, and each scalar in it is aligned.
+    """
+
+    position: int
+    name: str
+    dtype: Scalar
+    ndim: int
+    element_shape: tuple[int, ...]
+    packed: bool
+
+    @property
+    def rank(self) -> int:
+        """The number of axes, counting those of one element."""
+        return self.ndim + len(self.element_shape)
+
+
+class ArrayAxis(NamedTuple):
+    array: ArraySymbol
+    axis: int = 0
+
+
+class Access(NamedTuple):
+    """What a logical access touches. An update combines by the op named `combine`.
+
+    It is `atomic` if another thread may touch the element, and `exclusive` if no other iteration
+    of a parallel loop can.
+    """
+
+    target: Any
+    combine: str | None = None
+    atomic: bool = False
+    exclusive: bool = False
+
+
+class Memory(NamedTuple):
+    """What a lowered access touches. Accesses with different `area`s never overlap.
+
+    An area is (tree, site id), or `ARRAYS`: array arguments may all be views of one another.
+    """
+
+    label: str
+    area: tuple[int, int]
+    align: int
+    combine: str | None = None
+    atomic: bool = False
+
+
+ARRAYS = (-1, 0)
+SCRATCH = (-2, 0)
+
+
+class Block(NamedTuple):
+    """The kind of block that a pointer or dynamic node allocates."""
+
+    label: str
+    area: tuple[int, int]
+    size: int
+
+
+class Local(NamedTuple):
+    """A variable: `size` scalars of one type. A partial result names the op that `reduces` it."""
+
+    dtype: Scalar
+    element_shape: tuple[int, ...] = ()
+    reduces: str | None = None
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.element_shape)
+
+
+class Loop(NamedTuple):
+    """Whether iterations are independent, what is looped over, and what became of the loop.
+
+    A parallel loop carries only partial results; `reductions` names the op that combines each.
+    """
+
+    parallel: bool = False
+    target: Any = None
+    reductions: tuple[str, ...] = ()
+    lanes: int = 1
+    verdict: str = ""
+
+
+class Chunks(NamedTuple):
+    """How a range is shared out: in multiples of `grain`, and why it stays on one thread if so."""
+
+    grain: int
+    serial_because: str = ""
+
+
+class Message(NamedTuple):
+    """Text around run-time values: `texts[0]`, a value in format `specs[0]`, `texts[1]`, ..."""
+
+    texts: tuple[str, ...]
+    specs: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, *texts: str) -> Message:
+        """Texts with a value in the default format between each two."""
+        return cls(texts, ("",) * (len(texts) - 1))
+
+    def format(self, values: Sequence[int | float]) -> str:
+        pieces = [self.texts[0]]
+        for value, spec, text in zip(values, self.specs, self.texts[1:], strict=True):
+            pieces += [format(value, spec or ("f" if isinstance(value, float) else "d")), text]
+        return "".join(pieces)
+
+
+class Failure(NamedTuple):
+    """The error that a failed check raises. `label` stands for it in the printed IR."""
+
+    error: type[ExplorerError]
+    label: str
+    message: Message
+    help: str | None = None

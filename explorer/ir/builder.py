@@ -1,0 +1,135 @@
+"""Builds regions of ops, one after another. The front end and every pass write IR through it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from explorer.errors import Span
+from explorer.ir import ops
+from explorer.ir.attributes import Failure, Loop
+from explorer.ir.nodes import Const, Op, OpDef, Region, Value, const
+from explorer.typeir import Scalar
+from explorer.typeir.scalars import i32, u1
+
+# Fills a region: it is given the region's parameters and returns what the region yields.
+Body = Callable[..., Sequence[Value] | None]
+SERIAL = Loop()
+
+
+class Builder:
+    """Appends ops to the region being built. Each takes `span` as its place in the source."""
+
+    def __init__(self) -> None:
+        self.ops: list[Op] = []
+        self.span: Span | None = None
+
+    def emit(
+        self,
+        kind: OpDef,
+        operands: Sequence[Value] = (),
+        results: Sequence[Value] = (),
+        attr: Any = None,
+        regions: Sequence[Region] = (),
+    ) -> tuple[Value, ...]:
+        return self.add(Op(kind, tuple(operands), tuple(results), attr, tuple(regions), self.span))
+
+    def add(self, op: Op) -> tuple[Value, ...]:
+        """Append an op and return its results. A subclass may return others that equal them."""
+        self.ops.append(op)
+        return op.results
+
+    def value(
+        self, kind: OpDef, operands: Sequence[Value], type: Scalar, attr: Any = None, lanes: int = 1
+    ) -> Value:
+        """Emit an op with one result."""
+        return self.emit(kind, operands, (Value(type, None, lanes),), attr)[0]
+
+    def op(self, kind: OpDef, *operands: Value | float) -> Value:
+        """Emit arithmetic or a comparison. Plain numbers take the other operands' type."""
+        model = next(
+            each for each in operands[kind is ops.SELECT :] if not isinstance(each, int | float)
+        )
+        values = [
+            const((each,) * model.lanes if model.lanes > 1 else each, model.type)
+            if isinstance(each, int | float)
+            else each
+            for each in operands
+        ]
+        type = u1 if kind in ops.PREDICATES else model.type
+        return self.value(kind, values, type, None, model.lanes)
+
+    def cast(self, value: Value, type: Scalar, kind: OpDef = ops.CAST) -> Value:
+        if value.type is type:
+            return value
+        if isinstance(value, Const) and value.lanes == 1:
+            assert kind.evaluate
+            return const(kind.evaluate(value.type, type, value.value), type)
+        return self.value(kind, (value,), type, None, value.lanes)
+
+    def plus(self, left: Value, right: Value | int) -> Value:
+        """Integer addition that emits nothing it need not."""
+        if isinstance(right, Const):
+            right = int(right.value)
+        if isinstance(right, int):
+            if isinstance(left, Const):
+                return const(left.value + right, left.type)
+            return self.op(ops.ADD, left, right) if right else left
+        if isinstance(left, Const):
+            return self.plus(right, left)
+        return self.op(ops.ADD, left, right)
+
+    def times(self, value: Value, factor: int) -> Value:
+        """Integer multiplication that emits nothing it need not."""
+        if isinstance(value, Const):
+            return const(value.value * factor, value.type)
+        return value if factor == 1 else self.op(ops.MUL, value, factor)
+
+    def check(self, condition: Value, failure: Failure, *values: Value) -> None:
+        self.emit(ops.CHECK, (condition, *values), (), failure)
+
+    def region(self, params: Sequence[Value], body: Body | None) -> Region:
+        outer, span = self.ops, self.span
+        self.ops = []
+        try:
+            yields = body(*params) if body else None
+            return Region(tuple(params), tuple(self.ops), tuple(yields or ()))
+        finally:
+            self.ops, self.span = outer, span
+
+    def branch(
+        self, condition: Value, then: Body, otherwise: Body | None = None
+    ) -> tuple[Value, ...]:
+        arms = (self.region((), then), self.region((), otherwise))
+        return self.emit(ops.IF, (condition,), [v.twin() for v in arms[0].yields], None, arms)
+
+    def when(self, condition: Value, then: Callable[[], object]) -> None:
+        """An `if` with one arm and no results."""
+
+        def arm() -> None:
+            then()
+
+        self.branch(condition, arm)
+
+    def loop(
+        self,
+        begin: Value | int,
+        end: Value | int,
+        body: Body,
+        carried: Sequence[Value] = (),
+        attr: Loop = SERIAL,
+        name: str | None = None,
+    ) -> tuple[Value, ...]:
+        bounds = [const(each, i32) if isinstance(each, int) else each for each in (begin, end)]
+        region = self.region([Value(i32, name), *(v.twin() for v in carried)], body)
+        return self.emit(ops.FOR, (*bounds, *carried), [v.twin() for v in carried], attr, (region,))
+
+    def repeat(
+        self, test: Callable[..., Value], body: Body, carried: Sequence[Value] = ()
+    ) -> tuple[Value, ...]:
+        """A `while` loop whose test does not change the carried values."""
+        regions = (
+            self.region([v.twin() for v in carried], lambda *values: (test(*values), *values)),
+            self.region([v.twin() for v in carried], body),
+        )
+        return self.emit(ops.WHILE, carried, [v.twin() for v in carried], SERIAL, regions)

@@ -1,0 +1,158 @@
+"""What the kernel IR is made of: values, operations, regions, functions and programs.
+
+Nothing here changes once built. A value is its own identity, so a pass that leaves an operation
+alone shares it with the stage before.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from explorer.errors import Span
+from explorer.ir.arithmetic import fit
+from explorer.ir.attributes import ArraySymbol, FieldSymbol, NodeSymbol
+from explorer.typeir import Scalar
+
+
+@dataclass(frozen=True, repr=False)
+class Address(Scalar):
+    """The type of a machine address."""
+
+    @property
+    def name(self) -> str:
+        return "ptr"
+
+
+PTR = Address(64)
+
+
+class Value:
+    """An SSA value: `lanes` scalars of one type. `name` is only for people."""
+
+    __slots__ = ("lanes", "name", "type")
+
+    def __init__(self, type: Scalar, name: str | None = None, lanes: int = 1) -> None:
+        self.type = type
+        self.name = name
+        self.lanes = lanes
+
+    def twin(self) -> Value:
+        """A new value of the same type and name."""
+        return Value(self.type, self.name, self.lanes)
+
+
+class Const(Value):
+    """A number known at compile time, or a tuple of them, one for each lane."""
+
+    __slots__ = ("value",)
+
+    def __init__(self, type: Scalar, value: Any) -> None:
+        super().__init__(type, None, len(value) if isinstance(value, tuple) else 1)
+        self.value = value
+
+
+_shared: dict[tuple[Any, int], Const] = {}
+_MAX_SHARED = 1 << 16
+
+
+def const(value: Any, type: Scalar) -> Const:
+    """The constant nearest to `value` in `type`. Equal constants are nearly always one object."""
+    # The text tells 0.0 from -0.0, which compare equal.
+    key = (value if value.__class__ is int else repr(value), id(type))
+    found = _shared.get(key)
+    if found is None:
+        if len(_shared) > _MAX_SHARED:
+            _shared.clear()
+        if isinstance(value, tuple):
+            fitted: Any = tuple(fit(lane, type) for lane in value)
+        else:
+            fitted = fit(value, type)
+        canonical = (fitted if fitted.__class__ is int else repr(fitted), id(type))
+        found = _shared[key] = _shared.setdefault(canonical, Const(type, fitted))
+    return found
+
+
+class OpDef:
+    """One row of the op table.
+
+    `signature` says whether an op's operands and results fit. `effect` is "pure", "read" (depends
+    on memory), "write" (must stay, in order) or "nested" (that of the ops inside). `evaluate` takes
+    the first operand's type, the result's type and the operands' numbers.
+    """
+
+    __slots__ = ("effect", "evaluate", "name", "signature")
+
+    def __init__(
+        self,
+        name: str,
+        signature: Callable[[Op], bool],
+        effect: str = "pure",
+        evaluate: Callable[..., Any] | None = None,
+    ) -> None:
+        self.name = name
+        self.signature = signature
+        self.effect = effect
+        self.evaluate = evaluate
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+class Op(NamedTuple):
+    """One operation. What `attr` holds depends on `kind`; `ops` says what."""
+
+    kind: OpDef
+    operands: tuple[Value, ...]
+    results: tuple[Value, ...]
+    attr: Any
+    regions: tuple[Region, ...]
+    span: Span | None
+
+    @property
+    def result(self) -> Value:
+        return self.results[0]
+
+
+class Region(NamedTuple):
+    """Operations that run in order. They receive `params` and hand back `yields`."""
+
+    params: tuple[Value, ...]
+    ops: tuple[Op, ...]
+    yields: tuple[Value, ...]
+
+
+class Function(NamedTuple):
+    """A kernel, or a `real_func` that it calls."""
+
+    name: str
+    body: Region
+    span: Span | None = None
+
+
+class Program(NamedTuple):
+    """A kernel with the functions it calls and the data it names. A symbol knows its position."""
+
+    kernel: Function
+    functions: tuple[Function, ...] = ()
+    symbols: tuple[FieldSymbol | NodeSymbol, ...] = ()
+    arrays: tuple[ArraySymbol, ...] = ()
+
+    @property
+    def all_functions(self) -> tuple[Function, ...]:
+        return (self.kernel, *self.functions)
+
+    def rewritten(self, rewrite: Callable[[Function], Region]) -> Program:
+        """This program with a new body for every function."""
+        kernel, *functions = (each._replace(body=rewrite(each)) for each in self.all_functions)
+        return self._replace(kernel=kernel, functions=tuple(functions))
+
+
+def walk(*regions: Region) -> Iterator[Op]:
+    """Every op in the regions, at any depth, each before those inside it."""
+    for region in regions:
+        for op in region.ops:
+            yield op
+            if op.regions:
+                yield from walk(*op.regions)

@@ -1,0 +1,64 @@
+"""Checks that IR is well formed, so that a faulty pass is an error here and not a crash in LLVM."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+
+from explorer.errors import CompileError
+from explorer.ir import ops
+from explorer.ir.nodes import Const, Op, Program, Region, Value
+from explorer.ir.signatures import alike
+
+
+def verify(program: Program, after: str = "the front end") -> None:
+    """Raise unless every value is defined once, before its uses, and every op fits its row."""
+    callees = {function.name: function.body for function in program.functions}
+
+    def fail(problem: str, op: Op | None) -> None:
+        where = f"`{op.kind.name}`" if op else "a function"
+        raise CompileError(
+            f"the IR is malformed after {after}: {where} {problem}",
+            span=op.span if op else None,
+            help="this is a fault in the compiler, not in the kernel",
+        )
+
+    def define(values: Iterable[Value], scope: list[Value], op: Op | None) -> None:
+        for value in values:
+            if value in defined:
+                fail("defines a value that is already defined", op)
+            defined.add(value)
+            visible.add(value)
+            scope.append(value)
+
+    def use(values: Iterable[Value], op: Op | None) -> None:
+        for value in values:
+            if value not in visible and not isinstance(value, Const):
+                fail("uses a value that is not defined there", op)
+
+    def check_region(region: Region, owner: Op | None) -> None:
+        scope: list[Value] = []
+        define(region.params, scope, owner)
+        for op in region.ops:
+            use(op.operands, op)
+            if not _fits(op, callees):
+                fail("has operands or results of the wrong number or type", op)
+            for inner in op.regions:
+                check_region(inner, op)
+            define(op.results, scope, op)
+        use(region.yields, owner)
+        visible.difference_update(scope)
+
+    defined: set[Value] = set()
+    visible: set[Value] = set()
+    for function in program.all_functions:
+        check_region(function.body, None)
+
+
+def _fits(op: Op, callees: dict[str, Region]) -> bool:
+    try:
+        if op.kind is ops.CALL:
+            body = callees[op.attr]
+            return alike(op.operands, body.params) and alike(op.results, body.yields)
+        return op.kind.signature(op)
+    except (LookupError, ValueError, AttributeError):
+        return False

@@ -1,0 +1,210 @@
+"""Vector, matrix and struct types: they make values and fields, and know their type IR."""
+
+from __future__ import annotations
+
+import inspect
+import math
+from collections.abc import Mapping
+from typing import Any
+
+from explorer import typeir
+from explorer.errors import KernelTypeError, did_you_mean
+from explorer.language import arithmetic
+from explorer.language.grid import SEQUENCES, Grid, Shape, converted, shape_text, spread, unnest
+from explorer.language.matrix import Matrix
+from explorer.language.scope import host, scalar_type
+from explorer.language.structs import Struct
+from explorer.language.traced import NUMBERS, Traced, describe
+from explorer.typeir import Scalar
+
+
+class CompoundType:
+    """A type with parts. It compares, prints and is laid out as its type IR."""
+
+    def __type_ir__(self) -> typeir.Type:
+        raise NotImplementedError
+
+    def convert(self, value: Any) -> Any:
+        """A value of this type that holds the same numbers."""
+        raise NotImplementedError
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, CompoundType | typeir.Type):
+            return NotImplemented
+        return self.__type_ir__() == typeir.type_of(other)
+
+    def __hash__(self) -> int:
+        return hash(self.__type_ir__())
+
+    def __repr__(self) -> str:
+        return repr(self.__type_ir__())
+
+    def _repr_html_(self) -> Any:
+        return getattr(self.__type_ir__(), "_repr_html_", lambda: None)()
+
+
+def convert(value: Any, type: Any) -> Any:
+    """A value as a scalar, vector, matrix or struct type has it."""
+    if isinstance(type, CompoundType):
+        return type.convert(value)
+    return arithmetic.cast(spread(value, ())[0], scalar_type(type))
+
+
+def filled(type: Any, scalar: Any) -> Any:
+    """A value of a type with every scalar the same."""
+    if isinstance(type, StructType):
+        members = {name: filled(member, scalar) for name, member in type.value_members().items()}
+        return Struct.of(members, type)
+    return convert(scalar, type)
+
+
+class MatrixType(CompoundType):
+    """A vector type, or a matrix type stored row by row. `dtype` may be None in an annotation."""
+
+    def __init__(self, shape: Shape, dtype: Any) -> None:
+        self.shape = shape
+        self._dtype = dtype
+        self.n, self.m, self.ndim = shape[0], math.prod(shape[1:]), len(shape)
+        if dtype is not None:
+            self.__type_ir__()
+
+    @property
+    def dtype(self) -> Scalar:
+        # Looked up each time, since `float` follows `init`.
+        return scalar_type(self._dtype)
+
+    @property
+    def has_dtype(self) -> bool:
+        return self._dtype is not None
+
+    def get_shape(self) -> Shape:
+        return self.shape
+
+    def __type_ir__(self) -> typeir.Type:
+        if self.ndim == 1:
+            return typeir.Vector(self.dtype, self.n)
+        return typeir.Matrix(self.dtype, self.n, self.m, row_major=True)
+
+    def __call__(self, *parts: Any) -> Matrix:
+        """One scalar fills it. Otherwise scalars, lists and vectors are laid end to end."""
+        entries: list[Any] = []
+        for part in parts or (0,):
+            entries += unnest(part)[0] if isinstance(part, (*SEQUENCES, Grid)) else [part]
+        count = self.n * self.m
+        if len(entries) == 1 and (not parts or isinstance(parts[0], (Traced, *NUMBERS))):
+            entries *= count
+        if len(entries) != count:
+            raise KernelTypeError(
+                f"{shape_text(self.shape)} needs {count} scalars, but is given {len(entries)}"
+            )
+        return Matrix.of(
+            [converted(entry, self.dtype) for entry in entries], self.shape, self.dtype
+        )
+
+    def convert(self, value: Any) -> Matrix:
+        return self(*spread(value, self.shape))
+
+    def field(self, *args: Any, **kwargs: Any) -> Any:
+        """A field of this type. The arguments are those of `field`."""
+        return host.make_field(self.dtype, self.shape, *args, **kwargs)
+
+    def ndarray(self, shape: Any) -> Any:
+        """An ndarray of this type."""
+        return host.make_ndarray(self.dtype, self.shape, shape)
+
+
+class StructType(CompoundType):
+    """Named member types, and the methods that values of the type have."""
+
+    def __init__(
+        self,
+        members: Mapping[str, Any],
+        methods: Mapping[str, Any] | None = None,
+        name: str | None = None,
+    ) -> None:
+        self.members = {
+            key: member if isinstance(member, CompoundType | typeir.Type) else scalar_type(member)
+            for key, member in members.items()
+        }
+        self.methods = dict(methods or {})
+        self.name = name
+
+    def __type_ir__(self) -> typeir.Type:
+        members = (typeir.Member(name, typeir.type_of(t)) for name, t in self.members.items())
+        return typeir.Struct(tuple(members), debug_name=self.name)
+
+    def __getattr__(self, name: str) -> Any:
+        methods = vars(self).get("methods", {})
+        if name not in methods:
+            raise AttributeError(f"this struct type has no attribute `{name}`")
+        return methods[name].__get__(None, self)
+
+    def value_members(self) -> dict[str, Any]:
+        return {name: value_type(member) for name, member in self.members.items()}
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Struct:
+        """Members by position or by name; those left out are zero."""
+        if len(args) > len(self.members):
+            raise KernelTypeError(f"this struct has {len(self.members)} members, not {len(args)}")
+        given = dict(zip(self.members, args, strict=False))
+        for name in kwargs:
+            if name not in self.members or name in given:
+                problem = "is given twice" if name in given else "is not a member of this struct"
+                raise KernelTypeError(f"`{name}` {problem}", help=did_you_mean(name, self.members))
+        given |= kwargs
+        members = {
+            name: convert(given[name], type) if name in given else filled(type, 0)
+            for name, type in self.value_members().items()
+        }
+        return Struct.of(members, self)
+
+    def convert(self, value: Any) -> Struct:
+        if isinstance(value, (Traced, *NUMBERS)):
+            return self(**dict.fromkeys(self.members, value))
+        members = vars(value) if isinstance(value, Struct) else value
+        if not isinstance(members, Mapping) or members.keys() != self.members.keys():
+            raise KernelTypeError(
+                f"a struct with the members {', '.join(self.members)} is needed here, "
+                f"not {describe(value)}"
+            )
+        return self(**members)
+
+    cast = filled_with_scalar = convert
+
+    def field(self, *args: Any, **kwargs: Any) -> Any:
+        """A field of this type. The arguments are those of `field`."""
+        return host.make_struct_field(self.members, self.methods, *args, **kwargs)
+
+
+def value_type(type: Any) -> Any:
+    """The scalar, `MatrixType` or `StructType` for an annotation or a node of the type IR."""
+    if isinstance(type, CompoundType):
+        return type
+    if isinstance(type, typeir.Vector):
+        return MatrixType((type.n,), type.element)
+    if isinstance(type, typeir.Matrix):
+        return MatrixType((type.rows, type.columns), type.element)
+    if isinstance(type, typeir.Struct) and not type.union:
+        return StructType({member.name: member.type for member in type.members})
+    if isinstance(type, typeir.Composite):
+        raise KernelTypeError(
+            f"`{typeir.spell(type)}` can be laid out, but a value or field cannot have that type",
+            help="values are scalars, vectors, matrices and structs of them",
+        )
+    return scalar_type(type)
+
+
+def dataclass(cls: type) -> Any:
+    """Make a struct type of a class: its annotations are the members, and its methods stay."""
+    members = inspect.get_annotations(cls, eval_str=True)
+    for name in members.keys() & vars(cls).keys():
+        raise KernelTypeError(
+            f"member `{name}` of `{cls.__name__}` cannot have a default",
+            help="members start as zero",
+        )
+    methods = {
+        name: method
+        for name, method in vars(cls).items()
+        if not name.startswith("__") and hasattr(method, "__get__")
+    }
+    return StructType(members, methods, cls.__name__)

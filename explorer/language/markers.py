@@ -1,0 +1,108 @@
+"""The decorators that mark Python functions as part of the kernel language."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from types import FunctionType, MethodType
+from typing import Any, TypeVar
+
+from explorer.errors import KernelNameError, KernelSyntaxError
+from explorer.language.annotations import ArrayType, Template, template
+from explorer.language.scope import active
+from explorer.language.source import FunctionText, function_from_text, user_frame
+
+T = TypeVar("T")
+
+
+class Marked:
+    """A Python function that the front end compiles, with its text and its annotations."""
+
+    def __init__(self, function: Callable[..., Any] | str) -> None:
+        if isinstance(function, str):
+            function = function_from_text(function)
+        if not isinstance(function, FunctionType):
+            raise KernelSyntaxError(
+                f"only a function can be compiled, not a {type(function).__name__}",
+                help="put this decorator directly above the `def`",
+            )
+        functools.update_wrapper(self, function)
+        self.function = function
+        self.name = function.__name__
+        self.text = FunctionText(function)
+        self.signature = inspect.signature(function)
+        # Postponed annotations may name what is local to the place of definition.
+        postponed = any(isinstance(each, str) for each in function.__annotations__.values())
+        frame = user_frame()
+        is_local = postponed and frame.f_locals is not frame.f_globals
+        self._local_names = dict(frame.f_locals) if is_local else {}
+
+    @functools.cached_property
+    def annotations(self) -> dict[str, Any]:
+        found = {}
+        for name, annotation in self.function.__annotations__.items():
+            try:
+                if isinstance(annotation, str):
+                    annotation = eval(annotation, self.function.__globals__, self._local_names)
+            except NameError as error:
+                raise KernelNameError(f"in the annotations of `{self.name}`, {error}") from None
+            if annotation is template or annotation is Template or annotation is ArrayType:
+                annotation = annotation()
+            if annotation is not None and annotation is not Any:
+                found[name] = annotation
+        self._local_names = {}
+        return found
+
+    def __get__(self, instance: Any, owner: Any = None) -> Any:
+        return self if instance is None else MethodType(self, instance)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        raise NotImplementedError
+
+
+class Func(Marked):
+    """A function that kernels call. It is inlined unless it `is_real`."""
+
+    def __init__(
+        self, function: Callable[..., Any] | str, is_real: bool = False, in_python: bool = False
+    ) -> None:
+        super().__init__(function)
+        self.is_real = is_real
+        self.in_python = in_python
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if tracer := active.get():
+            return tracer.call(self, args, kwargs)
+        if not self.in_python:
+            raise KernelSyntaxError(
+                f"`{self.name}` is a `func`, so only a kernel can call it",
+                help="call it from a kernel, or mark it `@ex.pyfunc` to use it in both",
+            )
+        return self.function(*args, **kwargs)
+
+
+def func(function: Callable[..., Any] | str) -> Func:
+    """Mark a function that kernels can call. It is inlined, so it may recurse only statically."""
+    return Func(function)
+
+
+def pyfunc(function: Callable[..., Any] | str) -> Func:
+    """Mark a function that both kernels and Python can call."""
+    return Func(function, in_python=True)
+
+
+def real_func(function: Callable[..., Any] | str) -> Func:
+    """Mark a function that is really called, so that it may recurse and return early."""
+    return Func(function, is_real=True)
+
+
+def data_oriented(cls: type[T]) -> type[T]:
+    """Mark a class whose methods may be kernels. `self` is then a template argument."""
+    return cls
+
+
+def takes_places(function: T) -> T:
+    """Mark a function that is given variables and elements themselves, not what they hold."""
+    function.takes_places = True  # type: ignore[attr-defined]
+    return function

@@ -1,0 +1,73 @@
+"""Where code is running: in Python, or inside a kernel that is being compiled."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from typing import Any
+
+import numpy as np
+
+from explorer.errors import KernelSyntaxError, KernelTypeError
+from explorer.ir import Builder
+from explorer.typeir import SCALARS, Quant, Scalar, scalar_of_numpy
+from explorer.typeir.scalars import f32, i32, u1
+
+
+class Tracer(Builder):
+    """The builder of the kernel being compiled. The front end supplies these methods."""
+
+    # How many parallel loops enclose the code being compiled.
+    parallel_depth = 0
+    # What `loop_config` has asked of the next loop.
+    serialize_next = False
+
+    def symbol(self, thing: Any) -> Any:
+        """The IR's name for a field or a node."""
+        raise NotImplementedError
+
+    def call(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """Compile a call of a `func`."""
+        raise NotImplementedError
+
+
+class Host:
+    """What the language needs from the runtime, which lies above it and fills this in."""
+
+    default_fp: Scalar = f32
+    default_ip: Scalar = i32
+    make_field: Any = None
+    make_struct_field: Any = None
+    make_ndarray: Any = None
+
+
+host = Host()
+active: ContextVar[Tracer | None] = ContextVar("tracer", default=None)
+
+
+def in_kernel() -> bool:
+    return active.get() is not None
+
+
+def tracer(what: str = "this") -> Tracer:
+    """The kernel being compiled; `what` names the thing that needs one."""
+    current = active.get()
+    if current is None:
+        raise KernelSyntaxError(
+            f"{what} can only be used inside a kernel", help="move it into an `@ex.kernel` function"
+        )
+    return current
+
+
+def scalar_type(dtype: Any) -> Scalar:
+    """The scalar that `dtype` names. `int` and `float` name the default types."""
+    if dtype is int or dtype is float or dtype is bool:
+        return {int: host.default_ip, float: host.default_fp, bool: u1}[dtype]
+    if isinstance(dtype, Scalar):
+        return dtype if isinstance(dtype, Quant) else SCALARS.get(dtype.name, dtype)
+    if isinstance(dtype, np.dtype) or (isinstance(dtype, type) and issubclass(dtype, np.number)):
+        if found := scalar_of_numpy(np.dtype(dtype)):
+            return found
+    shown = dtype.__name__ if isinstance(dtype, type) else f"a {type(dtype).__name__}"
+    raise KernelTypeError(
+        f"{shown} is not a scalar type", help=f"use `int`, `float` or one of {', '.join(SCALARS)}"
+    )

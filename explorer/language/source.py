@@ -1,0 +1,110 @@
+"""Finds the text of a function, wherever it was typed."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+import itertools
+import linecache
+import sys
+import tokenize
+from collections.abc import Callable
+from functools import cached_property
+from types import FrameType, FunctionType
+from typing import Any
+
+from explorer.errors import KernelSyntaxError, Source, Span, is_our_file
+
+_text_numbers = itertools.count(1)
+
+
+def user_frame() -> FrameType:
+    """The innermost frame that is not ours."""
+    frame = sys._getframe(1)
+    while frame.f_back and is_our_file(frame.f_code.co_filename):
+        frame = frame.f_back
+    return frame
+
+
+def run_text(text: str, namespace: dict[str, Any]) -> str:
+    """Execute Python so that the kernels in it can find their source. Returns its file name."""
+    name = f"<kernel-{next(_text_numbers)}>"
+    linecache.cache[name] = (len(text), None, text.splitlines(keepends=True), name)
+    exec(compile(text, name, "exec", dont_inherit=True), namespace)
+    return name
+
+
+def function_from_text(text: str) -> FunctionType:
+    """The one function that `text` defines, seeing the caller's global names."""
+    text = inspect.cleandoc("\n" + text) + "\n"
+    statements = ast.parse(text).body
+    if len(statements) != 1 or not isinstance(statements[0], ast.FunctionDef):
+        raise KernelSyntaxError("the text of a kernel or func must be one `def`")
+    names = user_frame().f_globals
+    namespace = dict(names)
+    run_text(text, namespace)
+    made = namespace[statements[0].name]
+    function = FunctionType(made.__code__, names, made.__name__, made.__defaults__)
+    function.__annotations__ = made.__annotations__
+    return function
+
+
+def _cell_under_magic() -> list[str]:
+    """The text that a cell magic such as `%%time` is running, which it compiles without keeping."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame and frame.f_code.co_name != "run_cell_magic":
+        frame = frame.f_back
+    if frame is None:
+        return []
+    text: str = frame.f_locals["self"].transform_cell(frame.f_locals["cell"])
+    return text.splitlines(keepends=True)
+
+
+class FunctionText:
+    """A function's source. The lines are kept at once, as files change, and parsed when needed."""
+
+    def __init__(self, function: Callable[..., Any]) -> None:
+        self.code = function.__code__
+        filename = self.code.co_filename
+        self._lines = []
+        if not is_our_file(filename):
+            linecache.checkcache(filename)
+            self._lines = linecache.getlines(filename, function.__globals__) or _cell_under_magic()
+
+    @cached_property
+    def _parsed(self) -> tuple[Source, ast.FunctionDef, int]:
+        code = self.code
+        lines = (self._lines or linecache.getlines(code.co_filename))[code.co_firstlineno - 1 :]
+        self._lines = []
+        try:
+            block = inspect.getblock(lines)
+            # An indented function parses as the body of something, with its columns intact.
+            wrapped = block[0][0] in " \t"
+            node = ast.parse("if 1:\n" * wrapped + "".join(block)).body[0]
+            node = node.body[0] if isinstance(node, ast.If) else node
+        except (SyntaxError, IndexError, tokenize.TokenError):
+            node = None
+        if code.co_name == "<lambda>" or isinstance(node, ast.AsyncFunctionDef):
+            raise KernelSyntaxError("a kernel or func must be written with a plain `def`")
+        if not isinstance(node, ast.FunctionDef) or node.name != code.co_name:
+            raise KernelSyntaxError(
+                f"the source of `{code.co_name}` cannot be found: Python does not keep the text "
+                "of code that comes from `exec`, `-c`, standard input or its older prompts",
+                help='define it in a file or a notebook cell, or pass text: `ex.kernel("def ...")`',
+            )
+        text = tuple(line.rstrip("\r\n") for line in block)
+        source = Source(code.co_name, code.co_filename, code.co_firstlineno, text)
+        return source, node, code.co_firstlineno - 1 - wrapped
+
+    @property
+    def source(self) -> Source:
+        return self._parsed[0]
+
+    @property
+    def tree(self) -> ast.FunctionDef:
+        return self._parsed[1]
+
+    def span(self, node: Any, caller: Span | None = None) -> Span:
+        source, _, shift = self._parsed
+        first, last = node.lineno + shift, node.end_lineno + shift
+        return Span(source, first, node.col_offset, last, node.end_col_offset, caller)

@@ -1,0 +1,101 @@
+"""`Struct`: named members, the same in Python and in a kernel."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from types import MethodType
+from typing import Any
+
+from explorer.errors import KernelTypeError
+from explorer.language.grid import SEQUENCES, Grid
+from explorer.language.matrix import Matrix
+from explorer.language.references import Reference
+from explorer.language.scope import host
+
+
+def _member(value: Any) -> Any:
+    if isinstance(value, SEQUENCES):
+        return Matrix(value)
+    return Struct(value) if isinstance(value, Mapping) else value
+
+
+class Struct:
+    """A value with named members, made from a dict or from keywords."""
+
+    # The members are the instance's own dictionary, so any name can be one.
+    __slots__ = ("__dict__", "_on_write", "_type")
+    _type: Any
+    _on_write: Callable[[str, Any], None] | None
+    _description = "a struct"
+
+    def __init__(self, members: Mapping[str, Any] | None = None, /, **more: Any) -> None:
+        if not isinstance(members, Mapping | None):
+            raise KernelTypeError("a struct is made from a dict or from keyword arguments")
+        self._type = self._on_write = None
+        vars(self).update({name: _member(v) for name, v in {**(members or {}), **more}.items()})
+
+    @staticmethod
+    def of(members: dict[str, Any], type: Any = None) -> Struct:
+        struct = Struct()
+        struct._type = type
+        vars(struct).update(members)
+        return struct
+
+    @staticmethod
+    def field(members: Mapping[str, Any], methods: Any = None, *args: Any, **kwargs: Any) -> Any:
+        """A field of structs, from a dict of member types. See `field` for the other arguments."""
+        return host.make_struct_field(members, methods or {}, *args, **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("_") and name in Struct.__slots__:
+            raise AttributeError(name)
+        methods = self._type.methods if self._type else {}
+        if name in methods:
+            method = methods[name]
+            return method.__get__(self) if hasattr(method, "__get__") else MethodType(method, self)
+        members = vars(self)
+        views = {"keys": list(members), "items": members.items(), "entries": members}
+        if name not in views:
+            raise AttributeError(f"this struct has no member `{name}`")
+        return views[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in Struct.__slots__:
+            object.__setattr__(self, name, value)
+            return
+        if name not in vars(self):
+            raise AttributeError(f"this struct has no member `{name}`")
+        current = vars(self)[name]
+        if isinstance(current, Reference):
+            current.store(value)
+        elif isinstance(current, Grid):
+            current.fill(value)
+        else:
+            if self._on_write:
+                self._on_write(name, value)
+            vars(self)[name] = _member(value)
+
+    def __getitem__(self, name: str) -> Any:
+        return vars(self)[name]
+
+    __setitem__ = __setattr__
+
+    def __len__(self) -> int:
+        return len(vars(self))
+
+    def __iter__(self) -> Any:
+        return iter(vars(self).values())
+
+    def to_dict(self) -> dict[str, Any]:
+        """The members as plain Python: nested dicts, lists and numbers."""
+        return {
+            name: Struct.to_dict(v)
+            if isinstance(v, Struct)
+            else v.to_list()
+            if isinstance(v, Grid)
+            else v
+            for name, v in vars(self).items()
+        }
+
+    def __repr__(self) -> str:
+        return str(Struct.to_dict(self))

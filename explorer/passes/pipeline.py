@@ -1,0 +1,74 @@
+"""The passes in order, and the driver that runs them."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable, Iterator, Sequence
+from typing import NamedTuple
+
+from explorer.ir import Program, verify
+from explorer.passes.atomics import relax_atomics
+from explorer.passes.bounds import check_bounds
+from explorer.passes.cse import reuse_values
+from explorer.passes.dce import remove_dead_code
+from explorer.passes.fold import fold_constants
+from explorer.passes.hoist import hoist_invariants
+from explorer.passes.limit_calls import limit_calls
+from explorer.passes.lower_access import lower_access
+from explorer.passes.polls import insert_polls
+from explorer.passes.promote import promote_variables
+from explorer.passes.seed_random import seed_random
+from explorer.passes.simplify_indices import simplify_indices
+from explorer.passes.split_parallel import split_parallel
+from explorer.passes.target import Target
+
+
+class Pass(NamedTuple):
+    """A step of the compiler. Code is correct and safe without any pass that is not `required`."""
+
+    run: Callable[[Program, Target], Program]
+    required: bool = False
+
+    @property
+    def name(self) -> str:
+        return self.run.__name__
+
+    @property
+    def summary(self) -> str:
+        """What the pass does, from its docstring."""
+        return " ".join((inspect.getdoc(self.run) or "").split())
+
+
+class Stage(NamedTuple):
+    """The program as a pass left it."""
+
+    step: Pass
+    program: Program
+
+
+PIPELINE = (
+    Pass(seed_random, required=True),
+    Pass(promote_variables),
+    Pass(fold_constants),
+    Pass(limit_calls, required=True),
+    Pass(relax_atomics),
+    Pass(check_bounds, required=True),
+    Pass(lower_access, required=True),
+    Pass(simplify_indices),
+    Pass(hoist_invariants),
+    Pass(reuse_values),
+    Pass(remove_dead_code),
+    Pass(split_parallel, required=True),
+    Pass(insert_polls, required=True),
+)
+
+
+def run_pipeline(
+    program: Program, target: Target, passes: Sequence[Pass] = PIPELINE, verify_each: bool = True
+) -> Iterator[Stage]:
+    """Run the passes in turn. The last stage is always verified, since LLVM is given it."""
+    for number, step in enumerate(passes, 1):
+        before, program = program, step.run(program, target)
+        if number == len(passes) or (verify_each and program is not before):
+            verify(program, f"`{step.name}`")
+        yield Stage(step, program)

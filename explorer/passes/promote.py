@@ -1,0 +1,107 @@
+"""Turns variables into SSA values."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from explorer.ir import Const, Function, Local, Op, Program, Region, Value, const, ops, walk
+from explorer.passes.rewriter import Results, Rewriter, is_parallel
+from explorer.passes.target import Target
+
+# One scalar of a variable: its slot and its component.
+Part = tuple[Value, int]
+
+
+def promote_variables(program: Program, target: Target) -> Program:
+    """Variables become plain values: an `if` yields those that it changes and a loop carries them.
+    A variable stays in memory if it is indexed at run time or shared by parallel iterations."""
+    return program.rewritten(_promote)
+
+
+def _promote(function: Function) -> Region:
+    locals_ = _promotable(function.body)
+    return _Promoter(locals_).function(function) if locals_ else function.body
+
+
+def _promotable(body: Region) -> dict[Value, Local]:
+    found: dict[Value, Local] = {}
+    depths: dict[Value, int] = {}
+
+    def scan(region: Region, depth: int) -> None:
+        for op in region.ops:
+            if op.kind is ops.SLOT:
+                found[op.result], depths[op.result] = op.attr, depth
+            elif op.kind in (ops.GET, ops.SET, ops.COMBINE) and op.operands[0] in found:
+                slot, component = op.operands[:2]
+                shared = op.kind is not ops.GET and depth > depths[slot] and not found[slot].reduces
+                if shared or op.kind is ops.COMBINE or not isinstance(component, Const):
+                    del found[slot]
+            for inner in op.regions:
+                scan(inner, depth + (is_parallel(op) or op.kind in (ops.EACH, ops.CHUNKS)))
+
+    scan(body, 0)
+    return found
+
+
+def _part(op: Op) -> Part:
+    slot, component = op.operands[:2]
+    assert isinstance(component, Const)
+    return slot, component.value
+
+
+class _Promoter(Rewriter):
+    def __init__(self, locals_: dict[Value, Local]) -> None:
+        super().__init__()
+        self.locals = locals_
+        self.declared: set[Value] = set()
+        self.current: dict[Part, Value] = {}
+
+    def visit(self, op: Op) -> Results:
+        if op.kind is ops.SLOT and op.result in self.locals:
+            self.declared.add(op.result)
+            return op.results
+        if op.kind is ops.GET and op.operands[0] in self.locals:
+            return self.values([_part(op)])
+        if op.kind is ops.SET and op.operands[0] in self.locals:
+            self.current[_part(op)] = op.operands[2]
+            return ()
+        if op.regions and (parts := self.changed_in(op)):
+            return self.thread_through(op, parts)
+        return None
+
+    def changed_in(self, op: Op) -> list[Part]:
+        """The parts of outer variables that an op's regions set, in order of appearance."""
+        sets = (inner for inner in walk(*op.regions) if inner.kind is ops.SET)
+        return list(
+            dict.fromkeys(_part(each) for each in sets if each.operands[0] in self.declared)
+        )
+
+    def values(self, parts: Sequence[Part]) -> list[Value]:
+        return [self.current.get(part) or const(0, self.locals[part[0]].dtype) for part in parts]
+
+    def fresh(self, parts: Sequence[Part]) -> list[Value]:
+        """New values for the parts, which become their current ones."""
+        for slot, component in parts:
+            local = self.locals[slot]
+            name = f"{slot.name}.{component}" if local.element_shape and slot.name else slot.name
+            self.current[slot, component] = Value(local.dtype, name)
+        return self.values(parts)
+
+    def thread_through(self, op: Op, parts: list[Part]) -> Results:
+        """Rebuild an `if` or a loop so that the parts pass through its regions."""
+        before = self.values(parts)
+        regions = []
+        for region in op.regions:
+            self.current.update(zip(parts, before, strict=True))
+            params = () if op.kind is ops.IF else self.fresh(parts)
+            done = self.rewrite(region)
+            yields = (*done.yields, *self.values(parts))
+            regions.append(Region((*done.params, *params), done.ops, yields))
+        attr = op.attr
+        if is_parallel(op):
+            reductions = (self.locals[slot].reduces for slot, _ in parts)
+            attr = attr._replace(reductions=(*attr.reductions, *reductions))
+        operands = op.operands if op.kind is ops.IF else (*op.operands, *before)
+        self.span = op.span
+        self.emit(op.kind, operands, (*op.results, *self.fresh(parts)), attr, regions)
+        return op.results

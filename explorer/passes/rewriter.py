@@ -1,0 +1,121 @@
+"""The one walk that passes share: rebuild a region, replacing the ops that `visit` picks."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from explorer.ir import Builder, Function, Op, Region, Value, ops, walk
+from explorer.ir.builder import Body
+
+Results = Sequence[Value] | None
+
+
+class Rewriter(Builder):
+    """A builder that copies existing IR. Subclasses override `visit`."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.replaced: dict[Value, Value] = {}
+
+    def visit(self, op: Op) -> Results:
+        """Emit something else and return its results, or return None to keep the op.
+
+        The op's operands are already replaced; the ops in its regions are not.
+        """
+        return None
+
+    def function(self, function: Function) -> Region:
+        self.span = function.span
+        return self.rewrite(function.body)
+
+    def rewrite(self, region: Region) -> Region:
+        return self.region(region.params, lambda *_: self.inline(region))
+
+    def inline(self, region: Region, arguments: Sequence[Value] = ()) -> tuple[Value, ...]:
+        """Rewrite a region's ops into the current one, and return what it yields."""
+        replaced = self.replaced
+        replaced.update(zip(region.params, arguments, strict=False))
+        for op in region.ops:
+            if not replaced.keys().isdisjoint(op.operands):
+                operands = tuple([replaced.get(value, value) for value in op.operands])
+                op = Op(op.kind, operands, op.results, op.attr, op.regions, op.span)
+            self.span = op.span
+            results = self.visit(op)
+            if results is None:
+                results = self.keep(op)
+            if results is not op.results:
+                replaced.update(zip(op.results, results, strict=True))
+        return tuple([replaced.get(value, value) for value in region.yields])
+
+    def keep(self, op: Op) -> Sequence[Value]:
+        if op.regions:
+            op = op._replace(regions=tuple([self.rewrite(region) for region in op.regions]))
+        return self.add(op)
+
+
+class Numbering(Rewriter):
+    """A rewriter that reuses the result of an identical pure op or check that is in scope."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.known: dict[Any, tuple[Value, ...]] = {}
+
+    def add(self, op: Op) -> tuple[Value, ...]:
+        key = self.key(op)
+        if key is None:
+            return super().add(op)
+        if key not in self.known:
+            self.known[key] = super().add(op)
+        return self.known[key]
+
+    def key(self, op: Op) -> Any:
+        """What makes two ops the same, or None if this op must always be emitted."""
+        if op.kind.effect == "pure":
+            return (op.kind, op.operands, id(op.result.type), op.result.lanes, op.attr)
+        return op.operands[0] if op.kind is ops.CHECK else None
+
+    def region(self, params: Sequence[Value], body: Body | None) -> Region:
+        count = len(self.known)
+        region = super().region(params, body)
+        while len(self.known) > count:
+            self.known.popitem()
+        return region
+
+
+class _Cloner(Rewriter):
+    def rewrite(self, region: Region) -> Region:
+        params = [value.twin() for value in region.params]
+        return self.region(params, lambda *_: self.inline(region, params))
+
+    def keep(self, op: Op) -> Sequence[Value]:
+        return super().keep(op._replace(results=tuple(value.twin() for value in op.results)))
+
+
+def clone(region: Region) -> Region:
+    """A copy of a region that defines values of its own, so that both can be used."""
+    return _Cloner().rewrite(region)
+
+
+def used_values(*regions: Region) -> set[Value]:
+    """Every value that is an operand or is yielded, at any depth."""
+    used = {value for region in regions for value in region.yields}
+    for op in walk(*regions):
+        used.update(op.operands)
+        for region in op.regions:
+            used.update(region.yields)
+    return used
+
+
+def defined_values(*regions: Region) -> set[Value]:
+    """Every parameter and result, at any depth."""
+    defined = {value for region in regions for value in region.params}
+    for op in walk(*regions):
+        defined.update(op.results)
+        for region in op.regions:
+            defined.update(region.params)
+    return defined
+
+
+def is_parallel(op: Op) -> bool:
+    return op.kind in ops.LOOPS and bool(op.attr.parallel)

@@ -1,0 +1,79 @@
+"""Turns `random` into arithmetic on a variable."""
+
+from __future__ import annotations
+
+from explorer.ir import PTR, Function, Local, Op, Program, Region, Value, const, ops, streams
+from explorer.ir.interpreter import draws_random
+from explorer.passes.rewriter import Results, Rewriter, is_parallel
+from explorer.passes.target import Target
+from explorer.typeir.scalars import i32, u64
+
+_FIRST = const(0, i32)
+
+
+def seed_random(program: Program, target: Target) -> Program:
+    """Each iteration of a parallel loop gets a random stream of its own, seeded by its index, so
+    the numbers do not depend on threads or on the layout."""
+    functions = {function.name: function.body for function in program.functions}
+    if not draws_random([program.kernel.body], functions):
+        return program
+    return program.rewritten(lambda each: _Seeder(functions, each is program.kernel).function(each))
+
+
+class _Seeder(Rewriter):
+    stream: Value
+
+    def __init__(self, functions: dict[str, Region], is_kernel: bool) -> None:
+        super().__init__()
+        self.functions = functions
+        self.is_kernel = is_kernel
+
+    def function(self, function: Function) -> Region:
+        body = function.body
+        if not draws_random([body], self.functions):
+            return body
+        self.span = function.span
+        seed = Value(u64, "seed")
+
+        def seeded(*params: Value) -> Results:
+            self.start(self.scramble(self.value(ops.SEED, (), u64)) if self.is_kernel else seed)
+            return self.inline(body)
+
+        return self.region(body.params if self.is_kernel else (*body.params, seed), seeded)
+
+    def visit(self, op: Op) -> Results:
+        if op.kind is ops.RANDOM:
+            return [self.draw()]
+        if op.kind is ops.CALL and draws_random([self.functions[op.attr]], self.functions):
+            return self.add(op._replace(operands=(*op.operands, self.draw())))
+        if (is_parallel(op) or op.kind is ops.EACH) and draws_random(op.regions, self.functions):
+            return self.loop_with_own_streams(op)
+        return None
+
+    def loop_with_own_streams(self, op: Op) -> Results:
+        seed, outer = self.draw(), self.stream
+
+        def iteration(*index: Value) -> None:
+            state = seed
+            for entry in index:
+                state = self.scramble(self.op(ops.ADD, state, self.cast(entry, u64)))
+            self.start(state)
+            self.inline(op.regions[0])
+
+        body = self.region(op.regions[0].params, iteration)
+        self.stream = outer
+        return self.add(op._replace(regions=(body,)))
+
+    def start(self, state: Value) -> None:
+        (self.stream,) = self.emit(ops.SLOT, (), [Value(PTR, "stream")], Local(u64))
+        self.emit(ops.SET, (self.stream, _FIRST, state))
+
+    def draw(self) -> Value:
+        state = self.op(ops.ADD, self.value(ops.GET, (self.stream, _FIRST), u64), streams.STEP)
+        self.emit(ops.SET, (self.stream, _FIRST, state))
+        return self.scramble(state)
+
+    def scramble(self, state: Value) -> Value:
+        for shift, factor in streams.ROUNDS:
+            state = self.times(self.op(ops.XOR, state, self.op(ops.SHR, state, shift)), factor)
+        return state

@@ -1,0 +1,33 @@
+"""What a program is compiled for: the layouts behind its symbols, and the options."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from explorer.ir import FieldSymbol, NodeSymbol
+from explorer.layouts import TreeLayout
+from explorer.trees import Site
+
+
+class Binding(NamedTuple):
+    """One node or place: which of the target's trees it is in, and its site's id there."""
+
+    tree: int
+    site: int
+
+
+class Target(NamedTuple):
+    """`bindings` has, for each of the program's symbols, a binding for each component."""
+
+    layouts: tuple[TreeLayout, ...] = ()
+    bindings: tuple[tuple[Binding, ...], ...] = ()
+    check_bounds: bool = True
+    fast_math: bool = True
+    threads: int = 1
+
+    def bound(self, symbol: FieldSymbol | NodeSymbol) -> tuple[Binding, ...]:
+        return self.bindings[symbol.position]
+
+    def site(self, binding: tuple[int, int]) -> Site:
+        tree, site = binding
+        return self.layouts[tree].tree.sites[site]

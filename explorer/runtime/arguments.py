@@ -1,0 +1,114 @@
+"""Checks a kernel's arguments and turns them into words, and turns words back into its results."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import numpy as np
+
+from explorer.errors import ArgumentError, CompileError
+from explorer.frontend import Parameter
+from explorer.frontend.signatures import zeros_of
+from explorer.ir import ArraySymbol
+from explorer.language import values
+from explorer.language.compound import MatrixType, StructType, convert, value_type
+from explorer.language.fields import FieldBase
+from explorer.language.grid import shape_text, unnest
+from explorer.language.structs import Struct
+from explorer.language.traced import describe
+from explorer.runtime.numbers import checked_number
+from explorer.typeir import Scalar, scalar_of_numpy
+
+_CODES = dict(
+    zip("u1 i8 u8 i16 u16 i32 u32 i64 u64 f16 f32 f64".split(), "BbBhHiIqQefd", strict=True)
+)
+
+
+def word_format(types: Iterable[Scalar]) -> str:
+    """The `struct` format of scalars that each lie at the start of a word."""
+    return "".join(f"{_CODES[type.name]}{8 - type.width}x" for type in types)
+
+
+def numbers_of(value: Any, type: Any, what: str) -> list[int | float]:
+    """The scalars of an argument that is passed by value."""
+    type = value_type(type)
+    if isinstance(type, MatrixType):
+        try:
+            entries, shape = unnest(value)
+        except CompileError:
+            shape = ()
+        if shape != type.shape and shape != (*type.shape, 1):
+            given = shape_text(shape) if shape else describe(value)
+            raise ArgumentError(f"{what} takes {shape_text(type.shape)}, not {given}")
+        return [checked_number(entry, type.dtype, what) for entry in entries]
+    if isinstance(type, StructType):
+        members = vars(value) if isinstance(value, Struct) else value
+        if not isinstance(members, Mapping) or members.keys() != type.members.keys():
+            raise ArgumentError(f"{what} takes a struct with the members {', '.join(type.members)}")
+        return [n for key, t in type.members.items() for n in numbers_of(members[key], t, what)]
+    if isinstance(value, FieldBase):
+        raise ArgumentError(
+            f"{what} takes a number, not a field", help="for a field, annotate it `ex.template()`"
+        )
+    return [checked_number(value, type, what)]
+
+
+def array_of(value: Any, what: str) -> np.ndarray[Any, Any]:
+    """The memory of an array argument, never copied."""
+    if isinstance(value, np.ndarray):
+        return value
+    if isinstance(getattr(value, "_array", None), np.ndarray):
+        return np.asarray(value)
+    if hasattr(value, "__dlpack__"):
+        try:
+            return np.from_dlpack(value)
+        except (BufferError, RuntimeError, TypeError) as error:
+            raise ArgumentError(f"{what} cannot share this array's memory: {error}") from None
+    raise ArgumentError(
+        f"{what} takes an ndarray or a NumPy array, not {describe(value)}",
+        help="for a field, annotate it `ex.template()`" if isinstance(value, FieldBase) else None,
+    )
+
+
+def array_symbol(parameter: Parameter, position: int, value: Any, what: str) -> ArraySymbol:
+    """What the compiler is told of an array argument, once it is seen to fit its annotation."""
+    array, wanted = array_of(value, what), parameter.type
+    dtype = scalar_of_numpy(array.dtype)
+    if dtype is None:
+        raise ArgumentError(
+            f"{what} cannot take an array of {array.dtype}",
+            help="convert it to an integer or float type in this machine's byte order",
+        )
+    if wanted.dtype not in (None, dtype):
+        raise ArgumentError(
+            f"{what} takes an array of {wanted.dtype}, not of {dtype}",
+            help=f"convert it with `.astype(np.{wanted.dtype.numpy})`",
+        )
+    element = wanted.element_shape or getattr(value, "element_shape", ())
+    ndim = array.ndim - len(element)
+    if ndim < 0 or array.shape[ndim:] != element:
+        raise ArgumentError(
+            f"{what} takes an array whose last axes are {element}, not one of shape {array.shape}"
+        )
+    if wanted.ndim not in (None, ndim):
+        raise ArgumentError(f"{what} takes an array with ndim={wanted.ndim}, not ndim={ndim}")
+    if max(array.shape, default=0) >= 2**31:
+        raise ArgumentError(f"{what} has an axis too long for 32-bit indices", help="reshape it")
+    flags = array.flags
+    return ArraySymbol(
+        position, parameter.name, dtype, ndim, element, flags.c_contiguous and flags.aligned
+    )
+
+
+def array_words(symbol: ArraySymbol, array: np.ndarray[Any, Any]) -> tuple[int, ...]:
+    return (array.ctypes.data, *array.shape[: symbol.ndim], *array.strides)
+
+
+def result_from(words: bytes, types: Iterable[Scalar], declared: Any) -> Any:
+    """A kernel's result as Python sees it. Several results come as a list."""
+    result = values.with_scalars(zeros_of(declared), struct.unpack("=" + word_format(types), words))
+    if isinstance(declared, tuple):
+        return list(map(convert, result, declared))
+    return convert(result, declared)

@@ -1,0 +1,380 @@
+"""The Taichi-style builders: `root`, `FieldsBuilder`, and the nodes that they hand out."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Hashable, Iterable, Sequence
+from enum import IntEnum
+from typing import Any, NoReturn
+
+from explorer.display import Displayable
+from explorer.errors import TreeError, UnsupportedError
+from explorer.language.fields import FieldBase, NodeBase
+from explorer.language.traced import describe as what_is
+from explorer.runtime import accessors
+from explorer.runtime.drafts import Branch, Draft, Owner, describe
+from explorer.runtime.state import runtime
+from explorer.runtime.storage import Leaf, Placement, Storage, live_storages
+from explorer.trees import AXES, SPARSE_KINDS, Node, Place, Tree
+from explorer.trees.checks import check_size
+
+Axis = IntEnum("Axis", list(AXES), start=0)  # type: ignore[misc]
+
+
+def axes(*numbers: int) -> list[Axis]:
+    """Axes by number, from 0 (i) to 11 (t)."""
+    for number in numbers:
+        if not isinstance(number, int) or not 0 <= number < len(AXES):
+            raise TreeError(f"there is no axis {number!r}", help=f"axes are 0 to {len(AXES) - 1}")
+    return [Axis(number) for number in numbers]
+
+
+def as_tuple(value: Any, count: int) -> tuple[Any, ...]:
+    """A sequence as it is, or one number `count` times."""
+    return tuple(value) if isinstance(value, Iterable) else (value,) * count
+
+
+def _container(kind: str, axes: Any, dimensions: Any, **more: Any) -> Node:
+    if not isinstance(axes, str):
+        given = as_tuple(axes, 1)
+        if not all(isinstance(axis, Axis) for axis in given):
+            raise TreeError(
+                f"a {kind} node takes its axes first, then their extents",
+                help=f"write, for example, `.{kind}(ex.ij, (4, 8))`",
+            )
+        axes = "".join(axis.name for axis in given)
+    return Node(kind, axes, as_tuple(dimensions, len(axes)), **more)
+
+
+class Parent(Displayable):
+    """What a root and a node have in common: children can be added to both."""
+
+    def _add(self, node: Node) -> SNode:
+        raise NotImplementedError
+
+    def _subtree(self) -> Iterable[SNode]:
+        """The topmost sparse nodes at or under this one."""
+        raise NotImplementedError
+
+    def dense(self, axes: Any, dimensions: Any) -> SNode:
+        """Add a node whose cells all exist, one after another."""
+        return self._add(_container("dense", axes, dimensions))
+
+    def bitmasked(self, axes: Any, dimensions: Any) -> SNode:
+        """Add a dense node with a bit for each cell that says whether it is active."""
+        return self._add(_container("bitmasked", axes, dimensions))
+
+    def pointer(self, axes: Any, dimensions: Any) -> SNode:
+        """Add a node whose cells are allocated when they are first written."""
+        return self._add(_container("pointer", axes, dimensions))
+
+    def dynamic(self, axis: Any, dimension: Any, chunk_size: int | None = None) -> SNode:
+        """Add a list that grows in chunks, up to `dimension` items."""
+        node = _container("dynamic", axis, dimension)
+        return self._add(
+            dataclasses.replace(node, chunk_size=node.cells if chunk_size is None else chunk_size)
+        )
+
+    def deactivate_all(self) -> None:
+        """Switch off every cell at and under this node."""
+        for node in self._subtree():
+            accessors.deactivate_every_cell(node)
+
+    def lazy_grad(self) -> NoReturn:
+        raise UnsupportedError("automatic differentiation is out of scope for IR Explorer")
+
+    lazy_dual = lazy_grad
+
+
+def _scalars_of(things: Iterable[Any]) -> list[Any]:
+    scalars = []
+    for thing in things:
+        if isinstance(thing, list | tuple):
+            scalars += _scalars_of(thing)
+        elif isinstance(thing, FieldBase):
+            scalars += thing._scalars()  # type: ignore[attr-defined]
+        else:
+            raise TreeError(f"only fields can be placed, not {what_is(thing)}")
+    return scalars
+
+
+def checked_placing(path: Sequence[Node], scalars: Sequence[Any], offset: Any) -> Any:
+    """The site that the scalars would have at the end of `path`. Raises if they cannot go there."""
+    seen = set()
+    for leaf in (scalar._leaf for scalar in scalars):
+        if leaf.epoch != runtime.epoch:
+            leaf._check_usable()
+        if leaf._shape is not None or leaf in seen:
+            raise TreeError(
+                f"`{leaf.name}` is already placed, and a field can be in only one place",
+                help="declare another field; one that was given `shape=` is placed from the start",
+            )
+        seen.add(leaf)
+    rank = len({axis for node in path for axis in node.axes})
+    leaf = scalars[0]._leaf
+    node: Node | Place = Place(
+        leaf.name, leaf.dtype, () if offset is None else as_tuple(offset, rank)
+    )
+    for above in reversed(path):
+        node = dataclasses.replace(above, children=(node,))
+    return Tree(Node("root", children=(node,))).sites[-1]
+
+
+class SNode(Parent, NodeBase):
+    """A node of a field tree. Its methods add children and return them, so that calls chain."""
+
+    def __init__(self, branch: Branch, path: tuple[Draft, ...], leaf: Leaf | None = None) -> None:
+        self._branch = branch
+        self._path = path
+        self._leaf = leaf  # Set if this stands for a place, as `field.snode` does.
+        self.kind = "place" if leaf else path[-1].node.kind
+        branch.holders.add(self)
+
+    @staticmethod
+    def _of(leaf: Leaf) -> SNode:
+        """The place of a leaf, in the tree that holds it now."""
+        if isinstance(branch := leaf.pending, Branch):
+            return SNode(branch, _path_to(branch.top, leaf), leaf)
+        storage, _, site = leaf.placement(freeze=False)
+        assert storage
+        return frozen_node(storage, site.path, leaf)
+
+    def _check_open(self) -> None:
+        if self._branch.epoch != runtime.epoch:
+            raise TreeError("this node was made before `init` or `reset`", help="make it again")
+        if self._branch.owner is None or self._leaf:
+            raise TreeError(
+                f"`{self.name}` cannot gain children: "
+                + ("it is a place" if self._leaf else "its tree is in use, so its layout is fixed"),
+                help="place every field before using any of them, or start a new branch from "
+                "`ex.root`",
+            )
+
+    def _add(self, node: Node) -> SNode:
+        self._check_open()
+        check_size(0, len(self._path) + 2)
+        if node.kind == "dynamic" and node.axes in self._extents:
+            raise TreeError(
+                f"axis {node.axes} of a dynamic node is already used by a node above it",
+                help="give the list an axis of its own",
+            )
+        self._path[-1].children.append(child := Draft(node))
+        return SNode(self._branch, (*self._path, child))
+
+    def place(self, *fields: Any, offset: Any = None) -> SNode:
+        """Put fields in each cell of this node. `offset` is their lowest index."""
+        self._check_open()
+        if scalars := _scalars_of(fields):
+            site = checked_placing([draft.node for draft in self._path], scalars, offset)
+            for scalar in scalars:
+                leaf = scalar._leaf
+                leaf._shape, leaf.offset, leaf.pending = site.shape, site.node.offset, self._branch
+                self._path[-1].children.append(leaf)
+                self._branch.holders.add(scalar)
+        return self
+
+    def parent(self, n: int = 1) -> Any:
+        """The node `n` levels up: the root at the top, and None beyond it."""
+        depth = len(self._path) + bool(self._leaf) - n
+        if n == 0 or depth <= 0:
+            return self if n == 0 else root if depth == 0 else None
+        return SNode(self._branch, self._path[:depth])
+
+    @property
+    def _extents(self) -> dict[str, int]:
+        extents: dict[str, int] = {}
+        for draft in self._path:
+            for axis, extent in zip(draft.node.axes, draft.node.shape, strict=True):
+                extents[axis] = extents.get(axis, 1) * extent
+        return dict(sorted(extents.items()))
+
+    @property
+    def shape(self) -> tuple[int, ...]:
+        """The number of cells on each axis, counting those of the nodes above."""
+        return tuple(self._extents.values())
+
+    @property
+    def name(self) -> str:
+        """How Python could reach this node, such as "x.parent(2)"."""
+        leaves = [self._leaf] if self._leaf else self._path[-1].leaves()
+        if not leaves:
+            return self._path[-1].node.label
+        up = 0 if self._leaf else len(_path_to(self._path[-1], leaves[0]))
+        return leaves[0].field_name + (".snode", ".parent()", f".parent({up})")[min(up, 2)]
+
+    @property
+    def _list_axis(self) -> int:
+        return list(self._extents).index(self._path[-1].node.axes)
+
+    def _anchor(self) -> Leaf:
+        """A leaf under this node. The node is wherever that leaf's tree has it."""
+        self._branch.check_finished(self._path[-1].node.label)
+        return self._leaf or self._path[-1].leaves()[0]
+
+    def _identity(self) -> Hashable:
+        return self._anchor()._identity(), len(self._path), self.kind
+
+    def _check_usable(self) -> None:
+        self._anchor()._check_usable()
+
+    def _placements(self, freeze: bool) -> list[Placement]:
+        storage, layout, site = self._anchor().placement(freeze)
+        own = site if self._leaf else site.path[min(len(self._path), len(site.path)) - 1]
+        if own.kind != self.kind or own.shape != self.shape:
+            raise TreeError(
+                f"the tree of `{self.name}` has been rearranged and no longer has this node",
+                help="get the new one from a field's `parent()`",
+            )
+        return [Placement(storage, layout, own)]
+
+    def _fields(self) -> list[Leaf]:
+        return [child for child in self._path[-1].children if isinstance(child, Leaf)]
+
+    def _subtree(self) -> Iterable[SNode]:
+        if self.kind in SPARSE_KINDS:
+            yield self
+        elif not self._leaf:
+            for child in self._path[-1].children:
+                if isinstance(child, Draft) and child.leaves():
+                    yield from SNode(self._branch, (*self._path, child))._subtree()
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, SNode):
+            return NotImplemented
+        if self._path[-1] is other._path[-1] or not (
+            self._branch.owner is other._branch.owner is None
+        ):
+            return self._path[-1] is other._path[-1] and self._leaf is other._leaf
+        return self._identity() == other._identity()
+
+    def __hash__(self) -> int:
+        return hash((self.kind, self.shape))
+
+    def __tree__(self) -> Tree:
+        if self._branch.owner:
+            return describe([self._branch.top])[0]
+        return self._anchor().placement(freeze=False).layout.tree
+
+
+def _path_to(top: Draft, leaf: Leaf) -> tuple[Draft, ...]:
+    for child in top.children:
+        if child is leaf:
+            return (top,)
+        if isinstance(child, Draft) and (below := _path_to(child, leaf)):
+            return (top, *below)
+    return ()
+
+
+def frozen_node(storage: Storage, sites: Sequence[Any], leaf: Leaf | None = None) -> SNode:
+    """A handle to the last of `sites`, a path in a storage's tree."""
+    leaves = {each.site: each for each in storage.leaves}
+    drafts = {}
+
+    def draft(site: Any) -> Draft:
+        children = [
+            leaves[child] if child in leaves else draft(child)
+            for child in site.children
+            if child in leaves or child.children
+        ]
+        drafts[site] = Draft(dataclasses.replace(site.node, children=()), children)
+        return drafts[site]
+
+    branch = Branch(None, draft(sites[0]))
+    return SNode(branch, tuple(drafts[site] for site in sites if site in drafts), leaf)
+
+
+class SNodeTree(Displayable):
+    """The memory of a finalized `FieldsBuilder`."""
+
+    def __init__(self, storage: Storage) -> None:
+        self._storage = storage
+
+    def destroy(self) -> None:
+        """Free the memory now. The tree's fields raise if they are used again."""
+        self._storage.memory  # noqa: B018 (raises if it is already gone)
+        self._storage.release("was destroyed")
+
+    def __tree__(self) -> Tree:
+        return self._storage.tree
+
+
+class FieldsBuilder(Parent):
+    """The root of a tree of its own, which `finalize()` freezes and allocates."""
+
+    kind = "root"
+    shape = ()
+
+    def __init__(self) -> None:
+        self._owner = Owner(is_root=False)
+        self._storage: Storage | None = None
+
+    def _add(self, node: Node) -> SNode:
+        if self._storage:
+            raise TreeError("this `FieldsBuilder` is finalized", help="make another for new fields")
+        self._owner.branches.append(branch := Branch(self._owner, Draft(node)))
+        return SNode(branch, (branch.top,))
+
+    def place(self, *fields: Any, offset: Any = None) -> FieldsBuilder:
+        """Put fields without axes straight on the root."""
+        parent = Node("dense", implicit=True)
+        if scalars := _scalars_of(fields):
+            checked_placing([parent], scalars, offset)
+        for scalar in scalars:
+            self._add(parent).place(scalar)
+        return self
+
+    def parent(self, n: int = 1) -> None:
+        return None
+
+    def finalize(self) -> SNodeTree:
+        """Fix the layout and allocate the tree."""
+        if self._storage:
+            raise TreeError("this `FieldsBuilder` is already finalized")
+        for branch in self._owner.branches:
+            SNode(branch, (branch.top,))._check_open()
+            branch.check_finished(branch.top.node.label)
+        self._storage = self._owner.freeze(self._owner.branches)
+        return SNodeTree(self._storage)
+
+    def _storages(self) -> list[Storage]:
+        return [self._storage] if self._storage else []
+
+    def _subtree(self) -> Iterable[SNode]:
+        return sparse_tops(self._storages())
+
+    def __tree__(self) -> Tree:
+        return self._storage.tree if self._storage else self._owner.whole_tree()
+
+
+class Root(FieldsBuilder):
+    """The root that is always there. Its finished branches freeze when a field is first used."""
+
+    def __init__(self) -> None:
+        self._owner = Owner(is_root=True)
+        self._storage = None
+
+    def finalize(self) -> NoReturn:
+        raise TreeError("`root` needs no `finalize`: its branches freeze when they are first used")
+
+    def _storages(self) -> list[Storage]:
+        return [storage for storage in live_storages() if storage.under_root]
+
+
+def sparse_tops(storages: Iterable[Storage]) -> list[SNode]:
+    return [
+        node
+        for storage in storages
+        for top in storage.tree.sites[0].children
+        if top.children
+        for node in frozen_node(storage, [top])._subtree()
+    ]
+
+
+def deactivate_all_snodes() -> None:
+    """Switch off every cell of every sparse node."""
+    for node in sparse_tops(live_storages()):
+        accessors.deactivate_every_cell(node)
+
+
+root = Root()
+runtime.on_reset.append(lambda: root._owner.branches.clear())

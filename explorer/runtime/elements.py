@@ -1,0 +1,125 @@
+"""Reads and writes a placed scalar from Python: one element, or all of them at once."""
+
+from __future__ import annotations
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from explorer.errors import ArgumentError, BoundsError, UnsupportedError, counted
+from explorer.ir import FieldSymbol, failures
+from explorer.language.grid import Grid
+from explorer.runtime import accessors, memory
+from explorer.runtime.storage import Array, Leaf, Storage
+from explorer.trees import Site
+from explorer.typeir import Int, Quant, Scalar
+
+Index = tuple[int, ...]
+
+
+def checked_index(name: str, key: Any, shape: Index, origin: Index) -> Index:
+    """An index as people write it, as a tuple of whole numbers that are in bounds."""
+    entries = (
+        () if key is None else key if isinstance(key, Grid | list | tuple | np.ndarray) else (key,)
+    )
+    try:
+        index = tuple(map(operator.index, entries))
+    except TypeError:
+        raise ArgumentError(
+            f"an index of `{name}` must be whole numbers, not {key!r}",
+            help=f"to slice, use `{name}.to_numpy()`",
+        ) from None
+    if len(index) != len(shape):
+        raise BoundsError(
+            f"`{name}` has {counted(len(shape), 'axis', 'axes')}, "
+            f"but is given {counted(len(index), 'index', 'indices')}",
+            help="give one index for each axis" if shape else f"write `{name}[None]`",
+        )
+    if not all(0 <= i - low < size for i, low, size in zip(index, origin, shape, strict=True)):
+        failure = failures.out_of_bounds(FieldSymbol(0, name, Int(32), shape, origin, ()))
+        raise BoundsError(failure.message.format(index), help=failure.help)
+    return index
+
+
+def _frozen(leaf: Leaf) -> tuple[Storage, Site]:
+    if isinstance(leaf.dtype, Quant):
+        raise UnsupportedError(
+            f"`{leaf.name}` is quantised: it can be laid out and drawn, but not used"
+        )
+    storage, _, site = leaf.placement()
+    assert storage
+    return storage, site
+
+
+def _dense_cell(storage: Storage, site: Site, index: Index, type: Scalar) -> Array:
+    offset = 0
+    for level in site.levels:
+        layout = storage.layout[level.site]
+        offset += layout.offset
+        for position, divisor, extent, stride in level.digits:
+            coordinate = (index[position] - site.origin[position]) // divisor % extent
+            offset += coordinate * stride * layout.cell_size
+    return np.ndarray(1, type.numpy, storage.memory.buffer, offset)
+
+
+def read(leaf: Leaf, index: Index) -> Any:
+    storage, site = _frozen(leaf)
+    if not site.is_sparse:
+        return _dense_cell(storage, site, index, leaf.dtype).item()
+    value = np.zeros(1, leaf.dtype.numpy)
+    accessors.read_cells(leaf, np.array([index], np.int32), value)
+    return value.item()
+
+
+def write(leaf: Leaf, index: Index, number: int | float) -> None:
+    storage, site = _frozen(leaf)
+    if site.is_sparse:
+        value = np.array([number], leaf.dtype.numpy)
+        accessors.write_cells(leaf, np.array([index], np.int32), value)
+    else:
+        _dense_cell(storage, site, index, leaf.dtype)[0] = number
+
+
+def new_array(name: str, shape: Index, type: Scalar) -> Array:
+    help = "for a sparse field, `active_indices()` lists the cells that are in use"
+    memory.need(math.prod(shape) * type.width, f"an array of all of `{name}`", help)
+    return np.zeros(shape, type.numpy)
+
+
+def read_all(leaf: Leaf, out: Array) -> None:
+    """Copy into `out`, which has the field's shape and holds zeros."""
+    storage, site = _frozen(leaf)
+    if site.is_sparse:
+        accessors.copy_out(leaf, out)
+    else:
+        view = storage.digits_view(site)
+        out.reshape(view.shape)[...] = view  # Splitting axes never copies.
+
+
+def write_all(leaf: Leaf, values: Array) -> None:
+    """Copy from an array of the field's shape, or from one number. Inactive cells stay inactive."""
+    storage, site = _frozen(leaf)
+    with np.errstate(all="ignore"):
+        if site.is_sparse:
+            converted = values.astype(leaf.dtype.numpy, copy=False)
+            (accessors.copy_in if converted.ndim else accessors.fill_active)(leaf, converted)
+        else:
+            view = storage.digits_view(site)
+            view[...] = values.reshape(view.shape) if values.ndim else values
+
+
+def checked_array(name: str, data: Any, shapes: list[Index]) -> Array:
+    """Numbers from the user, in the first of `shapes`. Any of them will do."""
+    try:
+        array = np.asarray(data)
+    except ValueError as error:
+        raise ArgumentError(f"`{name}` cannot be filled from this: {error}") from None
+    if array.dtype.kind not in "biuf":
+        raise ArgumentError(f"`{name}` holds real numbers, but the array holds {array.dtype}")
+    if array.shape not in shapes:
+        raise ArgumentError(
+            f"`{name}` has shape {shapes[0]}, but the array has shape {array.shape}"
+        )
+    return array.reshape(shapes[0])

@@ -1,0 +1,225 @@
+"""`kernel`: a function that is compiled when it is called, and again if its world changes."""
+
+from __future__ import annotations
+
+import operator
+import warnings
+import weakref
+from collections.abc import Callable, Hashable, Sequence
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from explorer.display import Displayable
+from explorer.errors import ArgumentError, ExplorerError, KernelSyntaxError
+from explorer.frontend import Parameter, kernel_parameters, translate
+from explorer.frontend.captures import Guard, Handle, fingerprint
+from explorer.frontend.kernels import too_deep
+from explorer.frontend.signatures import result_type
+from explorer.ir import Program
+from explorer.language.compound import CompoundType
+from explorer.language.markers import Marked
+from explorer.language.scope import active
+from explorer.passes import PIPELINE, Pass, Target
+from explorer.runtime import arguments
+from explorer.runtime.code import compile_program
+from explorer.runtime.launch import Launch, bind
+from explorer.runtime.state import runtime
+from explorer.typeir.scalars import u1
+
+_MAX_INSTANCES = 256
+_RECOMPILES_BEFORE_WARNING = 5
+_tracer = active.get
+_call = operator.call
+
+
+class Plan(NamedTuple):
+    """A kernel's unlowered IR, and what it is to be compiled for."""
+
+    program: Program
+    target: Target
+
+
+class _Instance(NamedTuple):
+    """A kernel as compiled for one choice of template arguments and kinds of array."""
+
+    launch: Launch
+    guards: tuple[Guard, ...]
+    watchers: list[Any]
+
+
+class _Call(NamedTuple):
+    """Arguments sorted into what the compiler needs and what the launch needs."""
+
+    key: Hashable
+    fixed: dict[str, Any]
+    anchors: list[Handle]
+    numbers: list[Any]
+    arrays: list[tuple[Any, Any]]
+
+
+class Kernel(Marked, Displayable):
+    """A compiled function. Its outermost loops run in parallel."""
+
+    def __init__(self, function: Callable[..., Any] | str) -> None:
+        super().__init__(function)
+        self.passes: Sequence[Pass] = PIPELINE
+        self.latest: Plan | None = None  # What was compiled last, for display.
+        self._instances: dict[Hashable, _Instance] = {}
+        self._recompiles: dict[str, int] = {}
+        self.parameters: Sequence[Parameter] = kernel_parameters(self)
+
+    @cached_property
+    def _plain_key(self) -> Hashable:
+        """The key of the only instance, if all arguments are numbers that `struct` can check."""
+        plain = all(
+            kind == "value" and not isinstance(type, CompoundType) and type not in (u1, bool)
+            for _, kind, type in self.parameters
+        )
+        return () if plain else None
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        try:
+            instance = self._instances.get(self._plain_key)
+            if instance and not kwargs and _tracer() is None:
+                launch = instance.launch
+                held = tuple(map(_call, launch.memories))
+                if launch.generation == runtime.generation and None not in held:
+                    try:
+                        for guard in instance.guards:
+                            if guard[0]() is not guard[1]() and not guard.holds():
+                                raise LookupError
+                        frame = launch.pack(*args)
+                    except Exception:
+                        pass  # The general path recompiles, or says what is wrong.
+                    else:
+                        report = launch.enter(frame)
+                        return report and launch.outcome(report)
+            return self._run(args, kwargs)
+        except ExplorerError as error:
+            # A bare `raise` adds no frame, so the traceback ends at the user's call.
+            error.__traceback__ = None
+            raise
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        if _tracer():
+            raise KernelSyntaxError(
+                f"`{self.name}` is a kernel, and a kernel cannot call another",
+                help="mark it `@ex.func` instead",
+            )
+        call = self._sorted(self._by_position(args, kwargs))
+        instance = self._instances.get(call.key)
+        held: list[Any] = [memory() for memory in instance.launch.memories] if instance else []
+        if not instance or None in held or not self._is_current(instance):
+            instance, held = self._compile(call)
+        launch, words = instance.launch, call.numbers
+        for symbol, array in call.arrays:
+            if symbol.position in launch.written_arrays and not array.flags.writeable:
+                raise ArgumentError(
+                    f"`{self.name}` writes to `{symbol.name}`, but the array is read-only",
+                    help="pass a copy",
+                )
+            words += arguments.array_words(symbol, array)
+        report = launch.enter(launch.pack(*words))
+        return report and launch.outcome(report)
+
+    def _by_position(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Sequence[Any]:
+        if not kwargs and len(args) == len(self.parameters):
+            return args
+        try:
+            return list(self.signature.bind(*args, **kwargs).arguments.values())
+        except TypeError as error:
+            raise _WrongArguments(
+                f"`{self.name}` is called with the wrong arguments: {error}",
+                help=f"it takes ({', '.join(self.signature.parameters)})",
+            ) from None
+
+    def _sorted(self, given: Sequence[Any], with_values: bool = True) -> _Call:
+        call, keys = _Call(None, {}, [], [], []), []
+        for parameter, value in zip(self.parameters, given, strict=True):
+            what = f"parameter `{parameter.name}` of `{self.name}`"
+            if parameter.kind == "template":
+                if hasattr(value, "_array"):
+                    raise ArgumentError(
+                        f"{what} is a template, so it cannot take an ndarray",
+                        help="annotate it `ex.types.ndarray()`",
+                    )
+                call.fixed[parameter.name] = value
+                keys.append(fingerprint(value, call.anchors))
+            elif parameter.kind == "array":
+                symbol = arguments.array_symbol(parameter, len(call.arrays), value, what)
+                call.fixed[parameter.name] = symbol
+                call.arrays.append((symbol, arguments.array_of(value, what)))
+                keys.append(symbol)
+            elif with_values:
+                call.numbers.extend(arguments.numbers_of(value, parameter.type, what))
+        return _Call(tuple(keys), *call[1:])
+
+    def _is_current(self, instance: _Instance) -> bool:
+        return instance.launch.generation == runtime.generation and all(
+            guard.holds() for guard in instance.guards
+        )
+
+    def _compile(self, call: _Call) -> tuple[_Instance, list[Any]]:
+        with runtime.lock:
+            translation = translate(self, self.parameters, call.fixed)
+            self._note_recompile(call.key)
+            target, storages = bind(translation.targets)
+            memories = [storage.memory for storage in storages]
+            try:
+                code = compile_program(translation.program, target, self.passes)
+            except RecursionError:
+                raise too_deep(self) from None
+            launch = Launch(translation.program, code, memories, result_type(self))
+            self.latest = Plan(translation.program, target)
+
+            # Keys hold ids, so an instance must go when any object that it was compiled for does.
+            instances, key = self._instances, call.key
+            watchers: list[Any] = [
+                weakref.ref(anchor(), lambda _: instances.pop(key, None))
+                if isinstance(anchor, weakref.ref) and anchor() is not None
+                else anchor
+                for anchor in (*call.anchors, *translation.anchors)
+            ]
+            instance = instances[key] = _Instance(launch, translation.guards, watchers)
+            if len(instances) > _MAX_INSTANCES:
+                del instances[next(iter(instances))]
+            return instance, memories
+
+    def _note_recompile(self, key: Hashable) -> None:
+        """Warn, once for each name, about a captured number that keeps changing."""
+        before = self._instances.get(key)
+        for guard in before.guards if before else ():
+            if not guard.holds():
+                count = self._recompiles[guard.name] = self._recompiles.get(guard.name, 0) + 1
+                if count == _RECOMPILES_BEFORE_WARNING:
+                    warnings.warn(
+                        f"`{self.name}` has been recompiled {count} times because `{guard.name}` "
+                        "keeps changing; pass it as an argument instead",
+                        stacklevel=5,
+                    )
+
+    def plan(self, *args: Any, **kwargs: Any) -> Plan:
+        """Translate without running or freezing anything. Trailing numbers may be left out."""
+        try:
+            bound = self.signature.bind_partial(*args, **kwargs).arguments
+        except TypeError:
+            bound = dict(
+                zip(self.signature.parameters, self._by_position(args, kwargs), strict=True)
+            )
+        for name, kind, _ in self.parameters:
+            if kind != "value" and name not in bound:
+                raise ArgumentError(
+                    f"`{self.name}` is compiled for each `{name}` that it is given, so pass one"
+                )
+        call = self._sorted([bound.get(p.name) for p in self.parameters], with_values=False)
+        translation = translate(self, self.parameters, call.fixed)
+        return Plan(translation.program, bind(translation.targets, freeze=False)[0])
+
+
+class _WrongArguments(KernelSyntaxError, TypeError):
+    """Taichi calls this a syntax error, and Python a type error."""
+
+
+def kernel(function: Callable[..., Any] | str) -> Kernel:
+    """Compile a function, or the text of one, for the CPU. Its outermost loops run in parallel."""
+    return Kernel(function)

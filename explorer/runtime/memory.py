@@ -1,0 +1,96 @@
+"""Bytes from the system, within a budget.
+
+The system promises more memory than it has and kills the process that takes it up on the promise,
+so we refuse first.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import ctypes
+import gc
+import mmap
+import os
+import weakref
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from explorer.backend.interface import Heap
+from explorer.errors import AllocationError
+from explorer.runtime.native import native
+
+_SHARE_OF_MACHINE = 0.85
+_HUGE_PAGE = 2 << 20
+_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def _machine_bytes() -> int:
+    limits = [1 << 40]
+    with contextlib.suppress(AttributeError, ValueError, OSError):
+        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
+    for path in _CGROUP_LIMITS:
+        with contextlib.suppress(ValueError, OSError):
+            limits.append(int(Path(path).read_text()))
+    return min(limits)
+
+
+CAPACITY = int(_machine_bytes() * _SHARE_OF_MACHINE)
+# What is left. The native allocator draws on it too.
+budget = ctypes.c_int64(CAPACITY)
+
+
+def is_available(size: int) -> bool:
+    if budget.value < size <= CAPACITY:
+        gc.collect()
+    return size <= budget.value
+
+
+def need(size: int, what: str, help: str) -> None:
+    if not is_available(size):
+        raise AllocationError(
+            f"{what} needs {size:,} bytes, but only {max(budget.value, 0):,} are available",
+            help=help,
+        )
+
+
+def _refund(size: int) -> None:
+    budget.value += size
+
+
+def zeros(size: int, what: str) -> np.ndarray[Any, Any]:
+    """Zeroed bytes that start on a page. They cost nothing until they are touched."""
+    help = (
+        "make it smaller, or keep it under `pointer` nodes so that only what is used is allocated"
+    )
+    need(size, what, help)
+    try:
+        private = {"flags": mmap.MAP_PRIVATE} if os.name == "posix" else {}
+        pages = mmap.mmap(-1, max(size, 1), **private)
+    except (OSError, OverflowError) as error:
+        raise AllocationError(f"{what} needs {size:,} bytes: {error}", help=help) from None
+    if size >= _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
+        with contextlib.suppress(OSError):
+            pages.madvise(mmap.MADV_HUGEPAGE)
+    budget.value -= size
+    weakref.finalize(pages, _refund, size).atexit = False
+    return np.frombuffer(pages, np.uint8, size)
+
+
+class Memory:
+    """One tree's buffer and the heap of its blocks. Both go when nothing refers to this."""
+
+    def __init__(self, size: int, heap_nodes: int, what: str) -> None:
+        self.buffer = zeros(size, what)
+        self.address: int = self.buffer.ctypes.data
+        self.heap = (ctypes.c_int64 * (Heap.FREE_LISTS + heap_nodes))()
+        self.heap[Heap.BUDGET] = ctypes.addressof(budget)
+        if heap_nodes:
+            free = native().procedure("explorer_free_heap")
+            weakref.finalize(self, free, self.heap).atexit = False  # type: ignore[arg-type]
+
+    @property
+    def reserved(self) -> int:
+        """Bytes that blocks have taken from the system, whether in use or waiting for reuse."""
+        return int(self.heap[Heap.RESERVED])

@@ -1,0 +1,105 @@
+"""Ndarrays: dense arrays that belong to no tree, and are passed to kernels as arguments."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from explorer.display import Displayable
+from explorer.errors import ArgumentError
+from explorer.language.compound import MatrixType, StructType, value_type
+from explorer.language.grid import Shape, spread
+from explorer.language.matrix import Matrix
+from explorer.language.scope import host
+from explorer.language.traced import describe
+from explorer.runtime import elements, memory
+from explorer.runtime.builders import as_tuple
+from explorer.runtime.naming import assigned_name
+from explorer.runtime.numbers import checked_number, filler
+from explorer.runtime.storage import Array
+from explorer.typeir import Quant, Scalar
+
+
+class Ndarray(Displayable):
+    """Scalars, vectors or matrices in C order. NumPy sees its memory without a copy."""
+
+    _description = "an ndarray"
+
+    def __init__(self, dtype: Any, shape: Any) -> None:
+        type = value_type(dtype)
+        if isinstance(type, StructType | Quant):
+            raise ArgumentError("an ndarray holds scalars, vectors or matrices", help="use a field")
+        sizes = as_tuple(shape, 1)
+        if not all(isinstance(size, int | np.integer) and 0 <= size < 2**31 for size in sizes):
+            raise ArgumentError(f"an ndarray's shape is whole numbers below 2**31, not {shape!r}")
+        self.name = assigned_name() or "ndarray"
+        self.shape: Shape = tuple(map(int, sizes))
+        self.dtype: Scalar = type.dtype if isinstance(type, MatrixType) else type
+        self.element_shape: Shape = type.shape if isinstance(type, MatrixType) else ()
+        self.n, self.m = (*self.element_shape, 1, 1)[:2]
+        whole = self.shape + self.element_shape
+        data = memory.zeros(math.prod(whole) * self.dtype.width, f"`{self.name}`")
+        self._array: Array = data.view(self.dtype.numpy).reshape(whole)
+
+    def _index(self, key: Any) -> Shape:
+        return elements.checked_index(self.name, key, self.shape, (0,) * len(self.shape))
+
+    def _element(self, value: Any, check: Any) -> Array:
+        numbers = [
+            check(n, self.dtype, f"`{self.name}`") for n in spread(value, self.element_shape)
+        ]
+        return np.array(numbers, self.dtype.numpy).reshape(self.element_shape)
+
+    def __getitem__(self, key: Any) -> Any:
+        index = self._index(key)
+        if not self.element_shape:
+            return self._array[index].item()
+        flat = self._array[index].reshape(-1)
+
+        def write(number: int, value: Any) -> None:
+            flat[number] = checked_number(value, self.dtype, f"`{self.name}`")
+
+        element = Matrix.of(flat.tolist(), self.element_shape, self.dtype)
+        element.on_write = write
+        return element
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._array[self._index(key)] = self._element(value, checked_number)
+
+    def fill(self, val: Any) -> None:
+        """Set every element."""
+        self._array[...] = self._element(val, filler)
+
+    def to_numpy(self) -> Array:
+        """A copy of the values, with the element's axes last."""
+        return self._array.copy()
+
+    def from_numpy(self, array: Any) -> None:
+        """Take the values of an array of the same shape, converting them to this one's type."""
+        with np.errstate(all="ignore"):
+            self._array[...] = elements.checked_array(self.name, array, [self._array.shape])
+
+    def copy_from(self, other: Ndarray) -> None:
+        """Take the values of an ndarray of the same shape."""
+        if not isinstance(other, Ndarray):
+            raise ArgumentError(f"`copy_from` takes an ndarray, not {describe(other)}")
+        self.from_numpy(other._array)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.array(self._array, dtype, copy=copy)
+
+    def __deepcopy__(self, memo: Any) -> Ndarray:
+        type = MatrixType(self.element_shape, self.dtype) if self.element_shape else self.dtype
+        twin = Ndarray(type, self.shape)
+        twin.copy_from(self)
+        return twin
+
+
+def ndarray(dtype: Any, shape: Any, needs_grad: bool = False) -> Ndarray:
+    """A zeroed array of a scalar, vector or matrix type."""
+    return Ndarray(dtype, shape)
+
+
+host.make_ndarray = lambda dtype, element, shape: Ndarray(MatrixType(element, dtype), shape)

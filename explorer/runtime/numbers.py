@@ -1,0 +1,41 @@
+"""Checks the numbers that Python hands to fields, arrays and kernels."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from explorer.errors import ArgumentError
+from explorer.ir.arithmetic import fit
+from explorer.language.traced import NUMBERS, describe
+from explorer.typeir import Int, Scalar
+
+
+def checked_number(value: Any, type: Scalar, what: str) -> int | float:
+    """A number from Python as `type` holds it. Nothing is wrapped or truncated silently."""
+    if isinstance(value, np.ndarray) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, NUMBERS):
+        raise ArgumentError(f"{what} takes a number, not {describe(value)}")
+    if not isinstance(type, Int):
+        if isinstance(value, int) and value.bit_length() > 1023:
+            raise ArgumentError(f"{what} is {type}, which cannot hold so large a number")
+        return fit(value, type)
+    if isinstance(value, float | np.floating):
+        raise ArgumentError(
+            f"{what} is {type}, so it cannot take the float {value}",
+            help="convert it with `int(...)`",
+        )
+    if type.bits > 1 and not type.min <= int(value) <= type.max:
+        raise ArgumentError(
+            f"{what} is {type}, so it cannot take {value}",
+            help=f"{type} holds {type.min} to {type.max}",
+        )
+    return int(bool(value)) if type.bits == 1 else int(value)
+
+
+def filler(value: Any, type: Scalar, what: str) -> int | float:
+    """As `checked_number`, but a whole float will do for an integer, as in `fill(0.0)`."""
+    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
+    return checked_number(int(value) if is_whole and isinstance(type, Int) else value, type, what)

@@ -1,0 +1,34 @@
+"""Taichi's names for what IR Explorer does not do. Each says so when it is touched."""
+
+from __future__ import annotations
+
+from typing import NoReturn
+
+from explorer.errors import UnsupportedError
+
+_FEATURES = {
+    ("automatic differentiation", None): "ad stop_grad",
+    ("meshes", None): "Mesh MeshInstance mesh_local mesh_patch_idx",
+    ("sparse matrices", "SciPy has them"): "linalg sparse sparse_matrix_builder",
+    ("textures", "use a field"): "Texture Format texture rw_texture",
+    ("GUI windows", "a field shows itself in a notebook"): "GUI ui hex_to_rgb rgb_to_hex",
+    ("image and video tools", "pass `to_numpy()` to an imaging library"): "tools",
+    ("Taichi's profiler", "use `%timeit`"): "profiler",
+    ("GPU intrinsics", None): "simt global_thread_idx DeviceCapability",
+    ("argument packs", "use a struct type"): "argpack ArgPack",
+    ("Taichi's internal modules", None): "lang algorithms experimental extension",
+}
+
+
+class _OutOfScope(UnsupportedError, AttributeError):
+    """An attribute error too, so that `hasattr` works."""
+
+
+def refuse(module: str, name: str) -> NoReturn:
+    """Raise the right error for a name that a module lacks."""
+    for (feature, help), names in _FEATURES.items():
+        if name in names.split():
+            raise _OutOfScope(
+                f"`{name}` belongs to {feature}, which IR Explorer leaves out", help=help
+            )
+    raise AttributeError(f"module {module!r} has no attribute {name!r}")
