@@ -28,6 +28,7 @@ from explorer.errors import (
     TreeError,
     UnsupportedError,
 )
+from explorer.formats import read_types
 from explorer.language.annotations import ref, template
 from explorer.language.compound import dataclass
 from explorer.language.functions import (
@@ -94,7 +95,14 @@ from explorer.language.structs import Struct
 from explorer.layouts import diff, layout
 from explorer.math.decompositions import eig, polar_decompose, solve, svd, sym_eig
 from explorer.runtime import out_of_scope as _out_of_scope
-from explorer.runtime.builders import FieldsBuilder, SNode, axes, deactivate_all_snodes, root
+from explorer.runtime.builders import (
+    BitpackedFields,
+    FieldsBuilder,
+    SNode,
+    axes,
+    deactivate_all_snodes,
+    root,
+)
 from explorer.runtime.declare import Layout, field
 from explorer.runtime.fields import Field, MatrixField, ScalarField
 from explorer.runtime.kernels import kernel
@@ -162,6 +170,7 @@ __all__ = [
     "WARN",
     "AllocationError",
     "ArgumentError",
+    "BitpackedFields",
     "BoundsError",
     "CompileError",
     "DivisionError",
@@ -296,6 +305,7 @@ __all__ = [
     "random",
     "raw_div",
     "raw_mod",
+    "read_types",
     "real_func",
     "ref",
     "rescale_index",

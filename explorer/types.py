@@ -9,7 +9,7 @@ from explorer.language.annotations import ArrayType, ref, template
 from explorer.language.compound import CompoundType, MatrixType, StructType
 from explorer.language.grid import checked_shape
 from explorer.language.scope import scalar_type
-from explorer.runtime import out_of_scope
+from explorer.runtime import out_of_scope, quant
 from explorer.typeir import Float, Int, from_json
 from explorer.typeir.scalars import f16, f32, f64, i8, i16, i32, i64, u1, u8, u16, u32, u64
 
@@ -93,6 +93,7 @@ __all__ = [
     "matrix",
     "ndarray",
     "pointer",
+    "quant",
     "ref",
     "struct",
     "template",

@@ -15,7 +15,7 @@ from explorer.runtime import accessors
 from explorer.runtime.drafts import Branch, Draft, Owner, describe
 from explorer.runtime.state import runtime
 from explorer.runtime.storage import Leaf, Placement, Storage, live_storages
-from explorer.trees import AXES, SPARSE_KINDS, Node, Place, Tree
+from explorer.trees import AXES, PACKED_KINDS, SPARSE_KINDS, Node, Place, Tree
 from explorer.trees.checks import check_size
 
 Axis = IntEnum("Axis", list(AXES), start=0)  # type: ignore[misc]
@@ -75,6 +75,10 @@ class Parent(Displayable):
             dataclasses.replace(node, chunk_size=node.cells if chunk_size is None else chunk_size)
         )
 
+    def quant_array(self, axes: Any, dimensions: Any, max_num_bits: int) -> SNode:
+        """Add one word, whose cells are slices of it for one quantised field."""
+        return self._add(_container("quant_array", axes, dimensions, bits=max_num_bits))
+
     def deactivate_all(self) -> None:
         """Switch off every cell at and under this node."""
         for node in self._subtree():
@@ -84,6 +88,37 @@ class Parent(Displayable):
         raise UnsupportedError("automatic differentiation is out of scope for IR Explorer")
 
     lazy_dual = lazy_grad
+
+
+class BitpackedFields:
+    """Quantised fields that share one word. Place them in it, then place it like a field."""
+
+    def __init__(self, max_num_bits: int) -> None:
+        self._node = Node("bit_struct", bits=max_num_bits)
+        self._members: list[Any] = []
+
+    def place(self, *fields: Any, shared_exponent: bool = False) -> None:
+        """Give these fields the word's next bits."""
+        if shared_exponent:
+            raise UnsupportedError("floats that share an exponent are out of scope for IR Explorer")
+        if members := self._members + _scalars_of(fields):
+            checked_placing([self._node], members, None)
+        self._members = members
+
+
+def _parts_of(things: Iterable[Any], path: Sequence[Node], offset: Any) -> list[Any]:
+    """The scalars and packed words among `things`. Raises unless all can end `path`."""
+    parts: list[Any] = []
+    for thing in things:
+        parts += [thing] if isinstance(thing, BitpackedFields) else _scalars_of([thing])
+    words = [part for part in parts if isinstance(part, BitpackedFields)]
+    if scalars := [part for part in parts if not isinstance(part, BitpackedFields)]:
+        checked_placing(path, scalars, offset)
+    for word in words:
+        if not word._members:
+            raise TreeError("this `BitpackedFields` is empty", help="place fields in it first")
+        checked_placing([*path, word._node], word._members, offset)
+    return parts
 
 
 def _scalars_of(things: Iterable[Any]) -> list[Any]:
@@ -115,6 +150,9 @@ def checked_placing(path: Sequence[Node], scalars: Sequence[Any], offset: Any) -
     node: Node | Place = Place(
         leaf.name, leaf.dtype, () if offset is None else as_tuple(offset, rank)
     )
+    # The node refuses a mixture of plain and quantised fields, and a word that is too full.
+    leaves = (scalar._leaf for scalar in scalars)
+    dataclasses.replace(path[-1], children=tuple(Place(each.name, each.dtype) for each in leaves))
     for above in reversed(path):
         node = dataclasses.replace(above, children=(node,))
     return Tree(Node("root", children=(node,))).sites[-1]
@@ -153,6 +191,8 @@ class SNode(Parent, NodeBase):
     def _add(self, node: Node) -> SNode:
         self._check_open()
         check_size(0, len(self._path) + 2)
+        if self.kind in PACKED_KINDS:
+            raise TreeError(f"a {self.kind} holds only quantised fields, not a {node.kind} node")
         if node.kind == "dynamic" and node.axes in self._extents:
             raise TreeError(
                 f"axis {node.axes} of a dynamic node is already used by a node above it",
@@ -164,13 +204,18 @@ class SNode(Parent, NodeBase):
     def place(self, *fields: Any, offset: Any = None) -> SNode:
         """Put fields in each cell of this node. `offset` is their lowest index."""
         self._check_open()
-        if scalars := _scalars_of(fields):
-            site = checked_placing([draft.node for draft in self._path], scalars, offset)
-            for scalar in scalars:
-                leaf = scalar._leaf
-                leaf._shape, leaf.offset, leaf.pending = site.shape, site.node.offset, self._branch
-                self._path[-1].children.append(leaf)
-                self._branch.holders.add(scalar)
+        if self.kind in PACKED_KINDS and self._path[-1].children:
+            raise TreeError(f"this {self.kind} is already filled", help="add another for more")
+        for part in _parts_of(fields, [draft.node for draft in self._path], offset):
+            if isinstance(part, BitpackedFields):
+                self._add(part._node).place(*part._members, offset=offset)
+                continue
+            leaf, shape = part._leaf, self.shape
+            lowest = () if offset is None else as_tuple(offset, len(shape))
+            leaf._shape, leaf.offset = shape, tuple(map(int, lowest))
+            leaf.pending = self._branch
+            self._path[-1].children.append(leaf)
+            self._branch.holders.add(part)
         return self
 
     def parent(self, n: int = 1) -> Any:
@@ -317,10 +362,11 @@ class FieldsBuilder(Parent):
     def place(self, *fields: Any, offset: Any = None) -> FieldsBuilder:
         """Put fields without axes straight on the root."""
         parent = Node("dense", implicit=True)
-        if scalars := _scalars_of(fields):
-            checked_placing([parent], scalars, offset)
-        for scalar in scalars:
-            self._add(parent).place(scalar)
+        for part in _parts_of(fields, [parent], offset):
+            if isinstance(part, BitpackedFields):
+                self._add(part._node).place(*part._members)
+            else:
+                self._add(parent).place(part)
         return self
 
     def parent(self, n: int = 1) -> None:

@@ -43,11 +43,17 @@ def checked_index(name: str, key: Any, shape: Index, origin: Index) -> Index:
     return index
 
 
-def _frozen(leaf: Leaf) -> tuple[Storage, Site]:
+def numpy_type(leaf: Leaf) -> np.dtype[Any]:
+    """The dtype of a leaf's values. A quantised leaf has none."""
     if isinstance(leaf.dtype, Quant):
         raise UnsupportedError(
             f"`{leaf.name}` is quantised: it can be laid out and drawn, but not used"
         )
+    return leaf.dtype.numpy
+
+
+def _frozen(leaf: Leaf) -> tuple[Storage, Site]:
+    numpy_type(leaf)
     storage, _, site = leaf.placement()
     assert storage
     return storage, site

@@ -136,7 +136,7 @@ class Field(Displayable, FieldBase):
             for leaf, number in zip(self._leaves, self._numbers(val), strict=True)
         ]
         for leaf, number in numbers:
-            elements.write_all(leaf, np.array(number, leaf.dtype.numpy))
+            elements.write_all(leaf, np.array(number, elements.numpy_type(leaf)))
 
     def copy_from(self, other: Field) -> None:
         """Take the values of a field of the same shape, in every active element."""
@@ -164,6 +164,7 @@ class NumberField(Field):
     def to_numpy(self, dtype: Any = None, keep_dims: bool = False) -> Array:
         """A copy of the values, with the element's axes last. Inactive cells are zero."""
         self._check_usable()
+        elements.numpy_type(self._leaves[0])
         array = elements.new_array(self.name, self.shape + self.element_shape, self.dtype)
         for leaf, part in self._parts(array):
             elements.read_all(leaf, part)

@@ -17,6 +17,11 @@ from explorer.trees.sites import Site
 from explorer.typeir import Quant, Scalar
 
 _MEMBER_PATH = re.compile(r"[A-Za-z]\w*(\.[A-Za-z]\w*)+", re.ASCII)
+# A struct field has these attributes of its own, which hide members of the same names.
+_FIELD_ATTRIBUTES = frozenset(
+    """active_indices copy_from dtype dual element_shape field_dict fill from_numpy get_member_field
+    grad keys kind name origin parent shape snode struct_methods to_numpy""".split()
+)
 
 
 @dataclass
@@ -138,7 +143,8 @@ class _Writer:
         """Record how to write a field and each of its parts, and return its places' names."""
         names = [place.name for place in declared.places]
         for name, member in declared.members.items():
-            names += self.note_parts(f"{expression}.{name}", member)
+            step = f'get_member_field("{name}")' if name in _FIELD_ATTRIBUTES else name
+            names += self.note_parts(f"{expression}.{step}", member)
         for place in declared.places:
             if shape := place.element_shape:
                 index = divmod(place.component, shape[1]) if shape[1:] else (place.component,)
