@@ -253,7 +253,8 @@ class SNode(Parent, NodeBase):
 
     def _anchor(self) -> Leaf:
         """A leaf under this node. The node is wherever that leaf's tree has it."""
-        self._branch.check_finished(self._path[-1].node.label)
+        if self._branch.owner:
+            self._branch.check_finished(self._path[-1].node.label)
         return self._leaf or self._path[-1].leaves()[0]
 
     def _identity(self) -> Hashable:
@@ -407,12 +408,15 @@ class Root(FieldsBuilder):
 
 
 def sparse_tops(storages: Iterable[Storage]) -> list[SNode]:
+    if runtime.scratch:
+        storages = [runtime.scratch.copy_for(storage) or storage for storage in storages]
     return [
         node
         for storage in storages
         for top in storage.tree.sites[0].children
         if top.children
         for node in frozen_node(storage, [top])._subtree()
+        if node._path[-1].leaves()  # Nothing can see the cells of a node whose fields are gone.
     ]
 
 

@@ -112,6 +112,8 @@ class Kernel(Marked, Displayable):
         if not instance or None in held or not self._is_current(instance):
             instance, held = self._compile(call)
         launch, words = instance.launch, call.numbers
+        if runtime.scratch:
+            runtime.scratch.passing(call.arrays, launch)
         for symbol, array in call.arrays:
             if symbol.position in launch.written_arrays and not array.flags.writeable:
                 raise ArgumentError(
@@ -170,7 +172,10 @@ class Kernel(Marked, Displayable):
             except RecursionError:
                 raise too_deep(self) from None
             launch = Launch(translation.program, code, memories, result_type(self))
-            self.latest = Plan(translation.program, target)
+            plan = Plan(translation.program, target)
+            if runtime.scratch:
+                launch = runtime.scratch.compiled(self, plan, storages, launch)
+            self.latest = plan
 
             # Keys hold ids, so an instance must go when any object that it was compiled for does.
             instances, key = self._instances, call.key

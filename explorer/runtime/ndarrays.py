@@ -18,6 +18,7 @@ from explorer.runtime import elements, memory
 from explorer.runtime.builders import as_tuple
 from explorer.runtime.naming import assigned_name
 from explorer.runtime.numbers import checked_number, filler
+from explorer.runtime.state import runtime
 from explorer.runtime.storage import Array
 from explorer.typeir import Quant, Scalar
 
@@ -43,6 +44,11 @@ class Ndarray(Displayable):
         data = memory.zeros(math.prod(whole) * self.dtype.width, f"`{self.name}`")
         self._array: Array = data.view(self.dtype.numpy).reshape(whole)
 
+    def _writable(self) -> Array:
+        if runtime.scratch:
+            runtime.scratch.save(self._array)
+        return self._array
+
     def _index(self, key: Any) -> Shape:
         return elements.checked_index(self.name, key, self.shape, (0,) * len(self.shape))
 
@@ -59,6 +65,7 @@ class Ndarray(Displayable):
         flat = self._array[index].reshape(-1)
 
         def write(number: int, value: Any) -> None:
+            self._writable()
             flat[number] = checked_number(value, self.dtype, f"`{self.name}`")
 
         element = Matrix.of(flat.tolist(), self.element_shape, self.dtype)
@@ -66,11 +73,11 @@ class Ndarray(Displayable):
         return element
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._array[self._index(key)] = self._element(value, checked_number)
+        self._writable()[self._index(key)] = self._element(value, checked_number)
 
     def fill(self, val: Any) -> None:
         """Set every element."""
-        self._array[...] = self._element(val, filler)
+        self._writable()[...] = self._element(val, filler)
 
     def to_numpy(self) -> Array:
         """A copy of the values, with the element's axes last."""
@@ -79,7 +86,7 @@ class Ndarray(Displayable):
     def from_numpy(self, array: Any) -> None:
         """Take the values of an array of the same shape, converting them to this one's type."""
         with np.errstate(all="ignore"):
-            self._array[...] = elements.checked_array(self.name, array, [self._array.shape])
+            self._writable()[...] = elements.checked_array(self.name, array, [self._array.shape])
 
     def copy_from(self, other: Ndarray) -> None:
         """Take the values of an ndarray of the same shape."""

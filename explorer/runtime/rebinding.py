@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import ctypes
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
+from explorer.backend.interface import Heap
 from explorer.errors import TreeError
 from explorer.runtime import accessors, elements
 from explorer.runtime.builders import frozen_node
 from explorer.runtime.drafts import drafts_of
+from explorer.runtime.native import native
 from explorer.runtime.state import runtime
 from explorer.runtime.storage import Leaf, Storage, runnable_layout
 from explorer.trees import SPARSE_KINDS, Place, Tree
+from explorer.typeir import Quant
+
+# How the name of a place starts if it is only a gap between others.
+PADDING = "_pad"
 
 
 def leaves_in(storage: Storage) -> dict[str, Leaf]:
@@ -37,32 +44,69 @@ def copy_values(source: Leaf, target: Leaf) -> None:
         elements.write_all(target, array)
 
 
+def has_blocks(storage: Storage) -> bool:
+    """Whether some of a storage's cells are on its heap, and not in its buffer."""
+    return any(node.alloc_size for node in storage.layout.nodes)
+
+
 def copy_of(storage: Storage, tree: Tree | None = None) -> Storage:
     """A new storage with the same values and active cells, arranged as `tree` if that is given."""
-    copy = Storage(runnable_layout(tree) if tree else storage.layout, storage.under_root)
-    if copy.layout is storage.layout and not any(node.alloc_size for node in copy.layout.nodes):
-        copy.memory.buffer[:] = storage.memory.buffer
-        return copy
-    _check_same_fields(storage.tree, copy.tree)
-    sources, targets = leaves_in(storage), leaves_in(copy)
-    for name, source in sources.items():
-        copy_values(source, targets[name])
-        # A node can be active with nothing active under it.
-        paths = storage.tree.places[name].path, copy.tree.places[name].path
-        for depth, (old, new) in enumerate(zip(*paths, strict=False), 1):
-            if old.kind in SPARSE_KINDS and (old.kind, old.extents) == (new.kind, new.extents):
-                indices = accessors.active_indices(frozen_node(storage, paths[0][:depth]))
-                accessors.activate_cells(frozen_node(copy, paths[1][:depth]), indices)
+    return merged([storage], tree)
+
+
+def merged(storages: Sequence[Storage], tree: Tree | None) -> Storage:
+    """A new storage that holds the fields of all these. Places that only `tree` has stay zero."""
+    copy = Storage(runnable_layout(tree) if tree else storages[0].layout)
+    for storage in storages:
+        _check_same_fields(storage, copy.tree)
+    _fill(copy, storages)
     return copy
 
 
-def _check_same_fields(old: Tree, new: Tree) -> None:
-    for name in old.places.keys() | new.places.keys():
-        sites = [tree.places.get(name) for tree in (old, new)]
-        facts = {s and (s.shape, s.origin, getattr(s.node, "dtype", None)) for s in sites}
-        if len(facts) > 1:
+def refill(copy: Storage, storages: Sequence[Storage]) -> None:
+    """Make a copy as `merged` left it. It stays where it is, so its kernels stay valid."""
+    memory = copy.memory
+    if has_blocks(copy):
+        native().procedure("explorer_free_heap")(ctypes.addressof(memory.heap))
+        memory.heap[Heap.FREE_LISTS :] = [0] * (len(memory.heap) - Heap.FREE_LISTS)
+    if any(site.is_sparse for site in copy.tree.sites):
+        memory.buffer[:] = 0
+    _fill(copy, storages)
+
+
+def _fill(copy: Storage, storages: Sequence[Storage]) -> None:
+    first = storages[0]
+    if (copy.tree, copy.layout.rules) == (first.tree, first.layout.rules) and not has_blocks(copy):
+        copy.memory.buffer[:] = first.memory.buffer
+        return
+    targets = leaves_in(copy)
+    for storage in storages:
+        for name, source in leaves_in(storage).items():
+            if name not in targets or isinstance(source.dtype, Quant):  # It was never written.
+                continue
+            copy_values(source, targets[name])
+            # A node can be active with nothing active under it.
+            paths = storage.tree.places[name].path, copy.tree.places[name].path
+            for depth, (old, new) in enumerate(zip(*paths, strict=False), 1):
+                if old.kind in SPARSE_KINDS and (old.kind, old.extents) == (new.kind, new.extents):
+                    indices = accessors.active_indices(frozen_node(storage, paths[0][:depth]))
+                    accessors.activate_cells(frozen_node(copy, paths[1][:depth]), indices)
+
+
+def padding_in(storage: Storage) -> set[str]:
+    """The places that are there only to keep others apart, and that no field refers to."""
+    held = {leaf.site.label for leaf in storage.leaves if leaf.site}
+    return {name for name in storage.tree.places if name.startswith(PADDING)} - held
+
+
+def _check_same_fields(old: Storage, new: Tree) -> None:
+    for name in sorted(old.tree.places.keys() - padding_in(old)):
+        sites = [tree.places.get(name) for tree in (old.tree, new)]
+        facts = [s and (getattr(s.node, "dtype", None), s.shape, s.origin) for s in sites]
+        if facts[0] != facts[1]:
+            was, now = (f"{f[0]} with shape {f[1]} from {f[2]}" if f else "missing" for f in facts)
             raise TreeError(
-                f"the two trees do not agree on `{name}`",
+                f"the two trees do not agree on `{name}`: it is {was}, and would be {now}",
                 help="an arrangement must have the same fields, with the same types and shapes",
             )
 
@@ -75,9 +119,16 @@ def point(leaves: Iterable[Leaf], storage: Storage) -> None:
             leaf.point_at(storage, storage.tree.place(leaf.site.node.name))
 
 
-def rearrange(storage: Storage, tree: Tree) -> Storage:
-    """Move every field of a storage, with its values, into a new one that is arranged as `tree`."""
-    leaves = list(storage.leaves)
-    moved = copy_of(storage, tree)
-    point(leaves, moved)
-    return moved
+def rearrange(storage: Storage, tree: Tree, *others: Storage) -> Storage:
+    """Arrange a storage as `tree`, taking in the fields of `others`. Values and handles stay."""
+    runtime.refuse_in_scratch("change a layout")
+    with runtime.lock:
+        moved = merged([storage, *others], tree)
+        leaves = [leaf for each in (storage, *others) for leaf in each.leaves]
+        # The storage object stays, since a `FieldsBuilder` may hold it.
+        storage.layout, storage.tree, storage._memory = moved.layout, moved.tree, moved.memory
+        moved._memory = None
+        point(leaves, storage)
+        for each in others:
+            each.release("was merged into another")
+    return storage

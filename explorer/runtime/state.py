@@ -9,7 +9,7 @@ from collections.abc import Callable
 from enum import Enum
 from typing import Any, NamedTuple
 
-from explorer.errors import ArgumentError, did_you_mean
+from explorer.errors import ArgumentError, RunError, did_you_mean
 from explorer.language.scope import host, scalar_type
 from explorer.typeir import Float, Int, Scalar
 from explorer.typeir.scalars import f32, i32
@@ -68,6 +68,14 @@ class Runtime:
         self.on_reset: list[Callable[[], None]] = []
         self.lock = threading.RLock()  # Held while trees freeze or move, and kernels compile.
         self.told_of_gpu = False
+        self.scratch: Any = None  # The `Scratch` that is running, if any.
+
+    def refuse_in_scratch(self, what: str) -> None:
+        if self.scratch:
+            raise RunError(
+                f"a step that is being traced, compared or tuned cannot {what}",
+                help="that could not be undone; do it outside the step",
+            )
 
 
 runtime = Runtime()
@@ -75,6 +83,7 @@ runtime = Runtime()
 
 def reset() -> None:
     """Free every field and go back to the default options. Kernels stay, and compile anew."""
+    runtime.refuse_in_scratch("call `init` or `reset`")
     with runtime.lock:
         runtime.generation += 1
         runtime.epoch += 1

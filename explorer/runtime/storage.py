@@ -63,6 +63,7 @@ class Storage:
         return self._memory
 
     def release(self, fate: str) -> None:
+        runtime.refuse_in_scratch("destroy a tree")
         self._memory, self.fate = None, fate
         for leaf in self.leaves:
             leaf.window = None
@@ -201,6 +202,8 @@ class Leaf(FieldBase):
             with runtime.lock:
                 if self.pending:
                     self.pending.freeze()
+                if runtime.scratch:
+                    runtime.scratch.touch(self)
         if self.storage and self.site:
             return Placement(self.storage, self.storage.layout, self.site)
         self.shape  # noqa: B018
@@ -211,11 +214,13 @@ class Leaf(FieldBase):
         return [self.placement(freeze)]
 
     def point_at(self, storage: Storage, site: Site) -> None:
-        if self.storage:
-            self.storage.leaves.discard(self)
-            runtime.generation += 1
-        self.storage, self.site, self.pending, self.window = storage, site, None, None
+        # The old storage lets go last, so that an interrupt cannot leave the leaf in neither.
+        old = self.storage
         storage.leaves.add(self)
+        runtime.generation += old is not None
+        self.storage, self.site, self.pending, self.window = storage, site, None, None
+        if old and old is not storage:
+            old.leaves.discard(self)
         if not site.is_sparse and not any(site.origin) and self.dtype.name[0] != "q":
             view = storage.digits_view(site)
             if view.shape == tuple(size for size in site.shape if size > 1):

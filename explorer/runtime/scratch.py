@@ -1,0 +1,175 @@
+"""Scratch runs: inside `with Scratch():`, whatever is done to fields and arrays is undone after.
+
+A storage is copied when it is first touched and its fields are pointed at the copy, so the user's
+bytes are never written. An array argument cannot be swapped under the Python code that holds it,
+so it is saved before a kernel first writes it, and put back.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import time
+import weakref
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from explorer.errors import RunError
+from explorer.ir import ArraySymbol
+from explorer.runtime import memory, rebinding
+from explorer.runtime.kernels import Kernel, Plan
+from explorer.runtime.launch import Launch
+from explorer.runtime.state import runtime
+from explorer.runtime.storage import Array, Leaf, Storage, live_storages
+from explorer.trees import Tree
+
+# For each group of storages, the one tree that is to hold all their fields.
+Arrangement = Mapping[tuple[Storage, ...], Tree]
+# Given a kernel that was just compiled, it returns the launch to use in its place.
+Interceptor = Callable[[Plan, Sequence[Storage], Launch], Launch]
+
+
+class Scratch:
+    """Copies of the user's data, arranged as asked. They last from one `with` to the next."""
+
+    def __init__(self, arrangement: Arrangement | None = None) -> None:
+        self.arrangement = arrangement or {}
+        self.interceptor: Interceptor | None = None
+        self.copies: dict[Storage, tuple[Storage, ...]] = {}  # Each copy, and what it is made of.
+        self.arrays: list[tuple[ArraySymbol, Array]] = []  # The latest launch's arguments.
+        self.overhead = 0.0  # Seconds spent on copying, which are not the step's own.
+        self._first_bytes: dict[Storage, Array] = {}
+        self._saved_arrays: dict[Hashable, tuple[Callable[[], Array | None], Array]] = {}
+        self._shown: dict[Kernel, Plan | None] = {}
+        self._random_state = 0
+
+    def __enter__(self) -> Scratch:
+        with runtime.lock:
+            if runtime.scratch:
+                raise RunError(
+                    "a step is already being traced, compared or tuned",
+                    help="these cannot be called from inside a step, or from two threads at once",
+                )
+            self._random_state = runtime.random_state.value
+            try:
+                runtime.scratch = self
+                runtime.generation += 1
+                for storage in live_storages():
+                    for leaf in storage.leaves:
+                        leaf.window = None  # So that Python's element access comes by `touch`.
+                for copy in self.copies:
+                    self._divert(copy)
+            except BaseException:
+                self.__exit__()
+                raise
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        # Every part of this can be done twice, so an impatient second interrupt only restarts it.
+        while True:
+            with contextlib.suppress(KeyboardInterrupt), runtime.lock:
+                self._put_back_arrays()
+                for copy, originals in self.copies.items():
+                    for original in originals:
+                        names = original.tree.places
+                        own = [e for e in copy.leaves if e.site and e.site.label in names]
+                        rebinding.point(own, original)
+                for storage in live_storages():
+                    rebinding.point([e for e in storage.leaves if e.window is None], storage)
+                for kernel, plan in self._shown.items():
+                    kernel.latest = plan
+                runtime.random_state.value = self._random_state
+                runtime.generation += 1
+                runtime.scratch = None
+                self._saved_arrays, self._shown, self.arrays = {}, {}, []
+                return
+
+    @contextlib.contextmanager
+    def aside(self) -> Iterator[None]:
+        """For our own kernels and copies, which are neither undone nor counted as the step's."""
+        outer, start = runtime.scratch, time.perf_counter()
+        try:
+            runtime.scratch = None
+            yield
+        finally:
+            runtime.scratch = outer
+            self.overhead += time.perf_counter() - start
+
+    def rewind(self) -> None:
+        """Give the copies, the arrays and the random state their first values again."""
+        with self.aside():
+            self._put_back_arrays()
+            runtime.random_state.value = self._random_state
+            for copy, originals in self.copies.items():
+                if copy in self._first_bytes:
+                    copy.memory.buffer[:] = self._first_bytes[copy]
+                    continue
+                rebinding.refill(copy, originals)
+                # Rearranging is slow, so keep the result if there is room to spare.
+                if not rebinding.has_blocks(copy) and memory.is_available(4 * copy.layout.size):
+                    self._first_bytes[copy] = memory.zeros(copy.layout.size, "a scratch copy")
+                    self._first_bytes[copy][:] = copy.memory.buffer
+
+    def saved_arrays(self) -> list[Array]:
+        """The arrays that have been written so far, less any that the step made and dropped."""
+        found = (handle() for handle, _ in self._saved_arrays.values())
+        return [array for array in found if array is not None]
+
+    # What the runtime calls
+
+    def copy_for(self, storage: Storage) -> Storage | None:
+        """The copy that stands in for a storage, once it has been touched."""
+        return next((copy for copy, group in self.copies.items() if storage in group), None)
+
+    def touch(self, leaf: Leaf) -> None:
+        """A frozen leaf is about to be used: see that it points into a copy."""
+        storage = leaf.storage
+        if storage is None or storage in self.copies:
+            return
+        with runtime.lock, self.aside():
+            copy = self.copy_for(storage)
+            if copy is None:
+                group = next((each for each in self.arrangement if storage in each), (storage,))
+                copy = rebinding.merged(group, self.arrangement.get(group))
+                self.copies[copy] = group
+            self._divert(copy)
+
+    def compiled(
+        self, kernel: Kernel, plan: Plan, storages: Sequence[Storage], launch: Launch
+    ) -> Launch:
+        """A kernel has been compiled for the copies: choose what is launched."""
+        self._shown.setdefault(kernel, kernel.latest)
+        return self.interceptor(plan, storages, launch) if self.interceptor else launch
+
+    def passing(self, arrays: list[tuple[ArraySymbol, Array]], launch: Launch) -> None:
+        """These arrays are about to be given to a kernel."""
+        self.arrays = arrays
+        for symbol, array in arrays:
+            if symbol.position in launch.written_arrays and array.flags.writeable:
+                self.save(array)
+
+    def save(self, array: Array) -> None:
+        """An array is about to be written: remember what it holds."""
+        owner = array.base if isinstance(array.base, np.ndarray) else array
+        # Saving the owner lets us hold it weakly, so that a step's temporary arrays do not pile up.
+        if is_owned := owner.flags.owndata and owner.flags.writeable:
+            array = owner
+        key = (array.ctypes.data, array.shape, array.strides, array.dtype)
+        if key in self._saved_arrays and self._saved_arrays[key][0]() is not None:
+            return
+        with self.aside():
+            memory.need(array.nbytes, "a scratch copy of an array", "try a smaller array")
+            self._saved_arrays = {k: v for k, v in self._saved_arrays.items() if v[0]() is not None}
+            handle: Any = weakref.ref(array) if is_owned else lambda: array
+            self._saved_arrays[key] = handle, array.copy()
+
+    def _divert(self, copy: Storage) -> None:
+        for original in self.copies[copy]:
+            rebinding.point(original.leaves, copy)
+
+    def _put_back_arrays(self) -> None:
+        # Views may overlap, and the earliest copy has the user's values.
+        for handle, values in reversed(self._saved_arrays.values()):
+            if (array := handle()) is not None:
+                array[...] = values
