@@ -1,0 +1,76 @@
+"""The JIT and the reference interpreter agree on random kernels and trees."""
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import explorer as ex
+from explorer.passes import PIPELINE
+from tests.generated import generate
+from tests.reference import Reference
+
+REQUIRED = tuple(step for step in PIPELINE if step.required)
+
+
+def agree(seed, passes=PIPELINE, **options):
+    ex.init(fast_math=False, **options)
+    case = generate(seed, sparse=False if options.get("layout") else None)
+    reference = Reference()
+    case.seed.passes = case.step.passes = passes
+    for kernel in (case.seed, case.step):
+        ours, theirs = case.arguments(), case.arguments()
+        try:
+            expected = reference.run(kernel, *theirs)
+        except ex.RunError as error:
+            with pytest.raises(ex.RunError) as raised:
+                kernel(*ours)
+            possible = {str(each) for each in getattr(error, "alternatives", [error])}
+            assert str(raised.value) in possible, case.source
+            return
+        result = kernel(*ours)
+        assert expected == ([] if result is None else [result]), case.source
+        np.testing.assert_array_equal(ours[3], theirs[3], case.source)
+    for name, field in case.fields.items():
+        message = f"{name} in\n{case.source}"
+        np.testing.assert_array_equal(field.to_numpy(), reference.to_numpy(field), message)
+        active = sorted(map(tuple, field.active_indices().tolist()))
+        assert active == reference.active_indices(field), message
+
+
+def examples(count):
+    quiet = list(HealthCheck)
+    return settings(
+        max_examples=count,
+        derandomize=True,
+        deadline=None,
+        database=None,
+        suppress_health_check=quiet,
+    )
+
+
+seeds = st.integers(0, 2**32)
+
+
+@examples(60)
+@given(seeds, st.sampled_from([1, 2, 3]))
+def test_with_every_pass(seed, threads):
+    agree(seed, cpu_max_num_threads=threads)
+
+
+@examples(20)
+@given(seeds)
+def test_with_only_the_required_passes(seed):
+    agree(seed, REQUIRED)
+
+
+@examples(25)
+@given(seeds, st.randoms(use_true_random=False))
+def test_with_any_choice_of_passes(seed, rng):
+    agree(seed, tuple(step for step in PIPELINE if step.required or rng.random() < 0.7))
+
+
+@examples(10)
+@given(seeds)
+def test_in_the_spirv_layout(seed):
+    agree(seed, layout="spirv")
