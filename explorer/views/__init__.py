@@ -4,12 +4,22 @@ A value becomes plain data (a `Table`, a `Graph`); that becomes HTML or raw SVG 
 `data-k` keys; and `markup` wraps those so that they survive in an untrusted notebook.
 """
 
-from explorer.views import address_views, diff_views, layout_views, tree_views, type_views
+from explorer.views import (
+    address_views,
+    diff_views,
+    field_views,
+    kernel_views,
+    layout_views,
+    tree_views,
+    type_views,
+)
 from explorer.views.dispatch import to_html, to_text
 
 __all__ = [
     "address_views",
     "diff_views",
+    "field_views",
+    "kernel_views",
     "layout_views",
     "to_html",
     "to_text",

@@ -1,0 +1,1 @@
+"""Questions about fields and kernels, answered as data."""

@@ -1,0 +1,168 @@
+"""What LLVM makes of a module, as lines that still know the source they came from.
+
+Each instruction is given its own line number as debug information. LLVM carries that through its
+passes and into the assembly, where it leads back to the emitted line, and so to a span and a role.
+"""
+
+from __future__ import annotations
+
+import platform
+import re
+import subprocess
+import sys
+from collections.abc import Iterator, Sequence
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from explorer.backend.writer import Line
+from explorer.errors import ArgumentError, CompileError
+
+HOST = "aarch64" if platform.machine().lower() in ("arm64", "aarch64") else "x86-64"
+# The triple, processor and intrinsics' prefix to use for a machine that is not the host.
+MACHINES = {
+    "x86-64": ("x86_64-unknown-linux-gnu", "x86-64-v3", "llvm.x86."),
+    "aarch64": ("aarch64-unknown-linux-gnu", "neoverse-n1", "llvm.aarch64."),
+}
+_FIRST_NODE = 1_000_000  # Clear of the module's own metadata.
+_PASSES_TIMEOUT = 60
+_PRINT_PASSES = """
+import sys
+sys.path.insert(0, sys.argv[1])
+import llvmlite.binding as llvm
+from explorer.backend import jit
+llvm.set_option("", "-print-changed=quiet")
+llvm.set_option("", "-print-module-scope")
+module = jit.parse(sys.stdin.read(), jit.host_machine())
+sys.stderr.write(f"*** IR Dump After parsing on it ***\\n{module}")
+sys.stderr.flush()
+jit.optimise(module, jit.host_machine())
+"""
+
+
+def _numbered(lines: Sequence[Line]) -> str:
+    """The module's text, in which each instruction's debug location is its own line."""
+    unit, file, signature, version = (f"!{_FIRST_NODE + n}" for n in range(4))
+    nodes = [
+        f"distinct !DICompileUnit(language: DW_LANG_C, file: {file}, emissionKind: LineTablesOnly)",
+        '!DIFile(filename: "kernel", directory: "")',
+        "!DISubroutineType(types: !{})",
+        '!{i32 2, !"Debug Info Version", i32 3}',
+    ]
+    texts, scope = [], ""
+    for number, (text, *_) in enumerate(lines, 1):
+        node = f"!{_FIRST_NODE + len(nodes)}"
+        if text.startswith("define") and text.endswith("{"):
+            text, scope = f"{text[:-1]}!dbg {node} {{", node
+            nodes.append(
+                f'distinct !DISubprogram(name: "f", file: {file}, line: {number}, unit: {unit}, '
+                f"scopeLine: {number}, type: {signature}, spFlags: DISPFlagDefinition)"
+            )
+        elif text.startswith("  ") and "\n" not in text:
+            text = f"{text}, !dbg {node}"
+            nodes.append(f"!DILocation(line: {number}, scope: {scope})")
+        texts.append(text)
+    texts += [f"!llvm.dbg.cu = !{{{unit}}}", f"!llvm.module.flags = !{{{version}}}"]
+    return "\n".join(texts + [f"!{n} = {node}" for n, node in enumerate(nodes, _FIRST_NODE)])
+
+
+@cache
+def _machine(name: str) -> Any:
+    import llvmlite.binding as llvm
+
+    from explorer.backend import jit
+
+    if name == HOST:
+        return jit.host_machine()
+    llvm.initialize_all_targets()
+    llvm.initialize_all_asmprinters()
+    triple, cpu, _ = MACHINES[name]
+    return llvm.Target.from_triple(triple).create_target_machine(
+        cpu=cpu, opt=2, reloc="pic", codemodel="small"
+    )
+
+
+def assembly(lines: Sequence[Line], machine_name: str = HOST) -> list[Line]:
+    """The labels and instructions that the module becomes, without the assembler's directives."""
+    from explorer.backend import jit
+
+    if machine_name not in MACHINES:
+        raise ArgumentError(f"assembly is for {' or '.join(MACHINES)}, not {machine_name!r}")
+    text = _numbered(lines)
+    # LLVM ends the process when it meets another machine's intrinsic.
+    if machine_name != HOST and f"@{MACHINES[HOST][2]}" in text:
+        raise CompileError(f"this kernel was compiled with instructions that only {HOST} has")
+    with jit._lock:
+        machine = _machine(machine_name)
+        module = jit.parse(text, machine)
+        jit.optimise(module, machine)
+        written = machine.emit_assembly(module)
+    return _with_labels_settled(list(_instructions(written, lines)))
+
+
+def _instructions(written: str, origins: Sequence[Line]) -> Iterator[Line]:
+    origin, in_code = Line("", None, "support"), True
+    for text in written.splitlines():
+        word, _, rest = text.strip().partition("\t")
+        if word in (".text", ".section"):
+            in_code = word == ".text" or "text" in rest.lower()
+        elif word == ".loc":
+            # Line 0 is an instruction that LLVM made or moved. It stays with its neighbour.
+            origin = origins[number - 1] if (number := int(rest.split()[1])) else origin
+        elif re.match(r"\.?L(tmp|func_|set|section)|#|//|;|$", word):
+            continue
+        elif word.endswith(":"):
+            if in_code or "CPI" in word:
+                yield Line(word, None, "code" if in_code else "support")
+        elif not word.startswith("."):
+            yield origin._replace(text=f"  {word:<7} {rest}".rstrip())
+        elif not in_code and re.fullmatch(r"\.(long|quad|short|byte|[xh]?word|zero)", word):
+            yield Line(f"  {word:<7} {rest}", None, "constant")
+        if word == ".section" and "debug" in rest:
+            return
+
+
+def _with_labels_settled(lines: list[Line]) -> list[Line]:
+    """A label is folded only if its whole block is."""
+    role = "support"
+    for position in reversed(range(len(lines))):
+        line = lines[position]
+        if line.text.endswith(":") and not line.text.startswith(" "):
+            is_function = not re.match(r"\.?[Ll](BB|CPI|JTI)", line.text) and "." in line.text
+            lines[position] = line._replace(role="code" if is_function else role)
+            role = "support"
+        elif role != "code":
+            role = line.role
+    return lines
+
+
+def llvm_passes(lines: Sequence[Line]) -> list[tuple[str, list[Line]]]:
+    """The module as LLVM read it, then after each of its passes that changed something.
+
+    LLVM's switch for this holds for a whole process, so another process does the work.
+    """
+    command = [sys.executable, "-c", _PRINT_PASSES, str(Path(__file__).parents[2])]
+    try:
+        done = subprocess.run(
+            command, input=_numbered(lines), capture_output=True, text=True, timeout=_PASSES_TIMEOUT
+        )
+    except subprocess.TimeoutExpired:
+        raise CompileError(f"LLVM's passes took over {_PASSES_TIMEOUT} s to print") from None
+    if done.returncode:
+        raise CompileError(f"LLVM's passes could not be printed: {done.stderr[-300:]}")
+    _, *parts = re.split(r"^(?:; )?\*\*\* IR Dump (?:After )?(\S+).*\n", done.stderr, flags=re.M)
+    dumps = zip(parts[::2], parts[1::2], strict=True)
+    return [(name, _traced(dump, lines)) for name, dump in dumps if name != "At"]
+
+
+def _traced(dump: str, origins: Sequence[Line]) -> list[Line]:
+    numbers = dict(re.findall(r"^(!\d+) = .*?!DI\w+\(.*?\bline: (\d+)", dump, re.MULTILINE))
+    found, origin = [], Line("")
+    for function in re.findall(r"^define .*?^}", dump, re.MULTILINE | re.DOTALL):
+        for text in filter(None, function.splitlines()):
+            located = re.search(r"!dbg (!\d+)", text)
+            if located and (number := int(numbers.get(located[1], 0))):
+                origin = origins[number - 1]
+            text = re.sub(r",? !(dbg|prof) !\d+|\s+; preds.*", "", text)
+            found.append(Line(text) if text == "}" else origin._replace(text=text))
+    return _with_labels_settled(found)

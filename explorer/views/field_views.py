@@ -1,0 +1,192 @@
+"""Live objects: a field or ndarray as its values, and a root, builder or node as its tree.
+
+Looking changes nothing. A field that is not in use yet stays unfrozen.
+"""
+
+from __future__ import annotations
+
+import numpy as np
+
+from explorer.analysis import windows
+from explorer.analysis.windows import Holder, Window
+from explorer.errors import ExplorerError, counted
+from explorer.layouts.addresses import indexed
+from explorer.runtime.builders import Parent, SNode, SNodeTree
+from explorer.runtime.fields import Field, NumberField
+from explorer.runtime.ndarrays import Ndarray
+from explorer.runtime.struct_fields import StructField
+from explorer.trees import Tree
+from explorer.views import markup, plots, value_views
+from explorer.views.dispatch import to_html, to_text
+from explorer.views.tables import Column, Line, Table
+from explorer.views.tree_views import tree_graph
+
+MAX_LISTED = 8
+
+
+def element_type(holder: Holder) -> str:
+    """The type of one element, such as "3 × f32"."""
+    if isinstance(holder, StructField):
+        members = [f"{name}: {element_type(each)}" for name, each in holder._members.items()]
+        return markup.shortened(f"{{{', '.join(members)}}}", 120)
+    assert isinstance(holder, NumberField | Ndarray)
+    return " × ".join([*map(str, holder.element_shape), holder.dtype.name])
+
+
+def described(holder: Holder) -> str:
+    """What something is, such as "field of f32, shape 4×8"."""
+    words = f"{'ndarray' if isinstance(holder, Ndarray) else 'field'} of {element_type(holder)}"
+    try:
+        shape, origin = holder.shape, windows.origin_of(holder)
+    except ExplorerError:
+        return words
+    words += f", shape {'×'.join(map(str, shape))}" if shape else ", no axes"
+    return words + (f" from {list(origin)}" if any(origin) else "")
+
+
+def activity_table(field: Field) -> tuple[Table, str]:
+    """The active cells of each sparse level, and a sentence on the bytes behind them."""
+    rows, storage = windows.activity(field), field._leaves[0].storage
+    lines = [
+        Line(
+            [row.site.label, row.active, row.site.total_cells, row.block_bytes or None],
+            row.site.key,
+        )
+        for row in rows
+    ]
+    titles = ("active", "of cells", "live bytes")
+    table = Table([Column("level"), *(Column(title, "number") for title in titles)], lines)
+    if storage is None:
+        return table, ""
+    sentence = f"The root's buffer takes {counted(storage.layout.size, 'byte')}."
+    if any(row.site.kind != "bitmasked" for row in rows):
+        live = sum(row.block_bytes for row in rows)
+        sentence += (
+            f" Blocks: {live:,} bytes live, {storage.memory.reserved:,} reserved by the tree."
+        )
+    return table, sentence
+
+
+def _active_table(window: Window) -> Table:
+    """The first active cells, those that are not zero before the rest."""
+    assert window.cells is not None and window.listed is not None
+    columns = dict(list(window.listed.items())[: value_views.MAX_COMPONENTS])
+    is_zero = np.all([values == 0 for values in columns.values()], axis=0)
+    lines = [
+        Line(
+            [
+                indexed(window.name, window.cells[row].tolist()),
+                *(plots.number(values[row], 6) for values in columns.values()),
+            ]
+        )
+        for row in np.argsort(is_zero, kind="stable")[:MAX_LISTED]
+    ]
+    return Table([Column("cell"), *(Column(name, "number") for name in columns)], lines)
+
+
+def _listed(window: Window) -> str:
+    count = 0 if window.cells is None else len(window.cells)
+    return f"{MAX_LISTED} of the active cells, non-zero ones first" * (count > MAX_LISTED)
+
+
+def values_html(holder: Holder) -> str:
+    """A field or ndarray as static HTML."""
+    if why := windows.obstacle(holder):
+        return markup.panel(markup.heading(holder.name, described(holder)), markup.caption(why))
+    window = windows.read_window(holder)
+    style = value_views.styles(window)[0]
+    parts = [markup.heading(holder.name, f"{described(holder)}; {value_views.statistics(window)}")]
+    if style == value_views.TABLE:
+        body = [value_views.table_html(window)]
+    else:
+        body = [markup.picture(value_views.figure(window, style), f"A {style} of {holder.name}")]
+        if len(window.shape) == 1 and len(window.columns) > 1 and window.cells is None:
+            body.append(value_views.table_html(window, most_rows=MAX_LISTED))
+    if isinstance(holder, Field) and window.cells is not None:
+        table, sentence = activity_table(holder)
+        facts = table.to_html() + markup.caption(sentence)
+        if style != value_views.TABLE and len(window.cells):
+            facts += _active_table(window).to_html() + markup.caption(_listed(window))
+        body.append(facts)
+    notes = " ".join(value_views.notes(window, holder.shape, style))
+    return markup.panel(*parts, markup.side_by_side(*body), markup.caption(notes) if notes else "")
+
+
+def values_text(holder: Holder) -> str:
+    """A field or ndarray for a terminal."""
+    title = f"{markup.printable(holder.name)}: {described(holder)}"
+    if why := windows.obstacle(holder):
+        return f"{title}\n{markup.printable(why)}"
+    window = windows.read_window(holder)
+    if isinstance(holder, Field) and window.cells is not None:
+        table, sentence = activity_table(holder)
+        cells = _active_table(window).to_text() if len(window.cells) else "No cell is active."
+        return "\n".join(filter(None, [title, table.to_text(), sentence, cells, _listed(window)]))
+    if isinstance(holder, StructField):
+        listed = list(window.columns.items())[: value_views.MAX_COMPONENTS]
+        arrays = [(f"{markup.printable(name)} = ", values) for name, values in listed]
+    else:
+        assert isinstance(holder, NumberField | Ndarray)
+        stacked = np.stack(list(window.columns.values()), -1)
+        arrays = [("", stacked.reshape(window.shape + holder.element_shape))]
+    texts = [
+        label + np.array2string(values, 100, 5, threshold=200, prefix=label)
+        for label, values in arrays
+    ]
+    return "\n".join([title, *texts, *value_views.notes(window, holder.shape)])
+
+
+for _kind in (Field, Ndarray):
+    to_html.register(_kind, values_html)
+    to_text.register(_kind, values_text)
+
+
+def _tree_and_state(owner: Parent | SNodeTree) -> tuple[Tree | None, str]:
+    """The tree of a root, builder or node, and what else there is to say about it."""
+    try:
+        if isinstance(owner, SNode):
+            empty = owner._branch.top.first_empty() if owner._branch.owner else None
+            if empty is None:
+                owner._check_usable()
+            state = f"`{empty.node.label}` holds nothing yet" if empty else ""
+        else:
+            storage = getattr(owner, "_storage", None)
+            state = f"this tree {storage.fate}" if storage and storage.fate else ""
+        return Tree.of(owner), state
+    except ExplorerError as error:
+        return None, error.message
+
+
+def _node_title(node: SNode) -> str:
+    return f"place {node._leaf.name}" if node._leaf else node._path[-1].node.label
+
+
+@to_html.register(Parent)
+@to_html.register(SNodeTree)
+def _owner_html(owner: Parent | SNodeTree) -> str:
+    tree, state = _tree_and_state(owner)
+    if not isinstance(owner, SNode):
+        return (to_html(tree) if tree else "") + markup.panel(markup.caption(state)) * bool(state)
+    parts = [markup.heading(_node_title(owner), state or "a node of this tree")]
+    if tree and tree.places:
+        graph = tree_graph(tree)
+        key = "" if state else _own_key(owner, tree)
+        graph.vertices = [v._replace(look="strong") if key in v.keys else v for v in graph.vertices]
+        parts.append(markup.picture(graph.to_svg(), "The node's tree"))
+    return markup.panel(*parts)
+
+
+def _own_key(node: SNode, tree: Tree) -> str:
+    place = tree.places.get(node._anchor().name)
+    if place is None:
+        return ""
+    return (place if node._leaf else place.path[min(len(node._path), len(place.path)) - 1]).key
+
+
+@to_text.register(Parent)
+@to_text.register(SNodeTree)
+def _owner_text(owner: Parent | SNodeTree) -> str:
+    tree, state = _tree_and_state(owner)
+    title = f"{_node_title(owner)}, a node of" if isinstance(owner, SNode) else ""
+    lines = [markup.printable(title), to_text(tree) if tree else "", markup.printable(state)]
+    return "\n".join(filter(None, lines))

@@ -1,0 +1,106 @@
+"""A kernel, or a compilation of one, as its source, IR, LLVM and assembly."""
+
+from __future__ import annotations
+
+from explorer.analysis.inspection import Compilation, inspect
+from explorer.analysis.machine_code import HOST
+from explorer.errors import ExplorerError, counted
+from explorer.runtime.kernels import Kernel
+from explorer.views import markup
+from explorer.views.dispatch import to_html, to_text
+from explorer.views.listings import Listings, Row, listing_html, listing_text
+from explorer.views.tables import Column, Line, Table
+
+# A static view is saved in the notebook, so it keeps fewer lines than the widget shows.
+MAX_LINES = 300
+
+
+def forms(compilation: Compilation, machine: str = HOST) -> dict[str, list[Row]]:
+    """The four listings, by title."""
+    listings = Listings(compilation)
+    return {
+        "Source": listings.source(),
+        "IR": listings.ir(compilation.stages[-1].program),
+        "LLVM": listings.machine(compilation.llvm_lines),
+        "Assembly": listings.machine(compilation.assembly_lines(machine)),
+    }
+
+
+def loop_table(compilation: Compilation) -> Table:
+    """A row for each loop, with its verdict."""
+    listings = Listings(compilation)
+    lines = [
+        Line([loop.line, markup.shortened(loop.text, 44), loop.verdict], listings.key(loop.span))
+        for loop in compilation.loops
+    ]
+    return Table([Column("line", "number"), Column("loop"), Column("verdict", "prose")], lines)
+
+
+def _summary(compilation: Compilation) -> str:
+    changed = sum(stage.changed for stage in compilation.stages[1:])
+    return f"changed by {changed} of {counted(len(compilation.passes), 'pass', 'passes')}"
+
+
+def _boxed(rows: list[Row]) -> str:
+    style = f"overflow:auto;max-height:420px;border:{markup.RULE};padding:4px 0"
+    return f'<div style="{style}">{listing_html(rows, MAX_LINES)}</div>'
+
+
+@to_html.register
+def _compilation_html(compilation: Compilation) -> str:
+    listed = forms(compilation)
+    source = listed.pop("Source")
+    listed = {"IR as written": Listings(compilation).ir(compilation.plan.program)} | listed
+    titles = {"IR": "IR after the passes", "Assembly": f"Assembly for {HOST}"}
+    return markup.panel(
+        markup.heading(f"Kernel {compilation.name}", _summary(compilation)),
+        _boxed(source),
+        loop_table(compilation).to_html() if compilation.loops else "",
+        *(
+            markup.details(
+                f"{titles.get(title, title)}, {counted(len(rows), 'line')}",
+                _boxed(rows),
+                open=title == "IR as written",
+            )
+            for title, rows in listed.items()
+        ),
+    )
+
+
+@to_text.register
+def _compilation_text(compilation: Compilation) -> str:
+    parts = [f"kernel {compilation.name}: {_summary(compilation)}"]
+    for title, rows in forms(compilation).items():
+        parts.append(f"── {title} ──\n{listing_text(rows, MAX_LINES)}")
+    if compilation.loops:
+        parts.append(f"── Loops ──\n{loop_table(compilation).to_text()}")
+    return "\n\n".join(parts)
+
+
+def _source_rows(kernel: Kernel) -> list[Row]:
+    try:
+        source = kernel.text.source
+    except ExplorerError:
+        return []
+    return [Row(text, gutter=str(n)) for n, text in enumerate(source.lines, source.first_line)]
+
+
+@to_html.register
+def _kernel_html(kernel: Kernel) -> str:
+    try:
+        return to_html(inspect(kernel))
+    except Exception as error:  # Compiling runs the user's static code, which may raise anything.
+        lacks_arguments = any(parameter.kind != "value" for parameter in kernel.parameters)
+        remedy = f"Call it, or use `ex.inspect({kernel.name}, …)`, to see its IR and assembly."
+        return markup.panel(
+            markup.heading(f"Kernel {kernel.name}", "not compiled"),
+            _boxed(_source_rows(kernel)),
+            markup.caption(remedy) if lacks_arguments else markup.preformatted(str(error)),
+        )
+
+
+@to_text.register
+def _kernel_text(kernel: Kernel) -> str:
+    # A repr is asked for by debuggers and containers, so it compiles nothing.
+    note = f"kernel {kernel.name}; `ex.inspect({kernel.name})` has its IR, LLVM and assembly"
+    return f"{note}\n{listing_text(_source_rows(kernel), MAX_LINES)}".rstrip()

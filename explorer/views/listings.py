@@ -1,0 +1,179 @@
+"""Code as highlighted lines, each tinted by the source line that it came from."""
+
+from __future__ import annotations
+
+import difflib
+import itertools
+import re
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+from explorer.analysis.inspection import Compilation
+from explorer.backend.writer import Line
+from explorer.errors import Span, counted
+from explorer.ir import Op, Program, print_lines
+from explorer.views.markup import MONO, MUTED, escape
+from explorer.views.palette import FIELD_COLOURS
+
+MAX_LINES = 1500
+CONTEXT = 3
+_FOLDED = {"support": "support code", "failure": "failed checks", "constant": "constants"}
+# One pattern serves Python, our IR, LLVM and assembly: they agree on what a reader looks for.
+_TOKENS = re.compile(
+    r"(?P<comment>(?<!\S)(?:# |; |// ).*)"
+    r"|(?P<string>\"[^\"]*\"|(?<![\w%])'[^']*')"
+    r"|(?P<name>[%@][\w.']+)"
+    r"|(?P<number>(?<![\w.])[$#]?-?\d[\w.]*)"
+    r"|(?P<keyword>\b(?:def|define|kernel|func|parallel|for|in|if|elif|else|while|do|return|yield"
+    r"|chunks|with|and|or|not|break|continue|assert|br|ret|call|phi|check)\b)"
+)
+# Mid tones, which read on a light page and on a dark one.
+_INKS = {
+    "comment": "opacity:0.65",
+    "string": "color:#c2603a",
+    "number": "color:#27905f",
+    "keyword": "font-weight:bold",
+    "name": "color:#3f7fd0",
+}
+
+
+class Row(NamedTuple):
+    """A line to show. `key` names its source line, and `fields` the places that it touches."""
+
+    text: str
+    key: str = ""
+    role: str = "code"
+    gutter: str = ""
+    fields: str = ""
+    change: str = ""
+
+
+class Listings:
+    """The rows of each form of one compilation. Rows from one source line share a key."""
+
+    def __init__(self, compilation: Compilation) -> None:
+        self.compilation = compilation
+        self._numbers = {source: number for number, source in enumerate(compilation.sources)}
+
+    def key(self, span: Span | None) -> str:
+        """The key of the innermost line of the user's own that led to a span."""
+        own = span.user_chain()[0] if span else None
+        return f"s{self._numbers.get(own.source, 0)}.{own.line}" if own else ""
+
+    def source(self) -> list[Row]:
+        used = {row.key for row in self.ir(self.compilation.plan.program)}
+        rows = []
+        for source, number in self._numbers.items():
+            indent = len(source.lines[0]) - len(source.lines[0].lstrip())
+            for line, text in enumerate(source.lines, source.first_line):
+                key = f"s{number}.{line}"
+                text = text[indent:] if not text[:indent].strip() else text
+                rows.append(Row(text.expandtabs(4), key if key in used else "", gutter=str(line)))
+            rows.append(Row(""))
+        return rows[:-1]
+
+    def ir(self, program: Program) -> list[Row]:
+        return [
+            Row(line.text, self.key(line.span), fields=self._places(line.op))
+            for line in print_lines(program)
+        ]
+
+    def machine(self, lines: Iterable[Line]) -> list[Row]:
+        """Rows for LLVM or assembly."""
+        rows = [Row(line.text, self.key(line.span), line.role) for line in lines if line.text]
+        return [row._replace(text=re.sub(r", !prof !\d+$", "", row.text)) for row in rows]
+
+    def _places(self, op: Op | None) -> str:
+        target, attr = self.compilation.plan.target, op.attr if op else None
+        symbol = getattr(attr, "target", None)
+        if symbol in self.compilation.plan.program.symbols:
+            return " ".join(f"n{binding.site}" for binding in target.bound(symbol))
+        area = getattr(attr, "area", None)
+        return f"n{area[1]}" if area and any(area in row for row in target.bindings) else ""
+
+
+def tint(key: str) -> str:
+    """The colour of a source line. Neighbouring lines never share one."""
+    source, line = map(int, key[1:].split("."))
+    return FIELD_COLOURS[(line + 3 * source) % 8]
+
+
+@lru_cache(maxsize=4096)
+def highlighted(text: str) -> str:
+    """One line of code as HTML."""
+    parts, end = [], 0
+    for token in _TOKENS.finditer(text):
+        kind = token.lastgroup or ""
+        parts.append(escape(text[end : token.start()]))
+        parts.append(f'<span class="ex-{kind}" style="{_INKS[kind]}">{escape(token[0])}</span>')
+        end = token.end()
+    return "".join(parts) + escape(text[end:])
+
+
+def _row_html(row: Row) -> str:
+    style, colour = "white-space:pre;padding:0 8px", tint(row.key) if row.key else ""
+    fill = {"+": "#2ea04338", "-": "#f8514938", " ": ""}.get(row.change, colour and colour + "30")
+    style += f";border-left:4px solid {colour or 'transparent'}"
+    style += f";background:{fill}" * bool(fill) + f";{MUTED}" * (row.role != "code")
+    margin = f"{row.gutter:>3} " if row.gutter else row.change and f"{row.change} "
+    gutter = f'<span style="opacity:0.6;user-select:none">{margin}</span>' if margin else ""
+    links = f' data-k="{row.key}"' * bool(row.key) + f' data-also="{row.fields}"' * bool(row.fields)
+    return f'<div{links} style="{style}">{gutter}{highlighted(row.text[:400]) or " "}</div>'
+
+
+def _runs(rows: Sequence[Row]) -> Iterable[tuple[str, Sequence[Row]]]:
+    """Rows in runs, each with the words that stand for it if it is folded."""
+    for is_code, group in itertools.groupby(rows, lambda row: row.role == "code"):
+        run = list(group)
+        if is_code or len(run) < 2:
+            yield "", run
+        else:
+            kinds = dict.fromkeys(_FOLDED.get(row.role, row.role) for row in run)
+            yield f"{counted(len(run), 'line')}: {', '.join(kinds)}", run
+
+
+def listing_html(rows: Sequence[Row], limit: int = MAX_LINES) -> str:
+    """Rows as HTML. Runs of what is not the user's own code are folded."""
+    parts = []
+    for summary, run in _runs(rows[:limit]):
+        html = "".join(map(_row_html, run))
+        style = "cursor:pointer;opacity:0.7;padding-left:12px;font-style:italic"
+        folded = f'<details><summary style="{style}">{summary}</summary>{html}</details>'
+        parts.append(folded if summary else html)
+    if len(rows) > limit:
+        parts.append(_row_html(Row(f"… {len(rows) - limit:,} more lines are left out")))
+    style = f"{MONO};font-size:11.5px;line-height:1.45;width:max-content;min-width:100%"
+    return f'<div class="ex-listing" style="{style}">{"".join(parts)}</div>'
+
+
+def listing_text(rows: Sequence[Row], limit: int = MAX_LINES) -> str:
+    """Rows for a terminal, folded likewise."""
+    lines = []
+    for summary, run in _runs(rows[:limit]):
+        shown = [f"{row.gutter:>3}  {row.text}" if row.gutter else row.text for row in run]
+        lines += [f"  … {summary}"] if summary else shown
+    return "\n".join(lines + [f"… {len(rows) - limit:,} more lines"] * (len(rows) > limit))
+
+
+def difference(before: Sequence[Row], after: Sequence[Row]) -> list[Row]:
+    """Both listings as one, with what went marked "-" and what came marked "+".
+
+    Values are numbered afresh in each listing, so their numbers do not count as a change.
+    """
+
+    def shapes(rows: Sequence[Row]) -> list[tuple[str, str]]:
+        return [(re.sub(r"%\d+|'\d+", "%", row.text.strip()), row.key) for row in rows]
+
+    before, after = before[:MAX_LINES], after[:MAX_LINES]
+    matcher = difflib.SequenceMatcher(None, shapes(before), shapes(after), len(after) > 400)
+    rows: list[Row] = []
+    for verb, old_start, old_stop, start, stop in matcher.get_opcodes():
+        if verb != "equal":
+            rows += [row._replace(change="-", role="code") for row in before[old_start:old_stop]]
+            rows += [row._replace(change="+", role="code") for row in after[start:stop]]
+            continue
+        for at in range(start, stop):
+            is_far = stop - start > 8 * CONTEXT and start + CONTEXT <= at < stop - CONTEXT
+            rows.append(after[at]._replace(change=" ", role="unchanged" if is_far else "code"))
+    return rows

@@ -1,0 +1,182 @@
+"""A window of values as a table or a figure, whichever suits its shape."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from explorer.analysis.windows import MAX_ACTIVE, Index, Window
+from explorer.layouts.addresses import indexed
+from explorer.runtime.storage import Array
+from explorer.views import plots
+from explorer.views.markup import MONO, MUTED, RULE, caption, escape, shortened
+from explorer.views.tables import MARK
+
+TABLE, PLOT, SCATTER, HEAT_MAP, IMAGE = "table", "plot", "scatter", "heat map", "image"
+MAX_ROWS, MAX_COLUMNS, MAX_COMPONENTS = 32, 16, 16
+
+
+class Marks(NamedTuple):
+    """What a live view adds: the cells that changed, the chosen element, and each scalar's key."""
+
+    changed: Mapping[str, Array] = {}
+    chosen: Index | None = None
+    keys: Mapping[str, str] = {}
+    blocks: Sequence[int] = ()
+
+
+NO_MARKS = Marks()
+
+
+def styles(window: Window) -> list[str]:
+    """The ways in which a window can be shown, the most telling first."""
+    columns, shape = list(window.columns.values()), window.shape
+    # The scalars of one vector, as opposed to the members of a struct.
+    is_vector = list(window.columns) == [f"{window.name}_{n}" for n in range(len(columns))]
+    if len(shape) == 1:
+        figures = [SCATTER, PLOT] if is_vector and len(columns) in (2, 3) else [PLOT]
+        figures += [SCATTER] * (len(columns) > 1 and SCATTER not in figures)
+        return [TABLE, *figures] if shape[0] <= 16 else [*figures, TABLE]
+    if len(shape) == 2:
+        figures = [HEAT_MAP]
+        if is_vector and len(columns) in (3, 4):
+            low, high = plots.limits(columns[0])
+            is_colour = columns[0].dtype == np.uint8 or (low >= 0 and high <= 1.01)
+            figures.insert(0 if is_colour else 1, IMAGE)
+        is_small = shape[0] <= 12 and shape[1] * len(columns) <= 12
+        return [TABLE, *figures] if is_small else [*figures, TABLE]
+    return [TABLE]
+
+
+def plane(window: Window) -> Array:
+    """One number a cell: the only column, or the length of the element."""
+    first, *others = window.columns.values()
+    with np.errstate(all="ignore"):
+        return functools.reduce(np.hypot, others, first.astype(np.float64)) if others else first
+
+
+def figure(window: Window, style: str, marks: Marks = NO_MARKS, side: int = 288) -> str:
+    """Raw SVG in any style but `TABLE`."""
+    pairs = zip(window.drawn, window.ranges, strict=True)
+    axes = [plots.Axis(window.letters[axis], indices) for axis, indices in pairs]
+    if style == PLOT:
+        return plots.lines_svg(window.columns, axes[0], window.active, side * 3 // 2, side * 2 // 3)
+    if style == SCATTER:
+        live = slice(None) if window.active is None else window.active
+        return plots.scatter_svg({k: v[live] for k, v in window.columns.items()}, side)
+    values = np.stack(list(window.columns.values())[:3], -1) if style == IMAGE else plane(window)
+    changes = [marks.changed[name] for name in window.columns if name in marks.changed]
+    changed = functools.reduce(np.logical_or, changes) if changes else None
+    chosen = None if marks.chosen is None else window.position_of(marks.chosen)
+    return plots.grid_svg(values, axes, window.active, changed, chosen, marks.blocks, side)
+
+
+def _cell(window: Window, names: Sequence[str], at: Index, marks: Marks) -> str:
+    values = [window.columns[name][at] for name in names]
+    index, style, kinds = window.index_at(at), f"padding:2px 8px;text-align:right;border:{RULE}", []
+    text = ", ".join(plots.number(value, 5 if len(names) == 1 else 3) for value in values)
+    exact = ", ".join(map(str, values))
+    if window.active is not None and not window.active[at]:
+        text, exact, kinds = "·", "inactive", ["ex-inactive"]
+        style += ";background:rgba(128,128,128,0.16)"
+    elif not np.isfinite(values).all():
+        style += f";background:{plots.NAN}55;font-weight:bold"
+    elif any(marks.changed[name][at] for name in names if name in marks.changed):
+        style, kinds = f"{style};background:{MARK}", ["ex-changed"]
+    label = names[0] if len(names) == 1 else window.name
+    links = ""
+    if marks.keys:
+        kinds += ["ex-chosen"] * (index == marks.chosen)
+        links = (
+            f' class="{" ".join(kinds)}" data-also="{marks.keys.get(names[0], "")}"'
+            f' data-element="{escape(names[0])}" data-index="{",".join(map(str, index))}"'
+        )
+    title = escape(f"{indexed(label, index)} = {exact}")
+    return f'<td{links} title="{title}" style="{style}">{text}</td>'
+
+
+def _head(text: object, key: str = "") -> str:
+    link = f' data-k="{key}"' if key else ""
+    style = f"padding:2px 8px;text-align:right;font-weight:normal;{MUTED}"
+    return f'<th{link} style="{style}">{escape(shortened(str(text), 24))}</th>'
+
+
+def _shown(window: Window, marks: Marks, most: Sequence[int]) -> list[range]:
+    """The positions that a table has room for. They include the chosen element."""
+    chosen = None if marks.chosen is None else window.position_of(marks.chosen)
+    starts = [at - at % room for at, room in zip(chosen or (0, 0), most, strict=False)]
+    limits = zip(window.shape, starts, most, strict=False)
+    return [range(start, min(start + room, size)) for size, start, room in limits]
+
+
+def table_html(window: Window, marks: Marks = NO_MARKS, most_rows: int = MAX_ROWS) -> str:
+    """Rows by the first axis. Columns are the second axis or, without one, the components."""
+    names = list(window.columns)[:MAX_COMPONENTS]
+    letters = [window.letters[axis] for axis in window.drawn]
+    shown = _shown(window, marks, (most_rows, MAX_COLUMNS))
+    if len(shown) == 2:
+        head = [_head(" \\ ".join(letters)), *(_head(window.ranges[1][c]) for c in shown[1])]
+        rows = [
+            [_head(window.ranges[0][r]), *(_cell(window, names, (r, c), marks) for c in shown[1])]
+            for r in shown[0]
+        ]
+    else:
+        head = [*map(_head, letters), *(_head(name, marks.keys.get(name, "")) for name in names)]
+        rows = [
+            [_head(window.ranges[0][r]) for r in at]
+            + [_cell(window, [n], at, marks) for n in names]
+            for at in ([(r,) for r in shown[0]] if shown else [()])
+        ]
+    body = "".join(f'<tr style="background:none">{"".join(row)}</tr>' for row in [head, *rows])
+    style = f"border-collapse:collapse;table-layout:auto;margin:4px 0;{MONO};font-size:12px"
+    parts = [
+        f"{letter} from {indices[part[0]]:,} to {indices[part[-1]]:,}"
+        for letter, indices, part in zip(letters, window.ranges, shown, strict=True)
+        if len(part) < len(indices)
+    ]
+    parts += [f"the first {len(names)} components"] * (len(names) < len(window.columns))
+    more = caption(f"Showing {' and '.join(parts)}.") if parts else ""
+    table = f'<table class="ex-values" style="{style};white-space:nowrap">{body}</table>'
+    return f'<div style="overflow-x:auto">{table}</div>{more}'
+
+
+def notes(window: Window, shape: Index, style: str = TABLE) -> list[str]:
+    """What the reader must know about how the window was cut from the field."""
+    found = []
+    others = [axis for axis in range(len(shape)) if axis not in window.drawn]
+    if others:
+        fixed = ", ".join(f"{window.letters[axis]} = {window.through[axis]}" for axis in others)
+        found.append(f"The slice at {fixed}.")
+    pairs = list(zip(window.drawn, window.ranges, strict=True))
+    if any(along.stop - along.start < shape[axis] for axis, along in pairs):
+        found.append("Cropped to the active cells.")
+    if any(along.step > 1 for along in window.ranges):
+        steps = " × ".join(f"{along.step:,}" for along in window.ranges)
+        found.append(f"One value stands for {steps} cells.")
+    if window.cells is not None and len(window.cells) >= MAX_ACTIVE:
+        found.append(f"Only the first {MAX_ACTIVE:,} active cells are read.")
+    if style == HEAT_MAP and len(window.columns) > 1:
+        found.append("Colour is the length of each element.")
+    return found
+
+
+def statistics(window: Window) -> str:
+    """The range of the values, and how many are not finite."""
+    arrays: list[Any] = [
+        values if window.active is None else values[window.active]
+        for values in window.columns.values()
+    ]
+    if not arrays[0].size:
+        return "no active cells"
+    ends = [plots.limits(values) for values in arrays if np.isfinite(values).any()]
+    parts = []
+    if ends:
+        low, high = plots.number(min(e[0] for e in ends)), plots.number(max(e[1] for e in ends))
+        parts.append(f"all {low}" if low == high else f"from {low} to {high}")
+    for label, test in (("NaN", np.isnan), ("infinite", np.isinf)):
+        if count := sum(np.count_nonzero(test(values)) for values in arrays):
+            parts.append(f"{count:,} {label}")
+    return ", ".join(parts)

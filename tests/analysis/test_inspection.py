@@ -1,0 +1,103 @@
+import itertools
+import re
+
+import pytest
+
+import explorer as ex
+from explorer.analysis.inspection import inspect
+from explorer.backend import jit
+from explorer.views.kernel_views import forms
+from explorer.views.listings import Listings, difference, listing_text
+
+
+@pytest.fixture
+def saxpy():
+    x, y = ex.field(ex.f32, 1 << 16), ex.field(ex.f32, 1 << 16)
+
+    @ex.kernel
+    def saxpy(a: ex.f32):
+        for i in x:
+            y[i] = a * x[i] + y[i]
+
+    saxpy.y = y
+    return saxpy
+
+
+def test_inspecting_runs_nothing_and_is_the_same_once_compiled(saxpy):
+    before = inspect(saxpy)
+    assert saxpy.latest is None and saxpy.y._leaf.pending
+    saxpy(2.0)
+    after = inspect(saxpy, 2.0)
+    assert [stage.text for stage in before.stages] == [stage.text for stage in after.stages]
+    assert before.assembly == after.assembly
+
+
+def test_the_assembly_has_the_instructions_that_the_jit_loads(saxpy):
+    compilation, machine = inspect(saxpy), jit.host_machine()
+    module = jit.parse(compilation.llvm, machine)
+    jit.optimise(module, machine)
+    loaded = re.findall(r"^\t([a-z]\S*)", machine.emit_assembly(module), re.MULTILINE)
+    assert re.findall(r"^  ([a-z]\S*)", compilation.assembly, re.MULTILINE) == loaded
+
+
+@pytest.mark.parametrize(
+    ("machine", "multiply"), [("x86-64", "vfmadd|mul[sp]s"), ("aarch64", "fmadd|fmla")]
+)
+def test_the_multiplication_leads_back_to_its_line(saxpy, machine, multiply):
+    lines = [
+        line for line in inspect(saxpy).assembly_lines(machine) if re.search(multiply, line.text)
+    ]
+    assert {line.span.source.line(line.span.line).strip() for line in lines} == {
+        "y[i] = a * x[i] + y[i]"
+    }
+
+
+def test_each_form_of_a_saxpy_fits_on_a_screen(saxpy):
+    for title, rows in forms(inspect(saxpy)).items():
+        assert len(listing_text(rows).splitlines()) <= 70, title
+
+
+def test_a_pass_can_be_switched_off(saxpy):
+    whole = inspect(saxpy)
+    less = whole.without("reuse_values")
+    assert len(less.stages[-1].text) > len(whole.stages[-1].text)
+    assert [stage.name for stage in less.stages if not stage.enabled] == ["reuse_values"]
+    with pytest.raises(ex.ArgumentError, match="not a pass that can be switched off"):
+        whole.without("lower_access")
+
+
+def test_a_diff_holds_both_stages(saxpy):
+    compilation = inspect(saxpy)
+    stages = [Listings(compilation).ir(stage.program) for stage in compilation.stages]
+    for before, after in itertools.pairwise(stages):
+        rows = difference(before, after)
+        assert [row.text for row in rows if row.change != "-"] == [row.text for row in after]
+        assert [row.key for row in rows if row.change != "+"] == [row.key for row in before]
+
+
+def test_llvms_own_passes_are_listed(saxpy):
+    (first, _), *rest = inspect(saxpy).llvm_passes
+    assert first == "parsing" and "InstCombinePass" in [name for name, _ in rest]
+    assert any("fmul" in line.text and line.span for line in rest[-1][1])
+
+
+def test_each_loop_gets_a_verdict():
+    x = ex.field(ex.i32, 64)
+
+    @ex.kernel
+    def loops():
+        for i in x:
+            while x[i] > 1:
+                x[i] //= 2
+        for i in range(4):
+            print(x[i])
+
+    shared, inner, printing = inspect(loops).loops
+    assert (shared.text, shared.parallel) == ("for i in x:", True)
+    assert not inner.parallel and "`while`" in inner.verdict
+    assert not printing.parallel and "prints" in printing.verdict
+
+
+def test_only_kernels_are_inspected():
+    with pytest.raises(ex.ArgumentError, match="takes a kernel"):
+        inspect(len)
