@@ -11,6 +11,7 @@ from explorer.backend.memory import MEMORY, Statement, load, store
 from explorer.backend.reports import FUEL, REPORTS
 from explorer.backend.writer import (
     METADATA,
+    UNLIKELY,
     FunctionWriter,
     Line,
     ModuleWriter,
@@ -48,7 +49,7 @@ def emit_module(program: Program, fast_math: bool = True, symbol: str | None = N
         _refuse_huge_frame(function)
         (_kernel if function is program.kernel else _real_function)(module, function)
     lines = [line for function in module.functions for line in (*function, Line(""))]
-    lines += [Line(text, None, "support") for text in (*module.declarations.values(), METADATA)]
+    lines += [Line(text, None, "support") for text in (*module.declarations.values(), *METADATA)]
     return Module(symbol, tuple(lines), tuple(module.sites), module.arguments)
 
 
@@ -172,9 +173,8 @@ def _if(w: FunctionWriter, op: Op) -> None:
     labels, end = (w.fresh("then"), w.fresh("else")), w.fresh("endif")
     has_else = bool(op.regions[1].ops)
     edges = [] if has_else else [(w.block, op.regions[1].yields)]
-    w.do(
-        f"br {w.typed(op.operands[0])}, label %{labels[0]}, label %{labels[1] if has_else else end}"
-    )
+    targets = f"label %{labels[0]}, label %{labels[1] if has_else else end}"
+    w.do(f"br {w.typed(op.operands[0])}, {targets}" + f", {UNLIKELY}" * (op.attr == ops.RARELY))
     for label, arm in zip(labels[: 1 + has_else], op.regions, strict=False):
         w.begin(label)
         _region(w, arm)

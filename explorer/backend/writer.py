@@ -13,9 +13,12 @@ from explorer.typeir import Float, Scalar
 
 _FLOATS = {16: "half", 32: "float", 64: "double"}
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.]")
-# Tells LLVM that a branch is all but always taken.
-LIKELY = "!prof !0"
-METADATA = '!0 = !{!"branch_weights", i32 1048576, i32 1}'
+# These tell LLVM that a branch is all but always, or all but never, taken.
+LIKELY, UNLIKELY = "!prof !0", "!prof !1"
+METADATA = (
+    '!0 = !{!"branch_weights", i32 1048576, i32 1}',
+    '!1 = !{!"branch_weights", i32 1, i32 1048576}',
+)
 
 
 class Line(NamedTuple):

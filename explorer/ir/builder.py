@@ -98,10 +98,10 @@ class Builder:
             self.ops, self.span = outer, span
 
     def branch(
-        self, condition: Value, then: Body, otherwise: Body | None = None
+        self, condition: Value, then: Body, otherwise: Body | None = None, attr: Any = None
     ) -> tuple[Value, ...]:
         arms = (self.region((), then), self.region((), otherwise))
-        return self.emit(ops.IF, (condition,), [v.twin() for v in arms[0].yields], None, arms)
+        return self.emit(ops.IF, (condition,), [v.twin() for v in arms[0].yields], attr, arms)
 
     def when(self, condition: Value, then: Callable[[], object]) -> None:
         """An `if` with one arm and no results."""

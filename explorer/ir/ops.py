@@ -86,7 +86,8 @@ WIDEN = _op("widen", typed([i32], [i64]), plain(int))
 
 # Control. `for begin, end, *carried` gives its region the counter and the carried values.
 # `while` has a test region, which yields a condition and the values for the body or the result.
-IF = _op("if", signatures.branch, effect="nested")
+IF = _op("if", signatures.branch, effect="nested")  # attr: None, or RARELY
+RARELY = "rarely"
 FOR = _op("for", signatures.counted_loop, effect="nested")  # attr: Loop
 WHILE = _op("while", signatures.conditional_loop, effect="write")  # attr: Loop
 EACH = _op("each", signatures.field_loop, effect="nested")  # attr: Loop; over active cells

@@ -2,18 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 from explorer.ir import Const, Op, Region, ops
 
 _GUESSED_TRIPS = 64
-_SLOW = dict.fromkeys(
-    (ops.SIN, ops.COS, ops.TAN, ops.ASIN, ops.ACOS, ops.TANH, ops.EXP, ops.LOG, ops.POW, ops.ATAN2),
-    20,
-) | {ops.MODIFY: 6, ops.CALL: 200, ops.PRINT: 5000, ops.ALLOCATE: 4}
+LIBRARY_CALLS = frozenset(
+    ops.TABLE[name] for name in "sin cos tan asin acos tanh exp log pow atan2".split()
+)
+_SLOW = dict.fromkeys(LIBRARY_CALLS, 20) | {
+    ops.MODIFY: 6,
+    ops.CALL: 200,
+    ops.PRINT: 5000,
+    ops.ALLOCATE: 4,
+}
 
 
 def trips(loop: Op) -> int | None:
     """How often a loop runs, if that is known at compile time."""
-    if loop.kind is ops.FOR:
+    if loop.kind is ops.FOR or loop.kind is ops.CHUNKS:
         begin, end = loop.operands[:2]
         if isinstance(begin, Const) and isinstance(end, Const):
             return int(max(0, end.value - begin.value))
@@ -27,11 +34,19 @@ def own_cost(op: Op) -> int:
     return _SLOW.get(op.kind, 1)
 
 
-def estimate(region: Region) -> int:
-    total = 0
+def frequencies(
+    region: Region, times: int = 1, usual_only: bool = False
+) -> Iterator[tuple[Op, int]]:
+    """Every op, with a guess at how often it runs when the region runs `times`."""
     for op in region.ops:
-        total += own_cost(op)
+        yield op, times
         if op.regions:
             known = trips(op) if op.kind in ops.LOOPS else 1
-            total += sum(map(estimate, op.regions)) * (_GUESSED_TRIPS if known is None else known)
-    return max(total, 1)
+            skipped = usual_only and op.attr == ops.RARELY
+            for inner in op.regions[skipped:]:
+                often = times * (_GUESSED_TRIPS if known is None else known)
+                yield from frequencies(inner, often, usual_only)
+
+
+def estimate(region: Region) -> int:
+    return max(1, sum(own_cost(op) * times for op, times in frequencies(region)))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from explorer.ir import Const, Op, Value, ops
+from explorer.ir import Const, Op, Region, Value, ops, walk
 from explorer.typeir import Int
 
 # The least and the greatest value, both included.
@@ -170,3 +170,20 @@ def _range_of(op: Op, ranges: list[Range]) -> Range | None:
     if c == d > 0 and (kind is ops.FLOORDIV or (kind is ops.QUOT and a >= 0)):
         return a // c, b // c
     return None
+
+
+def facts_of(body: Region) -> Facts:
+    """What holds wherever each value is defined, whichever branches were taken."""
+    facts = Facts()
+    for op in walk(body):
+        if op.kind.effect == "pure":
+            if op.result.lanes == 1:
+                facts.learn(op)
+        elif op.kind is ops.FOR or op.kind is ops.CHUNKS:
+            low, high = facts.range(op.operands[0])[0], facts.range(op.operands[1])[1]
+            params = op.regions[0].params
+            if op.kind is ops.CHUNKS:
+                facts.ranges.update(dict.fromkeys(params[:2], (low, max(low, high))))
+            else:
+                facts.ranges[params[0]] = (low, max(low, high - 1))
+    return facts

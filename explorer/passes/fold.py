@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from explorer.ir import Builder, Const, Op, OpDef, Program, Value, const, ops
+from explorer.ir import Const, Op, OpDef, Program, Value, const, ops
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 from explorer.typeir import Int
@@ -24,10 +24,23 @@ class _Folder(Rewriter):
     def visit(self, op: Op) -> Results:
         if op.kind is ops.IF and isinstance(op.operands[0], Const):
             return self.inline(op.regions[0 if op.operands[0].value else 1])
-        return fold(op, self)
+        if op.kind is ops.IF:
+            arms = tuple(map(self.rewrite, op.regions))
+            self.span = op.span
+            if any(arm.ops for arm in arms):
+                return self.add(op._replace(regions=arms))
+            pairs = zip(arms[0].yields, arms[1].yields, strict=True)
+            return [self.chosen(op.operands[0], *pair) for pair in pairs]
+        return fold(op)
+
+    def chosen(self, condition: Value, then: Value, otherwise: Value) -> Value:
+        """An `if` that only picks a value needs no branch."""
+        if then.type is condition.type and (number(then), number(otherwise)) == (1, 0):
+            return condition
+        return then if then is otherwise else self.op(ops.SELECT, condition, then, otherwise)
 
 
-def fold(op: Op, builder: Builder) -> tuple[Value, ...] | None:
+def fold(op: Op) -> tuple[Value, ...] | None:
     """The results of an op that need not be emitted, or None."""
     if op.kind is ops.CHECK:
         return () if number(op.operands[0]) else None

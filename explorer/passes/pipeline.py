@@ -11,16 +11,21 @@ from explorer.passes.atomics import relax_atomics
 from explorer.passes.bounds import check_bounds
 from explorer.passes.cse import reuse_values
 from explorer.passes.dce import remove_dead_code
+from explorer.passes.expand_functions import expand_functions
 from explorer.passes.fold import fold_constants
 from explorer.passes.hoist import hoist_invariants
 from explorer.passes.limit_calls import limit_calls
 from explorer.passes.lower_access import lower_access
 from explorer.passes.polls import insert_polls
 from explorer.passes.promote import promote_variables
+from explorer.passes.reductions import privatise_reductions
+from explorer.passes.scatters import privatise_scatters
 from explorer.passes.seed_random import seed_random
 from explorer.passes.simplify_indices import simplify_indices
+from explorer.passes.split_edges import split_edges
 from explorer.passes.split_parallel import split_parallel
 from explorer.passes.target import Target
+from explorer.passes.vectorise import vectorise
 
 
 class Pass(NamedTuple):
@@ -46,6 +51,11 @@ class Stage(NamedTuple):
     program: Program
 
 
+def tidy_up(program: Program, target: Target) -> Program:
+    """What reshaping the loops has left unused is removed."""
+    return remove_dead_code(program, target)
+
+
 PIPELINE = (
     Pass(seed_random, required=True),
     Pass(promote_variables),
@@ -55,11 +65,17 @@ PIPELINE = (
     Pass(check_bounds, required=True),
     Pass(lower_access, required=True),
     Pass(simplify_indices),
-    Pass(hoist_invariants),
     Pass(reuse_values),
     Pass(remove_dead_code),
+    Pass(split_edges),
+    Pass(hoist_invariants),
+    Pass(expand_functions),
     Pass(split_parallel, required=True),
+    Pass(privatise_reductions),
+    Pass(privatise_scatters),
     Pass(insert_polls, required=True),
+    Pass(vectorise),
+    Pass(tidy_up),
 )
 
 

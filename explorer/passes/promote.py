@@ -15,10 +15,10 @@ Part = tuple[Value, int]
 def promote_variables(program: Program, target: Target) -> Program:
     """Variables become plain values: an `if` yields those that it changes and a loop carries them.
     A variable stays in memory if it is indexed at run time or shared by parallel iterations."""
-    return program.rewritten(_promote)
+    return program.rewritten(promoted)
 
 
-def _promote(function: Function) -> Region:
+def promoted(function: Function) -> Region:
     locals_ = _promotable(function.body)
     return _Promoter(locals_).function(function) if locals_ else function.body
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from explorer.ir import Const, Memory, Op, Program, Region, Value, const, ops
+from explorer.ir import Const, Function, Memory, Op, Program, Region, Value, const, ops
 from explorer.ir.builder import Body
 from explorer.passes.facts import Facts, Linear
 from explorer.passes.fold import fold
@@ -17,7 +17,11 @@ from explorer.typeir.scalars import i64, u1
 def simplify_indices(program: Program, target: Target) -> Program:
     """Knowing the range of each loop counter proves most bounds checks and undoes the divisions of
     a blocked layout. Addresses become sums, so that neighbours differ by a constant."""
-    return program.rewritten(lambda function: _Simplifier().function(function))
+    return program.rewritten(simplified)
+
+
+def simplified(function: Function) -> Region:
+    return _Simplifier().function(function)
 
 
 class _Simplifier(Numbering):
@@ -73,7 +77,7 @@ class _Simplifier(Numbering):
         )
 
     def add(self, op: Op) -> tuple[Value, ...]:
-        if (folded := fold(op, self)) is not None:
+        if (folded := fold(op)) is not None:
             return folded
         pure = op.kind.effect == "pure"
         if pure and op.operands and isinstance(op.operands[0].type, Int):

@@ -1,0 +1,194 @@
+"""Rebuilds a loop's body for many lanes. Where they part ways, both ways are taken under a mask."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from explorer.ir import Op, Region, Value, const, ops
+from explorer.passes.cost import LIBRARY_CALLS
+from explorer.passes.facts import Facts
+from explorer.passes.vectorise.divergence import steering
+from explorer.passes.vectorise.lanes import Lanes, is_uniform
+from explorer.passes.vectorise.memory import MemoryBuilder
+from explorer.typeir.scalars import i32
+
+# An arm with no more than this to compute is quicker to run than to test for.
+_CHEAP_ARM = 16
+
+
+class Vectoriser(MemoryBuilder):
+    def __init__(self, width: int, facts: Facts, varying: set[Value], used: set[Value]) -> None:
+        super().__init__(width, facts)
+        self.varying = varying
+        self.used = used
+        self.made: dict[Value, Lanes] = {}
+
+    def get(self, value: Value) -> Lanes:
+        return self.made.get(value, value)
+
+    def scalar(self, value: Value) -> Value:
+        made = self.get(value)
+        assert isinstance(made, Value) and made.lanes == 1
+        return made
+
+    def shaped_like(self, values: Sequence[Value], models: Sequence[Value]) -> list[Value]:
+        """What has been made of `values`, as vectors where the models vary."""
+        return [
+            self.vector(self.get(value)) if model in self.varying else self.scalar(value)
+            for value, model in zip(values, models, strict=True)
+        ]
+
+    def fresh(self, models: Sequence[Value]) -> list[Value]:
+        return [Value(v.type, v.name, self.width if v in self.varying else 1) for v in models]
+
+    def run(self, region: Region, arguments: Sequence[Lanes], mask: Value | None) -> None:
+        outer, self.mask = self.mask, mask
+        self.made.update(zip(region.params, arguments, strict=True))
+        for op in region.ops:
+            self.span = op.span
+            self.made.update(zip(op.results, self.widened(op), strict=True))
+        self.mask = outer
+
+    def widened(self, op: Op) -> Sequence[Lanes]:
+        if op.regions:
+            if self.varying.isdisjoint(steering(op)):
+                return self.in_step(op)
+            parting = {
+                ops.IF: self.parting_if,
+                ops.FOR: self.parting_for,
+                ops.WHILE: self.parting_while,
+            }
+            return parting[op.kind](op)
+        operands = [self.get(value) for value in op.operands]
+        if op.kind is ops.MODIFY:
+            base = self.scalar(op.operands[0])
+            return [self.modify(op, base, operands[1], operands[2], op.result in self.used)]
+        if all(map(is_uniform, operands)):
+            scalars = [self.scalar(value) for value in op.operands]
+            return self.emit(op.kind, scalars, [value.twin() for value in op.results], op.attr)
+        if op.kind is ops.CHECK:
+            self.check_lanes(op, operands)
+        elif op.kind is ops.STORE:
+            self.store(self.scalar(op.operands[0]), operands[1], operands[2], op.attr)
+        elif op.kind is ops.LOAD:
+            return [self.load(self.scalar(op.operands[0]), operands[1], op.result, op.attr)]
+        else:
+            return [self.arithmetic(op, operands)]
+        return ()
+
+    def check_lanes(self, op: Op, operands: Sequence[Lanes]) -> None:
+        """Report the first lane that fails, with that lane's own values."""
+        failing = self.masked(self.op(ops.NOT, self.vector(operands[0])))
+
+        def report() -> None:
+            number = self.first(failing)
+            self.check(
+                const(0, failing.type), op.attr, *(self.lane(v, number) for v in operands[1:])
+            )
+
+        self.branch(self.any(failing), report, attr=ops.RARELY)
+
+    def in_step(self, op: Op) -> Sequence[Value]:
+        """A branch or loop that all the lanes take together."""
+        if op.kind is ops.WHILE:
+            test = op.regions[0]
+            models = [test.params, (test.yields[0], *op.results), test.params]
+        else:
+            leading = op.operands[: 2 if op.kind is ops.FOR else 1]
+            models = [(*leading, *op.results)[: len(op.operands)], op.results, op.results]
+        operands, regions = self.shaped_like(op.operands, models[0]), []
+        for region, yielded in zip(op.regions, models[1:], strict=False):
+
+            def body_of(
+                *params: Value, region: Region = region, yielded: Sequence[Value] = yielded
+            ) -> list[Value]:
+                self.run(region, params, self.mask)
+                return self.shaped_like(region.yields, yielded)
+
+            regions.append(self.region(self.fresh(region.params), body_of))
+        return self.emit(op.kind, operands, self.fresh(op.results), op.attr, regions)
+
+    def vectors(self, values: Sequence[Value]) -> list[Value]:
+        return [self.vector(self.get(value)) for value in values]
+
+    def arm(self, region: Region, condition: Value, attr: str | None = None) -> Sequence[Value]:
+        harmless = all(
+            op.kind.effect == "pure" and op.kind not in LIBRARY_CALLS for op in region.ops
+        )
+        mask = self.masked(condition)
+
+        def taken() -> list[Value]:
+            self.run(region, (), mask)
+            return self.vectors(region.yields)
+
+        if harmless and len(region.ops) <= _CHEAP_ARM:
+            return taken()
+        unused = [self.vector(const(0, value.type)) for value in region.yields]
+        return self.branch(self.any(mask), taken, lambda: unused, attr)
+
+    def parting_if(self, op: Op) -> Sequence[Value]:
+        (condition,) = self.vectors(op.operands)
+        first = self.arm(op.regions[0], condition, op.attr)
+        second = self.arm(op.regions[1], self.op(ops.NOT, condition))
+        return [self.op(ops.SELECT, condition, a, b) for a, b in zip(first, second, strict=True)]
+
+    def kept(
+        self, mask: Value, new: Sequence[Value], old: Sequence[Value], wanted: Sequence[bool]
+    ) -> list[Value]:
+        """Lanes that have left a loop hold on to the values that are wanted after it."""
+        rows = zip(new, old, wanted, strict=True)
+        return [self.op(ops.SELECT, mask, a, b) if keep else a for a, b, keep in rows]
+
+    def parting_for(self, op: Op) -> Sequence[Value]:
+        """Run for as long as the longest lane does."""
+        (body,), (begin, end, *starts) = op.regions, self.vectors(op.operands)
+        counts = self.op(
+            ops.SELECT, self.masked(self.op(ops.LT, begin, end)), self.op(ops.SUB, end, begin), 0
+        )
+
+        def turn(number: Value, *carried: Value) -> list[Value]:
+            mask = self.op(ops.LT, self.vector(number), counts)
+            first = self.get(op.operands[0])
+            is_shared = isinstance(first, Value) and first.lanes == 1
+            counter = self.op(
+                ops.ADD,
+                *(
+                    (self.scalar(op.operands[0]), number)
+                    if is_shared
+                    else (begin, self.vector(number))
+                ),
+            )
+            self.run(body, (counter, *carried), mask)
+            return self.kept(
+                mask, self.vectors(body.yields), carried, [r in self.used for r in op.results]
+            )
+
+        return self.loop(0, self.value(ops.REDUCE, [counts], i32, "max"), turn, starts, op.attr)
+
+    def parting_while(self, op: Op) -> Sequence[Value]:
+        """Run until no lane goes on. The test passes its parameters through unchanged."""
+        test, body = op.regions
+        wanted = {
+            given
+            for given, result in zip(test.yields[1:], op.results, strict=True)
+            if result in self.used
+        }
+        starts = [self.all_lanes() if self.mask is None else self.mask, *self.vectors(op.operands)]
+
+        def before(mask: Value, *carried: Value) -> list[Value]:
+            self.run(test, carried, mask)
+            going = self.op(ops.AND, mask, self.vector(self.get(test.yields[0])))
+            return [self.any(going), going, *carried]
+
+        def passed_on(carried: Sequence[Value]) -> list[Value]:
+            return [carried[test.params.index(value)] for value in test.yields[1:]]
+
+        def after(mask: Value, *carried: Value) -> list[Value]:
+            self.run(body, passed_on(carried), mask)
+            keep = [param in wanted for param in test.params]
+            return [mask, *self.kept(mask, self.vectors(body.yields), carried, keep)]
+
+        regions = [self.region([v.twin() for v in starts], part) for part in (before, after)]
+        return passed_on(
+            self.emit(ops.WHILE, starts, [v.twin() for v in starts], op.attr, regions)[1:]
+        )

@@ -1,0 +1,177 @@
+"""Arithmetic on all the lanes at once.
+
+A value is one of three things: a plain scalar, the same in every lane; a `Ramp`, which is how an
+index is seen to run along memory; or a vector.
+"""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from explorer.ir import Const, Op, Value, const, ops
+from explorer.ir.arithmetic import fit
+from explorer.passes.cost import LIBRARY_CALLS
+from explorer.passes.facts import Facts
+from explorer.passes.rewriter import Numbering
+from explorer.typeir import Float, Int, Scalar
+from explorer.typeir.scalars import i32, i64, u1
+
+_SMALL_STEP = 1 << 24
+_FAR_FROM_WRAPPING = 1 << 30
+
+
+class Ramp(NamedTuple):
+    """Integers `base + steps[lane]`. The base is known to be a multiple of `multiple`."""
+
+    base: Value
+    steps: tuple[int, ...]
+    multiple: int = 1
+
+    @property
+    def type(self) -> Scalar:
+        return self.base.type
+
+
+Lanes = Value | Ramp
+
+
+def is_uniform(value: Lanes) -> bool:
+    return isinstance(value, Value) and value.lanes == 1
+
+
+class LaneBuilder(Numbering):
+    """`mask` says which lanes are running. Wherever there is an effect, at least one is."""
+
+    def __init__(self, width: int, facts: Facts) -> None:
+        super().__init__()
+        self.width = width
+        self.facts = facts
+        self.mask: Value | None = None
+
+    def vector(self, value: Lanes) -> Value:
+        if isinstance(value, Ramp):
+            steps = const(value.steps, value.type)
+            return (
+                steps if _is_zero(value.base) else self.op(ops.ADD, self.vector(value.base), steps)
+            )
+        if value.lanes > 1:
+            return value
+        if isinstance(value, Const):
+            return const((value.value,) * self.width, value.type)
+        return self.value(ops.SPLAT, [value], value.type, lanes=self.width)
+
+    def lane(self, value: Lanes, number: Value) -> Value:
+        if isinstance(value, Ramp) and isinstance(number, Const):
+            return self.plus(value.base, value.steps[number.value])
+        if isinstance(value, Value) and value.lanes == 1:
+            return value
+        return self.value(ops.LANE, (self.vector(value), number), value.type)
+
+    def first(self, mask: Value | None) -> Value:
+        """The number of the first lane that is on."""
+        return const(0, i32) if mask is None else self.value(ops.FIRST_LANE, [mask], i32)
+
+    def any(self, mask: Value) -> Value:
+        return self.value(ops.REDUCE, [mask], u1, "or")
+
+    def masked(self, condition: Value) -> Value:
+        return condition if self.mask is None else self.op(ops.AND, self.mask, condition)
+
+    def lane_by_lane(
+        self, type: Scalar, scalar: Callable[[Value], Value], wanted: bool = True
+    ) -> Value:
+        """A loop that does in each running lane what has no vector form."""
+        numbers = const(tuple(range(self.width)), i32)
+
+        def turn(number: Value, so_far: Value) -> Sequence[Value]:
+            def run() -> Sequence[Value]:
+                answer = scalar(number)
+                if not wanted:
+                    return [so_far]
+                here = self.op(ops.EQ, numbers, self.vector(number))
+                return [self.op(ops.SELECT, here, self.vector(answer), so_far)]
+
+            if self.mask is None:
+                return run()
+            return self.branch(self.lane(self.mask, number), run, lambda: [so_far])
+
+        return self.loop(0, self.width, turn, [self.vector(const(0, type))], name="lane")[0]
+
+    def arithmetic(self, op: Op, operands: Sequence[Lanes]) -> Lanes:
+        """A pure op, at least one of whose operands varies."""
+        type = op.result.type
+        if isinstance(type, Int) and (ramp := self.as_ramp(op, operands)) is not None:
+            return self.plus(ramp.base, ramp.steps[0]) if len(set(ramp.steps)) == 1 else ramp
+        if op.kind in LIBRARY_CALLS or (op.kind is ops.REM and isinstance(type, Float)):
+            return self.lane_by_lane(
+                type, lambda number: self.op(op.kind, *(self.lane(v, number) for v in operands))
+            )
+        result = Value(type, op.result.name, self.width)
+        return self.emit(op.kind, [self.vector(each) for each in operands], [result])[0]
+
+    def as_ramp(self, op: Op, operands: Sequence[Lanes]) -> Ramp | None:
+        type = op.result.type
+        if type not in (i32, i64) or not all(
+            each.type in (i32, i64) and (isinstance(each, Ramp) or each.lanes == 1)
+            for each in operands
+        ):
+            return None
+        ramps = [each if isinstance(each, Ramp) else self.flat(each) for each in operands]
+        if all(_is_zero(ramp.base) for ramp in ramps):
+            assert op.kind.evaluate
+            lanes = zip(*(ramp.steps for ramp in ramps), strict=True)
+            steps = (op.kind.evaluate(ramps[0].type, type, *numbers) for numbers in lanes)
+            ramp = Ramp(const(0, type), tuple(int(fit(step, type)) for step in steps), 0)
+        elif (found := self.symbolic(op, ramps, operands)) is None:
+            return None
+        else:
+            ramp = found
+        return ramp if type is i64 or max(map(abs, ramp.steps)) < _SMALL_STEP else None
+
+    def flat(self, value: Value) -> Ramp:
+        if isinstance(value, Const) and abs(value.value) < _SMALL_STEP:
+            return Ramp(const(0, value.type), (value.value,) * self.width, 0)
+        return Ramp(value, (0,) * self.width)
+
+    def symbolic(self, op: Op, ramps: Sequence[Ramp], operands: Sequence[Lanes]) -> Ramp | None:
+        left, right = ramps[0], ramps[-1]
+        if op.kind is ops.WIDEN:
+            return left._replace(base=self.cast(left.base, i64, ops.WIDEN))
+        if op.kind is ops.ADD or op.kind is ops.SUB:
+            sign = 1 if op.kind is ops.ADD else -1
+            steps = tuple(a + sign * b for a, b in zip(left.steps, right.steps, strict=True))
+            base = self.plus(left.base, self.times(right.base, sign))
+            return Ramp(base, steps, math.gcd(left.multiple, right.multiple))
+        if op.kind is ops.MUL and isinstance(operands[0], Const):
+            left, operands = right, operands[::-1]
+        if not isinstance(operands[-1], Const):
+            return None
+        n = operands[-1].value
+        if op.kind is ops.MUL:
+            steps = tuple(step * n for step in left.steps)
+            return Ramp(self.times(left.base, n), steps, abs(left.multiple * n))
+        if op.kind in (ops.FLOORDIV, ops.MOD) and n > 0 and left.type is i32:
+            low, high = self.facts.range(op.operands[0])
+            if max(-low, high) < _FAR_FROM_WRAPPING:
+                return self.divided(left, n, op.kind is ops.MOD)
+        return None
+
+    def divided(self, ramp: Ramp, n: int, wants_remainder: bool) -> Ramp | None:
+        """An index of a blocked layout, if the lanes are known to sit squarely in their blocks."""
+        if ramp.multiple % n == 0:
+            if wants_remainder:
+                return Ramp(const(0, i32), tuple(step % n for step in ramp.steps), 0)
+            return Ramp(
+                self.op(ops.FLOORDIV, ramp.base, n), tuple(step // n for step in ramp.steps)
+            )
+        if n % ramp.multiple or not all(0 <= step < ramp.multiple for step in ramp.steps):
+            return None
+        if wants_remainder:
+            return ramp._replace(base=self.op(ops.MOD, ramp.base, n))
+        return self.flat(self.op(ops.FLOORDIV, ramp.base, n))
+
+
+def _is_zero(value: Value) -> bool:
+    return isinstance(value, Const) and value.value == 0

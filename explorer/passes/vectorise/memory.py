@@ -1,0 +1,125 @@
+"""Loads and stores for all the lanes. How quick they are is decided by the layout."""
+
+from __future__ import annotations
+
+from explorer.ir import Memory, Op, Value, const, ops
+from explorer.passes.vectorise.lanes import LaneBuilder, Lanes, Ramp
+from explorer.typeir import Scalar
+from explorer.typeir.scalars import i32, u1
+
+
+class MemoryBuilder(LaneBuilder):
+    def positions(self, offset: Lanes, type: Scalar) -> list[int] | None:
+        """How many scalars past the first lane's each lane's is, if that is known."""
+        if not isinstance(offset, Ramp):
+            return None
+        distances = [step - offset.steps[0] for step in offset.steps]
+        if any(distance % type.width for distance in distances):
+            return None
+        return [distance // type.width for distance in distances]
+
+    def start(self, offset: Lanes) -> Value:
+        return self.lane(offset, const(0, i32))
+
+    def all_lanes(self) -> Value:
+        return self.vector(const(1, u1))
+
+    def load(self, base: Value, offset: Lanes, result: Value, memory: Memory) -> Value:
+        type, positions = result.type, self.positions(offset, result.type)
+        loaded = [Value(type, result.name, self.width)]
+        if positions == list(range(self.width)):
+            if self.mask is None:
+                return self.emit(ops.LOAD, (base, self.start(offset)), loaded, memory)[0]
+            return self.emit(
+                ops.MASKED_LOAD, (base, self.start(offset), self.mask), loaded, memory
+            )[0]
+        if (
+            self.mask is None
+            and positions
+            and (pair := self.shuffled(base, offset, positions, type, memory))
+        ):
+            return pair
+        if self.mask is None and isinstance(offset, Ramp):
+            scalars = [
+                self.value(ops.LOAD, (base, self.lane(offset, const(n, i32))), type, memory)
+                for n in range(self.width)
+            ]
+            return self.emit(ops.PACK, scalars, loaded)[0]
+        offsets = self.vector(offset)
+        if self.mask is not None:
+            # A lane that is off may hold a wild address, so it reads where a running one does.
+            safe = self.vector(self.lane(offsets, self.first(self.mask)))
+            offsets = self.op(ops.SELECT, self.mask, offsets, safe)
+        return self.emit(ops.GATHER, (base, offsets, self.all_lanes()), loaded, memory)[0]
+
+    def shuffled(
+        self, base: Value, offset: Lanes, positions: list[int], type: Scalar, memory: Memory
+    ) -> Value | None:
+        """Two vector loads, from the lowest address up and the highest down, if they cover all.
+
+        Everything between two of the lanes' addresses is in the same buffer, so is safe to read.
+        """
+        low, high = min(positions), max(positions)
+        count = min(self.width, 1 << (high - low + 1).bit_length() - 1)
+        second = high - count + 1
+        if count < 2 or any(low + count <= position < second for position in positions):
+            return None
+        halves = [
+            self.value(
+                ops.LOAD,
+                (base, self.plus(self.start(offset), first * type.width)),
+                type,
+                memory,
+                count,
+            )
+            for first in (low, second)
+        ]
+        order = tuple(p - low if p < low + count else count + p - second for p in positions)
+        return self.value(ops.SHUFFLE, halves, type, order, self.width)
+
+    def store(self, base: Value, offset: Lanes, value: Lanes, memory: Memory) -> None:
+        vector, mask = self.vector(value), self.mask
+        if self.positions(offset, vector.type) == list(range(self.width)):
+            operands = (base, self.start(offset), vector)
+            if mask is None:
+                self.emit(ops.STORE, operands, (), memory)
+            else:
+                # On many processors a masked store is slow even when every lane is on.
+                self.branch(
+                    self.value(ops.REDUCE, [mask], u1, "and"),
+                    lambda: self.emit(ops.STORE, operands, (), memory),
+                    lambda: self.emit(ops.MASKED_STORE, (*operands, mask), (), memory),
+                )
+        elif mask is None and isinstance(offset, Ramp):
+            for number in (const(n, i32) for n in range(self.width)):
+                self.emit(
+                    ops.STORE,
+                    (base, self.lane(offset, number), self.lane(value, number)),
+                    (),
+                    memory,
+                )
+        elif mask is None:
+            self.emit(
+                ops.SCATTER, (base, self.vector(offset), vector, self.all_lanes()), (), memory
+            )
+        else:
+
+            def store_one(number: Value) -> Value:
+                self.emit(
+                    ops.STORE,
+                    (base, self.lane(offset, number), self.lane(vector, number)),
+                    (),
+                    memory,
+                )
+                return number
+
+            self.lane_by_lane(i32, store_one, wanted=False)
+
+    def modify(self, op: Op, base: Value, offset: Lanes, value: Lanes, wanted: bool) -> Value:
+        """Lanes may share an address, so they take turns."""
+
+        def modify_one(number: Value) -> Value:
+            operands = (base, self.lane(offset, number), self.lane(value, number))
+            return self.value(ops.MODIFY, operands, op.result.type, op.attr)
+
+        return self.lane_by_lane(op.result.type, modify_one, wanted)
