@@ -159,7 +159,11 @@ no_activate = block_local = cache_read_only = set_logging_level = _hint
 TRACE, DEBUG, INFO, WARN, ERROR, CRITICAL = "trace debug info warn error critical".split()
 
 # Names whose modules are slow to import, and are loaded on first use.
-_LAZY: dict[str, str] = {}
+_LAZY: dict[str, str] = {
+    "TensorSpec": "explorer.formats.tensor_specs",
+    "read_specs": "explorer.formats.tensor_specs",
+    "read_training_log": "explorer.formats.training_logs",
+}
 
 __all__ = [
     "CRITICAL",

@@ -40,12 +40,18 @@ def field(
     """Declare a field of any value type. Without a `shape`, it waits to be placed in a tree.
 
     `order` names the axes from the outermost in, `offset` is the lowest index, and `name` is taken
-    from the variable if it is left out.
+    from the variable if it is left out. A `TensorSpec` gives the type, the shape and the name.
     """
     if in_kernel():
         raise TreeError("a kernel cannot declare a field", help="declare it before the kernel runs")
     if not isinstance(name, str) or not isinstance(layout, Layout):
         raise TreeError("`name` is text, and `layout` is `ex.Layout.AOS` or `ex.Layout.SOA`")
+    if hasattr(dtype, "__tensor__"):
+        if shape is not None:
+            raise TreeError("a tensor spec has its own shape", help="leave out `shape`")
+        dtype, shape, own_name = dtype.__tensor__()
+        # A dot in a field's name would make it a member of a struct.
+        name = name or own_name.replace(".", "_")
     made = _of_type(value_type(dtype), Family(name or assigned_name()), "")
     if shape is None:
         if offset is not None or order is not None:

@@ -104,9 +104,18 @@ class Ndarray(Displayable):
         return twin
 
 
-def ndarray(dtype: Any, shape: Any, needs_grad: bool = False) -> Ndarray:
-    """A zeroed array of a scalar, vector or matrix type."""
-    return Ndarray(dtype, shape)
+def ndarray(dtype: Any, shape: Any = None, needs_grad: bool = False) -> Ndarray:
+    """A zeroed array of a scalar, vector or matrix type, or one that a `TensorSpec` describes."""
+    if not hasattr(dtype, "__tensor__"):
+        if shape is None:
+            raise ArgumentError("an ndarray needs a `shape`", help="for one element, pass `()`")
+        return Ndarray(dtype, shape)
+    if shape is not None:
+        raise ArgumentError("a tensor spec has its own shape", help="leave out `shape`")
+    dtype, shape, name = dtype.__tensor__()
+    array = Ndarray(dtype, shape)
+    array.name = name or array.name
+    return array
 
 
 host.make_ndarray = lambda dtype, element, shape: Ndarray(MatrixType(element, dtype), shape)

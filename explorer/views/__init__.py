@@ -10,6 +10,7 @@ from explorer.views import (
     field_views,
     kernel_views,
     layout_views,
+    tensor_views,
     tree_views,
     type_views,
 )
@@ -21,6 +22,7 @@ __all__ = [
     "field_views",
     "kernel_views",
     "layout_views",
+    "tensor_views",
     "to_html",
     "to_text",
     "tree_views",
