@@ -43,7 +43,7 @@ def translate(
                 value = value if isinstance(value, Traced) else values.new_variable(value, name)
             else:
                 value = ArrayView(fixed[name], type.clamps) if kind == "array" else fixed[name]
-                c.captures.reach(value)
+                c.captures.reach(fixed[name])  # Not the view, which dies with this translation.
             frame.bind(name, value, "an argument of the kernel")
         c.statements(text.tree.body)
         declared = result_type(kernel)

@@ -194,3 +194,15 @@ def test_write_past_end():
     assert neighbour.to_numpy().tolist() == [0, 0, 0, 0]
     poke(3)
     assert short[3] == 99
+
+
+def test_asking_an_array_for_its_dtype_does_not_recompile():
+    @ex.kernel
+    def fill(array: ex.types.ndarray()):
+        array[0] = ex.cast(1.5, array.dtype)
+
+    array = ex.ndarray(ex.i32, 1)
+    fill(array)
+    first = fill.latest
+    fill(array)
+    assert fill.latest is first and array[0] == 1
