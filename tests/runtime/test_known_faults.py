@@ -197,11 +197,11 @@ def test_write_past_end():
 
 
 def test_asking_an_array_for_its_dtype_does_not_recompile():
-    @ex.kernel
-    def fill(array: ex.types.ndarray()):
-        array[0] = ex.cast(1.5, array.dtype)
+    @ti.kernel
+    def fill(array: ti.types.ndarray()):
+        array[0] = ti.cast(1.5, array.dtype)
 
-    array = ex.ndarray(ex.i32, 1)
+    array = ti.ndarray(ti.i32, 1)
     fill(array)
     first = fill.latest
     fill(array)
