@@ -57,11 +57,17 @@ def test_each_form_of_a_saxpy_fits_on_a_screen(saxpy):
         assert len(listing_text(rows).splitlines()) <= 70, title
 
 
-def test_a_pass_can_be_switched_off(saxpy):
-    whole = inspect(saxpy)
-    less = whole.without("reuse_values")
-    assert len(less.stages[-1].text) > len(whole.stages[-1].text)
-    assert [stage.name for stage in less.stages if not stage.enabled] == ["reuse_values"]
+def test_a_pass_can_be_switched_off():
+    @ex.kernel
+    def twice(a: ex.f32) -> ex.f32:
+        b = a
+        b += a
+        return b
+
+    whole = inspect(twice)
+    less = whole.without("promote_variables")
+    assert ["alloca" in each.llvm for each in (whole, less)] == [False, True]
+    assert [stage.name for stage in less.stages if not stage.enabled] == ["promote_variables"]
     with pytest.raises(ex.ArgumentError, match="not a pass that can be switched off"):
         whole.without("lower_access")
 
