@@ -5,10 +5,12 @@ hits all alike, and each keeps its best round. A workload whose results disagree
 """
 
 import argparse
+import compileall
 import multiprocessing
 import subprocess
 import sys
 import time
+from pathlib import Path
 from statistics import geometric_mean
 
 import numpy as np
@@ -77,8 +79,8 @@ def run_times(workloads, threads, rounds):
         remote.process.terminate()
 
 
-def start_up(name, then=""):
-    code = f"import {name} as ti; ti.init(arch=ti.cpu, offline_cache=False); {then}"
+def start_up(name):
+    code = f"import {name} as ti; ti.init(arch=ti.cpu, offline_cache=False)"
     start = time.perf_counter()
     subprocess.run([sys.executable, "-c", code], check=True, capture_output=True)
     return time.perf_counter() - start
@@ -86,6 +88,8 @@ def start_up(name, then=""):
 
 def latencies(rounds):
     names = ("explorer", "taichi")
+    # As pip does on installing, and as Taichi has had done.
+    compileall.compile_dir(Path(__file__).parent.parent / "explorer", quiet=1)
     found = {name: {} for name in names}
     remotes = {name: Remote(name, 2) for name in names}
     for name, remote in remotes.items():

@@ -242,7 +242,12 @@ class _Writer:
             line(f"b[{own}] {rng.choice(['=', '=', '+=', '-='])} {self.number(3)}")
         elif kind == "vector":
             part = rng.choice(["", ".z", ".xy", f"[{self.integer(1)} & 1]"])
-            line(f"v[{own}]{part} {rng.choice(['=', '+='])} {self.real(2)}")
+            value = self.real(2)
+            if not part:
+                value = rng.choice(
+                    [f"v[{own}] * {value} - x", f"v[{own}].zxy + [x, 1, {value}]", value]
+                )
+            line(f"v[{own}]{part} {rng.choice(['=', '+='])} {value}")
         elif kind == "array":
             line(f"made[{self.from_zero()}] {rng.choice(['=', '+='])} {self.real(2)}")
         elif kind == "scatter":

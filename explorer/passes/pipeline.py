@@ -16,6 +16,7 @@ from explorer.passes.fold import fold_constants
 from explorer.passes.hoist import hoist_invariants
 from explorer.passes.limit_calls import limit_calls
 from explorer.passes.lower_access import lower_access
+from explorer.passes.pack_components import pack_components
 from explorer.passes.polls import insert_polls
 from explorer.passes.promote import promote_variables
 from explorer.passes.reductions import privatise_reductions
@@ -75,6 +76,7 @@ PIPELINE = (
     Pass(privatise_scatters),
     Pass(insert_polls, required=True),
     Pass(vectorise),
+    Pass(pack_components),
     Pass(tidy_up),
 )
 

@@ -45,6 +45,7 @@ class _Edge(NamedTuple):
     width: int
     outcome: Value | None
     sharp: bool
+    form: Linear
 
 
 def _outcome(test: Op, left_is_greater: bool) -> Value | None:
@@ -83,19 +84,21 @@ class _Splitter(_Settler):
         self.changed = False
 
     def visit(self, op: Op) -> Results:
-        if op.kind is not ops.FOR or not is_parallel(op) or not (edges := self.edges(op)):
+        if op.kind is not ops.FOR or not is_parallel(op):
             return super().visit(op)
+        edges = self.edges(op)
+        if not all(_idle_sides(op, edges)):
+            # Edges that do something cost a copy of the body, which must buy a better vector loop.
+            lane_counters = [each.regions[0].params[0] for each in _innermost(op)]
+            edges = [edge for edge in edges if not edge.form.terms.keys().isdisjoint(lane_counters)]
+        if not edges:
+            return None
         self.changed = True
         begin, end = op.operands
-        sides = [[edge for edge in edges if edge.at_start == start] for start in (True, False)]
-        first, last = (max((edge.width for edge in side), default=0) for side in sides)
+        first, last = _widths(edges)
         low = self.op(ops.MIN, self.plus(begin, first), end)
         high = self.op(ops.MAX, self.plus(end, -last), low)
-        idle = [
-            not side or any(_does_nothing(op.regions[0], edge, width) for edge in side)
-            for side, width in zip(sides, (first, last), strict=True)
-        ]
-        if not all(idle):
+        if not all(idle := _idle_sides(op, edges)):
             self.edge_loop(op, (low if idle[0] else begin, low), (high, high if idle[1] else end))
         self.settled |= {edge.test.result: edge.outcome for edge in edges if edge.outcome}
         return self.keep(op._replace(operands=(low, high)))
@@ -159,7 +162,7 @@ class _Splitter(_Settler):
         if not 0 < width <= _WIDEST_EDGE:
             return None
         is_sharp = low == high and test.kind not in (ops.EQ, ops.NE)
-        return _Edge(test, at_start, width, _outcome(test, rising), is_sharp)
+        return _Edge(test, at_start, width, _outcome(test, rising), is_sharp, form)
 
 
 class _Serialiser(Rewriter):
@@ -169,6 +172,27 @@ class _Serialiser(Rewriter):
                 op._replace(attr=op.attr._replace(parallel=False, verdict=EDGE_VERDICT))
             )
         return None
+
+
+def _innermost(loop: Op) -> list[Op]:
+    inner = [op for op in walk(*loop.regions) if is_parallel(op)]
+    return [op for op in inner if not any(map(is_parallel, walk(*op.regions)))] or [loop]
+
+
+def _widths(edges: Sequence[_Edge]) -> list[int]:
+    """How many iterations the edge at the start takes up, and the one at the end."""
+    return [
+        max((edge.width for edge in edges if edge.at_start == start), default=0)
+        for start in (True, False)
+    ]
+
+
+def _idle_sides(loop: Op, edges: Sequence[_Edge]) -> list[bool]:
+    return [
+        not width
+        or any(e.at_start == start and _does_nothing(loop.regions[0], e, width) for e in edges)
+        for start, width in zip((True, False), _widths(edges), strict=True)
+    ]
 
 
 def _does_nothing(body: Region, edge: _Edge, width: int) -> bool:

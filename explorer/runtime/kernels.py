@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import operator
 import warnings
 import weakref
 from collections.abc import Callable, Hashable, Sequence
-from functools import cached_property
+from functools import partial
 from typing import Any, NamedTuple
 
 from explorer.display import Displayable
@@ -29,7 +28,6 @@ from explorer.typeir.scalars import u1
 _MAX_INSTANCES = 256
 _RECOMPILES_BEFORE_WARNING = 5
 _tracer = active.get
-_call = operator.call
 
 
 class Plan(NamedTuple):
@@ -39,12 +37,27 @@ class Plan(NamedTuple):
     target: Target
 
 
-class _Instance(NamedTuple):
+class _Instance:
     """A kernel as compiled for one choice of template arguments and kinds of array."""
 
-    launch: Launch
-    guards: tuple[Guard, ...]
-    watchers: list[Any]
+    __slots__ = ("generation", "guards", "hold", "launch", "watchers")
+
+    def __init__(self, launch: Launch, guards: Sequence[Guard], watchers: list[Any]) -> None:
+        self.launch = launch
+        self.generation = launch.generation
+        self.guards = [(guard.read, guard.expected, guard) for guard in guards]
+        self.watchers = watchers
+        # Gives what keeps the kernel's memory alive, or None if some of it is gone.
+        memories = launch.memories
+        self.hold = memories[0] if len(memories) == 1 else partial(_all_alive, memories)
+
+    def changed_names(self) -> list[str]:
+        return [guard.name for _, _, guard in self.guards if not guard.holds()]
+
+
+def _all_alive(references: Sequence[Handle]) -> list[Any] | None:
+    held = [reference() for reference in references]
+    return None if None in held else held
 
 
 class _Call(NamedTuple):
@@ -67,34 +80,33 @@ class Kernel(Marked, Displayable):
         self._instances: dict[Hashable, _Instance] = {}
         self._recompiles: dict[str, int] = {}
         self.parameters: Sequence[Parameter] = kernel_parameters(self)
-
-    @cached_property
-    def _plain_key(self) -> Hashable:
-        """The key of the only instance, if all arguments are numbers that `struct` can check."""
-        plain = all(
+        # If every argument is a number that `struct` can check, there is only one instance.
+        is_plain = all(
             kind == "value" and not isinstance(type, CompoundType) and type not in (u1, bool)
             for _, kind, type in self.parameters
         )
-        return () if plain else None
+        self._plain_key = () if is_plain else None
+        self._labels = [f"parameter `{each.name}` of `{self.name}`" for each in self.parameters]
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # This is written out flat because it is most of the time that a small kernel takes.
         try:
-            instance = self._instances.get(self._plain_key)
-            if instance and not kwargs and _tracer() is None:
+            try:
+                instance = self._instances[self._plain_key]
+                held = instance.hold()
+                if held is None or kwargs or instance.generation != runtime.generation or _tracer():
+                    raise LookupError
+                for read, expected, guard in instance.guards:
+                    if read() is not expected() and not guard.holds():
+                        raise LookupError
                 launch = instance.launch
-                held = tuple(map(_call, launch.memories))
-                if launch.generation == runtime.generation and None not in held:
-                    try:
-                        for guard in instance.guards:
-                            if guard[0]() is not guard[1]() and not guard.holds():
-                                raise LookupError
-                        frame = launch.pack(*args)
-                    except Exception:
-                        pass  # The general path recompiles, or says what is wrong.
-                    else:
-                        report = launch.enter(frame)
-                        return report and launch.outcome(report)
-            return self._run(args, kwargs)
+                frame = launch.pack(*args)
+            except Exception:
+                frame = None  # The general path compiles, or says what is wrong.
+            if frame is None:
+                return self._run(args, kwargs)
+            report = launch.enter(frame)
+            return report and launch.outcome(report)
         except ExplorerError as error:
             # A bare `raise` adds no frame, so the traceback ends at the user's call.
             error.__traceback__ = None
@@ -108,8 +120,8 @@ class Kernel(Marked, Displayable):
             )
         call = self._sorted(self._by_position(args, kwargs))
         instance = self._instances.get(call.key)
-        held: list[Any] = [memory() for memory in instance.launch.memories] if instance else []
-        if not instance or None in held or not self._is_current(instance):
+        held = instance.hold() if instance else None
+        if not instance or held is None or not self._is_current(instance):
             instance, held = self._compile(call)
         launch, words = instance.launch, call.numbers
         if runtime.scratch:
@@ -137,8 +149,7 @@ class Kernel(Marked, Displayable):
 
     def _sorted(self, given: Sequence[Any], with_values: bool = True) -> _Call:
         call, keys = _Call(None, {}, [], [], []), []
-        for parameter, value in zip(self.parameters, given, strict=True):
-            what = f"parameter `{parameter.name}` of `{self.name}`"
+        for parameter, what, value in zip(self.parameters, self._labels, given, strict=True):
             if parameter.kind == "template":
                 if hasattr(value, "_array"):
                     raise ArgumentError(
@@ -157,9 +168,12 @@ class Kernel(Marked, Displayable):
         return _Call(tuple(keys), *call[1:])
 
     def _is_current(self, instance: _Instance) -> bool:
-        return instance.launch.generation == runtime.generation and all(
-            guard.holds() for guard in instance.guards
-        )
+        try:
+            return instance.generation == runtime.generation and all(
+                read() is expected() or guard.holds() for read, expected, guard in instance.guards
+            )
+        except Exception:
+            return False  # A captured name is gone, and compiling will say which.
 
     def _compile(self, call: _Call) -> tuple[_Instance, list[Any]]:
         with runtime.lock:
@@ -193,15 +207,14 @@ class Kernel(Marked, Displayable):
     def _note_recompile(self, key: Hashable) -> None:
         """Warn, once for each name, about a captured number that keeps changing."""
         before = self._instances.get(key)
-        for guard in before.guards if before else ():
-            if not guard.holds():
-                count = self._recompiles[guard.name] = self._recompiles.get(guard.name, 0) + 1
-                if count == _RECOMPILES_BEFORE_WARNING:
-                    warnings.warn(
-                        f"`{self.name}` has been recompiled {count} times because `{guard.name}` "
-                        "keeps changing; pass it as an argument instead",
-                        stacklevel=5,
-                    )
+        for name in before.changed_names() if before else ():
+            count = self._recompiles[name] = self._recompiles.get(name, 0) + 1
+            if count == _RECOMPILES_BEFORE_WARNING:
+                warnings.warn(
+                    f"`{self.name}` has been recompiled {count} times because `{name}` keeps "
+                    "changing; pass it as an argument instead",
+                    stacklevel=5,
+                )
 
     def plan(self, *args: Any, **kwargs: Any) -> Plan:
         """Translate without running or freezing anything. Trailing numbers may be left out."""

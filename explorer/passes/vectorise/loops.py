@@ -6,22 +6,20 @@ from collections.abc import Sequence
 
 from explorer.ir import PTR, Const, Op, Program, Region, Value, const, ops, walk
 from explorer.passes import cost
+from explorer.passes.cse import area_written
 from explorer.passes.facts import facts_of
 from explorer.passes.reductions import identity
 from explorer.passes.rewriter import Results, Rewriter, is_parallel, used_values
 from explorer.passes.split_parallel import WIDEST_VECTOR
 from explorer.passes.target import Target
+from explorer.passes.vectorise import profit
 from explorer.passes.vectorise.control import Vectoriser
 from explorer.passes.vectorise.divergence import steering, varying_values
 from explorer.passes.vectorise.lanes import Ramp
-from explorer.typeir import Float
 from explorer.typeir.scalars import i32
 
-_NARROWEST = 4
-_LANES_IN_A_REGISTER = 8
 _LARGEST_BODY = 6000
-# Each lane's update costs this much, so a loop with less other work between them gains nothing.
-_WORK_FOR_AN_UPDATE = 60
+_NEAR_ZERO = 1 << 20
 _OBSTACLES = {
     ops.PRINT: "it prints",
     ops.CALL: "it calls a real_func",
@@ -61,47 +59,10 @@ def _obstacle(inside: Sequence[Op], varying: set[Value]) -> str | None:
     return None
 
 
-def _width(inside: Sequence[Op], varying: set[Value], count: int | None) -> int:
-    """Several registers at a time hide latency, if the body is small enough not to run out."""
-    values = [value for op in inside for value in op.results if value in varying]
-    floats = [value.type.bits for value in values if isinstance(value.type, Float)]
-    width = WIDEST_VECTOR if len(floats) <= 4 else 16 if len(floats) <= 60 else 8
-    if len(values) > 4 * len(floats) + 24:
-        width = min(width, 16 if len(values) < 100 else 8)
-    if max(floats, default=32) == 64:
-        width //= 2
-    if count is not None:
-        while width > _NARROWEST and (width > count or (count % width and count < 4 * width)):
-            width //= 2
-    return width
-
-
-def _vector_cost(region: Region) -> float:
-    total = 0.0
-    for op, times in cost.frequencies(region, usual_only=True):
-        lanes = max((value.lanes for value in (*op.results, *op.operands)), default=1)
-        if op.kind in (ops.GATHER, ops.SCATTER):
-            total += times * 3 * lanes
-        elif op.kind in (ops.PACK, ops.LANE):
-            total += times * (len(op.operands) if op.kind is ops.PACK else 1)
-        elif op.kind in (ops.QUOT, ops.REM, ops.FLOORDIV, ops.MOD) and not isinstance(
-            op.operands[1], Const
-        ):
-            total += times * 2 * lanes
-        elif lanes > 1 and not op.regions:
-            bits = max(
-                32, *(value.type.bits for value in op.results or op.operands[2:3] or op.operands)
-            )
-            total += times * max(1.0, lanes * bits / 32 / _LANES_IN_A_REGISTER)
-        else:
-            total += times * _scalar_cost(op)
-    return total
-
-
-def _scalar_cost(op: Op) -> int:
-    """As `cost.own_cost`, but the processor does address arithmetic for nothing."""
-    is_address = op.kind in (ops.WIDEN, ops.ADD, ops.MUL) and op.result.type.name == "i64"
-    return 0 if is_address else 4 if op.kind in (ops.DIV, ops.SQRT) else cost.own_cost(op)
+def _can_repeat(loop: Op, inside: Sequence[Op]) -> bool:
+    """Whether running an iteration twice is the same as running it once."""
+    read = {op.attr.area for op in inside if op.kind in (ops.LOAD, ops.MODIFY)}
+    return not loop.results and read.isdisjoint(map(area_written, inside))
 
 
 class _Driver(Rewriter):
@@ -121,43 +82,50 @@ class _Driver(Rewriter):
             return None
         whole = self.chunks.get(op.operands[0], op)
         count, varying = cost.trips(whole), varying_values(body)
-        reason = _obstacle(inside, varying)
-        usual = list(cost.frequencies(body, usual_only=True))
-        work = sum(_scalar_cost(each) * times for each, times in usual)
-        if count is not None and count < _NARROWEST:
-            reason = "it is too short"
-        elif not reason and work < _WORK_FOR_AN_UPDATE * sum(
-            n for each, n in usual if each.kind is ops.MODIFY
-        ):
-            reason = "it is mostly updates of elements that lanes might share"
+        reason = (
+            self.near_the_limit(op) or _obstacle(inside, varying) or profit.why_not_try(body, count)
+        )
         if not reason:
-            width = _width(inside, varying, count)
+            may_overlap = whole is op and _can_repeat(op, inside)
+            width = profit.width(inside, varying, count, whole is not op, may_overlap)
             # Every chunk starts a whole number of vectors after the loop does, if its grain is one.
             is_even = whole is op or whole.attr.grain % width == 0
-            first = whole.operands[0] if is_even else op.operands[0]
-            lanes = self.widened(op, width, varying, first, count == width and whole is op)
-            if _vector_cost(lanes) < 0.8 * width * work:
-                return self.with_remainder(
-                    op, lanes, width, is_even and count is not None and not count % width
-                )
+            is_exact = is_even and count is not None and count % width == 0
+            overlaps = may_overlap and count is not None and not is_exact
+            first = whole.operands[0] if is_even and not overlaps else None
+            lanes = self.widened(op, width, varying, first, overlaps)
+            if profit.pays(body, lanes, width):
+                return self.with_remainder(op, lanes, width, is_exact or overlaps)
             reason = "its lanes' elements are too far apart in memory for it to pay"
         return self.add(op._replace(attr=op.attr._replace(verdict=f"not vectorised: {reason}")))
 
+    def near_the_limit(self, loop: Op) -> str | None:
+        end = loop.operands[1]
+        is_near = isinstance(end, Const) and end.value > i32.max - WIDEST_VECTOR
+        return "its counter would step past 32 bits" if is_near else None
+
     def widened(
-        self, loop: Op, width: int, varying: set[Value], first: Value, runs_once: bool
+        self, loop: Op, width: int, varying: set[Value], first: Value | None, overlaps: bool
     ) -> Region:
+        """The loop's body for `width` iterations. The counter steps from `first`, if that is given.
+
+        If it `overlaps`, the last vector starts early instead of leaving iterations over.
+        """
         (body,) = loop.regions
         b = Vectoriser(width, self.facts, varying, used_values(body))
         b.made.update(self.replaced)
         b.span = loop.span
 
         def iteration(counter: Value, *carried: Value) -> list[Value]:
+            if overlaps:
+                counter = b.op(ops.MIN, counter, b.plus(loop.operands[1], -width))
             index = Ramp(counter, tuple(range(width)))
-            if isinstance(first, Const) and runs_once and abs(first.value) < 1 << 20:
-                index = Ramp(const(0, i32), tuple(range(first.value, first.value + width)), 0)
-            elif isinstance(first, Const) and abs(first.value) < 1 << 30:
-                skew = first.value % width
-                index = Ramp(b.plus(counter, -skew), tuple(range(skew, skew + width)), width)
+            if isinstance(first, Const) and abs(first.value) < _NEAR_ZERO:
+                if cost.trips(loop) == width:
+                    index = Ramp(const(0, i32), tuple(range(first.value, first.value + width)), 0)
+                else:
+                    skew = first.value % width
+                    index = Ramp(b.plus(counter, -skew), tuple(range(skew, skew + width)), width)
             b.run(body, (index, *carried), None)
             return b.vectors(body.yields)
 
