@@ -49,7 +49,8 @@ def emit_module(program: Program, fast_math: bool = True, symbol: str | None = N
         _refuse_huge_frame(function)
         (_kernel if function is program.kernel else _real_function)(module, function)
     lines = [line for function in module.functions for line in (*function, Line(""))]
-    lines += [Line(text, None, "support") for text in (*module.declarations.values(), *METADATA)]
+    support = "\n".join((*module.declarations.values(), *METADATA))
+    lines += [Line(text, None, "support") for text in support.splitlines()]
     return Module(symbol, tuple(lines), tuple(module.sites), module.arguments)
 
 

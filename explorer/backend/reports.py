@@ -15,6 +15,14 @@ from explorer.typeir.scalars import f64, i64, u64
 
 # The work between two polls: about a tenth of a millisecond.
 FUEL = 1 << 18
+# An ordinary call would clobber the vector registers, and the loop would keep spilling them.
+_POLL = f"""\
+define internal preserve_allcc i32 @explorer.poll(ptr %context, i32 %thread) noinline nounwind {{
+  %word = getelementptr i8, ptr %context, i64 {Context.POLL * WORD}
+  %hook = load ptr, ptr %word
+  %status = call i32 %hook(ptr %context, i32 %thread)
+  ret i32 %status
+}}"""
 
 
 def _reported_as(type: Scalar) -> Scalar:
@@ -68,7 +76,8 @@ def _poll(w: FunctionWriter, op: Op) -> None:
     hot, w.lines = w.lines, w.cold
     w.begin(poll)
     w.do(f"store i32 {FUEL}, ptr %fuel")
-    w.exit_unless_ok(f"call i32 {w.context(Context.POLL)}(ptr %context, i32 {w.thread})")
+    w.module.declarations["poll"] = _POLL
+    w.exit_unless_ok(f"call preserve_allcc i32 @explorer.poll(ptr %context, i32 {w.thread})")
     w.do(f"br label %{following}")
     w.lines = hot
     w.begin(following)
