@@ -8,7 +8,7 @@ from typing import NamedTuple
 from explorer.backend.arithmetic import ARITHMETIC
 from explorer.backend.interface import WORD, Arguments, Context
 from explorer.backend.memory import MEMORY, Statement, load, store
-from explorer.backend.reports import FUEL, REPORTS
+from explorer.backend.reports import FUEL, REPORTS, burn_fuel, go_on_or_poll
 from explorer.backend.writer import (
     METADATA,
     UNLIKELY,
@@ -49,8 +49,7 @@ def emit_module(program: Program, fast_math: bool = True, symbol: str | None = N
         _refuse_huge_frame(function)
         (_kernel if function is program.kernel else _real_function)(module, function)
     lines = [line for function in module.functions for line in (*function, Line(""))]
-    support = "\n".join((*module.declarations.values(), *METADATA))
-    lines += [Line(text, None, "support") for text in support.splitlines()]
+    lines += [Line(text, None, "support") for text in (*module.declarations.values(), *METADATA)]
     return Module(symbol, tuple(lines), tuple(module.sites), module.arguments)
 
 
@@ -185,41 +184,78 @@ def _if(w: FunctionWriter, op: Op) -> None:
     _phis(w, op.results, *edges)
 
 
+class _Cycle:
+    """The top of a loop and the way back to it.
+
+    A call inside a loop makes LLVM keep its vectors in memory. So a loop that polls is two: the
+    inner one leaves when the fuel runs out, and the outer one polls and enters it again.
+    """
+
+    def __init__(self, w: FunctionWriter, hint: str, body: Region) -> None:
+        self.w = w
+        self.poll = next((op for op in body.ops if op.kind is ops.POLL), None)
+        self.body = body._replace(ops=tuple(op for op in body.ops if op is not self.poll))
+        self.top, self.back, self.polled = w.fresh(hint), w.fresh("again"), w.fresh("polled")
+        self.entry = w.fresh("resume") if self.poll else self.top
+
+    def open(
+        self, params: Sequence[Value], starts: Sequence[Value], nexts: Sequence[Value]
+    ) -> None:
+        """Begin at the top. The current block must already branch to `entry`."""
+        w, first = self.w, (self.w.block, starts)
+        if self.poll:
+            w.role, resumed = "support", [value.twin() for value in params]
+            w.begin(self.entry)
+            _phis(w, resumed, first, (self.polled, nexts))
+            w.do(f"br label %{self.top}")
+            w.role, first = "code", (self.entry, resumed)
+        w.begin(self.top)
+        _phis(w, params, first, (self.back, nexts))
+
+    def run_body(self) -> None:
+        if self.poll:
+            burn_fuel(self.w, self.poll)
+        _region(self.w, self.body)
+
+    def close(self) -> None:
+        """Write the block `back`, which returns to the top."""
+        self.w.begin(self.back)
+        if self.poll:
+            go_on_or_poll(self.w, self.top, self.entry, self.polled)
+        else:
+            self.w.do(f"br label %{self.top}")
+
+
 def _for(w: FunctionWriter, op: Op) -> None:
     """A loop that tests at the bottom, behind one test for whether it runs at all."""
     (body,), (begin, end, *starts) = op.regions, op.operands
-    top, latch, done = w.fresh("for"), w.fresh("next"), w.fresh("endfor")
-    counter, before = body.params[0], w.block
-    following = counter.twin()
-    w.do(f"br i1 {w.temp(f'icmp slt {w.typed(begin)}, {w.ref(end)}')}, label %{top}, label %{done}")
-    w.begin(top)
-    _phis(w, body.params, (before, (begin, *starts)), (latch, (following, *body.yields)))
-    _region(w, body)
-    w.do(f"br label %{latch}")
-    w.begin(latch)
+    cycle, done, before = _Cycle(w, "for", body), w.fresh("endfor"), w.block
+    counter, following = body.params[0], body.params[0].twin()
+    runs = w.temp(f"icmp slt {w.typed(begin)}, {w.ref(end)}")
+    w.do(f"br i1 {runs}, label %{cycle.entry}, label %{done}")
+    cycle.open(body.params, (begin, *starts), (following, *body.yields))
+    cycle.run_body()
     w.define(following, f"add nsw {w.typed(counter)}, {op.attr.lanes}")
-    again = w.temp(f"icmp slt {w.typed(following)}, {w.ref(end)}")
-    w.do(f"br i1 {again}, label %{top}, label %{done}")
+    again, last = w.temp(f"icmp slt {w.typed(following)}, {w.ref(end)}"), w.block
+    w.do(f"br i1 {again}, label %{cycle.back}, label %{done}")
+    cycle.close()
     w.begin(done)
-    _phis(w, op.results, (before, starts), (latch, body.yields))
+    _phis(w, op.results, (before, starts), (last, body.yields))
 
 
 def _while(w: FunctionWriter, op: Op) -> None:
     test, body = op.regions
-    top, inside, latch, done = (w.fresh(hint) for hint in ("while", "do", "again", "endwhile"))
-    before = w.block
-    w.do(f"br label %{top}")
-    w.begin(top)
-    _phis(w, test.params, (before, op.operands), (latch, body.yields))
+    cycle, inside, done = _Cycle(w, "while", body), w.fresh("do"), w.fresh("endwhile")
+    w.do(f"br label %{cycle.entry}")
+    cycle.open(test.params, op.operands, body.yields)
     _region(w, test)
     passed_on = (w.block, test.yields[1:])
     w.do(f"br {w.typed(test.yields[0])}, label %{inside}, label %{done}")
     w.begin(inside)
     _phis(w, body.params, passed_on)
-    _region(w, body)
-    w.do(f"br label %{latch}")
-    w.begin(latch)
-    w.do(f"br label %{top}")
+    cycle.run_body()
+    w.do(f"br label %{cycle.back}")
+    cycle.close()
     w.begin(done)
     _phis(w, op.results, passed_on)
 

@@ -15,14 +15,6 @@ from explorer.typeir.scalars import f64, i64, u64
 
 # The work between two polls: about a tenth of a millisecond.
 FUEL = 1 << 18
-# An ordinary call would clobber the vector registers, and the loop would keep spilling them.
-_POLL = f"""\
-define internal preserve_allcc i32 @explorer.poll(ptr %context, i32 %thread) noinline nounwind {{
-  %word = getelementptr i8, ptr %context, i64 {Context.POLL * WORD}
-  %hook = load ptr, ptr %word
-  %status = call i32 %hook(ptr %context, i32 %thread)
-  ret i32 %status
-}}"""
 
 
 def _reported_as(type: Scalar) -> Scalar:
@@ -67,21 +59,34 @@ def _print(w: FunctionWriter, op: Op) -> None:
     w.exit_unless_ok(f"call i32 {w.context(Context.PRINT)}({arguments})")
 
 
-def _poll(w: FunctionWriter, op: Op) -> None:
+def burn_fuel(w: FunctionWriter, poll: Op) -> None:
     w.role, w.burns_fuel = "support", True
-    following, poll = w.fresh("polled"), w.fresh("poll")
-    fuel = w.temp(f"sub i32 {w.temp('load i32, ptr %fuel')}, {op.attr}", "fuel")
-    w.do(f"store i32 {fuel}, ptr %fuel")
-    w.do(f"br i1 {w.temp(f'icmp sge i32 {fuel}, 0')}, label %{following}, label %{poll}, {LIKELY}")
+    w.do(f"store i32 {w.temp(f'sub i32 {_fuel(w)}, {poll.attr}', 'fuel')}, ptr %fuel")
+    w.role = "code"
+
+
+def _fuel(w: FunctionWriter) -> str:
+    return w.temp("load i32, ptr %fuel")
+
+
+def go_on_or_poll(w: FunctionWriter, going_on: str, after_poll: str, polled: str) -> None:
+    """End the block. If the fuel has run out, poll first and come from the block `polled`."""
+    w.role, poll = "support", w.fresh("poll")
+    has_fuel = w.temp(f"icmp sge i32 {_fuel(w)}, 0")
+    w.do(f"br i1 {has_fuel}, label %{going_on}, label %{poll}, {LIKELY}")
     hot, w.lines = w.lines, w.cold
     w.begin(poll)
     w.do(f"store i32 {FUEL}, ptr %fuel")
-    w.module.declarations["poll"] = _POLL
-    w.exit_unless_ok(f"call preserve_allcc i32 @explorer.poll(ptr %context, i32 {w.thread})")
-    w.do(f"br label %{following}")
-    w.lines = hot
+    w.exit_unless_ok(f"call i32 {w.context(Context.POLL)}(ptr %context, i32 {w.thread})", polled)
+    w.do(f"br label %{after_poll}")
+    w.lines, w.role = hot, "code"
+
+
+def _poll(w: FunctionWriter, op: Op) -> None:
+    following = w.fresh("ready")
+    burn_fuel(w, op)
+    go_on_or_poll(w, following, following, w.fresh("polled"))
     w.begin(following)
-    w.role = "code"
 
 
 REPORTS: dict[OpDef, Statement] = {ops.CHECK: _check, ops.PRINT: _print, ops.POLL: _poll}

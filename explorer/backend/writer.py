@@ -159,10 +159,10 @@ class FunctionWriter:
     def context(self, word: Context, type: str = "ptr") -> str:
         return self.temp(f"load {type}, ptr {self.word('%context', word)}", word.name.lower())
 
-    def exit_unless_ok(self, call: str) -> None:
+    def exit_unless_ok(self, call: str, following: str | None = None) -> None:
         """Make a call that returns a status, and leave if it is not zero."""
         ok = self.temp(f"icmp eq i32 {self.temp(call, 'status')}, 0")
-        following = self.fresh("ok")
+        following = following or self.fresh("ok")
         self.do(f"br i1 {ok}, label %{following}, label %exit, {LIKELY}")
         self.begin(following)
         self.can_fail = True

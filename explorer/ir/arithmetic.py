@@ -7,6 +7,7 @@ The front end adds a check wherever that answer would hide a mistake.
 from __future__ import annotations
 
 import math
+import struct
 from collections.abc import Callable
 from typing import Any
 
@@ -17,15 +18,24 @@ from explorer.typeir import Float, Int, Scalar
 Number = int | float
 
 
+_SINGLE, _HALF = struct.Struct("=f"), struct.Struct("=e")
+
+
+def _rounded(value: float, format: struct.Struct) -> float:
+    try:
+        return float(format.unpack(format.pack(value))[0])
+    except OverflowError:
+        return math.copysign(math.inf, value)
+
+
 def fit(value: Any, type: Scalar) -> Number:
     """Round a number to a float type, or wrap it into an integer type."""
     if isinstance(type, Float):
         if type.bits == 64:
             return float(value)
-        with np.errstate(all="ignore"):
-            # Halves go through f32, as they do in the generated code.
-            single = np.float32(value)
-            return float(single if type.bits == 32 else np.float16(single))
+        # Halves go through f32, as they do in the generated code.
+        single = _rounded(float(value), _SINGLE)
+        return single if type.bits == 32 else _rounded(single, _HALF)
     wrapped = int(value) & (1 << type.bits) - 1
     if isinstance(type, Int) and wrapped > type.max:
         return wrapped - (1 << type.bits)

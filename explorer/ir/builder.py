@@ -47,13 +47,11 @@ class Builder:
 
     def op(self, kind: OpDef, *operands: Value | float) -> Value:
         """Emit arithmetic or a comparison. Plain numbers take the other operands' type."""
-        model = next(
-            each for each in operands[kind is ops.SELECT :] if not isinstance(each, int | float)
-        )
+        model = next(each for each in operands[kind is ops.SELECT :] if isinstance(each, Value))
         values = [
-            const((each,) * model.lanes if model.lanes > 1 else each, model.type)
-            if isinstance(each, int | float)
-            else each
+            each
+            if isinstance(each, Value)
+            else const((each,) * model.lanes if model.lanes > 1 else each, model.type)
             for each in operands
         ]
         type = u1 if kind in ops.PREDICATES else model.type

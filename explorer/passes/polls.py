@@ -41,6 +41,7 @@ def _polled(region: Region, is_chunk: bool = False) -> tuple[Region, int]:
                 total += work
             else:
                 regions[-1] = _with_poll(regions[-1], work, op)
+                total += work  # A loop polls only on its way back to the top.
             op = op._replace(regions=tuple(regions))
         done.append(op)
     return region._replace(ops=tuple(done)), total

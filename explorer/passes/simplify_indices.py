@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from explorer.ir import Const, Function, Memory, Op, Program, Region, Value, const, ops
 from explorer.ir.builder import Body
-from explorer.passes.facts import Facts, Linear
+from explorer.passes.facts import Facts, Linear, fits
 from explorer.passes.fold import fold
 from explorer.passes.rewriter import Numbering, Results
 from explorer.passes.target import Target
@@ -98,7 +98,7 @@ class _Simplifier(Numbering):
         if op.kind in ops.PREDICATES:
             verdict = self.decide(op)
             return None if verdict is None else const(verdict, u1)
-        if op.kind is ops.FLOORDIV or op.kind is ops.MOD:
+        if op.kind in (ops.FLOORDIV, ops.MOD, ops.QUOT, ops.REM):
             return self.divide(op)
         if op.kind is ops.WIDEN:
             form = self.facts.exact(op.operands[0])
@@ -145,18 +145,22 @@ class _Simplifier(Numbering):
         if not isinstance(divisor, Const) or divisor.value < 1:
             return None
         n, type, form = divisor.value, value.type, self.facts.exact(value)
+        floors, wants_rest = op.kind in (ops.FLOORDIV, ops.MOD), op.kind in (ops.MOD, ops.REM)
+        # Without negative numbers, rounding down and rounding toward zero are the same.
+        either_way = self.facts.range(value)[0] >= 0
+        if not floors and not either_way:
+            return None
         whole = Linear({v: factor // n for v, factor in form.terms.items() if factor % n == 0})
         rest = form.plus(whole, -n)
         low, high = self.facts.span(rest)
         if low // n == high // n:
             carry = Linear({}, low // n)
-            return self.sum(rest.plus(carry, -n) if op.kind is ops.MOD else whole.plus(carry), type)
-        if whole.terms and isinstance(type, Int) and type.min <= low and high <= type.max:
-            part = self.op(op.kind, self.sum(rest, type), divisor)
-            return part if op.kind is ops.MOD else self.plus(self.sum(whole, type), part)
-        if self.facts.range(value)[0] >= 0 and n & n - 1:
-            # Without negative numbers, rounding toward zero is the same and is cheaper.
-            return self.op(ops.REM if op.kind is ops.MOD else ops.QUOT, value, divisor)
+            return self.sum(rest.plus(carry, -n) if wants_rest else whole.plus(carry), type)
+        if whole.terms and fits((low, high), value):
+            part = self.op(ops.MOD if wants_rest else ops.FLOORDIV, self.sum(rest, type), divisor)
+            return part if wants_rest else self.plus(self.sum(whole, type), part)
+        if floors and either_way and n & n - 1:
+            return self.op(ops.REM if wants_rest else ops.QUOT, value, divisor)  # This is cheaper.
         return None
 
     def rebuilt(self, offset: Value) -> Value:

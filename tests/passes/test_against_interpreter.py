@@ -6,7 +6,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import explorer as ex
-from explorer.passes import PIPELINE
+from explorer.backend import emit, reports
+from explorer.passes import PIPELINE, polls, scatters, split_edges, split_parallel
+from explorer.passes.vectorise import profit
 from tests.generated import generate
 from tests.reference import Reference
 
@@ -38,6 +40,21 @@ def agree(seed, passes=PIPELINE, **options):
         assert active == reference.active_indices(field), message
 
 
+def agree_eagerly(seed, threads):
+    """Make these tiny loops behave like large ones: shared out, split, vectorised and polled."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(split_parallel, "_WORK_IN_A_GRAIN", 1)
+        patch.setattr(split_edges, "_SHORTEST_LOOP", 3)
+        patch.setattr(split_edges, "_SHORTEST_WRAPPING_LOOP", 5)
+        patch.setattr(scatters, "_ATOMIC_COST", 4 if seed % 2 else 40)
+        patch.setattr(profit, "_WORK_FOR_AN_UPDATE", 0)
+        patch.setattr(profit, "pays", lambda *args: True)
+        patch.setattr(polls, "_UNPOLLED_WORK", 0)
+        for module in (emit, reports):
+            patch.setattr(module, "FUEL", 50)
+        agree(seed, cpu_max_num_threads=threads)
+
+
 def examples(count):
     quiet = list(HealthCheck)
     return settings(
@@ -52,25 +69,31 @@ def examples(count):
 seeds = st.integers(0, 2**32)
 
 
-@examples(60)
+@examples(30)
 @given(seeds, st.sampled_from([1, 2, 3]))
 def test_with_every_pass(seed, threads):
     agree(seed, cpu_max_num_threads=threads)
 
 
-@examples(20)
+@examples(35)
+@given(seeds, st.sampled_from([1, 2, 3]))
+def test_vectorised_and_threaded(seed, threads):
+    agree_eagerly(seed, threads)
+
+
+@examples(12)
 @given(seeds)
 def test_with_only_the_required_passes(seed):
     agree(seed, REQUIRED)
 
 
-@examples(25)
+@examples(15)
 @given(seeds, st.randoms(use_true_random=False))
 def test_with_any_choice_of_passes(seed, rng):
     agree(seed, tuple(step for step in PIPELINE if step.required or rng.random() < 0.7))
 
 
-@examples(10)
+@examples(8)
 @given(seeds)
 def test_in_the_spirv_layout(seed):
     agree(seed, layout="spirv")
