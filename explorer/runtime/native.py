@@ -41,6 +41,10 @@ def _keep_forever(thing: object) -> None:
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(thing))
 
 
+def _checkpoint() -> None:
+    """Called by a long kernel: on entering a function, Python acts on any pending interrupt."""
+
+
 class Native:
     """The support code's addresses, and `enter`, the built-in function that launches a kernel."""
 
@@ -52,6 +56,8 @@ class Native:
             name: ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
             for name in re.findall(r"^declare \w+ @(Py\w+)", text, re.MULTILINE)
         }
+        imports["checkpoint"] = id(_checkpoint)
+        _keep_forever(_checkpoint)
         exports = re.findall(r"^define \w+ @(\w+)", text, re.MULTILINE)
         self.library = jit.Library(jit.object_code(text), exports, imports)
         self.symbols = self.library.symbols

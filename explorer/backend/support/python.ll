@@ -5,7 +5,7 @@ declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
 declare i32 @PyGILState_Ensure()
 declare void @PyGILState_Release(i32)
-declare i32 @PyErr_CheckSignals()
+declare ptr @PyObject_CallNoArgs(ptr)
 declare ptr @PyErr_Occurred()
 declare ptr @PyBytes_AsString(ptr)
 declare i64 @PyBytes_Size(ptr)
@@ -14,6 +14,7 @@ declare ptr @PyObject_CallFunctionObjArgs(ptr, ...)
 declare ptr @PyLong_FromLongLong(i64)
 declare void @Py_IncRef(ptr)
 declare void @Py_DecRef(ptr)
+@checkpoint = external global i8
 declare i32 @timespec_get(ptr, i32)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 
@@ -23,7 +24,8 @@ define internal i32 @stop(ptr %context) noinline {
   ret i32 2
 }
 
-; Only the launching thread may run Python's signal handlers. It does so about every 16 ms.
+; Only the launching thread may run Python's signal handlers. It does so about every 16 ms, by
+; calling an empty Python function, which also raises what another thread has asked it to raise.
 define i32 @python_poll(ptr %context, i32 %thread) {
 entry:
   %time = alloca [2 x i64]
@@ -46,9 +48,10 @@ clock:
   br i1 %due, label %ask, label %done
 ask:
   %state = call i32 @PyGILState_Ensure()
-  %raised = call i32 @PyErr_CheckSignals()
+  %answer = call ptr @PyObject_CallNoArgs(ptr @checkpoint)
+  call void @Py_DecRef(ptr %answer)
   call void @PyGILState_Release(i32 %state)
-  %quiet = icmp eq i32 %raised, 0
+  %quiet = icmp ne ptr %answer, null
   br i1 %quiet, label %done, label %interrupted
 interrupted:
   %stopped = call i32 @stop(ptr %context)
