@@ -161,6 +161,9 @@ TRACE, DEBUG, INFO, WARN, ERROR, CRITICAL = "trace debug info warn error critica
 # Names whose modules are slow to import, and are loaded on first use.
 _LAZY: dict[str, str] = {
     "TensorSpec": "explorer.formats.tensor_specs",
+    "aot": "explorer.aot",
+    "elementwise": "explorer.aot.operators",
+    "graph": "explorer.aot.graph",
     "read_specs": "explorer.formats.tensor_specs",
     "read_training_log": "explorer.formats.training_logs",
 }
@@ -352,7 +355,8 @@ __all__ = [
 def __getattr__(name: str) -> Any:
     if name not in _LAZY:
         _out_of_scope.refuse(__name__, name)
-    return getattr(importlib.import_module(_LAZY[name]), name)
+    module = importlib.import_module(_LAZY[name])
+    return module if name in ("aot", "graph") else getattr(module, name)
 
 
 def __dir__() -> list[str]:

@@ -11,8 +11,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from explorer.aot import folders
 from explorer.errors import ExplorerError
 from explorer.layout_commands import declare_diff, declare_layout
+from explorer.views.module_views import module_text
 
 if TYPE_CHECKING:
     Commands = argparse._SubParsersAction[argparse.ArgumentParser]
@@ -28,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
         prog="explorer", description="See where data lives and what a compiler does with it."
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for declare in (_declare_lab, declare_layout, declare_diff):
+    for declare in (_declare_lab, declare_layout, declare_diff, _declare_module):
         declare(commands)
     args, extra = parser.parse_known_args(argv)
     if extra and "extra" not in args:
@@ -43,6 +45,21 @@ def main(argv: Sequence[str] | None = None) -> int:
     except (ExplorerError, OSError) as error:
         print(f"explorer: {error}", file=sys.stderr)
         return 2
+
+
+def _declare_module(commands: Commands) -> None:
+    parser = commands.add_parser(
+        "module",
+        help="check a saved module and list what it holds",
+        description="Check every file of a saved module and list what it holds. None of it runs.",
+    )
+    parser.add_argument("path", metavar="PATH", help="the module's folder")
+    parser.set_defaults(run=_module)
+
+
+def _module(args: argparse.Namespace) -> int:
+    print(module_text(folders.read(args.path).manifest, limit=None))
+    return 0
 
 
 def _declare_lab(commands: Commands) -> None:

@@ -1,0 +1,219 @@
+define internal i32 @kept.scatter.kernel.loop1(ptr %context, ptr %captured, i32 %begin.24, i32 %end.25, i32 %thread) nounwind {
+entry:
+  %args = load ptr, ptr %captured
+  %v1 = getelementptr i8, ptr %captured, i64 8
+  %v2 = load i8, ptr %v1, align 8
+  %v3 = icmp ne i8 %v2, zeroinitializer
+  %v4 = getelementptr i8, ptr %captured, i64 16
+  %v5 = load i32, ptr %v4, align 8
+  %v6 = getelementptr i8, ptr %captured, i64 24
+  %v7 = load i32, ptr %v6, align 8
+  %v8 = getelementptr i8, ptr %captured, i64 32
+  %v9 = load i64, ptr %v8, align 8
+  %v10 = getelementptr i8, ptr %captured, i64 40
+  %v11 = load ptr, ptr %v10, align 8
+  %v12 = getelementptr i8, ptr %captured, i64 48
+  %v13 = load i8, ptr %v12, align 8
+  %v14 = icmp ne i8 %v13, zeroinitializer
+  %v15 = getelementptr i8, ptr %captured, i64 56
+  %v16 = load i64, ptr %v15, align 8
+  %v17 = getelementptr i8, ptr %captured, i64 64
+  %v18 = load ptr, ptr %v17, align 8
+  %v19 = getelementptr i8, ptr %captured, i64 72
+  %amount.20 = load i32, ptr %v19, align 8
+  %v26 = icmp slt i32 %begin.24, %end.25
+  br i1 %v26, label %for.21, label %endfor.23
+for.21:
+  %n.28 = phi i32 [%begin.24, %entry], [%n.27, %next.22]
+  br i1 %v3, label %ok.29, label %failed.30, !prof !0
+ok.29:
+  %v41 = sext i32 %n.28 to i64
+  %v42 = mul i64 %v41, %v9
+  %cells.43 = getelementptr i8, ptr %v11, i64 %v42
+  %v44 = load i32, ptr %cells.43, align 1
+  br i1 %v14, label %ok.45, label %failed.46, !prof !0
+ok.45:
+  %v57 = add i64 %v16, %v42
+  %cells.58 = getelementptr i8, ptr %v11, i64 %v57
+  %v59 = load i32, ptr %cells.58, align 1
+  %v60 = icmp ult i32 %v44, 32
+  %v61 = icmp ult i32 %v59, 32
+  %v62 = and i1 %v60, %v61
+  br i1 %v62, label %ok.63, label %failed.64, !prof !0
+ok.63:
+  %v71 = ashr i32 %v44, 3
+  %v72 = sext i32 %v71 to i64
+  %v73 = mul i64 %v72, 4
+  %v74 = ashr i32 %v59, 3
+  %v75 = sext i32 %v74 to i64
+  %v76 = add i64 %v73, %v75
+  %v77 = mul i64 %v76, 8
+  %v78 = add i64 %v77, 168
+  %v79 = mul i64 %v72, 32
+  %v80 = mul i64 %v75, 8
+  %v81 = add i64 %v79, %v80
+  %v82 = add i64 %v81, 168
+  %pointer.83 = getelementptr i8, ptr %v18, i64 %v82
+  %v84 = load atomic ptr, ptr %pointer.83 acquire, align 8
+  %v85 = icmp eq ptr %v84, null
+  br i1 %v85, label %then.86, label %endif.88
+then.86:
+  %v89 = getelementptr i8, ptr %context, i64 24
+  %trees.90 = load ptr, ptr %v89
+  %v91 = getelementptr i8, ptr %trees.90, i64 8
+  %heap.92 = load ptr, ptr %v91
+  %pointer.93 = getelementptr i8, ptr %v18, i64 %v78
+  %v94 = getelementptr i8, ptr %context, i64 88
+  %allocate.95 = load ptr, ptr %v94
+  %v96 = call ptr %allocate.95(ptr %heap.92, i32 6, i64 264, ptr %pointer.93)
+  %v97 = icmp ne ptr %v96, null
+  br i1 %v97, label %ok.98, label %failed.99, !prof !0
+ok.98:
+  br label %endif.88
+endif.88:
+  %v103 = phi ptr [%v84, %ok.63], [%v96, %ok.98]
+  %v104 = and i32 %v44, 7
+  %v105 = sext i32 %v104 to i64
+  %v106 = mul i64 %v105, 8
+  %v107 = and i32 %v59, 7
+  %v108 = sext i32 %v107 to i64
+  %v109 = add i64 %v106, %v108
+  %v110 = ashr i64 %v109, 3
+  %v111 = and i64 %v109, 7
+  %v112 = trunc i64 %v111 to i8
+  %v113 = and i8 %v112, 7
+  %v114 = shl i8 1, %v113
+  %v115 = add i64 %v110, 256
+  %mask.116 = getelementptr i8, ptr %v103, i64 %v115
+  %v117 = load i8, ptr %mask.116, align 1
+  %v118 = and i8 %v117, %v114
+  %v119 = icmp ne i8 %v118, 0
+  %v120 = xor i1 %v119, true
+  br i1 %v120, label %then.121, label %endif.123
+then.121:
+  %mask.124 = getelementptr i8, ptr %v103, i64 %v115
+  %v125 = atomicrmw or ptr %mask.124, i8 %v114 monotonic
+  br label %endif.123
+endif.123:
+  %v126 = mul i64 %v105, 32
+  %v127 = mul i64 %v108, 4
+  %v128 = add i64 %v126, %v127
+  %grid.129 = getelementptr i8, ptr %v103, i64 %v128
+  %v130 = atomicrmw add ptr %grid.129, i32 %amount.20 monotonic
+  br label %next.22
+next.22:
+  %n.27 = add nsw i32 %n.28, 1
+  %v131 = icmp slt i32 %n.27, %end.25
+  br i1 %v131, label %for.21, label %endfor.23
+endfor.23:
+  ret i32 0
+failed.30:
+  %v31 = getelementptr i8, ptr %context, i64 56
+  %fail.32 = load ptr, ptr %v31
+  %v33 = call ptr %fail.32(ptr %context, i32 0)
+  %v34 = sext i32 %n.28 to i64
+  store i64 %v34, ptr %v33, align 8
+  %v35 = sext i32 0 to i64
+  %v36 = getelementptr i8, ptr %v33, i64 8
+  store i64 %v35, ptr %v36, align 8
+  %v37 = sext i32 %v5 to i64
+  %v38 = getelementptr i8, ptr %v33, i64 16
+  store i64 %v37, ptr %v38, align 8
+  %v39 = sext i32 %v7 to i64
+  %v40 = getelementptr i8, ptr %v33, i64 24
+  store i64 %v39, ptr %v40, align 8
+  br label %exit
+failed.46:
+  %v47 = getelementptr i8, ptr %context, i64 56
+  %fail.48 = load ptr, ptr %v47
+  %v49 = call ptr %fail.48(ptr %context, i32 1)
+  %v50 = sext i32 %n.28 to i64
+  store i64 %v50, ptr %v49, align 8
+  %v51 = sext i32 1 to i64
+  %v52 = getelementptr i8, ptr %v49, i64 8
+  store i64 %v51, ptr %v52, align 8
+  %v53 = sext i32 %v5 to i64
+  %v54 = getelementptr i8, ptr %v49, i64 16
+  store i64 %v53, ptr %v54, align 8
+  %v55 = sext i32 %v7 to i64
+  %v56 = getelementptr i8, ptr %v49, i64 24
+  store i64 %v55, ptr %v56, align 8
+  br label %exit
+failed.64:
+  %v65 = getelementptr i8, ptr %context, i64 56
+  %fail.66 = load ptr, ptr %v65
+  %v67 = call ptr %fail.66(ptr %context, i32 2)
+  %v68 = sext i32 %v44 to i64
+  store i64 %v68, ptr %v67, align 8
+  %v69 = sext i32 %v59 to i64
+  %v70 = getelementptr i8, ptr %v67, i64 8
+  store i64 %v69, ptr %v70, align 8
+  br label %exit
+failed.99:
+  %v100 = getelementptr i8, ptr %context, i64 56
+  %fail.101 = load ptr, ptr %v100
+  %v102 = call ptr %fail.101(ptr %context, i32 3)
+  br label %exit
+exit:
+  %v132 = getelementptr i8, ptr %context, i64 8
+  %status.133 = load i32, ptr %v132
+  ret i32 %status.133
+}
+
+define i32 @kept.scatter.kernel(ptr %context, ptr %args) nounwind {
+entry:
+  %captured.17 = alloca [10 x i64], align 8
+  %amount.1 = load i32, ptr %args, align 8
+  %v2 = getelementptr i8, ptr %args, i64 16
+  %v3 = load i32, ptr %v2, align 8
+  %v4 = getelementptr i8, ptr %args, i64 24
+  %v5 = load i32, ptr %v4, align 8
+  %v6 = icmp ult i32 0, %v5
+  %v7 = getelementptr i8, ptr %args, i64 32
+  %v8 = load i64, ptr %v7, align 8
+  %v9 = getelementptr i8, ptr %args, i64 40
+  %v10 = load i64, ptr %v9, align 8
+  %v11 = getelementptr i8, ptr %args, i64 8
+  %v12 = load ptr, ptr %v11, align 8
+  %v13 = icmp ult i32 1, %v5
+  %v14 = getelementptr i8, ptr %context, i64 24
+  %trees.15 = load ptr, ptr %v14
+  %v16 = load ptr, ptr %trees.15
+  store ptr %args, ptr %captured.17
+  %v18 = getelementptr i8, ptr %captured.17, i64 8
+  %v19 = zext i1 %v6 to i8
+  store i8 %v19, ptr %v18, align 8
+  %v20 = getelementptr i8, ptr %captured.17, i64 16
+  store i32 %v3, ptr %v20, align 8
+  %v21 = getelementptr i8, ptr %captured.17, i64 24
+  store i32 %v5, ptr %v21, align 8
+  %v22 = getelementptr i8, ptr %captured.17, i64 32
+  store i64 %v8, ptr %v22, align 8
+  %v23 = getelementptr i8, ptr %captured.17, i64 40
+  store ptr %v12, ptr %v23, align 8
+  %v24 = getelementptr i8, ptr %captured.17, i64 48
+  %v25 = zext i1 %v13 to i8
+  store i8 %v25, ptr %v24, align 8
+  %v26 = getelementptr i8, ptr %captured.17, i64 56
+  store i64 %v10, ptr %v26, align 8
+  %v27 = getelementptr i8, ptr %captured.17, i64 64
+  store ptr %v16, ptr %v27, align 8
+  %v28 = getelementptr i8, ptr %captured.17, i64 72
+  store i32 %amount.1, ptr %v28, align 8
+  %v29 = getelementptr i8, ptr %context, i64 40
+  %threads.30 = load i32, ptr %v29
+  %v31 = getelementptr i8, ptr %context, i64 112
+  %parallel_for.32 = load ptr, ptr %v31
+  %status.33 = call i32 %parallel_for.32(ptr %context, ptr @kept.scatter.kernel.loop1, ptr %captured.17, i32 0, i32 %v3, i32 2112, i32 %threads.30)
+  %v34 = icmp eq i32 %status.33, 0
+  br i1 %v34, label %ok.35, label %exit, !prof !0
+ok.35:
+  ret i32 0
+exit:
+  %v36 = getelementptr i8, ptr %context, i64 8
+  %status.37 = load i32, ptr %v36
+  ret i32 %status.37
+}
+
+!0 = !{!"branch_weights", i32 1048576, i32 1}
+!1 = !{!"branch_weights", i32 1, i32 1048576}

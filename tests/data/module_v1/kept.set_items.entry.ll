@@ -1,0 +1,46 @@
+define i32 @kept_set_items(ptr %context, i32 %p0, i32 %p1, i16 %p2) {
+entry:
+  %args = alloca [3 x i64], align 8
+  %v0 = getelementptr i64, ptr %args, i64 2
+  store i16 %p2, ptr %v0
+  %v1 = getelementptr i64, ptr %args, i64 1
+  store i32 %p1, ptr %v1
+  %v2 = getelementptr i64, ptr %args, i64 0
+  store i32 %p0, ptr %v2
+  %v3 = select i1 true, ptr @kept.set_items.kernel, ptr @kept.set_items.kernel
+  %v4 = select i1 true, ptr @constant10, ptr @constant21
+  %status = call i32 @kept_rt_launch(ptr %context, i1 true, ptr %v3, ptr %args, ptr %v4)
+  %v5 = icmp eq i32 %status, 0
+  br i1 %v5, label %answer, label %done
+answer:
+  br label %done
+done:
+  ret i32 %status
+}
+
+@constant0 = private constant [12 x i8] c"`items[%lld\00"
+@constant1 = private constant [7 x i8] c", %lld\00"
+@constant2 = private constant [64 x i8] c"]` is out of bounds: `items` has shape (2, 64) (in set, line 4)\00"
+@constant3 = private constant [3 x {ptr, i64}] [{ptr, i64} {ptr @constant0, i64 1}, {ptr, i64} {ptr @constant1, i64 1}, {ptr, i64} {ptr @constant2, i64 0}]
+@constant4 = private constant [66 x i8] c"there is not enough memory to activate this cell (in set, line 4)\00"
+@constant5 = private constant [1 x {ptr, i64}] [{ptr, i64} {ptr @constant4, i64 0}]
+@constant6 = private constant [66 x i8] c"there is not enough memory to activate this cell (in set, line 4)\00"
+@constant7 = private constant [1 x {ptr, i64}] [{ptr, i64} {ptr @constant6, i64 0}]
+@constant8 = private constant [66 x i8] c"there is not enough memory to activate this cell (in set, line 4)\00"
+@constant9 = private constant [1 x {ptr, i64}] [{ptr, i64} {ptr @constant8, i64 0}]
+@constant10 = private constant [4 x ptr] [ptr @constant3, ptr @constant5, ptr @constant7, ptr @constant9]
+@constant11 = private constant [12 x i8] c"`items[%lld\00"
+@constant12 = private constant [7 x i8] c", %lld\00"
+@constant13 = private constant [64 x i8] c"]` is out of bounds: `items` has shape (2, 64) (in set, line 4)\00"
+@constant14 = private constant [3 x {ptr, i64}] [{ptr, i64} {ptr @constant11, i64 1}, {ptr, i64} {ptr @constant12, i64 1}, {ptr, i64} {ptr @constant13, i64 0}]
+@constant15 = private constant [66 x i8] c"there is not enough memory to activate this cell (in set, line 4)\00"
+@constant16 = private constant [1 x {ptr, i64}] [{ptr, i64} {ptr @constant15, i64 0}]
+@constant17 = private constant [66 x i8] c"there is not enough memory to activate this cell (in set, line 4)\00"
+@constant18 = private constant [1 x {ptr, i64}] [{ptr, i64} {ptr @constant17, i64 0}]
+@constant19 = private constant [66 x i8] c"there is not enough memory to activate this cell (in set, line 4)\00"
+@constant20 = private constant [1 x {ptr, i64}] [{ptr, i64} {ptr @constant19, i64 0}]
+@constant21 = private constant [4 x ptr] [ptr @constant14, ptr @constant16, ptr @constant18, ptr @constant20]
+declare i32 @kept_rt_launch(ptr, i1, ptr, ptr, ptr)
+declare i32 @kept_rt_refuse(ptr)
+declare ptr @kept_rt_in_use()
+declare i32 @kept.set_items.kernel(ptr, ptr)
