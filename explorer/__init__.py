@@ -160,6 +160,9 @@ TRACE, DEBUG, INFO, WARN, ERROR, CRITICAL = "trace debug info warn error critica
 
 # Names whose modules are slow to import, and are loaded on first use.
 _LAZY: dict[str, str] = {
+    "explore": "explorer.widgets.workbench",
+    "inspect": "explorer.analysis.inspection",
+    "watch": "explorer.widgets.watcher",
     "TensorSpec": "explorer.formats.tensor_specs",
     "aot": "explorer.aot",
     "elementwise": "explorer.aot.operators",

@@ -149,8 +149,8 @@ class Compilation(Displayable):
     def _widget(self) -> Any:
         return importlib.import_module("explorer.widgets.inspector").Inspector(self)
 
-    def _repr_mimebundle_(self, **options: Any) -> Any:
-        return self._widget()._repr_mimebundle_(**options)
+    def _ipython_display_(self) -> None:
+        self._widget()._ipython_display_()
 
 
 def _loops_in(region: Region, chunks: Op | None) -> Iterator[tuple[Op, Op | None]]:

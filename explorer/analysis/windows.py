@@ -149,13 +149,15 @@ def _dense_values(leaf: Leaf, key: Sequence[int | slice]) -> Array:
     shape = [len(each) for each, part in zip(along, key, strict=True) if isinstance(part, slice)]
     if not (leaf.storage and leaf.site):
         return np.zeros(shape, leaf.dtype.numpy)
-    grids = np.ix_(*along)
-    digits = sorted(
-        (digit for level in leaf.site.levels for digit in level.digits if digit.extent > 1),
-        key=lambda digit: (digit.position, -digit.divisor),
-    )
-    coordinates = tuple(grids[d.position] // d.divisor % d.extent for d in digits)
+    coordinates = digit_coordinates(leaf.site, np.ix_(*along))
     return np.array(leaf.storage.digits_view(leaf.site)[coordinates]).reshape(shape)
+
+
+def digit_coordinates(site: Site, indices: Sequence[Array]) -> tuple[Array, ...]:
+    """Indices on each axis, counted from zero, as an index into a storage's `digits_view`."""
+    digits = [digit for level in site.levels for digit in level.digits if digit.extent > 1]
+    digits.sort(key=lambda digit: (digit.position, -digit.divisor))
+    return tuple(indices[digit.position] // digit.divisor % digit.extent for digit in digits)
 
 
 def _sparse_window(

@@ -1,0 +1,250 @@
+"""A board: panes in one widget. It passes actions to them and sends what has changed."""
+
+from __future__ import annotations
+
+import os
+import threading
+import uuid
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import anywidget
+import traitlets
+from IPython.display import publish_display_data
+
+from explorer.views import markup
+from explorer.widgets import bundle, controls
+from explorer.widgets.pane import Pane
+from explorer.widgets.runner import Run
+
+# A job that takes longer than this carries on in the background, and can be stopped.
+PATIENCE = 0.4
+_STOP_WAIT = 2.0
+
+
+class Selection(NamedTuple):
+    """What is selected in every pane: some keys, and perhaps one element of one scalar place."""
+
+    keys: tuple[str, ...] = ()
+    place: str = ""
+    at: tuple[int, ...] | None = None
+
+
+class Board(anywidget.AnyWidget):
+    """Subclasses choose the panes, and say what to show where the widget cannot run."""
+
+    _esm = bundle.script()
+    _css = bundle.style()
+    _shell = traitlets.Unicode().tag(sync=True)
+    _selected = traitlets.List(traitlets.Unicode()).tag(sync=True)
+    _name = traitlets.Unicode().tag(sync=True)
+    kind = "board"
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.panes: dict[str, Pane[Any]] = {}
+        self.selection = Selection()
+        self.running: Run | None = None
+        self._lock = threading.RLock()
+        self._stale: set[str] = set()
+        self._tabs: dict[str, str] = {}
+        self._then: Callable[[Run], None] = lambda run: None
+        self._unanswered: list[Any] = []
+        self._name = f"ex-{uuid.uuid4().hex[:12]}"
+        self.on_msg(lambda _, message, buffers: self.receive(message))
+
+    def mount(self, panes: Sequence[Pane[Any]]) -> None:
+        self.panes = {pane.name: pane for pane in panes}
+        self.add_traits(**{f"_pane_{name}": traitlets.Dict().tag(sync=True) for name in self.panes})
+        self._stale = set(self.panes)
+        self.refresh()
+
+    # Drawing
+
+    def changed(self, *topics: str) -> None:
+        """Say that something has changed. Panes that follow it are drawn at the next `refresh`."""
+        for name, pane in self.panes.items():
+            for topic in topics:
+                pane.notice(topic)
+                if topic in pane.follows:
+                    self._stale.add(name)
+
+    def redraw(self, pane: Pane[Any]) -> None:
+        """Have one pane drawn at the next `refresh`."""
+        self._stale.add(pane.name)
+
+    def _areas(self) -> dict[str, list[Pane[Any]]]:
+        areas: dict[str, list[Pane[Any]]] = {}
+        for pane in self.panes.values():
+            if pane.applies():
+                areas.setdefault(self.area_of(pane), []).append(pane)
+        return areas
+
+    def area_of(self, pane: Pane[Any]) -> str:
+        return pane.area or pane.name
+
+    def _in_view(self, area: str, panes: list[Pane[Any]]) -> Pane[Any]:
+        return next((pane for pane in panes if pane.name == self._tabs.get(area)), panes[0])
+
+    def refresh(self, everything: bool = False) -> None:
+        """Draw the stale panes that are in view. Each is sent as soon as it is ready."""
+        with self._lock:
+            areas = self._areas()
+            self._shell = "".join(self._area_html(*each) for each in areas.items())
+            self._selected = list(self.selection.keys)
+            for area, panes in areas.items():
+                for pane in panes if everything else [self._in_view(area, panes)]:
+                    if pane.name in self._stale:
+                        self._stale.discard(pane.name)
+                        setattr(self, f"_pane_{pane.name}", self._drawn(pane))
+
+    def _drawn(self, pane: Pane[Any]) -> dict[str, Any]:
+        try:
+            html = pane.render()
+            return {"html": controls.problem(pane.error) + html, "probe": pane.probe()}
+        except Exception as error:  # The other panes, and the way back, must keep working.
+            return {"html": controls.problem(error), "probe": None}
+
+    def _area_html(self, area: str, panes: list[Pane[Any]]) -> str:
+        head = ""
+        if len(panes) > 1:
+            now = self._in_view(area, panes)
+            tabs = [
+                controls.switch(
+                    area, p.name, markup.escape(p.title), role="tab", data_first=p is now
+                )
+                for p in panes
+            ]
+            head = f'<div class="ex-tabs"><span role="tablist">{"".join(tabs)}</span>{_WIDEN}</div>'
+        bodies = [
+            f'<div class="ex-pane" data-keep data-pane="{pane.name}" role="group"'
+            f"{controls.attributes(aria_label=pane.title)}"
+            f"{controls.when(area, pane.name) if head else ''}></div>"
+            for pane in panes
+        ]
+        marks = f'data-area="{area}" data-id="{area}" data-kind="{self.kind}"'
+        return f"<section {marks}>{head}{''.join(bodies)}</section>"
+
+    def html_of(self, name: str) -> str:
+        """A pane as it is now, whether or not it is in view."""
+        with self._lock:
+            if name in self._stale:
+                self._stale.discard(name)
+                setattr(self, f"_pane_{name}", self._drawn(self.panes[name]))
+            return str(getattr(self, f"_pane_{name}")["html"])
+
+    # Acting
+
+    def receive(self, message: dict[str, Any]) -> None:
+        """Carry out what the browser asks, draw the result, and tell it so."""
+        with self._lock:
+            name = message.get("pane", "")
+            self.act(name, message["action"], **message.get("arguments", {}))
+            # A frame of play is answered only when its step is over, which is what paces play.
+            self._unanswered.append(message.get("token"))
+            if not (self.running and message["action"] == "frame"):
+                self._answer()
+
+    def _answer(self) -> None:
+        self.send({"answered": self._unanswered})
+        self._unanswered = []
+
+    def act(self, pane_name: str, action: str, /, **arguments: Any) -> None:
+        """Call `on_<action>` of a pane or, with no name, of the board."""
+        with self._lock:
+            pane = self.panes.get(pane_name)
+            if action != "frame" and (pane or action == "select"):
+                for each in self.panes.values():
+                    if each.error and (pane or each.name == "address"):
+                        each.error = None
+                        self.redraw(each)
+            try:
+                self.prepare()
+                getattr(pane or self, f"on_{action}")(**arguments)
+            except Exception as error:
+                pane = pane or next(iter(self.panes.values()))
+                pane.error = error
+            if pane:
+                self.redraw(pane)
+            self.refresh()
+
+    def prepare(self) -> None:
+        """Called before each action."""
+
+    def on_show(self, area: str, name: str) -> None:
+        self._tabs[area] = name
+
+    def on_select(self, keys: Sequence[str] = (), **details: Any) -> None:
+        self.select(Selection(tuple(keys)))
+
+    def select(self, selection: Selection) -> None:
+        if selection != self.selection:
+            self.selection = selection
+            self.changed("selection")
+
+    def run(self, job: Callable[[], Any], then: Callable[[Run], None]) -> None:
+        """Do a job that may never end, and pass it to `then` when it has. It replaces any other."""
+        self.stop()
+        self._then = then
+        self.running = run = Run(job, self._finish_late)
+        if run.finished.wait(PATIENCE):
+            self._finish()
+        else:
+            self.changed("run")
+
+    def stop(self) -> None:
+        """Stop the job, if there is one."""
+        if self.running:
+            self.running.stop()
+            if not self.running.finished.wait(_STOP_WAIT):
+                raise TimeoutError("the last run has been asked to stop, but has not yet")
+            self._finish()
+
+    def _finish(self) -> bool:
+        run = self.running
+        if run is None or not run.finished.is_set():
+            return False
+        self.running = None
+        self._then(run)
+        self.changed("run")
+        return True
+
+    def _finish_late(self) -> None:
+        with self._lock:
+            if self._finish():
+                self.refresh()
+                self._answer()
+
+    # Showing and saving
+
+    def still(self) -> str:
+        """Static HTML that stands in for the widget in a saved notebook."""
+        raise NotImplementedError
+
+    def _ipython_display_(self) -> None:
+        # Two outputs: a saved widget's own shows only an error. The live one hides the other.
+        publish: Callable[..., None] = publish_display_data
+        with self._lock:
+            still = f'<div class="{self._name}">{self.still()}</div>'
+        publish({"text/html": still, "text/plain": repr(self)})
+        view = {"version_major": 2, "version_minor": 1, "model_id": self.model_id}
+        hint = "(Run this cell in Jupyter to use the controls.)"
+        publish({"application/vnd.jupyter.widget-view+json": view, "text/plain": hint})
+
+    def to_html(self) -> str:
+        """One page that holds every pane as it is now."""
+        with self._lock:
+            self.refresh(everything=True)
+            names = ["_shell", "_selected", "_name", *(f"_pane_{name}" for name in self.panes)]
+            return bundle.page("IR Explorer", {name: getattr(self, name) for name in names})
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Write one file that needs no server. Tabs, linked views and the pass stepper work."""
+        Path(path).write_text(self.to_html(), encoding="utf-8")
+
+
+_WIDEN = (
+    '<button class="ex-widen" data-tool="widen" title="Use the whole width" '
+    'aria-label="Use the whole width">⤢</button>'
+)

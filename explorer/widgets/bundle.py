@@ -1,0 +1,46 @@
+"""The scripts and style sheet as single texts, and a page that holds them and needs no server."""
+
+from __future__ import annotations
+
+import base64
+import json
+import re
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from explorer.views import markup
+
+_STATIC = Path(__file__).parent / "static"
+_IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
+
+
+def script(entry: str = "main.js") -> str:
+    """A module with all that it imports in front of it. A widget can load only one file."""
+    texts: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        text = (_STATIC / name).read_text(encoding="utf-8")
+        for imported in _IMPORT.findall(text):
+            if imported not in texts:
+                add(imported)
+        texts[name] = _IMPORT.sub("", text)
+
+    add(entry)
+    return "\n".join(texts.values())
+
+
+def style() -> str:
+    return "\n".join(path.read_text(encoding="utf-8") for path in sorted(_STATIC.glob("*.css")))
+
+
+def page(title: str, state: Mapping[str, Any]) -> str:
+    """The widget with its state written in."""
+    data = json.dumps(state, default=lambda buffer: {"base64": base64.b64encode(buffer).decode()})
+    data = data.replace("<", "\\u003c")
+    return markup.page(
+        title,
+        f'<style>{style()}</style><div id="board"></div>'
+        f'<script type="application/json" id="state">{data}</script>'
+        f'<script type="module">{script("offline.js")}</script>',
+    )

@@ -1,0 +1,90 @@
+"""A value for each parameter of a kernel, and what the user types for one."""
+
+from __future__ import annotations
+
+import ast
+import inspect
+from typing import Any
+
+import numpy as np
+
+from explorer.errors import ArgumentError
+from explorer.frontend import Parameter
+from explorer.language.compound import MatrixType, StructType, value_type
+from explorer.runtime.kernels import Kernel
+from explorer.runtime.ndarrays import Ndarray
+from explorer.typeir import SCALARS, Float, Scalar
+from explorer.typeir.scalars import f32
+
+_ARRAY_SIDE = 8
+
+
+def parameters_of(function: Any) -> list[Parameter]:
+    """A plain Python function's parameters are numbers, of the type that it says or implies."""
+    if isinstance(function, Kernel):
+        return list(function.parameters)
+    found = []
+    for name, each in inspect.signature(function).parameters.items():
+        kind = type(each.default) if each.annotation is each.empty else each.annotation
+        if each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD:
+            found.append(Parameter(name, "value", kind if kind in (int, bool) else float))
+    return found
+
+
+def first_value(type: Any) -> Any:
+    """Ones, as plain numbers, lists and dicts: unlike zeros, they let a kernel show an effect."""
+    type = value_type(type)
+    if isinstance(type, StructType):
+        return {name: first_value(each) for name, each in type.value_members().items()}
+    if isinstance(type, MatrixType):
+        return np.full(type.shape, first_value(type.dtype) if type.has_dtype else 1.0).tolist()
+    return 1.0 if isinstance(type, Float) else True if type.bits == 1 else 1
+
+
+def as_given(value: Any, type: Any) -> Any:
+    """What a kernel takes for a value that was typed."""
+    type = value_type(type)
+    if isinstance(type, StructType) and isinstance(value, dict):
+        return type(**value)
+    is_whole = isinstance(value, float) and value.is_integer()
+    return (
+        int(value)
+        if is_whole and isinstance(type, Scalar) and not isinstance(type, Float)
+        else value
+    )
+
+
+def typed(text: str) -> Any:
+    """The number, or the list or dict of numbers, that a text spells."""
+    text = text.strip().replace("−", "-")
+    for read in (ast.literal_eval, float):
+        try:
+            return read(text)
+        except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
+            pass
+    raise ArgumentError(f"`{text[:40]}` is not a number", help="write 2.5, or [1, 2] for a vector")
+
+
+def new_array(parameter: Parameter) -> Ndarray:
+    """A small array of counting numbers, for an array parameter that was given none."""
+    wanted = parameter.type
+    dtype = wanted.dtype or f32
+    element = MatrixType(wanted.element_shape, dtype) if wanted.element_shape else dtype
+    rank = 1 if wanted.ndim is None else wanted.ndim
+    array = Ndarray(element, (_ARRAY_SIDE if rank < 4 else 2,) * rank)
+    array.name = parameter.name
+    array.from_numpy(np.arange(array._array.size).reshape(array._array.shape))
+    return array
+
+
+def as_ndarray(name: str, array: Any) -> Ndarray | None:
+    """An ndarray that shares a NumPy array's memory, if we have a type for its numbers."""
+    if isinstance(array, Ndarray):
+        return array
+    kind = {"b": "u", "u": "u", "i": "i", "f": "f"}.get(array.dtype.kind)
+    dtype = SCALARS.get(f"{kind}{1 if array.dtype.kind == 'b' else 8 * array.dtype.itemsize}")
+    if dtype is None:
+        return None
+    view = Ndarray(dtype, 0)
+    view.name, view.shape, view._array = name, array.shape, array
+    return view

@@ -1,0 +1,43 @@
+"""A pane: one part of a board, drawn as HTML."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
+
+if TYPE_CHECKING:
+    from explorer.widgets.board import Board
+
+B = TypeVar("B", bound="Board")
+
+
+class Pane(Generic[B]):
+    """To add one to the workbench, subclass this and list the class in `panes.PANES`.
+
+    `area` is where it goes; panes that share one become tabs. It is drawn when it is in view and
+    one of the topics it `follows` has changed: "tree", "kernel", "values", "selection" or "run".
+    A control made with `action="x"` calls `on_x`, after which the pane is drawn again. If that
+    raises, the error is shown at the top of the pane and the last good view stays.
+    """
+
+    name: str
+    title: str
+    area: ClassVar[str] = ""
+    follows: ClassVar[tuple[str, ...]] = ()
+
+    def __init__(self, board: B) -> None:
+        self.board = board
+        self.error: BaseException | None = None
+
+    def applies(self) -> bool:
+        """Whether there is anything for this pane to be about."""
+        return True
+
+    def render(self) -> str:
+        raise NotImplementedError
+
+    def probe(self) -> dict[str, Any] | None:
+        """The numbers behind the figure just drawn, for the browser to show on hover."""
+        return None
+
+    def notice(self, topic: str) -> None:
+        """Told of every change, in view or not. "before values" comes just before they change."""

@@ -1,0 +1,31 @@
+"""The workbench's panes. They are drawn in this order, which is also the order of their tabs."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from explorer.widgets.pane import Pane
+from explorer.widgets.panes import (
+    address,
+    compiler,
+    kernel_editor,
+    layout,
+    shapes,
+    toolbar,
+    tree_editor,
+    values,
+)
+
+PANES: list[type[Pane[Any]]] = [
+    toolbar.Toolbar,
+    tree_editor.TreeEditor,
+    layout.LayoutPane,
+    shapes.TreePane,
+    shapes.TypesPane,
+    address.AddressPane,
+    kernel_editor.KernelEditor,
+    values.ValuesPane,
+    compiler.CodePane,
+    compiler.PassesPane,
+    compiler.GraphsPane,
+]

@@ -1,0 +1,61 @@
+"""Presets, rule sets, pinning, undo and saving."""
+
+from __future__ import annotations
+
+import json
+from typing import TYPE_CHECKING
+
+from explorer.widgets import controls
+from explorer.widgets.model.presets import PRESETS
+from explorer.widgets.pane import Pane
+
+if TYPE_CHECKING:
+    from explorer.widgets.workbench import Workbench  # noqa: F401
+
+
+class Toolbar(Pane["Workbench"]):
+    name, title, follows = "toolbar", "Toolbar", ("tree", "kernel")
+
+    def render(self) -> str:
+        bench, experiment = self.board, self.board.experiment
+        presets = {"": "your own"} if "" in (bench.preset, *bench.opened) else {}
+        presets |= {name: name for name in PRESETS}
+        rules = controls.select("Rule set", "rules", bench.rule_names, bench.laid_out().rules)
+        is_pinned, is_tree = bench.pinned is not None, not bench.shows_struct
+        pin_label = "Unpin the layout" if is_pinned else "Pin this layout, to compare with"
+        copy = controls.attributes(data_copy=json.dumps(bench.to_python()), disabled=not is_tree)
+        return controls.bar(
+            controls.labelled("open", controls.select("Preset", "preset", presets, bench.preset)),
+            controls.labelled("rules", rules),
+            controls.button("Pin", "pin", pin_label, pressed=is_pinned),
+            controls.joined(
+                controls.button("Undo", "undo", enabled=is_tree and bool(experiment.past)),
+                controls.button("Redo", "redo", enabled=is_tree and bool(experiment.future)),
+            ),
+            '<span class="ex-spring"></span>',
+            f"<button{copy}>Copy as Python</button>",
+            controls.button("Save HTML", "save"),
+        )
+
+    def on_preset(self, value: str) -> None:
+        self.board.open_preset(value)
+
+    def on_rules(self, value: str) -> None:
+        self.board.set_rules(value)
+
+    def on_pin(self) -> None:
+        self.board.pinned = None if self.board.pinned else self.board.laid_out()
+        self.board.changed("pin")
+
+    def on_undo(self) -> None:
+        self.board.stop()
+        self.board.experiment.undo()
+        self.board.tree_changed()
+
+    def on_redo(self) -> None:
+        self.board.stop()
+        self.board.experiment.redo()
+        self.board.tree_changed()
+
+    def on_save(self) -> None:
+        self.board.send({"download": "workbench.html", "text": self.board.to_html()})

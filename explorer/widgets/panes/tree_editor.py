@@ -1,0 +1,260 @@
+"""The tree as rows that can be edited, or a struct as shader text."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from typing import TYPE_CHECKING
+
+from explorer.errors import ExplorerError, TreeError
+from explorer.formats.reading import SUFFIXES
+from explorer.layouts import TreeLayout
+from explorer.trees import SPARSE_KINDS, Node, Place, Tree
+from explorer.typeir import SCALARS
+from explorer.views.markup import escape
+from explorer.views.palette import Palette
+from explorer.views.tables import swatch
+from explorer.widgets import controls
+from explorer.widgets.board import Selection
+from explorer.widgets.model import tree_edits
+from explorer.widgets.model.shaders import Shader
+from explorer.widgets.model.tree_edits import Edited, Path, Row
+from explorer.widgets.pane import Pane
+
+if TYPE_CHECKING:
+    from explorer.widgets.workbench import Workbench
+
+MAX_ROWS = 200
+_ELEMENTS = {"": "scalar"} | {f"{n}": f"vec{n}" for n in (2, 3, 4)}
+_ELEMENTS |= {f"{n}x{n}": f"mat{n}" for n in (2, 3, 4)}
+_NUDGES = {
+    "up": ("↑", "Move up"),
+    "down": ("↓", "Move down"),
+    "out": ("←", "Move out of its node"),
+    "in": ("→", "Move into the node beside it"),
+}
+_ARRANGEMENTS = {
+    "AoS": "Array of structures: fields share cells",
+    "SoA": "Structure of arrays: an array for each scalar",
+    "Blocked": "Blocked: store in tiles",
+    "Transposed": "Transposed: reverse the order of the axes",
+    "Repack": "Repack: the order with the least padding",
+}
+
+
+class TreeEditor(Pane["Workbench"]):
+    name, title, follows = "structure", "Tree editor", ("tree", "cursor")
+
+    def __init__(self, board: Workbench) -> None:
+        super().__init__(board)
+        self.cursor: Path = ()
+        # Shader text and its language, while they cannot be read.
+        self.unread: tuple[str, str] | None = None
+
+    def notice(self, topic: str) -> None:
+        if topic == "opened":
+            self.cursor, self.unread = (), None
+        elif topic == "selection" and not self.board.shows_struct:
+            keys = set(self.board.selection.keys)
+            row = next((row for row in self.board.rows() if keys.intersection(row.keys)), None)
+            if row and row.path != self.cursor:
+                self.cursor = row.path
+                self.board.redraw(self)
+
+    def _row(self, path: Path | list[int] | None = None) -> Row:
+        rows, wanted = self.board.rows(), self.cursor if path is None else tuple(path)
+        found = next((row for row in rows if row.path == wanted), None)
+        if found is None and path is not None:
+            raise TreeError("that row is no longer there")
+        return found or rows[0]
+
+    def render(self) -> str:
+        is_struct = self.board.shows_struct
+        modes = [
+            controls.button(
+                "Tree", "mode", "Edit a field tree", pressed=not is_struct, struct=False
+            ),
+            controls.button(
+                "Struct", "mode", "Edit a shader struct", pressed=is_struct, struct=True
+            ),
+        ]
+        head = f'<div class="ex-tabs"><span>{"".join(modes)}</span></div>'
+        return head + (self._struct_html() if is_struct else self._tree_html())
+
+    def _tree_html(self) -> str:
+        rows, current, palette = self.board.rows(), self._row(), self.board.palette
+        on_row = bool(current.path)
+        tools = controls.bar(
+            controls.joined(
+                controls.button("+ node", "add_node", "Add a node"),
+                controls.button("+ field", "add_field", "Add a field"),
+                controls.button("wrap", "wrap", "Wrap in a new node", enabled=on_row),
+            ),
+            controls.joined(
+                *(
+                    controls.button(sign, "nudge", label, enabled=on_row, direction=direction)
+                    for direction, (sign, label) in _NUDGES.items()
+                )
+            ),
+            controls.button("✕", "remove", "Remove", enabled=on_row),
+        )
+        listed = [self._row_html(row, row.path == current.path, palette) for row in rows[:MAX_ROWS]]
+        if rows[MAX_ROWS:]:
+            listed.append(controls.quiet(f"… {len(rows) - MAX_ROWS:,} more rows are folded"))
+        if not self.board.tree.places:
+            listed.append(controls.empty("Add a node to make cells, then add fields to fill them."))
+        has_fields = bool(self.board.tree.places)
+        arrangements = [
+            controls.button(name, "arrange", label, enabled=has_fields, how=name)
+            for name, label in _ARRANGEMENTS.items()
+        ]
+        return tools + controls.scrolling(*listed) + controls.bar(controls.joined(*arrangements))
+
+    def _row_html(self, row: Row, is_current: bool, palette: Palette) -> str:
+        node, path = row.node, list(row.path)
+        if isinstance(node, Place):
+            parts = [swatch(palette[node.name]), *_field_controls(node, row)]
+        elif node.kind in ("dense", *SPARSE_KINDS):
+            kinds, extents = ("dense", *SPARSE_KINDS), "×".join(map(str, node.shape))
+            parts = [
+                controls.select("Kind", "node", kinds, node.kind, path=path, part="kind"),
+                controls.text_box("Axes", "node", node.axes, 2, path=path, part="axes"),
+                controls.text_box("Extents", "node", extents, path=path, part="extents"),
+            ]
+            if node.kind == "dynamic":
+                size = node.chunk_size or node.cells
+                box = controls.text_box("Chunk size", "node", size, 2, path=path, part="chunk")
+                parts += [controls.quiet("by"), box]
+        else:
+            parts = [f"<b>{escape(node.label)}</b>"]
+        if path and isinstance(node, Node) and not node.children:
+            parts.append(controls.quiet("empty"))
+        marks = controls.attributes(
+            class_="ex-row",
+            data_k=" ".join(row.keys),
+            data_path=json.dumps(path),
+            aria_current=is_current and "true",
+            tabindex=None if path else 0,
+        )
+        guides = '<span class="ex-guide"></span>' * len(path)
+        grip = '<span class="ex-grip" draggable="true" title="Drag to move">⠿</span>' * bool(path)
+        return f"<div{marks}>{guides}{''.join(parts)}{grip}</div>"
+
+    def _apply(self, edited: Edited, renamed: dict[str, str] | None = None) -> None:
+        self.board.edit(edited[0], renamed)
+        self.cursor = edited[1]
+        if not self.board.selection.place:
+            self.board.select(Selection(self._row().keys if self._row().path else ()))
+
+    def on_add_node(self) -> None:
+        self._apply(tree_edits.add_node(self.board.experiment.draft, self._row()))
+
+    def on_add_field(self) -> None:
+        self._apply(tree_edits.add_field(self.board.experiment.draft, self._row()))
+
+    def on_wrap(self) -> None:
+        self._apply(tree_edits.wrap(self.board.experiment.draft, self._row()))
+
+    def on_remove(self) -> None:
+        self._apply(tree_edits.remove(self.board.experiment.draft, self._row()))
+
+    def on_nudge(self, direction: str) -> None:
+        self._apply(tree_edits.nudge(self.board.experiment.draft, self._row(), direction))
+
+    def on_drop(self, path: list[int], onto: list[int]) -> None:
+        self._apply(tree_edits.drop(self.board.experiment.draft, self._row(path), self._row(onto)))
+
+    def on_node(self, value: str, path: list[int], part: str) -> None:
+        draft = self.board.experiment.draft
+        self._apply(tree_edits.change_node(draft, self._row(path), part, value))
+
+    def on_field(self, value: str, path: list[int], part: str) -> None:
+        row = self._row(path)
+        assert isinstance(row.node, Place)
+        renamed = {row.node.field_name: value.strip()} if part == "name" else None
+        self._apply(tree_edits.change_field(self.board.experiment.draft, row, part, value), renamed)
+
+    def on_arrange(self, how: str) -> None:
+        arranged = _arranged(self.board.tree, how)
+        if arranged == self.board.tree:
+            raise TreeError(f"{how} leaves this tree as it is")
+        self._apply((arranged.root, ()))
+
+    # Shader text
+
+    def _struct_html(self) -> str:
+        shader = self.board.shader
+        assert shader
+        text, language = self.unread or (shader.text, shader.language)
+        line = re.search(r"(?:line |:)(\d+)\b", str(self.error or ""))
+        return controls.bar(
+            controls.select("Language", "language", SUFFIXES.keys(), language),
+            controls.labelled(
+                "show", controls.select("Type", "type", list(shader.types), shader.chosen)
+            ),
+            controls.button("Apply", "apply", "Apply (Shift-Enter)", primary=True),
+        ) + controls.editor("Shader text", text, int(line[1]) if line else None)
+
+    def on_mode(self, struct: bool) -> None:
+        self.board.show_struct(shown=struct)
+
+    def _read(self, text: str | None = None, language: str | None = None) -> None:
+        old = self.board.shader
+        assert old
+        last_text, last_language = self.unread or (old.text, old.language)
+        self.unread = (last_text if text is None else text, language or last_language)
+        if self.unread != (old.text, old.language):
+            self.board.show_struct(Shader.read(*self.unread, old.chosen, old.folder))
+        self.unread = None
+
+    def on_text(self, value: str) -> None:
+        self._read(value)
+
+    on_submit = on_text
+
+    def on_apply(self) -> None:
+        self._read()
+
+    def on_language(self, value: str) -> None:
+        self._read(language=value)
+
+    def on_type(self, value: str) -> None:
+        assert self.board.shader
+        self.board.show_struct(self.board.shader._replace(chosen=value))
+
+
+def _field_controls(place: Place, row: Row) -> list[str]:
+    path, shape = list(row.path), "x".join(map(str, place.element_shape))
+    dtypes = dict.fromkeys([*SCALARS, place.dtype.name]).keys()
+    elements = _ELEMENTS | {shape: _ELEMENTS.get(shape, shape)}
+    parts = [
+        controls.text_box("Name", "field", place.field_name, 7, path=path, part="name"),
+        controls.select("Data type", "field", dtypes, place.dtype.name, path=path, part="dtype"),
+        controls.select("Element", "field", elements, shape, path=path, part="element"),
+    ]
+    if len(row.nodes) < math.prod(place.element_shape):
+        parts.append(controls.quiet(str([getattr(each, "component", 0) for each in row.nodes])))
+    return parts
+
+
+def _arranged(tree: Tree, how: str) -> Tree:
+    if how in ("AoS", "SoA"):
+        return tree.aos() if how == "AoS" else tree.soa()
+    if how == "Repack":
+        return Tree.of(TreeLayout(tree).repack().after)
+    if how == "Blocked":
+        for size in (8, 4, 2):
+            try:
+                if (blocked := tree.blocked(size)) != tree:
+                    return blocked
+            except ExplorerError:
+                if size == 2:
+                    raise
+        return tree
+    for site in tree.places.values():
+        dense = [level for level in site.path if level.kind == "dense"]
+        order = "".join(dict.fromkeys(a for level in dense for a in sorted(level.node.axes)))
+        if len(order) > 1:
+            return tree.ordered(order[::-1])
+    raise TreeError("only a field that is dense over two or more axes can be transposed")

@@ -1,0 +1,344 @@
+"""A field's values in index order, beside its bytes in memory order."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from explorer.analysis import raw_memory, windows
+from explorer.analysis.windows import Holder, Index, Window
+from explorer.layouts.addresses import indexed
+from explorer.runtime.fields import Field, ScalarField
+from explorer.views import field_views, markup, plots, value_views
+from explorer.views.palette import BOOKKEEPING, Palette
+from explorer.views.tables import HOLLOW, swatch
+from explorer.views.value_views import SCATTER, TABLE, Marks
+from explorer.widgets import controls
+from explorer.widgets.board import Selection
+from explorer.widgets.model import arguments
+from explorer.widgets.pane import Pane
+
+if TYPE_CHECKING:
+    from explorer.widgets.player import Player
+
+ALL = "all"
+MAX_CHIPS = 6
+# Fields up to this size are read before every step, so that any of them can show what changed.
+_SMALL = 1 << 14
+_MAX_PROBED = 1 << 16
+
+
+class ValuesPane(Pane["Player"]):
+    name, title, area, follows = "values", "Values", "results", ("values",)
+
+    def __init__(self, board: Player, only: str = "", number: int = 0) -> None:
+        super().__init__(board)
+        self.only = self.showing = only
+        if only:
+            self.name, self.title = f"values{number}", only
+        self.style, self.component = "", ALL
+        self.drawn: Index | None = None
+        self.through: Index | None = None
+        self._seen: dict[str, Window] = {}
+        self._before: dict[str, Window] = {}
+        self._probe: dict[str, Any] | None = None
+        self._element: object = ("", None)
+
+    def applies(self) -> bool:
+        return not getattr(self.board, "shows_struct", False)
+
+    def notice(self, topic: str) -> None:
+        if topic == "before values":
+            self._before = dict(self._seen)
+            for name, holder in (
+                {} if self.only or self.board.playing else self.board.holders.items()
+            ):
+                is_small = math.prod(holder.shape) <= _SMALL and not windows.obstacle(holder)
+                if is_small and name not in self._before and not _is_sparse(holder):
+                    self._before[name] = windows.read_window(holder)
+        elif topic == "values":
+            self._seen = {}
+        elif topic == "fresh values":
+            self._before = {}
+        elif topic == "opened":
+            self._show("")
+        elif topic == "selection":
+            self._follow(self.board.selection)
+
+    def _follow(self, selection: Selection) -> None:
+        """Turn to the field that has been selected, and to the slice that holds the element."""
+        if selection[1:] != self._element:
+            self._element = selection[1:]
+            self.board.redraw(self)
+        for name, holder in self.board.holders.items():
+            places = [leaf.name for leaf in holder._leaves] if isinstance(holder, Field) else []
+            if self.only in ("", name) and any(
+                self.board.key_of(p) in selection.keys for p in places
+            ):
+                if name != self._name():
+                    self._show(name)
+                if selection.at is not None and len(selection.at) > 2:
+                    self.through, self._seen = selection.at, {}
+                return
+
+    def _show(self, name: str) -> None:
+        self.showing, self.style, self.component = name, "", ALL
+        self.drawn = self.through = None
+        self._seen = {}
+        self.board.redraw(self)
+
+    def _name(self) -> str:
+        return self.showing if self.showing in self.board.holders else self.board.most_telling()
+
+    def _window(self, name: str) -> Window:
+        if name not in self._seen:
+            holder = self.board.holders[name]
+            ranges = zip(self.through or (), windows.origin_of(holder), holder.shape, strict=False)
+            fits = all(low <= at < low + size for at, low, size in ranges)
+            if not fits or len(self.through or holder.shape) != len(holder.shape):
+                self.drawn = self.through = None
+            self._seen[name] = windows.read_window(holder, self.drawn, self.through)
+        return self._seen[name]
+
+    def render(self) -> str:
+        self._probe = None
+        name = self._name()
+        if not name:
+            return controls.empty("Values appear here once the tree has a field.")
+        holder = self.board.holders[name]
+        if why := windows.obstacle(holder):
+            return controls.bar(self._chooser(name)) + controls.empty(why)
+        whole = window = self._window(name)
+        if self.component in whole.columns:
+            window = whole._replace(columns={self.component: whole.columns[self.component]})
+        styles = value_views.styles(window)
+        style = self.style if self.style in styles else styles[0]
+        marks = self._marks(name, whole, holder)
+
+        if style == TABLE:
+            body = value_views.table_html(window, marks)
+        else:
+            side = 384 if self.only else 250
+            body = controls.figure(
+                value_views.figure(window, style, marks, side), f"{style} of {name}"
+            )
+            self._probe = self._probed(window, style)
+        facts = [f"{field_views.described(holder)}; {value_views.statistics(window)}."]
+        facts += value_views.notes(window, holder.shape, style)
+        if changes := sum(map(np.count_nonzero, marks.changed.values())):
+            facts.append(f"{changes:,} changed.")
+        sparse = ""
+        if isinstance(holder, Field) and window.cells is not None:
+            table, sentence = field_views.activity_table(holder)
+            sparse = f'<div class="ex-activity">{table.to_html()}{markup.caption(sentence)}</div>'
+        return (
+            controls.bar(
+                self._chooser(name),
+                controls.select("View", "style", styles, style) if styles[1:] else "",
+                self._components(whole),
+                self._slices(whole, holder),
+                self._entry(holder, whole),
+            )
+            + '<div class="ex-columns ex-wrapping ex-live"><div class="ex-column">'
+            + controls.scrolling(body, markup.caption(" ".join(facts)))
+            + '</div><div class="ex-column">'
+            + controls.scrolling(sparse, self._memory(holder, whole, marks))
+            + "</div></div>"
+        )
+
+    def _marks(self, name: str, window: Window, holder: Holder) -> Marks:
+        before, changed = self._before.get(name), {}
+        if before and before[:5] == window[:5] and before.columns.keys() == window.columns.keys():
+            for place, values in window.columns.items():
+                old = before.columns[place]
+                changed[place] = (values != old) & ((values == values) | (old == old))
+        _, place, at = self.board.selection
+        keys = {each: self.board.key_of(each) for each in window.columns}
+        return Marks(
+            changed, at if place in window.columns else None, keys, _blocks(holder, window)
+        )
+
+    # Controls
+
+    def _chooser(self, now: str) -> str:
+        names = list(self.board.holders)
+        if self.only:
+            return f"<b>{markup.escape(now)}</b>"
+        if len(names) > MAX_CHIPS:
+            return controls.select("Field", "field", names, now)
+        chips = [controls.button(n, "field", f"Show {n}", pressed=n == now, value=n) for n in names]
+        return controls.joined(*chips)
+
+    def _components(self, window: Window) -> str:
+        if len(window.columns) == 1:
+            return ""
+        options = {ALL: "all components"} | {name: name for name in window.columns}
+        return controls.select("Component", "component", options, self.component)
+
+    def _slices(self, window: Window, holder: Holder) -> str:
+        rank, letters = len(holder.shape), window.letters
+        if rank < 3:
+            return ""
+        planes = {
+            f"{a},{b}": f"{letters[a]}{letters[b]} plane" for b in range(rank) for a in range(b)
+        }
+        parts = [controls.select("Plane", "plane", planes, ",".join(map(str, window.drawn)))]
+        for axis, (low, size) in enumerate(
+            zip(windows.origin_of(holder), holder.shape, strict=True)
+        ):
+            if axis not in window.drawn:
+                at, label = window.through[axis], f"Slice along {letters[axis]}"
+                slider = controls.slider(label, "slice", at, low, low + size - 1, 1, axis=axis)
+                parts.append(controls.labelled(f"{letters[axis]} = {at}", slider))
+        return "".join(parts)
+
+    def _entry(self, holder: Holder, window: Window) -> str:
+        _, place, at = self.board.selection
+        if place not in window.columns or at is None or len(at) != len(holder.shape):
+            return controls.quiet("Click a value to edit it.")
+        value = window.columns[place].dtype.type(_read(holder, window, place, at))
+        shown = int(value) if isinstance(value, np.bool_) else value
+        return controls.labelled(
+            f"{indexed(place, at)} =", controls.text_box("Value", "write", shown, 8)
+        )
+
+    def on_field(self, value: str) -> None:
+        self._show(value)
+
+    def on_style(self, value: str) -> None:
+        self.style = value
+
+    def on_component(self, value: str) -> None:
+        self.component = value
+
+    def on_plane(self, value: str) -> None:
+        self.through = self._window(self._name()).through
+        self.drawn, self._seen = tuple(map(int, value.split(","))), {}
+
+    def on_slice(self, value: float, axis: int) -> None:
+        through = list(self._window(self._name()).through)
+        through[axis] = int(value)
+        self.through, self._seen = tuple(through), {}
+
+    def on_write(self, value: str) -> None:
+        name, (_, place, at) = self._name(), self.board.selection
+        holder, window, number = (
+            self.board.holders[name],
+            self._window(name),
+            arguments.typed(value),
+        )
+        self.board.changed("before values")
+        position = list(window.columns).index(place)
+        if isinstance(holder, Field):
+            ScalarField(holder._leaves[position])[at] = number
+        elif holder.element_shape:
+            holder[at][np.unravel_index(position, holder.element_shape)] = number
+        else:
+            holder[at] = number
+        self.board.changed("values")
+
+    # Memory order
+
+    def _memory(self, holder: Holder, window: Window, marks: Marks) -> str:
+        _, place, at = self.board.selection
+        if marks.chosen is None or at is None or len(at) != len(holder.shape):
+            place, at = next(iter(window.columns)), None
+            if window.cells is not None and len(window.cells):
+                at = tuple(window.cells[0].tolist())
+        where, scalars = raw_memory.stretch(holder, list(window.columns).index(place), at)
+        storage = holder._leaves[0].storage if isinstance(holder, Field) else None
+        palette, known, rows = Palette(storage.tree if storage else None), self.board.scalars(), []
+        for each in scalars:
+            kinds, links = [], ""
+            if each.kind == "field" and (each.name in known or each.name in window.columns):
+                position = window.position_of(each.at) if each.name in marks.changed else None
+                kinds += ["ex-changed"] * bool(
+                    position is not None and marks.changed[each.name][position]
+                )
+                kinds += ["ex-chosen"] * ((each.name, each.at) == (place, marks.chosen))
+                links = controls.attributes(
+                    data_also=self.board.key_of(each.name),
+                    data_element=each.name,
+                    data_index=",".join(map(str, each.at)),
+                )
+            colour = {"field": palette[each.name], "padding": HOLLOW}.get(each.kind, BOOKKEEPING)
+            value = "" if each.value is None else plots.number(each.value, 5)
+            raw = each.raw[:8].hex(" ") + " …" * (len(each.raw) > 8)
+            rows.append(
+                f'<tr class="{" ".join(kinds)}"{links}><td>{each.offset:,}</td>'
+                f"<td>{swatch(colour)}{markup.escape(markup.shortened(each.text, 32))}</td>"
+                f'<td>{value}</td><td class="ex-quiet">{raw}</td></tr>'
+            )
+        head = "<tr><th>byte</th><th>holds</th><th>value</th><th>raw</th></tr>"
+        return (
+            markup.heading("Memory order", where)
+            + f'<table class="ex-memory">{head}{"".join(rows)}</table>'
+        )
+
+    # Hover
+
+    def probe(self) -> dict[str, Any] | None:
+        return self._probe
+
+    def _probed(self, window: Window, style: str) -> dict[str, Any] | None:
+        if self.board.playing and math.prod(window.shape) > _MAX_PROBED:
+            return None  # A large grid's numbers would cost more than its picture.
+        columns = dict(list(window.columns.items())[:4])
+        if len(window.shape) == 2:
+            thinned = {name: plots.thinned(values) for name, values in columns.items()}
+            columns, strides = (
+                {k: v[0] for k, v in thinned.items()},
+                list(next(iter(thinned.values()))[1]),
+            )
+        else:
+            strides = [-(-window.shape[0] // _MAX_PROBED)]
+            columns = {name: values[:: strides[0]] for name, values in columns.items()}
+        picked = tuple(slice(None, None, stride) for stride in strides)
+        live = slice(None) if window.active is None else window.active
+        pair = [values[live] for values in window.columns.values()][:2] if style == SCATTER else ()
+        return {
+            "shape": next(iter(columns.values())).shape,
+            "axes": [
+                [axis, along.start, along.step * stride]
+                for axis, along, stride in zip(window.drawn, window.ranges, strides, strict=True)
+            ],
+            "through": window.through,
+            "columns": [_column(name, values) for name, values in columns.items()],
+            "active": None if window.active is None else window.active[picked].tobytes(),
+            "bounds": plots.scatter_bounds(*pair) if pair else None,
+        }
+
+
+def _column(name: str, values: Any) -> dict[str, Any]:
+    """An array in one of the types that a browser has."""
+    dtype = {"b1": "u1", "f2": "f4"}.get(values.dtype.str[1:], values.dtype.str[1:])
+    return {"name": name, "dtype": dtype, "bytes": values.astype(dtype).tobytes()}
+
+
+def _is_sparse(holder: Holder) -> bool:
+    return isinstance(holder, Field) and any(e.site and e.site.is_sparse for e in holder._leaves)
+
+
+def _read(holder: Holder, window: Window, place: str, at: Index) -> Any:
+    position = list(window.columns).index(place)
+    if isinstance(holder, Field):
+        return ScalarField(holder._leaves[position])[at]
+    return np.ravel(holder._array[at])[position]
+
+
+def _blocks(holder: Holder, window: Window) -> tuple[int, ...]:
+    """The extents of the innermost tile, if the whole of a tiled field is drawn."""
+    site = holder._leaves[0].site if isinstance(holder, Field) else None
+    if (
+        not site
+        or len(window.drawn) != 2
+        or window.shape != tuple(site.shape[a] for a in window.drawn)
+    ):
+        return ()
+    divisors = [
+        {d.divisor for level in site.levels for d in level.digits if d.position == axis} - {1}
+        for axis in window.drawn
+    ]
+    return tuple(min(each) for each in divisors) if all(divisors) else ()

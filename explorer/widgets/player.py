@@ -1,0 +1,144 @@
+"""A board with values to watch and a step that changes them."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+from explorer.analysis.windows import Holder
+from explorer.errors import RunError
+from explorer.runtime.fields import Field
+from explorer.runtime.state import runtime
+from explorer.runtime.storage import Leaf
+from explorer.views import markup
+from explorer.widgets import controls
+from explorer.widgets.board import Board, Selection
+from explorer.widgets.pane import Pane
+from explorer.widgets.runner import Run
+
+
+class Player(Board):
+    """While it plays, the browser asks for each frame once it has drawn the last."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.playing = False
+        self.steps = 0
+        self.last_run: Run | None = None
+
+    @property
+    def holders(self) -> dict[str, Holder]:
+        """The fields and arrays on show, by name."""
+        raise NotImplementedError
+
+    def call(self) -> Any:
+        """Do one step. This is called on another thread."""
+        raise NotImplementedError
+
+    def restore(self) -> None:
+        """Bring back the first values."""
+        raise NotImplementedError
+
+    def most_telling(self) -> str:
+        """The name of the field to show first."""
+        return next(iter(self.holders), "")
+
+    def scalars(self) -> dict[str, Leaf]:
+        fields = [each for each in self.holders.values() if isinstance(each, Field)]
+        return {leaf.name: leaf for field in fields for leaf in field._leaves}
+
+    def key_of(self, place: str) -> str:
+        """The key of a scalar's place, or of an array's component."""
+        leaf = self.scalars().get(place)
+        return leaf.site.key if leaf and leaf.site else "array"
+
+    def on_select(self, keys: Sequence[str] = (), **details: Any) -> None:
+        if place := details.get("element"):
+            self.select(Selection((self.key_of(place),), place, tuple(details["index"])))
+        else:
+            self.select(Selection(tuple(keys)))
+
+    def step(self) -> None:
+        """Run one step, and show what it changed."""
+        if runtime.scratch:
+            raise RunError("a step is being traced, compared or tuned", help="try again after it")
+        self.changed("before values")
+        self.run(self.call, self._stepped)
+
+    def _stepped(self, run: Run) -> None:
+        self.last_run = run
+        self.steps += run.error is None
+        self.playing &= run.error is None
+        self.changed("values")
+
+    def halt(self) -> None:
+        self.playing = False
+        self.stop()
+
+
+class Transport(Pane[Any]):
+    """Run, play, pause, stop and reset, and what the last step said."""
+
+    name, title = "transport", "Run"
+    follows: ClassVar[tuple[str, ...]] = ("run",)
+    board: Player
+
+    def buttons(self, first: str = "Step") -> str:
+        board = self.board
+        if board.running:
+            run = controls.button("■ Stop", "stop", "Stop", primary=True)
+        else:
+            run = controls.button(first, "step", primary=True)
+        play = controls.button(
+            "❚❚ Pause" if board.playing else "▶ Play", "play", "Pause" if board.playing else "Play"
+        )
+        reset = controls.button("Reset", "reset", "Reset to the first values")
+        return f"{run}{play}{reset}<i hidden{controls.attributes(data_playing=board.playing)}></i>"
+
+    def status(self) -> str:
+        run, words = self.board.last_run, ""
+        if self.board.running:
+            words = "running…"
+        elif run and not run.error:
+            words = f"step {self.board.steps:,}"
+            if run.result is not None:
+                words += f" returned {markup.shortened(str(run.result), 80)}"
+        return f'<span class="ex-quiet ex-status">{markup.escape(words)}</span>'
+
+    def printed(self) -> str:
+        run = self.board.running or self.board.last_run
+        if not (run and run.printed):
+            return ""
+        return f'<div class="ex-printed" tabindex="0">{markup.preformatted(run.printed)}</div>'
+
+    def render(self) -> str:
+        error = self.board.last_run.error if self.board.last_run else None
+        return (
+            controls.bar(self.buttons(), self.status()) + controls.problem(error) + self.printed()
+        )
+
+    def on_step(self) -> None:
+        self.board.playing = False
+        self.board.step()
+
+    def on_frame(self) -> None:
+        if self.board.playing and not self.board.running:
+            try:
+                self.board.step()
+            except Exception:
+                self.board.playing = False
+                raise
+
+    def on_play(self) -> None:
+        self.board.playing = not self.board.playing
+        if not self.board.playing:
+            self.board.changed("values")
+
+    def on_stop(self) -> None:
+        self.board.halt()
+
+    def on_reset(self) -> None:
+        self.board.halt()
+        self.board.restore()
+        self.board.steps, self.board.last_run = 0, None
+        self.board.changed("fresh values", "values")

@@ -1,0 +1,86 @@
+"""Runs the user's code on a thread of its own, so that the notebook can always stop it."""
+
+from __future__ import annotations
+
+import ctypes
+import sys
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+MAX_PRINTED = 4000
+_streams_lock = threading.Lock()
+
+
+class _Router:
+    """Stands in for `sys.stdout`, keeping what runs print and passing the rest on."""
+
+    def __init__(self, stream: Any) -> None:
+        self.stream = stream
+        self.runs: dict[int, Run] = {}
+
+    def write(self, text: str) -> int:
+        run = self.runs.get(threading.get_ident())
+        if run is None:
+            return int(self.stream.write(text) or 0)
+        run.printed = (run.printed + text)[-MAX_PRINTED:]
+        return len(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
+
+
+class Run:
+    """One call. When `finished` is set it has a `result` or an `error`, and `then` is called."""
+
+    def __init__(self, job: Callable[[], Any], then: Callable[[], None]) -> None:
+        self.result: Any = None
+        self.error: BaseException | None = None
+        self.printed = ""
+        self.seconds = 0.0
+        self.finished = threading.Event()
+        self._guard = threading.Lock()
+        self._stoppable = False
+        self._stopped = False
+        self._thread = threading.Thread(target=self._main, args=(job, then), daemon=True)
+        self._thread.start()
+
+    def stop(self) -> None:
+        """Raise `KeyboardInterrupt` in the job. A kernel notices as it would notice Ctrl-C."""
+        with self._guard:
+            self._stopped = True
+            if self._stoppable:
+                self._stoppable = False
+                thread = ctypes.c_ulong(self._thread.ident or 0)
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(
+                    thread, ctypes.py_object(KeyboardInterrupt)
+                )
+
+    def _main(self, job: Callable[[], Any], then: Callable[[], None]) -> None:
+        with _streams_lock:
+            router = sys.stdout if isinstance(sys.stdout, _Router) else _Router(sys.stdout)
+            router.runs[threading.get_ident()] = self
+            sys.stdout = router
+        began = time.perf_counter()
+        try:
+            try:
+                with self._guard:
+                    self._stoppable = not self._stopped
+                if self._stopped:
+                    raise KeyboardInterrupt
+                self.result = job()
+            finally:
+                # A stop that has just been asked for is raised by the end of this block.
+                with self._guard:
+                    self._stoppable = False
+                time.sleep(0)
+        except BaseException as error:  # Even `exit()` is only reported.
+            self.error = error
+        self.seconds = time.perf_counter() - began
+        with _streams_lock:
+            del router.runs[threading.get_ident()]
+            if not router.runs and sys.stdout is router:
+                sys.stdout = router.stream
+        self.finished.set()
+        then()

@@ -1,0 +1,77 @@
+// Zooming, panning and saving figures.
+
+const SMALLEST_FIT = 0.62;
+const LARGEST_FIT = 1.1;
+const zooms = new WeakMap();
+
+export function download(name, type, text) {
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(new Blob([text], { type }));
+  link.download = name;
+  link.click();
+  setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
+}
+
+export function saveFigure(figure) {
+  const svg = figure.querySelector("svg").cloneNode(true);
+  svg.removeAttribute("style");
+  const name = `${figure.dataset.figure.replace(/\W+/g, "-").toLowerCase()}.svg`;
+  download(name, "image/svg+xml", new XMLSerializer().serializeToString(svg));
+}
+
+// Graphviz measures in points, which are 4/3 of a pixel.
+function naturalSize(port) {
+  const { width, height } = port.querySelector("svg").viewBox.baseVal;
+  return [(width * 4) / 3, (height * 4) / 3];
+}
+
+function wholeFit(port) {
+  const [width, height] = naturalSize(port);
+  return Math.min((port.offsetWidth - 16) / width, (port.offsetHeight - 16) / height, LARGEST_FIT);
+}
+
+// Until it is zoomed by hand, a graph fits its pane, or scrolls rather than become unreadable.
+const scaleOf = (port) => zooms.get(port) ?? Math.max(wholeFit(port), SMALLEST_FIT);
+
+export function sizeGraphs(root) {
+  for (const port of root.querySelectorAll(".ex-graph > .ex-view-port")) {
+    if (port.offsetWidth) resize(port);
+  }
+}
+
+function resize(port) {
+  const [width, height] = naturalSize(port).map((size) => size * scaleOf(port));
+  Object.assign(port.querySelector("svg").style, { width: `${width}px`, height: `${height}px` });
+}
+
+// Zoom about a point in the port, by default its middle. Without a factor, show the whole graph.
+export function zoom(port, factor, x = port.clientWidth / 2, y = port.clientHeight / 2) {
+  const before = scaleOf(port);
+  const after = factor ? Math.min(Math.max(before * factor, 0.05), 5) : wholeFit(port);
+  const [left, top] = [port.scrollLeft + x, port.scrollTop + y];
+  zooms.set(port, after);
+  resize(port);
+  port.scrollTo((left * after) / before - x, (top * after) / before - y);
+}
+
+export function handlePanning(root) {
+  const portAt = (event) => event.target.closest(".ex-graph > .ex-view-port");
+  let travelled = 0;
+  root.addEventListener("pointerdown", () => (travelled = 0));
+  root.addEventListener("pointermove", (event) => {
+    if (event.buttons !== 1 || event.pointerType !== "mouse" || !portAt(event)) return;
+    travelled += Math.abs(event.movementX) + Math.abs(event.movementY);
+    portAt(event).scrollBy(-event.movementX, -event.movementY);
+  });
+  // The click that ends a drag selects nothing.
+  const swallow = (event) => travelled > 4 && portAt(event) && event.stopPropagation();
+  root.addEventListener("click", swallow, true);
+  const onWheel = (event) => {
+    const port = portAt(event);
+    if (!port || !(event.ctrlKey || event.metaKey)) return;
+    event.preventDefault();
+    const { left, top } = port.getBoundingClientRect();
+    zoom(port, Math.exp(-event.deltaY / 400), event.clientX - left, event.clientY - top);
+  };
+  root.addEventListener("wheel", onWheel, { passive: false });
+}

@@ -1,0 +1,54 @@
+// The element under the pointer in a plot, read from the binary buffers that came with it.
+
+const ARRAYS = {
+  f4: Float32Array, f8: Float64Array,
+  i1: Int8Array, i2: Int16Array, i4: Int32Array, i8: BigInt64Array,
+  u1: Uint8Array, u2: Uint16Array, u4: Uint32Array, u8: BigUint64Array,
+};
+const REACH = 12; // How near, in pixels, the pointer must be to a dot.
+const decoded = new WeakMap();
+
+// A message's buffers need not be aligned, so each is copied once.
+function typed(view, dtype) {
+  if (!decoded.has(view)) {
+    const copy = view.buffer.slice(view.byteOffset, view.byteOffset + view.byteLength);
+    decoded.set(view, new ARRAYS[dtype](copy));
+  }
+  return decoded.get(view);
+}
+
+function nearestDot(probe, x, y, box) {
+  const [left, right, bottom, top] = probe.bounds;
+  const [xs, ys] = probe.columns.map((column) => typed(column.bytes, column.dtype));
+  let [best, least] = [null, REACH];
+  for (let at = 0; at < xs.length; at++) {
+    const dx = ((Number(xs[at]) - left) / (right - left || 1) - x) * box.width;
+    const dy = (1 - (Number(ys[at]) - bottom) / (top - bottom || 1) - y) * box.height;
+    if (Math.hypot(dx, dy) < least) [best, least] = [[at], Math.hypot(dx, dy)];
+  }
+  return best;
+}
+
+function spelled(value, dtype) {
+  return dtype === "f4" ? String(Number(value.toPrecision(7))) : String(value);
+}
+
+export function probeAt(probe, frame, event) {
+  const box = frame.getBoundingClientRect();
+  const [x, y] = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
+  const cell = (fraction, size) => Math.max(Math.min(Math.floor(fraction * size), size - 1), 0);
+  const fractions = probe.shape.length === 2 ? [y, x] : [x];
+  const position = probe.bounds
+    ? nearestDot(probe, x, y, box)
+    : fractions.map((fraction, axis) => cell(fraction, probe.shape[axis]));
+  if (!position) return null;
+  const index = [...probe.through];
+  probe.axes.forEach(([axis, start, step], n) => (index[axis] = start + step * position[n]));
+  const flat = position.reduce((sum, at, axis) => sum * probe.shape[axis] + at, 0);
+  const isInactive = probe.active && !typed(probe.active, "u1")[flat];
+  const lines = probe.columns.map(({ name, bytes, dtype }) => {
+    const value = isInactive ? "is inactive" : `= ${spelled(typed(bytes, dtype)[flat], dtype)}`;
+    return `${name}[${index.join(", ")}] ${value}`;
+  });
+  return { element: probe.columns[0].name, index, text: lines.join("\n") };
+}

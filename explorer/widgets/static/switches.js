@@ -1,0 +1,46 @@
+// Tabs, steppers and toggles. Their state lives in the browser, so they work with no kernel.
+
+export class Switches {
+  constructor(root) {
+    this.root = root;
+    this.chosen = new Map();
+  }
+
+  buttons(group) {
+    return [...this.root.querySelectorAll("[data-switch]")].filter((b) => b.dataset.switch === group);
+  }
+
+  value(group) {
+    const buttons = this.buttons(group);
+    const chosen = this.chosen.get(group);
+    if (chosen === "" || buttons.some((button) => button.dataset.value === chosen)) return chosen;
+    return buttons.find((button) => "first" in button.dataset)?.dataset.value ?? "";
+  }
+
+  press(button) {
+    const { switch: group, value } = button.dataset;
+    this.chosen.set(group, "toggle" in button.dataset && this.value(group) === value ? "" : value);
+    this.apply();
+  }
+
+  // The button that is `by` places on from the one now pressed.
+  neighbour(group, by) {
+    const buttons = this.buttons(group);
+    return buttons[buttons.findIndex((button) => button.dataset.value === this.value(group)) + by];
+  }
+
+  apply() {
+    const values = new Map();
+    const isOn = (group, value) => {
+      if (!values.has(group)) values.set(group, this.value(group));
+      return values.get(group) === value;
+    };
+    for (const button of this.root.querySelectorAll("[data-switch]")) {
+      const state = button.getAttribute("role") === "tab" ? "aria-selected" : "aria-pressed";
+      button.setAttribute(state, isOn(button.dataset.switch, button.dataset.value));
+    }
+    for (const panel of this.root.querySelectorAll("[data-when]")) {
+      panel.hidden = !isOn(panel.dataset.when, panel.dataset.value);
+    }
+  }
+}

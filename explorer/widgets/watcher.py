@@ -1,0 +1,124 @@
+"""`watch`: live values, with a step to run."""
+
+from __future__ import annotations
+
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from explorer.analysis import windows
+from explorer.analysis.windows import Holder
+from explorer.errors import ArgumentError
+from explorer.language.traced import describe
+from explorer.runtime import rebinding
+from explorer.runtime.fields import Field
+from explorer.runtime.kernels import Kernel
+from explorer.runtime.ndarrays import Ndarray
+from explorer.runtime.storage import Storage
+from explorer.views import to_html, to_text
+from explorer.widgets.model.arguments import as_ndarray
+from explorer.widgets.pane import Pane
+from explorer.widgets.panes.values import ValuesPane
+from explorer.widgets.player import Player, Transport
+
+
+class Watcher(Player):
+    """It shows, steps and edits the user's own data. `update()` shows what a cell has changed."""
+
+    kind = "watcher"
+
+    def __init__(self, holders: dict[str, Holder], step: Callable[[], Any] | None) -> None:
+        super().__init__()
+        self._holders, self._step = holders, step
+        self._first_trees: dict[Storage, Storage] = {}
+        self._first_arrays: list[tuple[Ndarray, Any]] = []
+        panes: list[Pane[Any]] = [Transport(self)] if step else []
+        for number, name in enumerate(holders):
+            panes.append(ValuesPane(self, only=name, number=number))
+        self.mount(panes)
+
+    @property
+    def holders(self) -> dict[str, Holder]:
+        return self._holders
+
+    def area_of(self, pane: Pane[Any]) -> str:
+        return pane.name
+
+    def key_of(self, place: str) -> str:
+        # The fields may be in different trees, whose sites' keys would clash.
+        return f"p{list(self.scalars()).index(place)}" if place in self.scalars() else "array"
+
+    def update(self) -> None:
+        """Show the values as they are now, after a cell has changed them."""
+        with self._lock:
+            self.changed("before values", "values")
+            self.refresh()
+
+    def changed(self, *topics: str) -> None:
+        if (
+            "before values" in topics
+            and self._step
+            and not (self._first_trees or self._first_arrays)
+        ):
+            storages = {leaf.storage for leaf in self.scalars().values() if leaf.storage}
+            self._first_trees = {each: rebinding.copy_of(each) for each in storages}
+            arrays = [each for each in self._holders.values() if isinstance(each, Ndarray)]
+            self._first_arrays = [(array, array.to_numpy()) for array in arrays]
+        super().changed(*topics)
+
+    def call(self) -> Any:
+        assert self._step
+        return self._step()
+
+    def restore(self) -> None:
+        for storage, first in self._first_trees.items():
+            rebinding.refill(storage, [first])
+        for array, values in self._first_arrays:
+            array.from_numpy(values)
+        self._first_trees, self._first_arrays = {}, []
+
+    def still(self) -> str:
+        return "".join(map(to_html, self._holders.values()))
+
+    def __repr__(self) -> str:
+        return "\n\n".join(map(to_text, self._holders.values()))
+
+
+def watch(*things: Any, step: Callable[[], Any] | None = None) -> Watcher:
+    """Show fields and arrays live. `step` takes no arguments, and is what Step and Play call."""
+    holders: dict[str, Holder] = {}
+    for thing in things:
+        holder = as_ndarray("array", thing) if isinstance(thing, np.ndarray) else thing
+        if not isinstance(holder, Field | Ndarray):
+            raise ArgumentError(
+                f"`watch` shows fields and arrays of numbers, not {describe(thing)}",
+                help="a function to run goes last, as in `ex.watch(x, step=advance)`",
+            )
+        if isinstance(holder, Field):
+            holder._placements(freeze=True)
+        if why := windows.obstacle(holder):
+            raise ArgumentError(f"`{holder.name}` cannot be watched. {why}")
+        name = holder.name
+        while name in holders:
+            name += "'"
+        holders[name] = holder
+    if not holders:
+        raise ArgumentError("`watch` needs a field or an array to show")
+    _check_step(step)
+    return Watcher(holders, step)
+
+
+def _check_step(step: Any) -> None:
+    if step is None:
+        return
+    try:
+        (step.signature if isinstance(step, Kernel) else inspect.signature(step)).bind()
+    except TypeError as error:
+        raise ArgumentError(
+            f"`step` must be something that can be called with no arguments: {error}",
+            help="pass the function itself, or write `step=lambda: advance(0.01)`",
+        ) from None
+    except ValueError:
+        pass  # A built-in function may not say what it takes.

@@ -1,0 +1,265 @@
+"""`explore`: the workbench."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from typing import Any
+
+from explorer.analysis.inspection import Compilation
+from explorer.analysis.windows import Holder
+from explorer.errors import ArgumentError, did_you_mean
+from explorer.layouts import BaseLayout, TreeLayout, layout
+from explorer.layouts.addresses import Allocation
+from explorer.layouts.rule_sets import RULE_SETS
+from explorer.layouts.tree_rules import TREE_RULES
+from explorer.runtime.fields import Field
+from explorer.runtime.kernels import Kernel
+from explorer.trees import Node, Tree
+from explorer.views import markup, to_html, to_text
+from explorer.views.palette import Palette
+from explorer.widgets.board import Selection
+from explorer.widgets.model import tree_edits
+from explorer.widgets.model.experiment import Experiment
+from explorer.widgets.model.intake import Start, take_in
+from explorer.widgets.model.presets import PRESETS, SHADER
+from explorer.widgets.model.shaders import Shader
+from explorer.widgets.panes import PANES
+from explorer.widgets.player import Player
+from explorer.widgets.runner import Run
+
+
+class Workbench(Player):
+    """Its `tree`, `fields` and `kernel` are there for the next cell to use."""
+
+    kind = "workbench"
+    _laid_out: tuple[Any, BaseLayout] | None
+
+    def __init__(self, start: Start, preset: str = "") -> None:
+        super().__init__()
+        self.pinned: BaseLayout | None = None
+        self.opened: dict[str, tuple[Experiment, Shader | None]] = {}
+        self.preset = preset
+        self._open(Experiment(start), start.shader)
+        self._rules[self.shows_struct] = start.rules or self._rules[self.shows_struct]
+        self.mount([pane(self) for pane in PANES])
+
+    # What there is
+
+    @property
+    def tree(self) -> Tree:
+        """The tree as it has been edited."""
+        return self.experiment.tree
+
+    @property
+    def fields(self) -> dict[str, Field]:
+        """The workbench's own fields, by name. Editing the tree replaces them."""
+        return dict(self.experiment.fields)
+
+    @property
+    def kernel(self) -> Kernel | None:
+        """The kernel in the editor. Calling it works on `fields`."""
+        return self.experiment.kernel
+
+    @property
+    def holders(self) -> dict[str, Holder]:
+        return self.experiment.holders
+
+    @property
+    def subject(self) -> Any:
+        """The tree or struct type that is being laid out."""
+        return self.shader.type if self.shader and self.shows_struct else self.tree
+
+    @property
+    def rule_names(self) -> list[str]:
+        return [*(() if self.shows_struct else TREE_RULES), *RULE_SETS]
+
+    def laid_out(self) -> BaseLayout:
+        """The subject under the chosen rules."""
+        subject, rules = key = self.subject, self._rules[self.shows_struct]
+        if self._laid_out is None or self._laid_out[0] != key:
+            storage = self.experiment.storage
+            rules = rules or (storage.layout.rules if storage and not self.shows_struct else "")
+            self._laid_out = key, layout(subject, rules or None)
+        return self._laid_out[1]
+
+    def addressed(self) -> TreeLayout:
+        """The layout in which addresses are worked out: the one shown, if it is a tree's own."""
+        shown, storage = self.laid_out(), self.experiment.storage
+        if isinstance(shown, TreeLayout):
+            return shown
+        return storage.layout if storage else TreeLayout(self.tree)
+
+    @property
+    def palette(self) -> Palette:
+        return Palette(self.subject)
+
+    def compilation(self) -> Compilation | None:
+        """The kernel as compiled for this tree, less the passes that are switched off."""
+        return self.experiment.compilation()
+
+    def most_telling(self) -> str:
+        """The field that the kernel's text mentions most."""
+        words = Counter(re.findall(r"\w+", self.experiment.text))
+        return max(self.holders, key=lambda name: words[name], default="")
+
+    # Changes
+
+    def _open(self, experiment: Experiment, shader: Shader | None) -> None:
+        self.experiment, self.shader = experiment, shader
+        self.shows_struct = bool(shader) and not experiment.tree.places
+        self._rules = {False: "", True: ""}
+        self._laid_out = None
+        self.selection, self.steps, self.last_run = Selection(), 0, None
+        self.load_error: BaseException | None = None
+        try:
+            experiment.revive()
+            if not experiment.filename:
+                experiment.load()
+        except Exception as error:
+            self.load_error = error
+
+    def open_preset(self, name: str) -> None:
+        """Switch to a preset. Whatever was open is kept, edits and all, to come back to."""
+        self.halt()
+        self.opened[self.preset] = self.experiment, self.shader
+        if name not in self.opened:
+            start = PRESETS[name]()
+            self.opened[name] = Experiment(start), start.shader
+        self.preset = name
+        self._open(*self.opened[name])
+        self.changed("opened", "fresh values", "tree", "kernel", "values", "selection", "run")
+
+    def show_struct(self, shader: Shader | None = None, shown: bool = True) -> None:
+        self.halt()
+        self.shader = shader or self.shader or Shader.read(SHADER, "glsl")
+        self.shows_struct = shown
+        self.selection = Selection()
+        self.changed("tree", "selection")
+
+    def set_rules(self, rules: str) -> None:
+        layout(self.subject, rules)  # Raises if these rules cannot describe it.
+        self._rules[self.shows_struct] = rules
+        self.changed("tree")
+
+    def edit(self, draft: Node | Tree, renamed: Mapping[str, str] | None = None) -> None:
+        """Change the tree. Values carry over, and the kernel is compiled for the new layout."""
+        self.stop()
+        self.experiment.edit(draft.root if isinstance(draft, Tree) else draft, renamed)
+        self.tree_changed()
+
+    def tree_changed(self) -> None:
+        site, at = self.tree.places.get(self.selection.place), self.selection.at
+        self.selection = Selection()
+        if site and at is not None:
+            with contextlib.suppress(Exception):  # The element may no longer exist.
+                self.addressed().locate(site.label, at)
+                self.selection = Selection((site.key,), site.label, at)
+        self.last_run = None
+        if self.load_error is None and not self.experiment.is_loaded:
+            self.load()
+        self.changed("fresh values", "tree", "kernel", "values", "selection", "run")
+
+    def load(self) -> None:
+        """Execute the editor's text."""
+
+        def loaded(run: Run) -> None:
+            self.load_error, self.last_run = run.error, None
+            self.changed("kernel", "values")
+
+        self.run(self.experiment.load, loaded)
+
+    def switch_off(self, passes: Collection[str]) -> None:
+        self.experiment.switch_off(passes)
+        self.changed("kernel")
+
+    def call(self) -> Any:
+        self.experiment.load()
+        return self.experiment.step()()
+
+    def step(self) -> None:
+        self._loading = not self.experiment.is_loaded
+        super().step()
+
+    def _stepped(self, run: Run) -> None:
+        super()._stepped(run)
+        self.load_error = None if self.experiment.is_loaded else run.error
+        if self._loading:
+            self.changed("kernel")
+
+    def restore(self) -> None:
+        self.experiment.reset()
+        self.changed("kernel")
+
+    def prepare(self) -> None:
+        if self.experiment.revive():
+            self.tree_changed()
+
+    def update(self) -> None:
+        """Show the values as they are now, after a cell has changed them."""
+        with self._lock:
+            self.changed("before values", "values")
+            self.refresh()
+
+    def on_select(self, keys: Sequence[str] = (), **details: Any) -> None:
+        """A click on a byte selects the element that it belongs to."""
+        if "offset" in details and isinstance(shown := self.laid_out(), TreeLayout):
+            block = None
+            if key := details.get("block"):
+                site = self.tree.sites[int(key[1:])]
+                block = Allocation(site, tuple(details.get("cells") or (0,) * len(site.path)))
+            found = shown.at(details["offset"], block=block)
+            if found.kind == "field" and found.name in self.tree.places:
+                details = {"element": found.name, "index": found.index}
+        super().on_select(keys, **details)
+
+    def rows(self) -> list[tree_edits.Row]:
+        return tree_edits.rows(self.experiment.draft)
+
+    # Showing
+
+    def to_python(self) -> str:
+        """Source that declares the tree and the kernel."""
+        text = self.experiment.text
+        imports = ["import numpy as np"] * bool(re.search(r"\bnp\.", text))
+        imports += ["import explorer as ex", *["import explorer as ti"] * ("@ti." in text)]
+        parts = ["\n".join(imports) + "\n", self.tree.to_python(), text]
+        return "\n".join(filter(None, parts))
+
+    def still(self) -> str:
+        if self.shows_struct:
+            return to_html(self.laid_out())
+        shown = [self.tree, *list(self.holders.values())[:2]]
+        return markup.panel(
+            markup.side_by_side(*map(to_html, shown)),
+            to_html(self.laid_out()),
+            markup.preformatted(self.experiment.text),
+        )
+
+    def __repr__(self) -> str:
+        tree = [] if self.shows_struct else [to_text(self.tree)]
+        return "\n\n".join([*tree, to_text(self.laid_out()), self.experiment.text]).rstrip()
+
+
+def explore(*things: Any, **arguments: Any) -> Workbench:
+    """Open the workbench on fields, arrays, trees, types, kernels, a shader file or a preset.
+
+    It works on copies, so the originals never change. Keywords give a kernel its first arguments.
+    """
+    things = things or (next(iter(PRESETS)),)
+    name = things[0]
+    if len(things) > 1 or not isinstance(name, str) or os.path.splitext(name)[1]:
+        return Workbench(take_in(things, arguments))
+    if name not in PRESETS:
+        raise ArgumentError(
+            f"there is no preset called `{name[:60]}`",
+            help=did_you_mean(name, PRESETS) or f"the presets are {', '.join(PRESETS)}",
+        )
+    start = PRESETS[name]()
+    for unknown in arguments.keys() - start.arguments.keys():
+        raise ArgumentError(f"the kernel of `{name}` has no parameter `{unknown}`")
+    start.arguments |= arguments
+    return Workbench(start, name)

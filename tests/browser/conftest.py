@@ -1,0 +1,14 @@
+import os
+
+import pytest
+
+from tests.browser.lab import find_browser, running_lab
+
+
+@pytest.fixture(scope="package")
+def lab():
+    """One server and one browser for every test here."""
+    if not find_browser():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("these tests need Chromium")
+    with running_lab() as running:
+        yield running

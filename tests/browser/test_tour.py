@@ -1,0 +1,53 @@
+import re
+
+import nbformat
+from playwright.sync_api import expect
+
+from tests.browser.lab import PROJECT
+
+
+def test_the_tour_runs_and_its_widgets_work(lab):
+    with lab.notebook(PROJECT / "notebooks" / "00_tour.ipynb") as tab:
+        bench = tab.board(1)
+        layout = bench.get_by_role("group", name="Layout", exact=True)
+        values = bench.get_by_role("group", name="Values")
+        expect(layout).to_contain_text("10,240 bytes")
+
+        bench.get_by_label("Extents").fill("8")
+        bench.get_by_label("Extents").press("Enter")
+        expect(layout).to_contain_text("160 bytes")
+        bench.get_by_label("Rule set").select_option("std140")
+        expect(layout).to_contain_text("256 bytes")
+
+        # After ten steps of 0.02 from rest, one more makes the speed 0.22.
+        bench.get_by_label("Show vel").click()
+        first = values.locator('td[data-element="vel_1"][data-index="0"]')
+        expect(first).to_have_text("-0.2")
+        bench.get_by_role("button", name="Run", exact=True).click()
+        expect(first).to_have_text("-0.22")
+        expect(first).to_have_class("ex-changed")
+
+        watcher = tab.board(2)
+        picture = watcher.locator("image").first
+        before = picture.get_attribute("href")
+        watcher.get_by_label("Play").click()
+        expect(watcher.locator(".ex-status")).to_have_text(re.compile(r"step \d\d"))
+        watcher.get_by_label("Pause").click()
+        assert picture.get_attribute("href") != before
+        watcher.get_by_label("Reset").click()
+        expect(picture).to_have_attribute("href", before)
+
+        assert (tab.error_outputs(), tab.errors, tab.outside) == ([], [], [])
+        tab.command("docmanager:save")
+        saved = nbformat.read(tab.path, 4)
+
+    # As someone else would get it: with no signature, and no widget state.
+    saved.cells[0].source += " "
+    nbformat.write(saved, lab.folder / "received.ipynb")
+    with lab.notebook(lab.folder / "received.ipynb", run=False) as tab:
+        cell = tab.page.locator(".jp-CodeCell", has_text="bench = ex.explore")
+        expect(cell.get_by_alt_text("A field tree")).to_be_visible()
+        expect(cell.get_by_alt_text("A scatter of pos")).to_be_visible()
+        assert cell.get_by_alt_text("A scatter").evaluate("image => image.naturalWidth") > 100
+        expect(tab.page.get_by_text("IR as written")).to_be_visible()
+        assert not tab.page.locator(".ex-board").count()
