@@ -169,6 +169,9 @@ _LAZY: dict[str, str] = {
     "graph": "explorer.aot.graph",
     "read_specs": "explorer.formats.tensor_specs",
     "read_training_log": "explorer.formats.training_logs",
+    "compare": "explorer.analysis.comparing",
+    "trace": "explorer.analysis.tracing",
+    "tune": "explorer.analysis.tuning",
 }
 
 __all__ = [

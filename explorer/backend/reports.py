@@ -59,6 +59,23 @@ def _print(w: FunctionWriter, op: Op) -> None:
     w.exit_unless_ok(f"call i32 {w.context(Context.PRINT)}({arguments})")
 
 
+def _trace(w: FunctionWriter, op: Op) -> None:
+    """Append a record to the trace's buffer. A print from site -1 asks the host to empty it."""
+    following, flush, cursor = w.fresh("traced"), w.fresh("flush"), w.context(Context.TRACE)
+    record = w.temp(f"load ptr, ptr {cursor}", "record")
+    write_words(w, op.operands, record)
+    end, limit = w.word(record, len(op.operands)), w.temp(f"load ptr, ptr {w.word(cursor, 1)}")
+    w.do(f"store ptr {end}, ptr {cursor}")
+    has_room = w.temp(f"icmp ult ptr {end}, {limit}")
+    w.do(f"br i1 {has_room}, label %{following}, label %{flush}, {LIKELY}")
+    hot, w.lines = w.lines, w.cold
+    w.begin(flush)
+    w.exit_unless_ok(f"call i32 {w.context(Context.PRINT)}(ptr %context, i32 -1, ptr {end}, i32 0)")
+    w.do(f"br label %{following}")
+    w.lines = hot
+    w.begin(following)
+
+
 def burn_fuel(w: FunctionWriter, poll: Op) -> None:
     w.role, w.burns_fuel = "support", True
     w.do(f"store i32 {w.temp(f'sub i32 {_fuel(w)}, {poll.attr}', 'fuel')}, ptr %fuel")
@@ -89,4 +106,9 @@ def _poll(w: FunctionWriter, op: Op) -> None:
     w.begin(following)
 
 
-REPORTS: dict[OpDef, Statement] = {ops.CHECK: _check, ops.PRINT: _print, ops.POLL: _poll}
+REPORTS: dict[OpDef, Statement] = {
+    ops.CHECK: _check,
+    ops.PRINT: _print,
+    ops.TRACE: _trace,
+    ops.POLL: _poll,
+}

@@ -94,6 +94,7 @@ EACH = _op("each", signatures.field_loop, effect="nested")  # attr: Loop; over a
 CALL = _op("call", lambda op: isinstance(op.attr, str), effect="write")  # attr: function name
 CHECK = _op("check", signatures.check, effect="write")  # attr: Failure
 PRINT = _op("print", signatures.reported, effect="write")  # attr: Message
+TRACE = _op("trace", lambda op: bool(op.operands) and not op.results, effect="write")
 RANDOM = _op("random", typed([], [u64]), effect="write")
 
 # Variables. A slot starts as zeros; `get`, `set` and `combine` take it and a component.

@@ -20,7 +20,6 @@ _HOOKS = {
     Context.FAIL: "explorer_fail",
     Context.POLL: "python_poll",
     Context.PRINT: "python_report",
-    Context.TRACE: "python_report",
     Context.ALLOCATE: "explorer_allocate",
     Context.RELEASE: "explorer_release",
     Context.SCRATCH: "explorer_scratch",

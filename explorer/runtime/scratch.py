@@ -18,6 +18,7 @@ import numpy as np
 from explorer.errors import RunError
 from explorer.ir import ArraySymbol
 from explorer.runtime import memory, rebinding
+from explorer.runtime.accessors import count_active
 from explorer.runtime.kernels import Kernel, Plan
 from explorer.runtime.launch import Launch
 from explorer.runtime.state import runtime
@@ -79,11 +80,19 @@ class Scratch:
                     rebinding.point([e for e in storage.leaves if e.window is None], storage)
                 for kernel, plan in self._shown.items():
                     kernel.latest = plan
+                    kernel._instances.clear()  # They are all out of date.
                 runtime.random_state.value = self._random_state
                 runtime.generation += 1
                 runtime.scratch = None
                 self._saved_arrays, self._shown, self.arrays = {}, {}, []
                 return
+
+    def close(self) -> None:
+        """Free the copies now. A result or a traceback may hold on to this object for long."""
+        with self.aside():
+            for copy in self.copies:
+                copy.release("was a scratch copy")
+        self.copies, self._first_bytes, self.interceptor = {}, {}, None
 
     @contextlib.contextmanager
     def aside(self) -> Iterator[None]:
@@ -104,12 +113,23 @@ class Scratch:
             for copy, originals in self.copies.items():
                 if copy in self._first_bytes:
                     copy.memory.buffer[:] = self._first_bytes[copy]
-                    continue
-                rebinding.refill(copy, originals)
-                # Rearranging is slow, so keep the result if there is room to spare.
-                if not rebinding.has_blocks(copy) and memory.is_available(4 * copy.layout.size):
-                    self._first_bytes[copy] = memory.zeros(copy.layout.size, "a scratch copy")
-                    self._first_bytes[copy][:] = copy.memory.buffer
+                else:
+                    rebinding.refill(copy, originals)
+
+    def has_changed_activity(self) -> bool:
+        """Whether any field has more or fewer active cells in its copy than it started with."""
+        with self.aside():
+            for copy, originals in self.copies.items():
+                now = rebinding.leaves_in(copy)
+                for original in originals:
+                    # Places with one parent are active together.
+                    names = {site.parent: name for name, site in original.tree.places.items()}
+                    leaves = rebinding.leaves_in(original)
+                    for name in filter(now.__contains__, names.values()):
+                        if copy.tree.places[name].is_sparse:
+                            if count_active(leaves[name]) != count_active(now[name]):
+                                return True
+        return False
 
     def saved_arrays(self) -> list[Array]:
         """The arrays that have been written so far, less any that the step made and dropped."""
@@ -132,6 +152,11 @@ class Scratch:
             if copy is None:
                 group = next((each for each in self.arrangement if storage in each), (storage,))
                 copy = rebinding.merged(group, self.arrangement.get(group))
+                # Rearranging is slow, so keep the result for rewinding if there is room to spare.
+                is_slow = group in self.arrangement and not rebinding.has_blocks(copy)
+                if is_slow and memory.is_available(4 * copy.layout.size):
+                    self._first_bytes[copy] = memory.zeros(copy.layout.size, "a scratch copy")
+                    self._first_bytes[copy][:] = copy.memory.buffer
                 self.copies[copy] = group
             self._divert(copy)
 

@@ -6,6 +6,7 @@ A value becomes plain data (a `Table`, a `Graph`); that becomes HTML or raw SVG 
 
 from explorer.views import (
     address_views,
+    comparison_views,
     diff_views,
     field_views,
     kernel_views,
@@ -13,6 +14,7 @@ from explorer.views import (
     memref_views,
     module_views,
     tensor_views,
+    trace_views,
     tree_views,
     type_views,
 )
@@ -20,6 +22,7 @@ from explorer.views.dispatch import to_html, to_text
 
 __all__ = [
     "address_views",
+    "comparison_views",
     "diff_views",
     "field_views",
     "kernel_views",
@@ -29,6 +32,7 @@ __all__ = [
     "tensor_views",
     "to_html",
     "to_text",
+    "trace_views",
     "tree_views",
     "type_views",
 ]

@@ -1,0 +1,131 @@
+"""`compare`: the same step on other arrangements of the same fields."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from explorer.analysis.arranging import overlaid
+from explorer.analysis.profiles import Profile, bytes_of, likely_cause, profile
+from explorer.analysis.results import Reference
+from explorer.analysis.timing import Stopwatch, Timing, as_step, no_kernel, race
+from explorer.display import Displayable
+from explorer.errors import ArgumentError, ExplorerError, did_you_mean
+from explorer.runtime.scratch import Scratch
+from explorer.trees import Tree
+
+MAX_LAYOUTS = 16
+_SECONDS_OF_TIMING, _SECONDS_OF_TRACING = 0.3, 2.0  # For each layout.
+
+
+class Outcome(NamedTuple):
+    """How one layout did. `difference` says how its results are wrong, if they are."""
+
+    name: str
+    time: Timing
+    memory: int
+    profile: Profile
+    difference: str = ""
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison(Displayable):
+    """An outcome for each layout, in the order given. `comparison[name]` finds one."""
+
+    outcomes: tuple[Outcome, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def agree(self) -> bool:
+        """Whether every layout gave the results that the current one gives."""
+        return not any(outcome.difference for outcome in self.outcomes)
+
+    @property
+    def best(self) -> Outcome:
+        """The fastest of those whose results are right."""
+        return min(self.outcomes, key=lambda each: (bool(each.difference), each.time.median))
+
+    @property
+    def ties(self) -> list[str]:
+        """The best layout, and those that are within noise of it."""
+        fair = (each for each in self.outcomes if not each.difference)
+        return [each.name for each in fair if not self.best.time.beats(each.time)]
+
+    def explain(self, name: str) -> str:
+        """A sentence on how a layout did against the best, and why."""
+        outcome, best = self[name], self.best
+        if outcome.difference:
+            return f"{name} gives other results: {outcome.difference}."
+        if name in self.ties:
+            others = [each for each in self.ties if each != name]
+            tie = f"{name} ties with {' and '.join(others)}: the difference is within noise."
+            return tie if others else f"{name} is the fastest."
+        return (
+            f"{name} takes {outcome.time.median / best.time.median:.1f}× as long as {best.name}: "
+            f"{likely_cause(outcome.profile, best.profile)}."
+        )
+
+    def __getitem__(self, name: str) -> Outcome:
+        named = {outcome.name: outcome for outcome in self.outcomes}
+        if name not in named:
+            help = did_you_mean(str(name), named)
+            raise ArgumentError(f"no layout is called `{name}`", help=help)
+        return named[name]
+
+
+def compare(
+    step: Callable[..., Any], layouts: Mapping[str, Any] | Sequence[Any], *args: Any
+) -> Comparison:
+    """Run `step(*args)` on scratch copies of its fields, arranged as each of the trees.
+
+    Trees are matched to fields by name, and a field that a tree leaves out stays as it is. The
+    current layout is measured too, and its results are the ones that the others must give.
+    """
+    run, trees = as_step(step, args, "compare"), _named_trees(layouts)
+    current = Scratch()
+    reference = Reference(run, current)
+    used = [original for group in current.copies.values() for original in group]
+    if not used:
+        raise no_kernel("compare")
+
+    scratches, differences = {}, {}
+    for name, tree in trees.items():
+        try:
+            scratches[name] = Scratch(overlaid(tree, used))
+            differences[name] = reference.check(scratches[name])
+        except ExplorerError as error:
+            error.message = f"with the layout {name!r}, {error.message}"
+            raise
+    if not any(map(_changes_nothing, scratches.values())):
+        scratches = {"current" if "current" not in trees else "as declared": current} | scratches
+
+    watches = [Stopwatch(run, scratch) for scratch in scratches.values()]
+    times = race(watches, _SECONDS_OF_TIMING * len(watches))
+    outcomes = [
+        Outcome(
+            name,
+            time,
+            bytes_of(scratch),
+            profile(run, scratch, _SECONDS_OF_TRACING),
+            differences.get(name, ""),
+        )
+        for (name, scratch), time in zip(scratches.items(), times, strict=True)
+    ]
+    return Comparison(tuple(outcomes), tuple(reference.notes))
+
+
+def _changes_nothing(scratch: Scratch) -> bool:
+    ((group, tree),) = scratch.arrangement.items()
+    return set(tree.root.children) == {top for each in group for top in each.tree.root.children}
+
+
+def _named_trees(layouts: Any) -> dict[str, Tree]:
+    if isinstance(layouts, list | tuple):
+        layouts = {f"layout {number}": each for number, each in enumerate(layouts, 1)}
+    if not isinstance(layouts, Mapping) or not 1 <= len(layouts) <= MAX_LAYOUTS:
+        raise ArgumentError(
+            f"`compare` takes a dict or list of 1 to {MAX_LAYOUTS} trees",
+            help='as in `ex.compare(step, {"AoS": tree.aos(), "SoA": tree.soa()})`',
+        )
+    return {str(name): Tree.of(each) for name, each in layouts.items()}

@@ -1,0 +1,145 @@
+"""Guesses what a layout would cost without compiling for it, by replaying a sample of a trace."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from explorer.analysis.arranging import Space
+from explorer.analysis.cache import CacheModel, machine_levels
+from explorer.analysis.log import Log
+from explorer.analysis.profiles import Survey
+from explorer.analysis.recorder import Batch, Subject
+from explorer.analysis.timing import Step
+from explorer.layouts import TreeLayout
+from explorer.passes.instrument import Word
+from explorer.runtime.scratch import Scratch
+from explorer.runtime.storage import Array, runnable_layout
+from explorer.trees import Level, Site, Tree
+
+_IN_A_LOOP, _IN_ALL = 100_000, 600_000
+# Rough cycles: for an access that cannot be part of a vector load, for each extra digit of an
+# index, and for a miss at the first two levels. A sample is too small to fill a third.
+_SCATTERED, _DIGIT, _MISSES = 1.0, 0.25, (4, 30)
+_REGION_BITS = 44
+
+
+class Sample:
+    """Some accesses of each loop of a step, by name and index, so that any tree can serve them."""
+
+    def __init__(self, step: Step, scratch: Scratch, space: Space, seconds: float) -> None:
+        self._kept: list[tuple[Batch, Array]] = []
+        self._room = _IN_ALL
+        self._survey = survey = Survey(scratch, _IN_A_LOOP, self._take)
+        survey.run(step, seconds)
+        self.log = log = Log(survey.recorder.points, survey.recorder.loops, self._kept)
+
+        # Which of the space's trees each subject is in. An array is in none.
+        numbers = {storage: n for n, group in enumerate(space.groups) for storage in group}
+        trees = {id(c.layout): numbers.get(group[0]) for c, group in scratch.copies.items()}
+        every = [*log.subjects, *(loops.over for loops in log.loops if loops.over)]
+        self.homes = {
+            subject: (tree, subject.site.label)
+            for subject in every
+            if subject.site and not subject.is_node
+            if (tree := trees.get(id(subject.layout))) is not None
+        }
+        sampled = np.bincount(log.point, minlength=len(log.points))
+        counts = np.pad(survey.counts, (0, len(sampled) - len(survey.counts)))
+        self.weights = counts / np.maximum(sampled, 1) / max(counts.sum(), 1)
+        self.widths = survey.recorder.widths
+        self.steps = {subject: log.steps_of(subject) for subject in log.subjects}
+        self.loop = np.array([loops.number for loops in log.loops], np.int64)[log.nest]
+        self.over = {loops.number: loops.over for loops in log.loops if loops.over in self.homes}
+
+    def _take(self, batch: Batch) -> int:
+        # A loop over a grid may run in another order on another tree. So keep a corner of the grid,
+        # which makes sense in any order, and not its first rows.
+        rows, keep = batch.rows, np.ones(len(batch.rows), bool)
+        for nest in np.flatnonzero(np.bincount(rows[:, Word.NEST])):
+            over = self._survey.recorder.loops[nest].over
+            if over and over.site and len(over.shape) > 1 and not over.site.is_sparse:
+                side, elsewhere = 128 if len(over.shape) == 2 else 16, rows[:, Word.NEST] != nest
+                for axis, low in enumerate(over.origin):
+                    keep &= elsewhere | (batch.counters[:, axis] < low + side)
+        # Once there is little room, each further loop still gets a few.
+        taken = rows[keep][: max(self._room, 256)]
+        self._room -= len(taken)
+        self._kept.append((batch._replace(rows=taken), np.zeros(len(taken), np.uint8)))
+        return len(taken) if self._room > 0 else _IN_A_LOOP
+
+    def uses(self) -> dict[tuple[int, str], frozenset[int]]:
+        """The loops in which each place is used, with the places in order of first use."""
+        found = {}
+        for subject, home in self.homes.items():
+            steps = self.steps.get(subject, np.zeros(0, np.int64))
+            found[steps[0] if len(steps) else len(self.log), home] = self.loop[steps]
+        return {home: frozenset(np.unique(found[at, home]).tolist()) for at, home in sorted(found)}
+
+    def cost(self, trees: Sequence[Tree]) -> float:
+        """Rough cycles for each access, if the space's trees were these."""
+        log, layouts = self.log, [runnable_layout(tree) for tree in trees]
+        if not len(log):
+            return 1
+        addresses, digits = log.address.copy(), np.zeros(len(log))
+        for subject, steps in self.steps.items():
+            if subject in self.homes:
+                tree, name = self.homes[subject]
+                site = trees[tree].places[name]
+                index = _from_zero(log.index[steps], subject)
+                addresses[steps] = _addresses(layouts[tree], site, index, 1 + 1000 * tree)
+                digits[steps] = sum(d.extent > 1 for each in site.levels for d in each.digits)
+
+        order = self._order(trees)
+        points, addresses = log.point[order], addresses[order]
+        model = CacheModel(machine_levels()[:2])
+        model.feed(points, addresses, self.widths)
+        by_point = np.argsort(points.astype(np.uint16), kind="stable")
+        points, moves = points[by_point], np.diff(addresses[by_point], prepend=0)
+        scattered = (moves != 0) & (moves != self.widths[points])
+        return float(
+            1
+            + self.weights @ model.misses @ _MISSES[: len(model.levels)]
+            + self.weights[points] @ scattered * _SCATTERED
+            + self.weights[log.point] @ digits * _DIGIT
+        )
+
+    def _order(self, trees: Sequence[Tree]) -> Array:
+        """The steps in the order that they would run in: a loop over a field follows memory."""
+        log = self.log
+        rank = np.zeros(len(log), np.int64)
+        for loop, over in self.over.items():
+            assert over
+            tree, name = self.homes[over]
+            steps = np.flatnonzero(self.loop == loop)
+            index = _from_zero(log.counters[steps], over)
+            for level in trees[tree].places[name].levels[:-1]:
+                rank[steps] = rank[steps] * level.site.node.cells + _cell(level, index)
+        run = np.cumsum(
+            (np.diff(self.loop, prepend=0) != 0) | (np.diff(log.launch, prepend=0) != 0)
+        )
+        return np.lexsort((rank, run))
+
+
+def _from_zero(index: Array, subject: Subject) -> list[Array]:
+    return [index[:, axis].astype(np.int64) - low for axis, low in enumerate(subject.origin)]
+
+
+def _cell(level: Level, index: Sequence[Array]) -> Array | int:
+    return sum(index[d.position] // d.divisor % d.extent * d.stride for d in level.digits)
+
+
+def _addresses(layout: TreeLayout, site: Site, index: Sequence[Array], region: int) -> Array | int:
+    """Where elements would be. The blocks of a sparse node get a region, and lie there in order."""
+    address: Array | int = region << _REGION_BITS
+    cell: Array | int = 0
+    for level in site.levels:
+        node, number = layout[level.site], _cell(level, index)
+        cell = cell * level.site.node.cells + number
+        if node.alloc_size:
+            within = cell * node.cell_size & (1 << _REGION_BITS) - 1
+            address = (region + level.site.id % 999 + 1 << _REGION_BITS) + within
+        else:
+            address = address + node.offset + number * node.cell_size
+    return address

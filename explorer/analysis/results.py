@@ -1,0 +1,141 @@
+"""What a step leaves behind, in a form that is the same for every layout."""
+
+from __future__ import annotations
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from explorer.analysis.timing import Step, quietly
+from explorer.layouts.addresses import indexed
+from explorer.runtime import accessors, elements, rebinding
+from explorer.runtime.scratch import Scratch
+from explorer.runtime.storage import Array, Leaf
+from explorer.typeir import Quant
+
+# By the bytes of a float. Another order of a loop rounds a sum differently.
+_TOLERANCES = {2: 2e-2, 4: 1e-3, 8: 1e-9}
+
+
+class Values(NamedTuple):
+    """All the values of one scalar or, if it is sparse, those at `indices`, counted from zero."""
+
+    name: str
+    values: Array
+    origin: tuple[int, ...] = ()
+    indices: Array | None = None
+
+
+Results = dict[Hashable, Values]
+
+
+def results_of(step: Step, scratch: Scratch) -> Results:
+    """Run a step once from the user's values, and read every field and array that it used."""
+    with scratch, quietly():
+        scratch.rewind()
+        returned = _as_numbers(step())
+        found: Results = {} if returned is None else {"result": Values("the result", returned)}
+        for number, array in enumerate(scratch.saved_arrays()):
+            found[number] = Values("an array argument", array.copy())
+        with scratch.aside():
+            for copy, originals in scratch.copies.items():
+                leaves = rebinding.leaves_in(copy)
+                for original in originals:
+                    for name in original.tree.places.keys() & leaves.keys():
+                        if not isinstance(leaves[name].dtype, Quant):
+                            found[original, name] = _read(name, leaves[name])
+        return found
+
+
+def _as_numbers(returned: Any) -> Array | None:
+    try:
+        array = np.array(returned)
+    except (TypeError, ValueError):
+        return None
+    if array.dtype.kind not in "biuf":
+        return None
+    # A Python float may well have been summed in 32 bits.
+    return array.astype(np.float32) if array.dtype == np.float64 else array
+
+
+def _read(name: str, leaf: Leaf) -> Values:
+    if not leaf.placement().site.is_sparse:
+        values = elements.new_array(name, leaf.shape, leaf.dtype)
+        elements.read_all(leaf, values)
+        return Values(name, values, leaf.origin)
+    indices = accessors.active_indices(leaf)
+    values = np.zeros(len(indices), leaf.dtype.numpy)
+    accessors.read_cells(leaf, indices, values)
+    return Values(name, values, leaf.origin, indices - np.array(leaf.origin, np.int32))
+
+
+def differences(expected: Results, found: Results) -> dict[Hashable, str]:
+    """A sentence for each thing whose values differ by more than rounding."""
+    sentences = {key: _difference(expected[key], found[key]) for key in expected if key in found}
+    return {key: sentence for key, sentence in sentences.items() if sentence}
+
+
+def _difference(expected: Values, found: Values) -> str:
+    cells, ours, theirs = _side_by_side(expected, found)
+    if ours.shape != theirs.shape:
+        return f"{expected.name} has shape {theirs.shape}, not {ours.shape}"
+    wrong = np.asarray(ours != theirs)
+    if wrong.any() and ours.dtype.kind == "f":
+        sizes = np.abs(ours[np.isfinite(ours)])
+        tolerance = _TOLERANCES.get(ours.itemsize, 0)
+        typical = float(sizes.mean(dtype=np.float64)) if sizes.size else 0
+        wrong = np.asarray(~np.isclose(theirs, ours, tolerance, tolerance * typical, True))
+    if not wrong.any():
+        return ""
+    at = np.unravel_index(wrong.argmax(), wrong.shape)
+    index = np.add(at if cells is None else cells[at], expected.origin or 0).astype(int).tolist()
+    is_field = " " not in expected.name
+    where = f"`{indexed(expected.name, index)}`" if is_field else expected.name
+    others = int(wrong.sum()) - 1
+    more = f", and {others:,} more differ" if others else ""
+    return f"{where} is {theirs[at]!s}, not {ours[at]!s}{more}"
+
+
+def _side_by_side(left: Values, right: Values) -> tuple[Array | None, Array, Array]:
+    """Both sets of values at the same cells. An inactive cell counts as zero."""
+    if left.indices is None and right.indices is None:
+        return None, left.values, right.values
+    pairs = [
+        (np.argwhere(each.values), each.values[each.values != 0])
+        if each.indices is None
+        else (each.indices, each.values)
+        for each in (left, right)
+    ]
+    if np.array_equal(pairs[0][0], pairs[1][0]):
+        return pairs[0][0], pairs[0][1], pairs[1][1]
+    cells, rows = np.unique(np.concatenate([p[0] for p in pairs]), return_inverse=True, axis=0)
+    both, count = np.zeros((2, len(cells)), left.values.dtype), len(pairs[0][0])
+    both[0, rows.ravel()[:count]], both[1, rows.ravel()[count:]] = pairs[0][1], pairs[1][1]
+    return cells, both[0], both[1]
+
+
+class Reference:
+    """The results on the user's own layout, less any that change from one run to the next."""
+
+    def __init__(self, step: Step, scratch: Scratch) -> None:
+        self.step = step
+        self.scratch = scratch
+        self.expected = results_of(step, scratch)
+        self.unsteady: list[str] = []
+
+    def check(self, scratch: Scratch) -> str:
+        """How the results on another layout differ, or nothing."""
+        found = differences(self.expected, results_of(self.step, scratch))
+        if found:
+            for key in differences(self.expected, results_of(self.step, self.scratch)):
+                self.unsteady.append(self.expected.pop(key).name)
+                found.pop(key, None)
+        return min(found.values(), default="")
+
+    @property
+    def notes(self) -> list[str]:
+        return [
+            f"`{name}` changes from run to run on one layout, so it was not compared."
+            for name in sorted(set(self.unsteady))
+        ]

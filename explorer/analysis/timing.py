@@ -1,0 +1,122 @@
+"""Measures a step on scratch copies, and says whether two times really differ."""
+
+from __future__ import annotations
+
+import contextlib
+import io
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from explorer.errors import ArgumentError, RunError
+from explorer.runtime.scratch import Scratch
+
+Step = Callable[[], Any]
+# Where the pages happen to lie moves a time by a few percent, however often it is measured.
+NOISE = 0.05
+_MOST_RUNS = 2000
+
+
+class Timing(NamedTuple):
+    """Seconds for one step: the median, and the quartiles that hold half of all `runs`."""
+
+    median: float
+    low: float
+    high: float
+    runs: int
+
+    @classmethod
+    def of(cls, samples: Sequence[float]) -> Timing:
+        median, low, high = map(float, np.percentile(samples, (50, 25, 75)))
+        return cls(median, low, high, len(samples))
+
+    def beats(self, other: Timing, margin: float = NOISE) -> bool:
+        """Whether this is faster by more than noise: by the margin, with the spreads apart."""
+        return self.median * (1 + margin) < other.median and self.high < other.low
+
+
+def as_step(step: Any, args: Sequence[Any], caller: str) -> Step:
+    """A step that takes nothing, once it is seen to be callable."""
+    if not callable(step):
+        raise ArgumentError(
+            f"`{caller}` takes a kernel, or a function that launches kernels, "
+            f"not a value of type `{type(step).__name__}`",
+            help=f"write `ex.{caller}(step)`, not `ex.{caller}(step())`",
+        )
+    return partial(step, *args)
+
+
+def no_kernel(caller: str) -> ArgumentError:
+    return ArgumentError(
+        f"the step launched no kernel that uses a field, so there is nothing to {caller}",
+        help="give a function that calls your kernels; the layout of an array cannot be changed",
+    )
+
+
+class _Nowhere(io.TextIOBase):
+    def write(self, text: str) -> int:
+        return len(text)
+
+
+def quietly() -> contextlib.AbstractContextManager[Any]:
+    """What a step prints is not wanted a hundred times over."""
+    return contextlib.redirect_stdout(_Nowhere())
+
+
+class Stopwatch:
+    """Times a step on one scratch, in rounds, so that several can take turns."""
+
+    def __init__(self, step: Step, scratch: Scratch) -> None:
+        self.step = step
+        self.scratch = scratch
+        self.samples: list[float] = []
+        self._rewinds_each_run = False
+
+    def round(self, seconds: float, at_least: int = 2) -> None:
+        """Run the step again and again, as a simulation would, starting from the user's values."""
+        with self.scratch as scratch, quietly():
+            scratch.rewind()
+            self._run(is_first=True)  # This one compiles, and fills the caches.
+            if not self.samples:
+                # What is active decides how much work there is, so that must not drift.
+                self._rewinds_each_run = scratch.has_changed_activity()
+                # Each first touch of a storage makes the kernels before it compile again.
+                if len(scratch.copies) > 1:
+                    self._run()
+            deadline = time.perf_counter() + seconds
+            for count in range(1, _MOST_RUNS + 1):
+                self.samples.append(self._run())
+                if count >= at_least and time.perf_counter() > deadline:
+                    break
+
+    def _run(self, is_first: bool = False) -> float:
+        scratch = self.scratch
+        if self._rewinds_each_run and not is_first:
+            scratch.rewind()
+        overhead, start = scratch.overhead, time.perf_counter()
+        try:
+            self.step()
+        except (RunError, AssertionError):
+            if is_first or self._rewinds_each_run:
+                raise
+            self._rewinds_each_run = True  # It cannot be run on its own results.
+            return self._run()
+        return max(time.perf_counter() - start - (scratch.overhead - overhead), 1e-9)
+
+    @property
+    def timing(self) -> Timing:
+        return Timing.of(self.samples)
+
+
+def race(watches: Sequence[Stopwatch], seconds: float, rounds: int = 5) -> list[Timing]:
+    """Time several in turns for about this long, so that a busy moment slows them all alike."""
+    firsts, deadline = [len(watch.samples) for watch in watches], time.perf_counter() + 2 * seconds
+    for number in range(rounds):
+        for watch in watches if number % 2 else reversed(watches):
+            watch.round(seconds / rounds / len(watches))
+        if number and time.perf_counter() > deadline:
+            break
+    return [Timing.of(watch.samples[first:]) for watch, first in zip(watches, firsts, strict=True)]

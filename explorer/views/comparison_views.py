@@ -1,0 +1,202 @@
+"""Comparisons and tunings: a bar for each layout's time, and what may explain it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from explorer.analysis.comparing import Comparison, Outcome
+from explorer.analysis.timing import Timing
+from explorer.analysis.tuning import WORTH_HAVING, Tuning
+from explorer.errors import counted
+from explorer.views import markup
+from explorer.views.canvas import CHAR_WIDTH, Canvas
+from explorer.views.dispatch import to_html, to_text
+from explorer.views.palette import BOOKKEEPING, FIELD_COLOURS
+from explorer.views.tables import Column, Line, Table
+
+_BEST, _OTHER, _WRONG = FIELD_COLOURS[2], BOOKKEEPING, FIELD_COLOURS[5]
+_ROW, _BAR_WIDTH, _LONGEST_NAME, _MOST_BARS = 26, 280, 44, 10
+_SPREAD = "Bars are median times, and whiskers hold half of the runs."
+
+
+def duration(seconds: float) -> str:
+    """Three figures, in a unit that suits."""
+    for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
+        if seconds >= 0.9995 * size:
+            return f"{seconds / size:.3g} {unit}" if seconds < 999 else f"{seconds:,.0f} s"
+    return f"{seconds * 1e9:.0f} ns"
+
+
+def byte_size(count: int) -> str:
+    for unit, size in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
+        if count >= size:
+            return f"{round(count / size, 1):g} {unit}"
+    return f"{count} B"
+
+
+def spread(time: Timing) -> str:
+    """A median, and half of the range that holds half of the runs."""
+    return f"{duration(time.median)} ± {(time.high - time.low) / 2 / time.median:.0%}"
+
+
+class Bar(NamedTuple):
+    name: str
+    time: Timing
+    colour: str
+    remark: str
+
+
+def time_chart(bars: Sequence[Bar]) -> str:
+    """Raw SVG: a bar from zero for each time, with a whisker for its spread."""
+    canvas, names = Canvas(), [markup.shortened(bar.name, _LONGEST_NAME) for bar in bars]
+    left = 16 + CHAR_WIDTH * max(map(len, names))
+    scale, width = _BAR_WIDTH / max(bar.time.high for bar in bars), 0.0
+    for row, (name, bar) in enumerate(zip(names, bars, strict=True)):
+        y, (median, low, high) = 4 + (row + 0.5) * _ROW, (left + t * scale for t in bar.time[:3])
+        label = duration(bar.time.median)
+        with canvas.group(f"layout{row}", f"{bar.name}: {spread(bar.time)}, {bar.time.runs} runs"):
+            canvas.text(left - 8, y, name, anchor="end")
+            canvas.box(left, y - 8, max(median - left, 1), 16, bar.colour, 2)
+            canvas.line(
+                [(low, y - 4), (low, y + 4), (low, y), (high, y), (high, y - 4), (high, y + 4)]
+            )
+            canvas.text(high + 8, y, label, anchor="start")
+            canvas.text(high + 16 + CHAR_WIDTH * len(label), y, bar.remark, "muted", "start")
+        width = max(width, high + 24 + CHAR_WIDTH * len(label + bar.remark))
+    canvas.line([(left, 4), (left, 4 + len(bars) * _ROW)])
+    return canvas.to_svg(width, 8 + len(bars) * _ROW)
+
+
+def _sentence(text: str) -> str:
+    return f'<div style="margin:4px 0;max-width:90ch">{markup.prose(text)}</div>'
+
+
+# Comparisons
+
+
+def _bar(comparison: Comparison, outcome: Outcome) -> Bar:
+    name, time, ties = outcome.name, outcome.time, comparison.ties
+    if outcome.difference:
+        return Bar(name, time, _WRONG, "other results")
+    if name in ties:
+        return Bar(name, time, _BEST, "tie" if len(ties) > 1 else "fastest")
+    return Bar(name, time, _OTHER, f"{time.median / comparison.best.time.median:.1f}×")
+
+
+def _table(comparison: Comparison) -> Table:
+    levels = range(1, 1 + len(comparison.best.profile.misses))
+    titles = ["time", "memory", *(f"L{n} misses" for n in levels), "index ops", "vector loops"]
+    lines = []
+    for each in comparison.outcomes:
+        loops = each.profile.loops
+        cells = [
+            each.name,
+            spread(each.time),
+            byte_size(each.memory),
+            *(f"{rate:.1%}" for rate in each.profile.miss_rates),
+            f"{each.profile.index_ops:.1f}",
+            f"{sum(loop.lanes > 1 for loop in loops)} of {len(loops)}" if loops else "",
+        ]
+        lines.append(Line(cells))
+    return Table([Column("layout"), *(Column(title, "number") for title in titles)], lines)
+
+
+def _loop_table(comparison: Comparison) -> Table:
+    lines = [
+        Line([each.name, f"{loop.kernel} line {loop.line}", loop.lanes, loop.verdict])
+        for each in comparison.outcomes
+        for loop in each.profile.loops
+    ]
+    columns = [Column("layout"), Column("loop"), Column("lanes", "number"), Column("", "prose")]
+    return Table(columns, lines)
+
+
+def _verdict(comparison: Comparison) -> str:
+    ties = comparison.ties
+    if len(ties) == 1:
+        return f"{ties[0]} is the fastest"
+    return f"{', '.join(ties[:-1])} and {ties[-1]} tie" if ties else "No layout gives the results"
+
+
+def _sentences(comparison: Comparison, wrong: bool) -> list[str]:
+    behind = (each for each in comparison.outcomes if each.name not in comparison.ties)
+    return [comparison.explain(each.name) for each in behind if bool(each.difference) == wrong]
+
+
+def _method(comparison: Comparison) -> str:
+    is_exact = all(each.profile.is_exact for each in comparison.outcomes)
+    return (
+        "Times are measured. Misses are shares of all accesses, by a cache model that starts empty"
+        + ("" if is_exact else " and saw the start of each long loop")
+        + ". Index ops are for each access, in scalar code."
+    )
+
+
+@to_html.register
+def _comparison_html(comparison: Comparison) -> str:
+    bars, loops = [_bar(comparison, each) for each in comparison.outcomes], _loop_table(comparison)
+    return markup.panel(
+        markup.heading(_verdict(comparison), "the results agree" if comparison.agree else ""),
+        markup.warnings([*_sentences(comparison, wrong=True), *comparison.notes]),
+        markup.picture(time_chart(bars), "The time of each layout"),
+        *map(_sentence, _sentences(comparison, wrong=False)),
+        _table(comparison).to_html(),
+        markup.caption(f"{_SPREAD} {_method(comparison)}"),
+        markup.details("Why each loop was vectorised or not", loops.to_html()) * bool(loops.lines),
+    )
+
+
+@to_text.register
+def _comparison_text(comparison: Comparison) -> str:
+    agree = "; the results agree." if comparison.agree else "."
+    sentences = [*_sentences(comparison, True), *_sentences(comparison, False), *comparison.notes]
+    lines = map(markup.printable, [_verdict(comparison) + agree, *sentences])
+    return "\n".join([*lines, _table(comparison).to_text(), _method(comparison)])
+
+
+# Tunings
+
+
+def _headline(tuning: Tuning) -> tuple[str, str]:
+    searched = f"{counted(len(tuning.ranking), 'layout')} measured, {tuning.pruned} more modelled"
+    if tuning.best is tuning.current:
+        return "Nothing to gain", f"none is clearly {WORTH_HAVING:.0%} faster; {searched}"
+    return f"{tuning.speedup:.1f}× as fast with {tuning.best.name}", searched
+
+
+def _cause(tuning: Tuning) -> list[str]:
+    return [f"The current layout is slower, and {tuning.cause}."] if tuning.cause else []
+
+
+def _shown(tuning: Tuning) -> list[Bar]:
+    bars = []
+    for place, trial in enumerate(tuning.ranking):
+        if place < _MOST_BARS or trial is tuning.current:
+            is_best, ratio = trial is tuning.best, trial.time.median / tuning.best.time.median
+            is_tie = not tuning.best.time.beats(trial.time)
+            remark = "chosen" if is_best else "tie" if is_tie else f"{ratio:.1f}×"
+            bars.append(Bar(trial.name, trial.time, _BEST if is_best else _OTHER, remark))
+    return bars
+
+
+@to_html.register
+def _tuning_html(tuning: Tuning) -> str:
+    source = markup.preformatted(tuning.to_python())
+    how = markup.caption("`apply()` moves the live fields, and `to_python()` gives this source.")
+    return markup.panel(
+        markup.heading(*_headline(tuning)),
+        *map(_sentence, _cause(tuning)),
+        markup.picture(time_chart(_shown(tuning)), "The time of each layout"),
+        *map(markup.caption, [_SPREAD, *markup.capped(tuning.notes)]),
+        markup.details("Declarations", how + source, open=source.count("\n") < 12)
+        * (tuning.best is not tuning.current),
+    )
+
+
+@to_text.register
+def _tuning_text(tuning: Tuning) -> str:
+    lines = [Line([bar.name, spread(bar.time), bar.remark]) for bar in _shown(tuning)]
+    table = Table([Column("layout"), Column("time", "number"), Column("")], lines)
+    head = map(markup.printable, ["{}: {}.".format(*_headline(tuning)), *_cause(tuning)])
+    return "\n".join([*head, table.to_text(), *map(markup.printable, markup.capped(tuning.notes))])

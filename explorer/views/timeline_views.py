@@ -1,0 +1,285 @@
+"""One moment of a trace: the source, the index grids and the bytes, painted alike.
+
+A cell's key is "c", its subject's number and its index, such as "c0:3,4", in grids and bytes both.
+"""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from explorer.analysis.log import ACTIVATE, DEACTIVATE, KINDS, READ, Event
+from explorer.analysis.recorder import Subject
+from explorer.analysis.replay import Cell, Index, Replay
+from explorer.errors import counted
+from explorer.layouts.addresses import indexed
+from explorer.trees import SPARSE_KINDS
+from explorer.views import markup
+from explorer.views.canvas import CHAR_WIDTH, HATCHED, fitting
+from explorer.views.listings import highlighted
+from explorer.views.palette import BOOKKEEPING
+from explorer.views.plots import Plot, number
+from explorer.views.tables import MARK, swatch
+from explorer.views.trace_views import change, events_table, palette_of
+
+# For each kind of access. They are darker than the fields' tints, which the bytes also show.
+COLOURS = ("#0072b2", "#d55e00", "#9c4f96", "#008060", "#60676f")
+_EARLIER, _UNTOUCHED, _INACTIVE = "55", "#8080801c", HATCHED
+_ROWS, _COLUMNS, _WRAPPED = 8, 8, 32
+_CELL_WIDTH, _CELL_HEIGHT, _LINE_WIDTH, _LINE_HEIGHT = 42, 22, 640, 26
+_MOST_GRIDS, _MOST_LINES, _MOST_EVENTS, _SOURCE_LINES = 6, 12, 10, 18
+
+
+class Chosen(NamedTuple):
+    subject: Subject
+    cell: Index
+
+
+def _outline(plot: Plot, x: float, y: float, width: float, height: float, kind: str) -> None:
+    plot.path(f"M{x:g} {y:g}h{width:g}v{height:g}h{-width:g}z", "#1c2024", 2, kind)
+
+
+def _page(entry: int, low: int, size: int, most: int) -> range:
+    """The stretch of an axis that holds an entry. It moves a page at a time, to stay legible."""
+    most = size if size <= 2 * most else most
+    start = low + (entry - low) // most * most
+    return range(start, min(start + most, low + size))
+
+
+class Frames:
+    """Draws any step of one trace."""
+
+    def __init__(self, replay: Replay) -> None:
+        self.replay = replay
+        self.log = replay.log
+        self.palette = palette_of(replay.log)
+
+    def key(self, subject: Subject, index: Index) -> str:
+        return f"c{self.log.numbers[subject]}:{','.join(map(str, index))}"
+
+    def chosen(self, key: str) -> Chosen | None:
+        """The cell that a key names, if there is one."""
+        try:
+            head, entries = key.removeprefix("c").split(":")
+            subject = self.log.subjects[int(head)]
+            index = tuple(map(int, filter(None, entries.split(","))))
+            bounds = list(zip(index, subject.origin, subject.shape, strict=True))
+        except (ValueError, IndexError):
+            return None
+        is_inside = all(0 <= entry - low < size for entry, low, size in bounds)
+        return Chosen(subject, index) if is_inside and subject in self.replay.steps else None
+
+    def html(self, step: int, chosen: Chosen | None) -> str:
+        event, since = self.log[step], self.replay.iteration_start(step)
+        wanted = [chosen.subject] if chosen else []
+        wanted = list(dict.fromkeys([*wanted, *self.replay.nearest(step)]))[:_MOST_GRIDS]
+        grids = [self.grid(s, step, since, chosen) for s in self.log.subjects if s in wanted]
+        return (
+            f'<div class="ex-now">{self.headline(event)}</div>'
+            f'<div class="ex-beside">{self.source(event)}{"".join(grids)}</div>'
+            f'<div class="ex-history">{self.history(step, chosen)}</div>'
+            + markup.caption("The same accesses in memory, a cache line to a row")
+            + f'<div class="ex-bytes">{self.lines(step, since, chosen)}</div>'
+            + _legend()
+        )
+
+    def headline(self, event: Event) -> str:
+        colour = COLOURS[KINDS.index(event.kind)]
+        facts = [f"{event.kernel} line {event.line}", event.turn]
+        if event.address and KINDS.index(event.kind) < ACTIVATE:
+            outcome = f"misses L{event.missed}" if event.missed else "hits L1"
+            facts += [f"at {event.address:#x}", f"{outcome} in the model"]
+        return (
+            f'<span class="ex-kind" style="background:{colour}">{event.kind}</span> '
+            f"<b>{markup.code(event.cell)}</b> {markup.code(change(event))} "
+            f'<span style="{markup.MUTED}">{markup.escape(" · ".join(filter(None, facts)))}</span>'
+        )
+
+    def source(self, event: Event) -> str:
+        source = event.span.source
+        lines = textwrap.dedent("\n".join(t.rstrip("\r\n") for t in source.lines)).split("\n")
+        rows = []
+        for line in _page(event.line, source.first_line, len(lines), _SOURCE_LINES):
+            text = highlighted(lines[line - source.first_line].expandtabs(4)[:200])
+            lit = f' class="ex-lit" style="background:{MARK}"' if line == event.line else ""
+            rows.append(f'<div{lit}><span style="opacity:0.6">{line:>3} </span>{text}</div>')
+        return f'<div class="ex-source" style="{markup.MONO}">{"".join(rows)}</div>'
+
+    def _paint(self, latest: int | None, since: int) -> tuple[str, str]:
+        """The fill and the ink for what was last accessed at a step."""
+        if latest is None:
+            return _UNTOUCHED, "muted"
+        colour = COLOURS[self.log.kind[latest]]
+        return (colour, "on dark") if latest >= since else (colour + _EARLIER, "ink")
+
+    # Index grids
+
+    def grid(self, subject: Subject, step: int, since: int, chosen: Chosen | None) -> str:
+        is_chosen = chosen is not None and chosen.subject is subject
+        focus = chosen.cell if chosen and is_chosen else self.replay.index_at(subject, step)
+        rank = len(focus)
+        most = [*[0] * rank, *((_WRAPPED,) if rank == 1 else (_ROWS, _COLUMNS))][-rank or 99 :]
+        window = [
+            _page(entry, low, size, count) if count else range(entry, entry + 1)
+            for entry, low, size, count in zip(
+                focus, subject.origin, subject.shape, most, strict=True
+            )
+        ]
+        cells = self.replay.cells(subject, window, step)
+        columns = min(len(window[-1]), _COLUMNS if rank == 1 else 99) if rank else 1
+        rows = -(-len(cells) // columns)
+        indices = list(cells)
+        labels = [str(index[-min(rank, 2)]) if rank else "" for index in indices[::columns]]
+        tops = [str(i[-1]) if rank > 1 else f"+{n}" * rank for n, i in enumerate(indices[:columns])]
+        width = max(_CELL_WIDTH, CHAR_WIDTH * max(map(len, tops)) + 4) if rank else 2 * _CELL_WIDTH
+        plot = Plot(
+            10 + CHAR_WIDTH * max(map(len, labels)), 18, columns * width, rows * _CELL_HEIGHT
+        )
+        for column, text in enumerate(tops):
+            plot.text(plot.left + (column + 0.5) * width, 8, text, "muted")
+        for row, text in enumerate(labels):
+            plot.text(plot.left - 5, plot.top + (row + 0.5) * _CELL_HEIGHT, text, "muted", "end")
+
+        outlines = []
+        for position, (index, cell) in enumerate(cells.items()):
+            row, column = divmod(position, columns)
+            x, y = plot.left + column * width, plot.top + row * _CELL_HEIGHT
+            fill, ink = self._paint(cell.step, since)
+            text, exact = _cell_text(subject, cell, width)
+            with plot.group(self.key(subject, index), f"{indexed(subject.name, index)} {exact}"):
+                plot.box(x + 1, y + 1, width - 2, _CELL_HEIGHT - 2, fill, 2)
+                if not cell.active:
+                    plot.box(x + 1, y + 1, width - 2, _CELL_HEIGHT - 2, _INACTIVE, 2)
+                plot.text(x + width / 2, y + _CELL_HEIGHT / 2, text, ink)
+            outlines += [(x, y, "ex-current")] * (cell.step == step)
+            outlines += [(x, y, "ex-chosen")] * (is_chosen and index == focus)
+        if rank > 1:
+            _rule_blocks(plot, subject, window[-2:], width)
+        for x, y, kind in outlines:
+            _outline(plot, x, y, width, _CELL_HEIGHT, kind)
+        svg = plot.to_svg(plot.left + plot.width + 3, plot.top + plot.height + 3)
+        return f'<div class="ex-grid">{self._title(subject, window)}{svg}</div>'
+
+    def _title(self, subject: Subject, window: Sequence[range]) -> str:
+        is_part = tuple(map(len, window)) != subject.shape
+        parts = [f"{r.start}:{r.stop}" if len(r) > 1 else str(r.start) for r in window]
+        detail = f"[{', '.join(parts)}] of {'×'.join(map(str, subject.shape))}" * is_part
+        kind = f" {subject.site.kind} cells" if subject.site and subject.is_node else ""
+        return (
+            f"<div>{swatch(self._colour(subject.site.label if subject.site else '', subject))}"
+            f"<b>{markup.code(subject.name)}</b>"
+            f'<span style="{markup.MUTED}">{markup.escape(detail + kind)}</span></div>'
+        )
+
+    def _colour(self, place: str, subject: Subject) -> str:
+        return self.palette[place] if subject.site and not subject.is_node else BOOKKEEPING
+
+    # Bytes
+
+    def lines(self, step: int, since: int, chosen: Chosen | None) -> str:
+        replay, scale = self.replay, _LINE_WIDTH / self.replay.line
+        shown = [(at, *replay.contents(at)) for at in replay.recent_lines(step, _MOST_LINES)]
+        left = 12 + CHAR_WIDTH * max([11, *(len(label) for _, label, _ in shown)])
+        plot = Plot(left, 18, _LINE_WIDTH, len(shown) * _LINE_HEIGHT)
+        for byte in range(0, replay.line, max(replay.line // 8, 4)):
+            plot.text(left + byte * scale, 8, f"+{byte}", "muted", "start")
+        outlines = []
+        for row, (at, label, pieces) in enumerate(shown):
+            y, owner = plot.top + row * _LINE_HEIGHT, self.log.subjects[self.log.subject[at]]
+            latest = replay.latest_in_line(int(replay.lines[at]), step)
+            named = {
+                each.site.label if each.site else each.name: each
+                for each in replay.steps
+                if each.layout is owner.layout
+            }
+            plot.text(left - 8, y + 11, label, "muted", "end")
+            for piece in pieces:
+                x, width = left + piece.start * scale, piece.size * scale
+                subject, text = named.get(piece.name), indexed(piece.name, piece.index)
+                fill, ink = self._paint(latest.get(piece.start), since)
+                strip = self._colour(piece.name, owner) if piece.kind == "field" else BOOKKEEPING
+                with plot.group(self.key(subject, piece.index) if subject else "", text):
+                    if piece.kind == "padding":
+                        plot.box(x, y, width - 1, 22, HATCHED)
+                        continue
+                    plot.box(x, y, width - 1, 18, fill)
+                    plot.box(x, y + 18, width - 1, 4, strip)
+                    short = ",".join(map(str, piece.index))
+                    plot.text(x + width / 2, y + 9, fitting(width + 4, text, short or text), ink)
+                outlines += [(x, y, width, "ex-current")] * (latest.get(piece.start) == step)
+                outlines += [(x, y, width, "ex-chosen")] * (chosen == (subject, piece.index))
+        for x, y, width, kind in outlines:
+            _outline(plot, x - 0.5, y, width, 22, kind)
+        return plot.to_svg(left + _LINE_WIDTH + 3, plot.top + plot.height)
+
+    # One cell
+
+    def history(self, step: int, chosen: Chosen | None) -> str:
+        if not chosen:
+            return markup.caption(
+                "Click a cell to see who wrote it, or a block for who activated it."
+            )
+        log, steps = self.log, self.log.history(*chosen)
+        past, name = steps[steps <= step], indexed(chosen.subject.name, chosen.cell)
+        own = past[(log.subject[past] == log.numbers[chosen.subject]) & (log.kind[past] != READ)]
+        if len(own):
+            last = log[own[-1]]
+            verb = {ACTIVATE: "activated", DEACTIVATE: "deactivated"}.get(
+                log.kind[own[-1]], "written"
+            )
+            line = last.span.source.line(last.line).strip()
+            sentence = (
+                f"`{name}` was last {verb} by line {last.line}, `{line}`"
+                + f", at {last.turn}" * bool(last.turn)
+                + f": {change(last)}."
+            )
+        else:
+            verb = "switched" if chosen.subject.is_node else "written"
+            sentence = f"Nothing has {verb} `{name}` up to this step."
+        first = int(np.clip(len(past) - _MOST_EVENTS + 2, 0, max(len(steps) - _MOST_EVENTS, 0)))
+        near = steps[first : first + _MOST_EVENTS]
+        note = f"The {len(near)} nearest of {counted(len(steps), 'access', 'accesses')}."
+        return (
+            f'<div class="ex-answer">{markup.prose(sentence)}</div>'
+            + events_table(map(log.__getitem__, near), step).to_html() * bool(len(near))
+            + markup.caption(note) * (len(near) < len(steps))
+        )
+
+
+def _cell_text(subject: Subject, cell: Cell, width: float) -> tuple[str, str]:
+    """What fits in a cell, and what its tooltip says."""
+    if not cell.active:
+        return "", "is inactive"
+    if cell.value is None:
+        return "", "is not accessed"
+    if subject.is_node:
+        return "on", "is active"
+    forms = [number(cell.value, digits) for digits in (4, 3, 2, 1)]
+    return fitting(width + 2, *forms), f"= {cell.value!s}"
+
+
+def _rule_blocks(plot: Plot, subject: Subject, window: Sequence[range], width: float) -> None:
+    """Lines between the blocks that are activated together."""
+    site = subject.site
+    nodes = [step for step in site.path if step.kind in SPARSE_KINDS] if site else []
+    if not site or not nodes or subject.is_node:
+        return
+    for axis, entries, low in zip(site.axes[-2:], window, site.origin[-2:], strict=True):
+        size = site.extents[axis] // nodes[0].extents.get(axis, 1)
+        for at, entry in enumerate(entries):
+            if at and size > 1 and (entry - low) % size == 0:
+                x, y = plot.left + at * width, plot.top + at * _CELL_HEIGHT
+                across = [(plot.left, y), (plot.left + plot.width, y)]
+                down = [(x, plot.top), (x, plot.top + plot.height)]
+                plot.line(down if axis == site.axes[-1] else across)
+
+
+def _legend() -> str:
+    kinds = "".join(
+        f"<span>{swatch(c)}{kind}</span>" for c, kind in zip(COLOURS, KINDS, strict=True)
+    )
+    note = "<span>Solid: this iteration. Pale: earlier. Hatched: inactive, or padding.</span>"
+    return f'<div class="ex-legend">{kinds}{note}</div>'
