@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from explorer.analysis.arranging import overlaid
 from explorer.analysis.profiles import Profile, bytes_of, likely_cause, profile
 from explorer.analysis.results import Reference
-from explorer.analysis.timing import Stopwatch, Timing, as_step, no_kernel, race
+from explorer.analysis.timing import Stopwatch, Timing, as_step, brevity_note, no_kernel, race
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, did_you_mean
 from explorer.runtime.scratch import Scratch
@@ -112,7 +112,7 @@ def compare(
         )
         for (name, scratch), time in zip(scratches.items(), times, strict=True)
     ]
-    return Comparison(tuple(outcomes), tuple(reference.notes))
+    return Comparison(tuple(outcomes), (*reference.notes, *brevity_note(max(times))))
 
 
 def _changes_nothing(scratch: Scratch) -> bool:

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import io
+import sys
+import threading
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from explorer.runtime.scratch import Scratch
 Step = Callable[[], Any]
 # Where the pages happen to lie moves a time by a few percent, however often it is measured.
 NOISE = 0.05
-_MOST_RUNS = 2000
+_MOST_RUNS, _BRIEF = 2000, 1e-5
 
 
 class Timing(NamedTuple):
@@ -49,6 +50,11 @@ def as_step(step: Any, args: Sequence[Any], caller: str) -> Step:
     return partial(step, *args)
 
 
+def brevity_note(timing: Timing) -> list[str]:
+    note = "The step is so short that launching it is much of its time; try larger fields."
+    return [note] * (timing.median < _BRIEF)
+
+
 def no_kernel(caller: str) -> ArgumentError:
     return ArgumentError(
         f"the step launched no kernel that uses a field, so there is nothing to {caller}",
@@ -56,14 +62,31 @@ def no_kernel(caller: str) -> ArgumentError:
     )
 
 
-class _Nowhere(io.TextIOBase):
-    def write(self, text: str) -> int:
-        return len(text)
+class _Muted:
+    """A stream that drops what one thread writes."""
+
+    def __init__(self, stream: Any) -> None:
+        self.stream = stream
+        self.thread: int | None = threading.get_ident()
+
+    def write(self, text: str) -> Any:
+        return len(text) if threading.get_ident() == self.thread else self.stream.write(text)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.stream, name)
 
 
-def quietly() -> contextlib.AbstractContextManager[Any]:
+@contextlib.contextmanager
+def quietly() -> Iterator[None]:
     """What a step prints is not wanted a hundred times over."""
-    return contextlib.redirect_stdout(_Nowhere())
+    muted = _Muted(sys.stdout)
+    try:
+        sys.stdout = muted
+        yield
+    finally:
+        muted.thread = None
+        if sys.stdout is muted:
+            sys.stdout = muted.stream
 
 
 class Stopwatch:

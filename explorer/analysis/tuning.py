@@ -16,7 +16,16 @@ from explorer.analysis.estimates import Sample
 from explorer.analysis.profiles import likely_cause, profile
 from explorer.analysis.progress import Progress, progress_bar
 from explorer.analysis.results import Reference
-from explorer.analysis.timing import NOISE, Step, Stopwatch, Timing, as_step, no_kernel, race
+from explorer.analysis.timing import (
+    NOISE,
+    Step,
+    Stopwatch,
+    Timing,
+    as_step,
+    brevity_note,
+    no_kernel,
+    race,
+)
 from explorer.display import Displayable
 from explorer.errors import AllocationError, ArgumentError, RunError, TreeError
 from explorer.runtime import rebinding
@@ -282,6 +291,6 @@ class _Search:
             tuple(trials.values()),
             len(self.costs.keys() - {entry.design for entry in self.entries}),
             "" if best is self.current else self.cause,
-            (*self.notes, *self.reference.notes),
+            (*self.notes, *self.reference.notes, *brevity_note(self.current.time)),
             {} if best is self.current else best.arrangement,
         )

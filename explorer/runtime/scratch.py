@@ -2,12 +2,14 @@
 
 A storage is copied when it is first touched and its fields are pointed at the copy, so the user's
 bytes are never written. An array argument cannot be swapped under the Python code that holds it,
-so it is saved before a kernel first writes it, and put back.
+so it is saved before a kernel first writes it, and put back. Threads that were already running
+are no part of the step, and what they do to other fields and arrays is left alone.
 """
 
 from __future__ import annotations
 
 import contextlib
+import threading
 import time
 import weakref
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
@@ -44,6 +46,7 @@ class Scratch:
         self._saved_arrays: dict[Hashable, tuple[Callable[[], Array | None], Array]] = {}
         self._shown: dict[Kernel, Plan | None] = {}
         self._random_state = 0
+        self._outsiders: set[threading.Thread] = set()
 
     def __enter__(self) -> Scratch:
         with runtime.lock:
@@ -53,6 +56,7 @@ class Scratch:
                     help="these cannot be called from inside a step, or from two threads at once",
                 )
             self._random_state = runtime.random_state.value
+            self._outsiders = set(threading.enumerate()) - {threading.current_thread()}
             try:
                 runtime.scratch = self
                 runtime.generation += 1
@@ -89,21 +93,23 @@ class Scratch:
 
     def close(self) -> None:
         """Free the copies now. A result or a traceback may hold on to this object for long."""
-        with self.aside():
-            for copy in self.copies:
-                copy.release("was a scratch copy")
+        for copy in self.copies:
+            copy._memory, copy.fate = None, "was a scratch copy"
         self.copies, self._first_bytes, self.interceptor = {}, {}, None
 
     @contextlib.contextmanager
     def aside(self) -> Iterator[None]:
         """For our own kernels and copies, which are neither undone nor counted as the step's."""
-        outer, start = runtime.scratch, time.perf_counter()
+        outer, start = self._outsiders, time.perf_counter()
         try:
-            runtime.scratch = None
+            self._outsiders = outer | {threading.current_thread()}
             yield
         finally:
-            runtime.scratch = outer
+            self._outsiders = outer
             self.overhead += time.perf_counter() - start
+
+    def _is_aside(self) -> bool:
+        return threading.current_thread() in self._outsiders
 
     def rewind(self) -> None:
         """Give the copies, the arrays and the random state their first values again."""
@@ -145,7 +151,7 @@ class Scratch:
     def touch(self, leaf: Leaf) -> None:
         """A frozen leaf is about to be used: see that it points into a copy."""
         storage = leaf.storage
-        if storage is None or storage in self.copies:
+        if storage is None or storage in self.copies or self._is_aside():
             return
         with runtime.lock, self.aside():
             copy = self.copy_for(storage)
@@ -164,11 +170,15 @@ class Scratch:
         self, kernel: Kernel, plan: Plan, storages: Sequence[Storage], launch: Launch
     ) -> Launch:
         """A kernel has been compiled for the copies: choose what is launched."""
+        if self._is_aside():
+            return launch
         self._shown.setdefault(kernel, kernel.latest)
         return self.interceptor(plan, storages, launch) if self.interceptor else launch
 
     def passing(self, arrays: list[tuple[ArraySymbol, Array]], launch: Launch) -> None:
         """These arrays are about to be given to a kernel."""
+        if self._is_aside():
+            return
         self.arrays = arrays
         for symbol, array in arrays:
             if symbol.position in launch.written_arrays and array.flags.writeable:
@@ -176,6 +186,8 @@ class Scratch:
 
     def save(self, array: Array) -> None:
         """An array is about to be written: remember what it holds."""
+        if self._is_aside():
+            return
         owner = array.base if isinstance(array.base, np.ndarray) else array
         # Saving the owner lets us hold it weakly, so that a step's temporary arrays do not pile up.
         if is_owned := owner.flags.owndata and owner.flags.writeable:

@@ -73,8 +73,8 @@ class Runtime:
     def refuse_in_scratch(self, what: str) -> None:
         if self.scratch:
             raise RunError(
-                f"a step that is being traced, compared or tuned cannot {what}",
-                help="that could not be undone; do it outside the step",
+                f"nothing may {what} while a step is being traced, compared or tuned",
+                help="do it before or afterwards",
             )
 
 

@@ -138,9 +138,9 @@ def _comparison_html(comparison: Comparison) -> str:
     bars, loops = [_bar(comparison, each) for each in comparison.outcomes], _loop_table(comparison)
     return markup.panel(
         markup.heading(_verdict(comparison), "the results agree" if comparison.agree else ""),
-        markup.warnings([*_sentences(comparison, wrong=True), *comparison.notes]),
+        markup.warnings(_sentences(comparison, wrong=True)),
         markup.picture(time_chart(bars), "The time of each layout"),
-        *map(_sentence, _sentences(comparison, wrong=False)),
+        *map(_sentence, [*_sentences(comparison, wrong=False), *comparison.notes]),
         _table(comparison).to_html(),
         markup.caption(f"{_SPREAD} {_method(comparison)}"),
         markup.details("Why each loop was vectorised or not", loops.to_html()) * bool(loops.lines),

@@ -243,7 +243,7 @@ class Frames:
         near = steps[first : first + _MOST_EVENTS]
         note = f"The {len(near)} nearest of {counted(len(steps), 'access', 'accesses')}."
         return (
-            f'<div class="ex-answer">{markup.prose(sentence)}</div>'
+            f'<div class="ex-who">{markup.prose(sentence)}</div>'
             + events_table(map(log.__getitem__, near), step).to_html() * bool(len(near))
             + markup.caption(note) * (len(near) < len(steps))
         )

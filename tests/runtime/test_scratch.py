@@ -1,4 +1,5 @@
 import gc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -115,3 +116,16 @@ def test_deactivating_everything_passes_over_fields_that_are_gone():
     gc.collect()
     ex.deactivate_all_snodes()
     assert len(x.active_indices()) == 0
+
+
+def test_only_threads_that_the_step_starts_are_part_of_it():
+    theirs = ex.field(ex.i32, 2)
+    theirs[0] = 0
+    ours = ex.field(ex.i32, 2)
+    with ThreadPoolExecutor(1) as bystander:
+        bystander.submit(add_one, theirs).result()
+        with Scratch(), ThreadPoolExecutor(1) as worker:
+            bystander.submit(add_one, theirs).result()
+            worker.submit(add_one, ours).result()
+            assert ours[0] == 1
+    assert (theirs[0], ours[0]) == (2, 0)
