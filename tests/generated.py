@@ -169,6 +169,7 @@ class _Writer:
                 lambda: f"({one()} if {self.condition(depth - 1)} else {one()})",
                 lambda: f"({self.condition(depth - 1)} + {one()})",
                 lambda: f"ex.Vector([{one()}, {one()}, 5])[{one()} & 1]",
+                lambda: f"ex.Vector([{one()}, 1, 2, 3, {one()}])[({one()} & 1) + 3]",
                 lambda: f"ex.random(ex.{rng.choice(INTEGERS)})",
             ]
         )()
@@ -193,6 +194,7 @@ class _Writer:
                 lambda: f"halved({one()}, {self.integer(depth - 1)})",
                 lambda: f"v[{self.own()}][{self.integer(depth - 1)} & 1]",
                 lambda: f"({one()} + ex.random())",
+                lambda: f"poked({one()}, {self.integer(depth - 1)} & 1)",
             ]
         )()
 
@@ -311,6 +313,15 @@ class _Writer:
         head = "(n: ex.i32, x: ex.f32, given: ex.types.ndarray(), made: ex.types.ndarray())"
         mixed = " + ".join(f"{a} * {3 + 4 * n}" for n, a in enumerate(self.axes))
         self.lines += [
+            "@ex.func",
+            "def poked(value, where):",
+            "    short, long = ex.Vector([1.0, 2.0, 3.0]), ex.Vector.zero(ex.f32, 6)",
+            "    if value > 0:",
+            "        short[where + 1] += value",
+            "    if ex.static(LONG):",
+            "        long[where + 2] = value",
+            "    return short[1] - 2 * short[2] + long[3]",
+            f"LONG = {rng.random() < 0.3}",
             "@ex.func",
             "def halved(value, times):",
             "    for _ in range(ex.cast(times, ex.i32) & 3):",

@@ -23,6 +23,8 @@ from explorer.ir import Const, Function, Op, OpDef, Program, Region, Value, ops,
 from explorer.passes.rewriter import defined_values
 
 MAX_LOCAL_BYTES = 1 << 20
+# Lines in one function. Beyond this, LLVM's optimisers would take minutes rather than seconds.
+LONGEST_OPTIMISED = 8000
 
 
 class Module(NamedTuple):
@@ -87,7 +89,8 @@ def _finish(w: FunctionWriter, header: str, owns_fuel: bool = True) -> None:
         w.role = "failure"
         w.begin("exit")
         w.do(f"ret i32 {w.context(Context.STATUS, 'i32')}")
-    head = [Line(f"define {header} nounwind {{", w.span), Line("entry:", w.span)]
+    attributes = "nounwind" + " noinline optnone" * (len(w.lines) > LONGEST_OPTIMISED)
+    head = [Line(f"define {header} {attributes} {{", w.span), Line("entry:", w.span)]
     w.module.functions.append([*head, *w.entry, *w.lines, Line("}", w.span)])
 
 

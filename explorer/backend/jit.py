@@ -19,13 +19,13 @@ _library_numbers = itertools.count()
 
 
 @cache
-def host_machine() -> Any:
+def host_machine(level: int = 2) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
     return llvm.Target.from_default_triple().create_target_machine(
         cpu=llvm.get_host_cpu_name(),
         features=llvm.get_host_cpu_features().flatten(),
-        opt=2,
+        opt=level,
         reloc="pic",
         codemodel="small",
     )
@@ -70,7 +70,8 @@ def optimise(module: Any, machine: Any) -> None:
 
 def object_code(text: str, machine: Any = None) -> bytes:
     with _lock:
-        machine = machine or host_machine()
+        # A huge function is marked `optnone`, but only level 0 allocates its registers quickly.
+        machine = machine or (host_machine(0) if " optnone {" in text else host_machine())
         module = parse(text, machine)
         optimise(module, machine)
         return bytes(machine.emit_object(module))

@@ -10,11 +10,14 @@ from explorer.passes.target import Target
 
 # One scalar of a variable: its slot and its component.
 Part = tuple[Value, int]
+# In a vector this short, a run-time index is cheaper as a few selects than as a trip to memory.
+_SHORT_VECTOR = 4
 
 
 def promote_variables(program: Program, target: Target) -> Program:
     """Variables become plain values: an `if` yields those that it changes and a loop carries them.
-    A variable stays in memory if it is indexed at run time or shared by parallel iterations."""
+    A variable stays in memory if parallel iterations share it, or it is long and has a run-time
+    index."""
     return program.rewritten(promoted)
 
 
@@ -34,19 +37,14 @@ def _promotable(body: Region) -> dict[Value, Local]:
             elif op.kind in (ops.GET, ops.SET, ops.COMBINE) and op.operands[0] in found:
                 slot, component = op.operands[:2]
                 shared = op.kind is not ops.GET and depth > depths[slot] and not found[slot].reduces
-                if shared or op.kind is ops.COMBINE or not isinstance(component, Const):
+                is_array = not isinstance(component, Const) and found[slot].size > _SHORT_VECTOR
+                if shared or is_array or op.kind is ops.COMBINE:
                     del found[slot]
             for inner in op.regions:
                 scan(inner, depth + (is_parallel(op) or op.kind in (ops.EACH, ops.CHUNKS)))
 
     scan(body, 0)
     return found
-
-
-def _part(op: Op) -> Part:
-    slot, component = op.operands[:2]
-    assert isinstance(component, Const)
-    return slot, component.value
 
 
 class _Promoter(Rewriter):
@@ -61,20 +59,36 @@ class _Promoter(Rewriter):
             self.declared.add(op.result)
             return op.results
         if op.kind is ops.GET and op.operands[0] in self.locals:
-            return self.values([_part(op)])
+            first, *others = self.parts(op)
+            (value,) = self.values([first])
+            for part in others:
+                value = self.if_picked(op, part, self.values([part])[0], value)
+            return [value]
         if op.kind is ops.SET and op.operands[0] in self.locals:
-            self.current[_part(op)] = op.operands[2]
+            parts, new = self.parts(op), op.operands[2]
+            for part, old in zip(parts, self.values(parts), strict=True):
+                self.current[part] = self.if_picked(op, part, new, old) if len(parts) > 1 else new
             return ()
         if op.regions and (parts := self.changed_in(op)):
             return self.thread_through(op, parts)
         return None
 
+    def parts(self, op: Op) -> list[Part]:
+        """The parts that a `get` or `set` may touch."""
+        slot, component = op.operands[:2]
+        if isinstance(component, Const) and 0 <= component.value < self.locals[slot].size:
+            return [(slot, component.value)]
+        return [(slot, number) for number in range(self.locals[slot].size)]
+
+    def if_picked(self, op: Op, part: Part, then: Value, otherwise: Value) -> Value:
+        return self.op(ops.SELECT, self.op(ops.EQ, op.operands[1], part[1]), then, otherwise)
+
     def changed_in(self, op: Op) -> list[Part]:
         """The parts of outer variables that an op's regions set, in order of appearance."""
-        sets = (inner for inner in walk(*op.regions) if inner.kind is ops.SET)
-        return list(
-            dict.fromkeys(_part(each) for each in sets if each.operands[0] in self.declared)
+        sets = (
+            e for e in walk(*op.regions) if e.kind is ops.SET and e.operands[0] in self.declared
         )
+        return list(dict.fromkeys(part for each in sets for part in self.parts(each)))
 
     def values(self, parts: Sequence[Part]) -> list[Value]:
         return [self.current.get(part) or const(0, self.locals[part[0]].dtype) for part in parts]

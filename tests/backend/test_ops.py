@@ -134,3 +134,20 @@ def test_code_holds_no_address_and_names_no_host_symbol():
     assert all("@llvm." in line for line in text.splitlines() if line.startswith("declare"))
     assert "define i32 @memset.kernel(ptr %context, ptr %args)" in text
     assert CONTEXT_WORDS == 82, "the context is part of the saved format"
+
+
+def test_a_huge_kernel_is_compiled_without_optimising_and_is_still_right(monkeypatch):
+    monkeypatch.setattr("explorer.backend.emit.LONGEST_OPTIMISED", 100)
+    x = ex.field(ex.i32, shape=40)
+
+    @ex.kernel
+    def unrolled():
+        for i in x:
+            for k in ex.static(range(200)):
+                if k < i * i:
+                    x[i] += k
+
+    unrolled()
+    *_, last = run_pipeline(*unrolled.latest)
+    assert "optnone" in emit_module(last.program).text
+    assert x.to_numpy().tolist() == [sum(range(min(i * i, 200))) for i in range(40)]
