@@ -19,7 +19,7 @@ def verify(program: Program, after: str = "the front end") -> None:
         raise CompileError(
             f"the IR is malformed after {after}: {where} {problem}",
             span=op.span if op else None,
-            help="this is a fault in the compiler, not in the kernel",
+            help="this is a fault in that step of the compiler, not in the kernel",
         )
 
     def define(values: Iterable[Value], scope: list[Value], op: Op | None) -> None:

@@ -37,7 +37,7 @@ def compile_program(program: Program, target: Target, passes: Sequence[Pass] = P
     if code is None:
         if _VERIFY_EACH:
             verify(program)
-        *_, last = run_pipeline(program, target, passes, _VERIFY_EACH)
+        *_, last = run_pipeline(program, target, passes, _VERIFY_EACH or passes is not PIPELINE)
         module = emit_module(last.program, target.fast_math)
         library = jit.Library(_object_code(module), [module.symbol])
         code = Code(module._replace(lines=()), library, library.symbols[module.symbol])

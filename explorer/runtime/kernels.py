@@ -19,6 +19,7 @@ from explorer.language.compound import CompoundType
 from explorer.language.markers import Marked
 from explorer.language.scope import active
 from explorer.passes import PIPELINE, Pass, Target
+from explorer.passes.custom import Rule, checked_pipeline, with_rule
 from explorer.runtime import arguments
 from explorer.runtime.code import compile_program
 from explorer.runtime.launch import Launch, bind
@@ -75,7 +76,7 @@ class Kernel(Marked, Displayable):
 
     def __init__(self, function: Callable[..., Any] | str) -> None:
         super().__init__(function)
-        self.passes: Sequence[Pass] = PIPELINE
+        self._passes: tuple[Pass, ...] = PIPELINE
         self.latest: Plan | None = None  # What was compiled last, for display.
         self._instances: dict[Hashable, _Instance] = {}
         self._recompiles: dict[str, int] = {}
@@ -87,6 +88,24 @@ class Kernel(Marked, Displayable):
         )
         self._plain_key = () if is_plain else None
         self._labels = [f"parameter `{each.name}` of `{self.name}`" for each in self.parameters]
+
+    @property
+    def passes(self) -> tuple[Pass, ...]:
+        """The passes that compile this kernel. Setting them takes effect on the next call."""
+        return self._passes
+
+    @passes.setter
+    def passes(self, passes: Sequence[Pass]) -> None:
+        self._passes = checked_pipeline(passes)
+        self._instances.clear()
+
+    def add_pass(self, rule: Rule, after: str = "fold_constants") -> None:
+        """Run `rule(op, builder)` on every op, as a pass after the one named.
+
+        The rule returns None to keep the op, or the values that stand for its results. It replaces
+        an earlier rule of the same name, so that a cell can be run again.
+        """
+        self.passes = with_rule(self.passes, rule, after)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # This is written out flat because it is most of the time that a small kernel takes.
