@@ -6,7 +6,6 @@ import ctypes
 import inspect
 import math
 import os
-import re
 import struct
 import sys
 from collections.abc import Mapping, Sequence
@@ -25,7 +24,7 @@ from explorer.aot.signatures import (
 )
 from explorer.backend.interface import CONTEXT_VERSION, CONTEXT_WORDS, WORD, Context, Status
 from explorer.display import Displayable
-from explorer.errors import ArgumentError, CompileError, FormatError, TreeError, did_you_mean
+from explorer.errors import ArgumentError, FormatError, TreeError, did_you_mean
 from explorer.language.scope import in_kernel
 from explorer.layouts import TreeLayout
 from explorer.runtime import arguments
@@ -177,18 +176,12 @@ class _Variant:
     """One compiled form of a kernel, in this process."""
 
     def __init__(self, record: Json, saved: folders.Saved, rebuild: bool) -> None:
+        from explorer.aot import targets
         from explorer.backend import jit
 
         code = saved.files[record["object"]]
         if rebuild:
-            text = saved.files[record["ir"]].decode(errors="replace")
-            # LLVM ends the process if it meets an instruction that the processor lacks.
-            if special := re.search(r"@(llvm\.(?:x86|aarch64)\.[\w.]+)", text):
-                raise FormatError(f"{record['ir']} needs `{special[1]}`, so it cannot be rebuilt")
-            try:
-                code = jit.object_code(text)
-            except CompileError as error:
-                raise FormatError(f"{record['ir']} cannot be rebuilt: {error.message}") from None
+            code = targets.rebuilt(saved.files[record["bitcode"]], record["bitcode"])
         self.library = jit.Library(code, [record["symbol"]])
         self.address = self.library.symbols[record["symbol"]]
         self.sites = record["sites"]

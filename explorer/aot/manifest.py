@@ -24,6 +24,8 @@ RESTORE = "save the module again, or restore it from a copy"
 
 _FILE_NAME = re.compile(r"\w[\w.-]{0,199}", re.ASCII)
 _MAX_DEPTH = 64
+# The files of one compiled kernel.
+_FORMS = ("ir", "bitcode", "object")
 
 
 # A schema is a type, a test, a list of one schema, or a dict of them. Other keys are ignored.
@@ -81,7 +83,7 @@ _KERNEL = {
     "accessor_of": _maybe(str),
     "c_function": str,
     "memref_function": _maybe(str),
-    "variants": [{"packed": bool, "symbol": str, "ir": str, "object": str, "sites": [_SITE]}],
+    "variants": [{"packed": bool, "symbol": str, "sites": [_SITE]} | dict.fromkeys(_FORMS, str)],
 }
 _FIELD = _ELEMENT | {
     "name": str,
@@ -184,7 +186,7 @@ def parsed(text: str) -> Json:
 def _files_used(manifest: Json) -> list[str]:
     variants = [variant for kernel in manifest["kernels"] for variant in kernel["variants"]]
     values = [tree["values"]["file"] for tree in manifest["trees"] if tree["values"]]
-    return [*values, *(variant[key] for variant in variants for key in ("ir", "object"))]
+    return [*values, *(variant[key] for variant in variants for key in _FORMS)]
 
 
 def _check_references(manifest: Json) -> None:

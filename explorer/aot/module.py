@@ -157,6 +157,8 @@ class Module(Displayable):
         for stem, text in (self._texts | support_modules(self.name)).items():
             files[f"{stem}.ll"] = text.encode()
             files[f"{stem}.o"] = jit.object_code(text, targets.machine(self._portable))
+        for variant in (each for kernel in manifest["kernels"] for each in kernel["variants"]):
+            files[variant["bitcode"]] = targets.bitcode(files[variant["ir"]].decode())
         files[f"{self.name}.h"] = header(manifest).encode()
         return folders.write(folder, manifest, files)
 
@@ -277,6 +279,7 @@ class Module(Displayable):
             "packed": packed,
             "symbol": module.symbol,
             "ir": f"{stem}.ll",
+            "bitcode": f"{stem}.bc",
             "object": f"{stem}.o",
             "checks_bounds": target.check_bounds,
             "sites": [site_record(op) for op in module.sites],

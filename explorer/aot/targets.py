@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from functools import cache
 from typing import Any
@@ -10,6 +11,7 @@ import llvmlite.binding as llvm
 
 from explorer.aot.signatures import Json
 from explorer.backend import jit
+from explorer.errors import CompileError, FormatError
 
 
 def processor(portable: bool = False) -> Json:
@@ -37,3 +39,22 @@ def machine(portable: bool) -> Any:
     cpu = processor(portable)["cpu"]
     target = llvm.Target.from_default_triple()
     return target.create_target_machine(cpu=cpu, opt=2, reloc="pic", codemodel="small")
+
+
+def bitcode(text: str) -> bytes:
+    """IR in the form that later versions of LLVM promise to read. They do not for its text."""
+    return bytes(llvm.parse_assembly(text, llvm.create_context()).as_bitcode())
+
+
+def rebuilt(code: bytes, name: str) -> bytes:
+    """Object code for this processor, from the bitcode in the file called `name`."""
+    try:
+        text = str(llvm.parse_bitcode(code, llvm.create_context()))
+        # LLVM ends the process if it meets an instruction that the processor lacks.
+        if special := re.search(r"@(llvm\.(?:x86|aarch64)\.[\w.]+)", text):
+            raise FormatError(f"{name} needs `{special[1]}`, so it cannot be rebuilt")
+        return jit.object_code(text)
+    except (RuntimeError, CompileError) as error:
+        raise FormatError(
+            f"{name} cannot be rebuilt: {error}", help="upgrade IR Explorer"
+        ) from None

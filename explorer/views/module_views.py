@@ -85,7 +85,10 @@ def _kernel_line(kernel: Json) -> Line:
 
 
 def _field_line(field: Json) -> Line:
-    view = "accessors" if field["strides"] is None else f"view, strides {tuple(field['strides'])}"
+    strides = field["strides"]
+    view = (
+        "accessors" if strides is None else "view" + f", strides {tuple(strides)}" * bool(strides)
+    )
     trees = ", ".join(map(str, sorted({each["tree"] for each in field["components"]})))
     return Line(
         [field["name"], type_text(field), str(tuple(field["shape"])), trees, field["offset"], view]

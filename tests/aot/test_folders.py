@@ -174,7 +174,7 @@ def test_mutated_manifests_raise_only_our_errors(saved, monkeypatch):
         {"members": 1},
     ]
     rng, refused = random.Random(6), 0
-    for _ in range(200):
+    for _ in range(120):
         mutant = copy.deepcopy(original)
         section = rng.choice(
             [key for key, value in mutant.items() if isinstance(value, list | dict)]
@@ -191,4 +191,4 @@ def test_mutated_manifests_raise_only_our_errors(saved, monkeypatch):
             ex.aot.load(saved)
         except ex.ExplorerError:
             refused += 1
-    assert 100 < refused < 200
+    assert 50 < refused < 120

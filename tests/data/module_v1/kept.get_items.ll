@@ -27,46 +27,49 @@ then.24:
   %v30 = and i64 %v27, 3
   %dynamic.31 = getelementptr i8, ptr %v22, i64 8
   %v32 = load atomic ptr, ptr %dynamic.31 acquire, align 8
+  br label %resume.36
+resume.36:
+  %v40 = phi ptr [%v32, %then.24], [%v39, %polled.35]
+  %v42 = phi i32 [%v29, %then.24], [%v41, %polled.35]
   br label %while.33
 while.33:
-  %v38 = phi ptr [%v32, %then.24], [%v37, %again.35]
-  %v40 = phi i32 [%v29, %then.24], [%v39, %again.35]
-  %v41 = icmp sgt i32 %v40, 0
-  %v42 = icmp ne ptr %v38, null
-  %v43 = and i1 %v41, %v42
-  br i1 %v43, label %do.34, label %endwhile.36
-do.34:
-  %v44 = phi ptr [%v38, %while.33]
-  %v45 = phi i32 [%v40, %while.33]
-  %v48 = load i32, ptr %fuel
-  %fuel.49 = sub i32 %v48, 7
-  store i32 %fuel.49, ptr %fuel
-  %v50 = icmp sge i32 %fuel.49, 0
-  br i1 %v50, label %polled.46, label %poll.47, !prof !0
-polled.46:
-  %v37 = load atomic ptr, ptr %v44 acquire, align 8
-  %v39 = add i32 %v45, -1
-  br label %again.35
-again.35:
-  br label %while.33
-endwhile.36:
-  %v56 = phi ptr [%v38, %while.33]
-  %v57 = phi i32 [%v40, %while.33]
-  %v58 = icmp ne ptr %v56, null
-  br i1 %v58, label %then.59, label %endif.61
-then.59:
-  %v62 = mul i64 %v30, 2
-  %v63 = add i64 %v62, 8
-  %items.64 = getelementptr i8, ptr %v56, i64 %v63
-  %v65 = load i16, ptr %items.64, align 2
-  br label %endif.61
-endif.61:
-  %v66 = phi i16 [0, %endwhile.36], [%v65, %then.59]
+  %v43 = phi ptr [%v40, %resume.36], [%v39, %again.34]
+  %v44 = phi i32 [%v42, %resume.36], [%v41, %again.34]
+  %v45 = icmp sgt i32 %v44, 0
+  %v46 = icmp ne ptr %v43, null
+  %v47 = and i1 %v45, %v46
+  br i1 %v47, label %do.37, label %endwhile.38
+do.37:
+  %v48 = phi ptr [%v43, %while.33]
+  %v49 = phi i32 [%v44, %while.33]
+  %v50 = load i32, ptr %fuel
+  %fuel.51 = sub i32 %v50, 7
+  store i32 %fuel.51, ptr %fuel
+  %v39 = load atomic ptr, ptr %v48 acquire, align 8
+  %v41 = add i32 %v49, -1
+  br label %again.34
+again.34:
+  %v53 = load i32, ptr %fuel
+  %v54 = icmp sge i32 %v53, 0
+  br i1 %v54, label %while.33, label %poll.52, !prof !0
+endwhile.38:
+  %v59 = phi ptr [%v43, %while.33]
+  %v60 = phi i32 [%v44, %while.33]
+  %v61 = icmp ne ptr %v59, null
+  br i1 %v61, label %then.62, label %endif.64
+then.62:
+  %v65 = mul i64 %v30, 2
+  %v66 = add i64 %v65, 8
+  %items.67 = getelementptr i8, ptr %v59, i64 %v66
+  %v68 = load i16, ptr %items.67, align 2
+  br label %endif.64
+endif.64:
+  %v69 = phi i16 [0, %endwhile.38], [%v68, %then.62]
   br label %endif.26
 endif.26:
-  %v67 = phi i16 [0, %ok.7], [%v66, %endif.61]
-  %v68 = getelementptr i8, ptr %args, i64 16
-  store i16 %v67, ptr %v68, align 8
+  %v70 = phi i16 [0, %ok.7], [%v69, %endif.64]
+  %v71 = getelementptr i8, ptr %args, i64 16
+  store i16 %v70, ptr %v71, align 8
   ret i32 0
 failed.8:
   %v9 = getelementptr i8, ptr %context, i64 56
@@ -78,19 +81,19 @@ failed.8:
   %v14 = getelementptr i8, ptr %v11, i64 8
   store i64 %v13, ptr %v14, align 8
   br label %exit
-poll.47:
+poll.52:
   store i32 262144, ptr %fuel
-  %v51 = getelementptr i8, ptr %context, i64 64
-  %poll.52 = load ptr, ptr %v51
-  %status.53 = call i32 %poll.52(ptr %context, i32 0)
-  %v54 = icmp eq i32 %status.53, 0
-  br i1 %v54, label %ok.55, label %exit, !prof !0
-ok.55:
-  br label %polled.46
+  %v55 = getelementptr i8, ptr %context, i64 64
+  %poll.56 = load ptr, ptr %v55
+  %status.57 = call i32 %poll.56(ptr %context, i32 0)
+  %v58 = icmp eq i32 %status.57, 0
+  br i1 %v58, label %polled.35, label %exit, !prof !0
+polled.35:
+  br label %resume.36
 exit:
-  %v69 = getelementptr i8, ptr %context, i64 8
-  %status.70 = load i32, ptr %v69
-  ret i32 %status.70
+  %v72 = getelementptr i8, ptr %context, i64 8
+  %status.73 = load i32, ptr %v72
+  ret i32 %status.73
 }
 
 !0 = !{!"branch_weights", i32 1048576, i32 1}

@@ -1,4 +1,4 @@
-define internal i32 @kept.norm.kernel.loop1(ptr %context, ptr %captured, i32 %begin.10, i32 %end.11, i32 %thread) nounwind {
+define internal i32 @kept.norm.kernel.loop1(ptr %context, ptr %captured, i32 %begin.11, i32 %end.12, i32 %thread) nounwind {
 entry:
   %args = load ptr, ptr %captured
   %v1 = getelementptr i8, ptr %captured, i64 8
@@ -7,32 +7,32 @@ entry:
   %v4 = load ptr, ptr %v3, align 8
   %v5 = getelementptr i8, ptr %captured, i64 24
   %squares.6 = load ptr, ptr %v5, align 8
-  %v12 = icmp slt i32 %begin.10, %end.11
-  br i1 %v12, label %for.7, label %endfor.9
+  %v13 = icmp slt i32 %begin.11, %end.12
+  br i1 %v13, label %for.7, label %endfor.10
 for.7:
-  %i.14 = phi i32 [%begin.10, %entry], [%i.13, %next.8]
-  %partial.16 = phi double [0x8000000000000000, %entry], [%v15, %next.8]
-  %v17 = sext i32 %i.14 to i64
-  %v18 = mul i64 %v17, %v2
-  %x.19 = getelementptr i8, ptr %v4, i64 %v18
-  %v20 = load double, ptr %x.19, align 1
-  %v21 = fmul contract double %v20, %v20
-  %v15 = fadd contract double %partial.16, %v21
-  br label %next.8
-next.8:
-  %i.13 = add nsw i32 %i.14, 1
-  %v22 = icmp slt i32 %i.13, %end.11
-  br i1 %v22, label %for.7, label %endfor.9
-endfor.9:
-  %partial.23 = phi double [0x8000000000000000, %entry], [%v15, %next.8]
-  %v24 = bitcast double %partial.23 to i64
-  %v25 = icmp ne i64 %v24, -9223372036854775808
-  br i1 %v25, label %then.26, label %endif.28
-then.26:
-  %v29 = getelementptr double, ptr %squares.6, i32 0
-  %v30 = atomicrmw fadd ptr %v29, double %partial.23 monotonic
-  br label %endif.28
-endif.28:
+  %i.15 = phi i32 [%begin.11, %entry], [%i.14, %again.8]
+  %partial.17 = phi double [0x8000000000000000, %entry], [%v16, %again.8]
+  %v18 = sext i32 %i.15 to i64
+  %v19 = mul i64 %v18, %v2
+  %x.20 = getelementptr i8, ptr %v4, i64 %v19
+  %v21 = load double, ptr %x.20, align 1
+  %v22 = fmul contract double %v21, %v21
+  %v16 = fadd contract double %partial.17, %v22
+  %i.14 = add nsw i32 %i.15, 1
+  %v23 = icmp slt i32 %i.14, %end.12
+  br i1 %v23, label %again.8, label %endfor.10
+again.8:
+  br label %for.7
+endfor.10:
+  %partial.24 = phi double [0x8000000000000000, %entry], [%v16, %for.7]
+  %v25 = bitcast double %partial.24 to i64
+  %v26 = icmp ne i64 %v25, -9223372036854775808
+  br i1 %v26, label %then.27, label %endif.29
+then.27:
+  %v30 = getelementptr double, ptr %squares.6, i32 0
+  %v31 = atomicrmw fadd ptr %v30, double %partial.24 monotonic
+  br label %endif.29
+endif.29:
   ret i32 0
 }
 

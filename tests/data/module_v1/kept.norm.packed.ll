@@ -10,52 +10,52 @@ entry:
   %v9 = icmp slt i32 %begin.6, %end.5
   %v10 = sub i32 %end.5, %v8
   %v11 = select i1 %v9, i32 %v10, i32 %begin.6
-  %v15 = icmp slt i32 %begin.6, %v11
-  br i1 %v15, label %for.12, label %endfor.14
+  %v16 = icmp slt i32 %begin.6, %v11
+  br i1 %v16, label %for.12, label %endfor.15
 for.12:
-  %i.17 = phi i32 [%begin.6, %entry], [%i.16, %next.13]
-  %partial.19 = phi <16 x double> [splat (double 0x8000000000000000), %entry], [%v18, %next.13]
-  %v20 = sext i32 %i.17 to i64
-  %v21 = mul i64 %v20, 8
-  %x.22 = getelementptr i8, ptr %v2, i64 %v21
-  %v23 = load <16 x double>, ptr %x.22, align 8
-  %v24 = fmul contract <16 x double> %v23, %v23
-  %v18 = fadd contract <16 x double> %partial.19, %v24
-  br label %next.13
-next.13:
-  %i.16 = add nsw i32 %i.17, 16
-  %v25 = icmp slt i32 %i.16, %v11
-  br i1 %v25, label %for.12, label %endfor.14
-endfor.14:
-  %v26 = phi <16 x double> [splat (double 0x8000000000000000), %entry], [%v18, %next.13]
-  %v27 = call reassoc double @llvm.vector.reduce.fadd.v16f64(double 0x8000000000000000, <16 x double> %v26)
-  %v28 = fadd contract double 0x8000000000000000, %v27
-  %v32 = icmp slt i32 %v11, %end.5
-  br i1 %v32, label %for.29, label %endfor.31
-for.29:
-  %i.34 = phi i32 [%v11, %endfor.14], [%i.33, %next.30]
-  %partial.36 = phi double [%v28, %endfor.14], [%v35, %next.30]
-  %v37 = sext i32 %i.34 to i64
-  %v38 = mul i64 %v37, 8
-  %x.39 = getelementptr i8, ptr %v2, i64 %v38
-  %v40 = load double, ptr %x.39, align 8
-  %v41 = fmul contract double %v40, %v40
-  %v35 = fadd contract double %partial.36, %v41
-  br label %next.30
-next.30:
-  %i.33 = add nsw i32 %i.34, 1
-  %v42 = icmp slt i32 %i.33, %end.5
-  br i1 %v42, label %for.29, label %endfor.31
-endfor.31:
-  %partial.43 = phi double [%v28, %endfor.14], [%v35, %next.30]
-  %v44 = bitcast double %partial.43 to i64
-  %v45 = icmp ne i64 %v44, -9223372036854775808
-  br i1 %v45, label %then.46, label %endif.48
-then.46:
-  %v49 = getelementptr double, ptr %squares.4, i32 0
-  %v50 = atomicrmw fadd ptr %v49, double %partial.43 monotonic
-  br label %endif.48
-endif.48:
+  %i.18 = phi i32 [%begin.6, %entry], [%i.17, %again.13]
+  %partial.20 = phi <16 x double> [splat (double 0x8000000000000000), %entry], [%v19, %again.13]
+  %v21 = sext i32 %i.18 to i64
+  %v22 = mul i64 %v21, 8
+  %x.23 = getelementptr i8, ptr %v2, i64 %v22
+  %v24 = load <16 x double>, ptr %x.23, align 8
+  %v25 = fmul contract <16 x double> %v24, %v24
+  %v19 = fadd contract <16 x double> %partial.20, %v25
+  %i.17 = add nsw i32 %i.18, 16
+  %v26 = icmp slt i32 %i.17, %v11
+  br i1 %v26, label %again.13, label %endfor.15
+again.13:
+  br label %for.12
+endfor.15:
+  %v27 = phi <16 x double> [splat (double 0x8000000000000000), %entry], [%v19, %for.12]
+  %v28 = call reassoc double @llvm.vector.reduce.fadd.v16f64(double 0x8000000000000000, <16 x double> %v27)
+  %v29 = fadd contract double 0x8000000000000000, %v28
+  %v34 = icmp slt i32 %v11, %end.5
+  br i1 %v34, label %for.30, label %endfor.33
+for.30:
+  %i.36 = phi i32 [%v11, %endfor.15], [%i.35, %again.31]
+  %partial.38 = phi double [%v29, %endfor.15], [%v37, %again.31]
+  %v39 = sext i32 %i.36 to i64
+  %v40 = mul i64 %v39, 8
+  %x.41 = getelementptr i8, ptr %v2, i64 %v40
+  %v42 = load double, ptr %x.41, align 8
+  %v43 = fmul contract double %v42, %v42
+  %v37 = fadd contract double %partial.38, %v43
+  %i.35 = add nsw i32 %i.36, 1
+  %v44 = icmp slt i32 %i.35, %end.5
+  br i1 %v44, label %again.31, label %endfor.33
+again.31:
+  br label %for.30
+endfor.33:
+  %partial.45 = phi double [%v29, %endfor.15], [%v37, %for.30]
+  %v46 = bitcast double %partial.45 to i64
+  %v47 = icmp ne i64 %v46, -9223372036854775808
+  br i1 %v47, label %then.48, label %endif.50
+then.48:
+  %v51 = getelementptr double, ptr %squares.4, i32 0
+  %v52 = atomicrmw fadd ptr %v51, double %partial.45 monotonic
+  br label %endif.50
+endif.50:
   ret i32 0
 }
 

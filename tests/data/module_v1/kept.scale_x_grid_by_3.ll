@@ -1,102 +1,106 @@
-define internal i32 @kept.scale_x_grid_by_3.kernel.loop1(ptr %context, ptr %captured, i32 %begin.6, i32 %end.7, i32 %thread) nounwind {
+define internal i32 @kept.scale_x_grid_by_3.kernel.loop1(ptr %context, ptr %captured, i32 %begin.8, i32 %end.9, i32 %thread) nounwind {
 entry:
   %fuel = alloca i32
   store i32 262144, ptr %fuel
   %args = load ptr, ptr %captured
   %v1 = getelementptr i8, ptr %captured, i64 8
   %v2 = load ptr, ptr %v1, align 8
-  %v8 = icmp slt i32 %begin.6, %end.7
-  br i1 %v8, label %for.3, label %endfor.5
+  %v10 = icmp slt i32 %begin.8, %end.9
+  br i1 %v10, label %resume.6, label %endfor.7
+resume.6:
+  %i.12 = phi i32 [%begin.8, %entry], [%i.11, %polled.5]
+  br label %for.3
 for.3:
-  %i.10 = phi i32 [%begin.6, %entry], [%i.9, %next.4]
-  %v13 = load i32, ptr %fuel
-  %fuel.14 = sub i32 %v13, 52
-  store i32 %fuel.14, ptr %fuel
-  %v15 = icmp sge i32 %fuel.14, 0
-  br i1 %v15, label %polled.11, label %poll.12, !prof !0
-polled.11:
-  %v21 = sext i32 %i.10 to i64
-  %v22 = mul i64 %v21, 32
-  %v26 = icmp slt i32 0, 4
-  br i1 %v26, label %for.23, label %endfor.25
-for.23:
-  %j.28 = phi i32 [0, %polled.11], [%j.27, %next.24]
-  %v29 = sext i32 %j.28 to i64
-  %v30 = mul i64 %v29, 8
-  %v31 = add i64 %v22, %v30
-  %v32 = add i64 %v31, 168
-  %pointer.33 = getelementptr i8, ptr %v2, i64 %v32
-  %v34 = load atomic ptr, ptr %pointer.33 acquire, align 8
-  %v35 = icmp ne ptr %v34, null
-  br i1 %v35, label %then.36, label %endif.38
-then.36:
-  %mask.39 = getelementptr i8, ptr %v34, i64 256
-  %v40 = load i64, ptr %mask.39, align 1
-  br label %while.41
-while.41:
-  %v46 = phi i64 [%v40, %then.36], [%v45, %again.43]
-  %v47 = icmp ne i64 %v46, 0
-  br i1 %v47, label %do.42, label %endwhile.44
-do.42:
-  %v48 = phi i64 [%v46, %while.41]
-  %v51 = load i32, ptr %fuel
-  %fuel.52 = sub i32 %v51, 11
-  store i32 %fuel.52, ptr %fuel
-  %v53 = icmp sge i32 %fuel.52, 0
-  br i1 %v53, label %polled.49, label %poll.50, !prof !0
-polled.49:
-  %v59 = call i64 @llvm.cttz.i64(i64 %v48, i1 false)
-  %v60 = bitcast i64 %v59 to i64
-  %v61 = mul i64 %v60, 4
-  %grid.62 = getelementptr i8, ptr %v34, i64 %v61
-  %v63 = load i32, ptr %grid.62, align 4
-  %v64 = mul i32 %v63, 3
-  %grid.65 = getelementptr i8, ptr %v34, i64 %v61
-  store i32 %v64, ptr %grid.65, align 4
-  %v66 = sub i64 %v48, 1
-  %v45 = and i64 %v48, %v66
-  br label %again.43
-again.43:
-  br label %while.41
-endwhile.44:
-  %v67 = phi i64 [%v46, %while.41]
-  br label %endif.38
-endif.38:
-  br label %next.24
-next.24:
-  %j.27 = add nsw i32 %j.28, 1
-  %v68 = icmp slt i32 %j.27, 4
-  br i1 %v68, label %for.23, label %endfor.25
-endfor.25:
-  br label %next.4
-next.4:
-  %i.9 = add nsw i32 %i.10, 1
-  %v69 = icmp slt i32 %i.9, %end.7
-  br i1 %v69, label %for.3, label %endfor.5
-endfor.5:
+  %i.13 = phi i32 [%i.12, %resume.6], [%i.11, %again.4]
+  %v14 = load i32, ptr %fuel
+  %fuel.15 = sub i32 %v14, 96
+  store i32 %fuel.15, ptr %fuel
+  %v16 = sext i32 %i.13 to i64
+  %v17 = mul i64 %v16, 32
+  %v22 = icmp slt i32 0, 4
+  br i1 %v22, label %for.18, label %endfor.21
+for.18:
+  %j.24 = phi i32 [0, %for.3], [%j.23, %again.19]
+  %v25 = sext i32 %j.24 to i64
+  %v26 = mul i64 %v25, 8
+  %v27 = add i64 %v17, %v26
+  %v28 = add i64 %v27, 168
+  %pointer.29 = getelementptr i8, ptr %v2, i64 %v28
+  %v30 = load atomic ptr, ptr %pointer.29 acquire, align 8
+  %v31 = icmp ne ptr %v30, null
+  br i1 %v31, label %then.32, label %endif.34
+then.32:
+  %mask.35 = getelementptr i8, ptr %v30, i64 256
+  %v36 = load i64, ptr %mask.35, align 1
+  br label %resume.40
+resume.40:
+  %v44 = phi i64 [%v36, %then.32], [%v43, %polled.39]
+  br label %while.37
+while.37:
+  %v45 = phi i64 [%v44, %resume.40], [%v43, %again.38]
+  %v46 = icmp ne i64 %v45, 0
+  br i1 %v46, label %do.41, label %endwhile.42
+do.41:
+  %v47 = phi i64 [%v45, %while.37]
+  %v48 = load i32, ptr %fuel
+  %fuel.49 = sub i32 %v48, 11
+  store i32 %fuel.49, ptr %fuel
+  %v50 = call i64 @llvm.cttz.i64(i64 %v47, i1 false)
+  %v51 = bitcast i64 %v50 to i64
+  %v52 = mul i64 %v51, 4
+  %grid.53 = getelementptr i8, ptr %v30, i64 %v52
+  %v54 = load i32, ptr %grid.53, align 4
+  %v55 = mul i32 %v54, 3
+  %grid.56 = getelementptr i8, ptr %v30, i64 %v52
+  store i32 %v55, ptr %grid.56, align 4
+  %v57 = sub i64 %v47, 1
+  %v43 = and i64 %v47, %v57
+  br label %again.38
+again.38:
+  %v59 = load i32, ptr %fuel
+  %v60 = icmp sge i32 %v59, 0
+  br i1 %v60, label %while.37, label %poll.58, !prof !0
+endwhile.42:
+  %v65 = phi i64 [%v45, %while.37]
+  br label %endif.34
+endif.34:
+  %j.23 = add nsw i32 %j.24, 1
+  %v66 = icmp slt i32 %j.23, 4
+  br i1 %v66, label %again.19, label %endfor.21
+again.19:
+  br label %for.18
+endfor.21:
+  %i.11 = add nsw i32 %i.13, 1
+  %v67 = icmp slt i32 %i.11, %end.9
+  br i1 %v67, label %again.4, label %endfor.7
+again.4:
+  %v69 = load i32, ptr %fuel
+  %v70 = icmp sge i32 %v69, 0
+  br i1 %v70, label %for.3, label %poll.68, !prof !0
+endfor.7:
   ret i32 0
-poll.12:
+poll.58:
   store i32 262144, ptr %fuel
-  %v16 = getelementptr i8, ptr %context, i64 64
-  %poll.17 = load ptr, ptr %v16
-  %status.18 = call i32 %poll.17(ptr %context, i32 %thread)
-  %v19 = icmp eq i32 %status.18, 0
-  br i1 %v19, label %ok.20, label %exit, !prof !0
-ok.20:
-  br label %polled.11
-poll.50:
+  %v61 = getelementptr i8, ptr %context, i64 64
+  %poll.62 = load ptr, ptr %v61
+  %status.63 = call i32 %poll.62(ptr %context, i32 %thread)
+  %v64 = icmp eq i32 %status.63, 0
+  br i1 %v64, label %polled.39, label %exit, !prof !0
+polled.39:
+  br label %resume.40
+poll.68:
   store i32 262144, ptr %fuel
-  %v54 = getelementptr i8, ptr %context, i64 64
-  %poll.55 = load ptr, ptr %v54
-  %status.56 = call i32 %poll.55(ptr %context, i32 %thread)
-  %v57 = icmp eq i32 %status.56, 0
-  br i1 %v57, label %ok.58, label %exit, !prof !0
-ok.58:
-  br label %polled.49
+  %v71 = getelementptr i8, ptr %context, i64 64
+  %poll.72 = load ptr, ptr %v71
+  %status.73 = call i32 %poll.72(ptr %context, i32 %thread)
+  %v74 = icmp eq i32 %status.73, 0
+  br i1 %v74, label %polled.5, label %exit, !prof !0
+polled.5:
+  br label %resume.6
 exit:
-  %v70 = getelementptr i8, ptr %context, i64 8
-  %status.71 = load i32, ptr %v70
-  ret i32 %status.71
+  %v75 = getelementptr i8, ptr %context, i64 8
+  %status.76 = load i32, ptr %v75
+  ret i32 %status.76
 }
 
 define i32 @kept.scale_x_grid_by_3.kernel(ptr %context, ptr %args) nounwind {

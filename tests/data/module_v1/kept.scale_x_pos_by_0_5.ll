@@ -1,31 +1,25 @@
-define internal i32 @kept.scale_x_pos_by_0_5.kernel.loop1(ptr %context, ptr %captured, i32 %begin.6, i32 %end.7, i32 %thread) nounwind {
+define internal i32 @kept.scale_x_pos_by_0_5.kernel.loop1(ptr %context, ptr %captured, i32 %begin.7, i32 %end.8, i32 %thread) nounwind {
 entry:
   %args = load ptr, ptr %captured
   %v1 = getelementptr i8, ptr %captured, i64 8
   %v2 = load ptr, ptr %v1, align 8
-  %v8 = icmp slt i32 %begin.6, %end.7
-  br i1 %v8, label %for.3, label %endfor.5
+  %v9 = icmp slt i32 %begin.7, %end.8
+  br i1 %v9, label %for.3, label %endfor.6
 for.3:
-  %i.10 = phi i32 [%begin.6, %entry], [%i.9, %next.4]
-  %v11 = sext i32 %i.10 to i64
-  %v12 = mul i64 %v11, 8
-  %pos_0.13 = getelementptr i8, ptr %v2, i64 %v12
-  %v14 = load float, ptr %pos_0.13, align 4
-  %v15 = fmul contract float %v14, 0x3FE0000000000000
-  %pos_0.16 = getelementptr i8, ptr %v2, i64 %v12
-  store float %v15, ptr %pos_0.16, align 4
-  %v17 = add i64 %v12, 4
-  %pos_1.18 = getelementptr i8, ptr %v2, i64 %v17
-  %v19 = load float, ptr %pos_1.18, align 4
-  %v20 = fmul contract float %v19, 0x3FE0000000000000
-  %pos_1.21 = getelementptr i8, ptr %v2, i64 %v17
-  store float %v20, ptr %pos_1.21, align 4
-  br label %next.4
-next.4:
-  %i.9 = add nsw i32 %i.10, 1
-  %v22 = icmp slt i32 %i.9, %end.7
-  br i1 %v22, label %for.3, label %endfor.5
-endfor.5:
+  %i.11 = phi i32 [%begin.7, %entry], [%i.10, %again.4]
+  %v12 = sext i32 %i.11 to i64
+  %v13 = mul i64 %v12, 8
+  %pos.14 = getelementptr i8, ptr %v2, i64 %v13
+  %v15 = load <2 x float>, ptr %pos.14, align 4
+  %v16 = fmul contract <2 x float> %v15, splat (float 0x3FE0000000000000)
+  %pos.17 = getelementptr i8, ptr %v2, i64 %v13
+  store <2 x float> %v16, ptr %pos.17, align 4
+  %i.10 = add nsw i32 %i.11, 1
+  %v18 = icmp slt i32 %i.10, %end.8
+  br i1 %v18, label %again.4, label %endfor.6
+again.4:
+  br label %for.3
+endfor.6:
   ret i32 0
 }
 

@@ -1,4 +1,4 @@
-define internal i32 @kept.scatter.kernel.loop1(ptr %context, ptr %captured, i32 %begin.24, i32 %end.25, i32 %thread) nounwind {
+define internal i32 @kept.scatter.kernel.loop1(ptr %context, ptr %captured, i32 %begin.25, i32 %end.26, i32 %thread) nounwind {
 entry:
   %args = load ptr, ptr %captured
   %v1 = getelementptr i8, ptr %captured, i64 8
@@ -21,143 +21,143 @@ entry:
   %v18 = load ptr, ptr %v17, align 8
   %v19 = getelementptr i8, ptr %captured, i64 72
   %amount.20 = load i32, ptr %v19, align 8
-  %v26 = icmp slt i32 %begin.24, %end.25
-  br i1 %v26, label %for.21, label %endfor.23
+  %v27 = icmp slt i32 %begin.25, %end.26
+  br i1 %v27, label %for.21, label %endfor.24
 for.21:
-  %n.28 = phi i32 [%begin.24, %entry], [%n.27, %next.22]
-  br i1 %v3, label %ok.29, label %failed.30, !prof !0
-ok.29:
-  %v41 = sext i32 %n.28 to i64
-  %v42 = mul i64 %v41, %v9
-  %cells.43 = getelementptr i8, ptr %v11, i64 %v42
-  %v44 = load i32, ptr %cells.43, align 1
-  br i1 %v14, label %ok.45, label %failed.46, !prof !0
-ok.45:
-  %v57 = add i64 %v16, %v42
-  %cells.58 = getelementptr i8, ptr %v11, i64 %v57
-  %v59 = load i32, ptr %cells.58, align 1
-  %v60 = icmp ult i32 %v44, 32
-  %v61 = icmp ult i32 %v59, 32
-  %v62 = and i1 %v60, %v61
-  br i1 %v62, label %ok.63, label %failed.64, !prof !0
-ok.63:
-  %v71 = ashr i32 %v44, 3
-  %v72 = sext i32 %v71 to i64
-  %v73 = mul i64 %v72, 4
-  %v74 = ashr i32 %v59, 3
-  %v75 = sext i32 %v74 to i64
-  %v76 = add i64 %v73, %v75
-  %v77 = mul i64 %v76, 8
-  %v78 = add i64 %v77, 168
-  %v79 = mul i64 %v72, 32
-  %v80 = mul i64 %v75, 8
-  %v81 = add i64 %v79, %v80
-  %v82 = add i64 %v81, 168
-  %pointer.83 = getelementptr i8, ptr %v18, i64 %v82
-  %v84 = load atomic ptr, ptr %pointer.83 acquire, align 8
-  %v85 = icmp eq ptr %v84, null
-  br i1 %v85, label %then.86, label %endif.88
-then.86:
-  %v89 = getelementptr i8, ptr %context, i64 24
-  %trees.90 = load ptr, ptr %v89
-  %v91 = getelementptr i8, ptr %trees.90, i64 8
-  %heap.92 = load ptr, ptr %v91
-  %pointer.93 = getelementptr i8, ptr %v18, i64 %v78
-  %v94 = getelementptr i8, ptr %context, i64 88
-  %allocate.95 = load ptr, ptr %v94
-  %v96 = call ptr %allocate.95(ptr %heap.92, i32 6, i64 264, ptr %pointer.93)
-  %v97 = icmp ne ptr %v96, null
-  br i1 %v97, label %ok.98, label %failed.99, !prof !0
-ok.98:
-  br label %endif.88
-endif.88:
-  %v103 = phi ptr [%v84, %ok.63], [%v96, %ok.98]
-  %v104 = and i32 %v44, 7
-  %v105 = sext i32 %v104 to i64
-  %v106 = mul i64 %v105, 8
-  %v107 = and i32 %v59, 7
-  %v108 = sext i32 %v107 to i64
-  %v109 = add i64 %v106, %v108
-  %v110 = ashr i64 %v109, 3
-  %v111 = and i64 %v109, 7
-  %v112 = trunc i64 %v111 to i8
-  %v113 = and i8 %v112, 7
-  %v114 = shl i8 1, %v113
-  %v115 = add i64 %v110, 256
-  %mask.116 = getelementptr i8, ptr %v103, i64 %v115
-  %v117 = load i8, ptr %mask.116, align 1
-  %v118 = and i8 %v117, %v114
-  %v119 = icmp ne i8 %v118, 0
-  %v120 = xor i1 %v119, true
-  br i1 %v120, label %then.121, label %endif.123
-then.121:
-  %mask.124 = getelementptr i8, ptr %v103, i64 %v115
-  %v125 = atomicrmw or ptr %mask.124, i8 %v114 monotonic
-  br label %endif.123
-endif.123:
-  %v126 = mul i64 %v105, 32
-  %v127 = mul i64 %v108, 4
-  %v128 = add i64 %v126, %v127
-  %grid.129 = getelementptr i8, ptr %v103, i64 %v128
-  %v130 = atomicrmw add ptr %grid.129, i32 %amount.20 monotonic
-  br label %next.22
-next.22:
-  %n.27 = add nsw i32 %n.28, 1
-  %v131 = icmp slt i32 %n.27, %end.25
-  br i1 %v131, label %for.21, label %endfor.23
-endfor.23:
+  %n.29 = phi i32 [%begin.25, %entry], [%n.28, %again.22]
+  br i1 %v3, label %ok.30, label %failed.31, !prof !0
+ok.30:
+  %v42 = sext i32 %n.29 to i64
+  %v43 = mul i64 %v42, %v9
+  %cells.44 = getelementptr i8, ptr %v11, i64 %v43
+  %v45 = load i32, ptr %cells.44, align 1
+  br i1 %v14, label %ok.46, label %failed.47, !prof !0
+ok.46:
+  %v58 = add i64 %v16, %v43
+  %cells.59 = getelementptr i8, ptr %v11, i64 %v58
+  %v60 = load i32, ptr %cells.59, align 1
+  %v61 = icmp ult i32 %v45, 32
+  %v62 = icmp ult i32 %v60, 32
+  %v63 = and i1 %v61, %v62
+  br i1 %v63, label %ok.64, label %failed.65, !prof !0
+ok.64:
+  %v72 = ashr i32 %v45, 3
+  %v73 = sext i32 %v72 to i64
+  %v74 = mul i64 %v73, 4
+  %v75 = ashr i32 %v60, 3
+  %v76 = sext i32 %v75 to i64
+  %v77 = add i64 %v74, %v76
+  %v78 = mul i64 %v77, 8
+  %v79 = add i64 %v78, 168
+  %v80 = mul i64 %v73, 32
+  %v81 = mul i64 %v76, 8
+  %v82 = add i64 %v80, %v81
+  %v83 = add i64 %v82, 168
+  %pointer.84 = getelementptr i8, ptr %v18, i64 %v83
+  %v85 = load atomic ptr, ptr %pointer.84 acquire, align 8
+  %v86 = icmp eq ptr %v85, null
+  br i1 %v86, label %then.87, label %endif.89
+then.87:
+  %v90 = getelementptr i8, ptr %context, i64 24
+  %trees.91 = load ptr, ptr %v90
+  %v92 = getelementptr i8, ptr %trees.91, i64 8
+  %heap.93 = load ptr, ptr %v92
+  %pointer.94 = getelementptr i8, ptr %v18, i64 %v79
+  %v95 = getelementptr i8, ptr %context, i64 88
+  %allocate.96 = load ptr, ptr %v95
+  %v97 = call ptr %allocate.96(ptr %heap.93, i32 6, i64 264, ptr %pointer.94)
+  %v98 = icmp ne ptr %v97, null
+  br i1 %v98, label %ok.99, label %failed.100, !prof !0
+ok.99:
+  br label %endif.89
+endif.89:
+  %v104 = phi ptr [%v85, %ok.64], [%v97, %ok.99]
+  %v105 = and i32 %v45, 7
+  %v106 = sext i32 %v105 to i64
+  %v107 = mul i64 %v106, 8
+  %v108 = and i32 %v60, 7
+  %v109 = sext i32 %v108 to i64
+  %v110 = add i64 %v107, %v109
+  %v111 = ashr i64 %v110, 3
+  %v112 = and i64 %v110, 7
+  %v113 = trunc i64 %v112 to i8
+  %v114 = and i8 %v113, 7
+  %v115 = shl i8 1, %v114
+  %v116 = add i64 %v111, 256
+  %mask.117 = getelementptr i8, ptr %v104, i64 %v116
+  %v118 = load i8, ptr %mask.117, align 1
+  %v119 = and i8 %v118, %v115
+  %v120 = icmp ne i8 %v119, 0
+  %v121 = xor i1 %v120, true
+  br i1 %v121, label %then.122, label %endif.124
+then.122:
+  %mask.125 = getelementptr i8, ptr %v104, i64 %v116
+  %v126 = atomicrmw or ptr %mask.125, i8 %v115 monotonic
+  br label %endif.124
+endif.124:
+  %v127 = mul i64 %v106, 32
+  %v128 = mul i64 %v109, 4
+  %v129 = add i64 %v127, %v128
+  %grid.130 = getelementptr i8, ptr %v104, i64 %v129
+  %v131 = atomicrmw add ptr %grid.130, i32 %amount.20 monotonic
+  %n.28 = add nsw i32 %n.29, 1
+  %v132 = icmp slt i32 %n.28, %end.26
+  br i1 %v132, label %again.22, label %endfor.24
+again.22:
+  br label %for.21
+endfor.24:
   ret i32 0
-failed.30:
-  %v31 = getelementptr i8, ptr %context, i64 56
-  %fail.32 = load ptr, ptr %v31
-  %v33 = call ptr %fail.32(ptr %context, i32 0)
-  %v34 = sext i32 %n.28 to i64
-  store i64 %v34, ptr %v33, align 8
-  %v35 = sext i32 0 to i64
-  %v36 = getelementptr i8, ptr %v33, i64 8
-  store i64 %v35, ptr %v36, align 8
-  %v37 = sext i32 %v5 to i64
-  %v38 = getelementptr i8, ptr %v33, i64 16
-  store i64 %v37, ptr %v38, align 8
-  %v39 = sext i32 %v7 to i64
-  %v40 = getelementptr i8, ptr %v33, i64 24
-  store i64 %v39, ptr %v40, align 8
+failed.31:
+  %v32 = getelementptr i8, ptr %context, i64 56
+  %fail.33 = load ptr, ptr %v32
+  %v34 = call ptr %fail.33(ptr %context, i32 0)
+  %v35 = sext i32 %n.29 to i64
+  store i64 %v35, ptr %v34, align 8
+  %v36 = sext i32 0 to i64
+  %v37 = getelementptr i8, ptr %v34, i64 8
+  store i64 %v36, ptr %v37, align 8
+  %v38 = sext i32 %v5 to i64
+  %v39 = getelementptr i8, ptr %v34, i64 16
+  store i64 %v38, ptr %v39, align 8
+  %v40 = sext i32 %v7 to i64
+  %v41 = getelementptr i8, ptr %v34, i64 24
+  store i64 %v40, ptr %v41, align 8
   br label %exit
-failed.46:
-  %v47 = getelementptr i8, ptr %context, i64 56
-  %fail.48 = load ptr, ptr %v47
-  %v49 = call ptr %fail.48(ptr %context, i32 1)
-  %v50 = sext i32 %n.28 to i64
-  store i64 %v50, ptr %v49, align 8
-  %v51 = sext i32 1 to i64
-  %v52 = getelementptr i8, ptr %v49, i64 8
-  store i64 %v51, ptr %v52, align 8
-  %v53 = sext i32 %v5 to i64
-  %v54 = getelementptr i8, ptr %v49, i64 16
-  store i64 %v53, ptr %v54, align 8
-  %v55 = sext i32 %v7 to i64
-  %v56 = getelementptr i8, ptr %v49, i64 24
-  store i64 %v55, ptr %v56, align 8
+failed.47:
+  %v48 = getelementptr i8, ptr %context, i64 56
+  %fail.49 = load ptr, ptr %v48
+  %v50 = call ptr %fail.49(ptr %context, i32 1)
+  %v51 = sext i32 %n.29 to i64
+  store i64 %v51, ptr %v50, align 8
+  %v52 = sext i32 1 to i64
+  %v53 = getelementptr i8, ptr %v50, i64 8
+  store i64 %v52, ptr %v53, align 8
+  %v54 = sext i32 %v5 to i64
+  %v55 = getelementptr i8, ptr %v50, i64 16
+  store i64 %v54, ptr %v55, align 8
+  %v56 = sext i32 %v7 to i64
+  %v57 = getelementptr i8, ptr %v50, i64 24
+  store i64 %v56, ptr %v57, align 8
   br label %exit
-failed.64:
-  %v65 = getelementptr i8, ptr %context, i64 56
-  %fail.66 = load ptr, ptr %v65
-  %v67 = call ptr %fail.66(ptr %context, i32 2)
-  %v68 = sext i32 %v44 to i64
-  store i64 %v68, ptr %v67, align 8
-  %v69 = sext i32 %v59 to i64
-  %v70 = getelementptr i8, ptr %v67, i64 8
-  store i64 %v69, ptr %v70, align 8
+failed.65:
+  %v66 = getelementptr i8, ptr %context, i64 56
+  %fail.67 = load ptr, ptr %v66
+  %v68 = call ptr %fail.67(ptr %context, i32 2)
+  %v69 = sext i32 %v45 to i64
+  store i64 %v69, ptr %v68, align 8
+  %v70 = sext i32 %v60 to i64
+  %v71 = getelementptr i8, ptr %v68, i64 8
+  store i64 %v70, ptr %v71, align 8
   br label %exit
-failed.99:
-  %v100 = getelementptr i8, ptr %context, i64 56
-  %fail.101 = load ptr, ptr %v100
-  %v102 = call ptr %fail.101(ptr %context, i32 3)
+failed.100:
+  %v101 = getelementptr i8, ptr %context, i64 56
+  %fail.102 = load ptr, ptr %v101
+  %v103 = call ptr %fail.102(ptr %context, i32 3)
   br label %exit
 exit:
-  %v132 = getelementptr i8, ptr %context, i64 8
-  %status.133 = load i32, ptr %v132
-  ret i32 %status.133
+  %v133 = getelementptr i8, ptr %context, i64 8
+  %status.134 = load i32, ptr %v133
+  ret i32 %status.134
 }
 
 define i32 @kept.scatter.kernel(ptr %context, ptr %args) nounwind {

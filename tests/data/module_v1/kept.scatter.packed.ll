@@ -1,4 +1,4 @@
-define internal i32 @kept.scatter.packed.kernel.loop1(ptr %context, ptr %captured, i32 %begin.22, i32 %end.23, i32 %thread) nounwind {
+define internal i32 @kept.scatter.packed.kernel.loop1(ptr %context, ptr %captured, i32 %begin.23, i32 %end.24, i32 %thread) nounwind {
 entry:
   %args = load ptr, ptr %captured
   %v1 = getelementptr i8, ptr %captured, i64 8
@@ -19,144 +19,144 @@ entry:
   %v16 = load ptr, ptr %v15, align 8
   %v17 = getelementptr i8, ptr %captured, i64 64
   %amount.18 = load i32, ptr %v17, align 8
-  %v24 = icmp slt i32 %begin.22, %end.23
-  br i1 %v24, label %for.19, label %endfor.21
+  %v25 = icmp slt i32 %begin.23, %end.24
+  br i1 %v25, label %for.19, label %endfor.22
 for.19:
-  %n.26 = phi i32 [%begin.22, %entry], [%n.25, %next.20]
-  br i1 %v3, label %ok.27, label %failed.28, !prof !0
-ok.27:
-  %v39 = sext i32 %n.26 to i64
-  %v40 = mul i64 %v39, %v9
-  %v41 = mul i64 %v40, 4
-  %cells.42 = getelementptr i8, ptr %v11, i64 %v41
-  %v43 = load i32, ptr %cells.42, align 4
-  br i1 %v14, label %ok.44, label %failed.45, !prof !0
-ok.44:
-  %v56 = add i64 %v41, 4
-  %cells.57 = getelementptr i8, ptr %v11, i64 %v56
-  %v58 = load i32, ptr %cells.57, align 4
-  %v59 = icmp ult i32 %v43, 32
-  %v60 = icmp ult i32 %v58, 32
-  %v61 = and i1 %v59, %v60
-  br i1 %v61, label %ok.62, label %failed.63, !prof !0
-ok.62:
-  %v70 = ashr i32 %v43, 3
-  %v71 = sext i32 %v70 to i64
-  %v72 = mul i64 %v71, 4
-  %v73 = ashr i32 %v58, 3
-  %v74 = sext i32 %v73 to i64
-  %v75 = add i64 %v72, %v74
-  %v76 = mul i64 %v75, 8
-  %v77 = add i64 %v76, 168
-  %v78 = mul i64 %v71, 32
-  %v79 = mul i64 %v74, 8
-  %v80 = add i64 %v78, %v79
-  %v81 = add i64 %v80, 168
-  %pointer.82 = getelementptr i8, ptr %v16, i64 %v81
-  %v83 = load atomic ptr, ptr %pointer.82 acquire, align 8
-  %v84 = icmp eq ptr %v83, null
-  br i1 %v84, label %then.85, label %endif.87
-then.85:
-  %v88 = getelementptr i8, ptr %context, i64 24
-  %trees.89 = load ptr, ptr %v88
-  %v90 = getelementptr i8, ptr %trees.89, i64 8
-  %heap.91 = load ptr, ptr %v90
-  %pointer.92 = getelementptr i8, ptr %v16, i64 %v77
-  %v93 = getelementptr i8, ptr %context, i64 88
-  %allocate.94 = load ptr, ptr %v93
-  %v95 = call ptr %allocate.94(ptr %heap.91, i32 6, i64 264, ptr %pointer.92)
-  %v96 = icmp ne ptr %v95, null
-  br i1 %v96, label %ok.97, label %failed.98, !prof !0
-ok.97:
-  br label %endif.87
-endif.87:
-  %v102 = phi ptr [%v83, %ok.62], [%v95, %ok.97]
-  %v103 = and i32 %v43, 7
-  %v104 = sext i32 %v103 to i64
-  %v105 = mul i64 %v104, 8
-  %v106 = and i32 %v58, 7
-  %v107 = sext i32 %v106 to i64
-  %v108 = add i64 %v105, %v107
-  %v109 = ashr i64 %v108, 3
-  %v110 = and i64 %v108, 7
-  %v111 = trunc i64 %v110 to i8
-  %v112 = and i8 %v111, 7
-  %v113 = shl i8 1, %v112
-  %v114 = add i64 %v109, 256
-  %mask.115 = getelementptr i8, ptr %v102, i64 %v114
-  %v116 = load i8, ptr %mask.115, align 1
-  %v117 = and i8 %v116, %v113
-  %v118 = icmp ne i8 %v117, 0
-  %v119 = xor i1 %v118, true
-  br i1 %v119, label %then.120, label %endif.122
-then.120:
-  %mask.123 = getelementptr i8, ptr %v102, i64 %v114
-  %v124 = atomicrmw or ptr %mask.123, i8 %v113 monotonic
-  br label %endif.122
-endif.122:
-  %v125 = mul i64 %v104, 32
-  %v126 = mul i64 %v107, 4
-  %v127 = add i64 %v125, %v126
-  %grid.128 = getelementptr i8, ptr %v102, i64 %v127
-  %v129 = atomicrmw add ptr %grid.128, i32 %amount.18 monotonic
-  br label %next.20
-next.20:
-  %n.25 = add nsw i32 %n.26, 1
-  %v130 = icmp slt i32 %n.25, %end.23
-  br i1 %v130, label %for.19, label %endfor.21
-endfor.21:
+  %n.27 = phi i32 [%begin.23, %entry], [%n.26, %again.20]
+  br i1 %v3, label %ok.28, label %failed.29, !prof !0
+ok.28:
+  %v40 = sext i32 %n.27 to i64
+  %v41 = mul i64 %v40, %v9
+  %v42 = mul i64 %v41, 4
+  %cells.43 = getelementptr i8, ptr %v11, i64 %v42
+  %v44 = load i32, ptr %cells.43, align 4
+  br i1 %v14, label %ok.45, label %failed.46, !prof !0
+ok.45:
+  %v57 = add i64 %v42, 4
+  %cells.58 = getelementptr i8, ptr %v11, i64 %v57
+  %v59 = load i32, ptr %cells.58, align 4
+  %v60 = icmp ult i32 %v44, 32
+  %v61 = icmp ult i32 %v59, 32
+  %v62 = and i1 %v60, %v61
+  br i1 %v62, label %ok.63, label %failed.64, !prof !0
+ok.63:
+  %v71 = ashr i32 %v44, 3
+  %v72 = sext i32 %v71 to i64
+  %v73 = mul i64 %v72, 4
+  %v74 = ashr i32 %v59, 3
+  %v75 = sext i32 %v74 to i64
+  %v76 = add i64 %v73, %v75
+  %v77 = mul i64 %v76, 8
+  %v78 = add i64 %v77, 168
+  %v79 = mul i64 %v72, 32
+  %v80 = mul i64 %v75, 8
+  %v81 = add i64 %v79, %v80
+  %v82 = add i64 %v81, 168
+  %pointer.83 = getelementptr i8, ptr %v16, i64 %v82
+  %v84 = load atomic ptr, ptr %pointer.83 acquire, align 8
+  %v85 = icmp eq ptr %v84, null
+  br i1 %v85, label %then.86, label %endif.88
+then.86:
+  %v89 = getelementptr i8, ptr %context, i64 24
+  %trees.90 = load ptr, ptr %v89
+  %v91 = getelementptr i8, ptr %trees.90, i64 8
+  %heap.92 = load ptr, ptr %v91
+  %pointer.93 = getelementptr i8, ptr %v16, i64 %v78
+  %v94 = getelementptr i8, ptr %context, i64 88
+  %allocate.95 = load ptr, ptr %v94
+  %v96 = call ptr %allocate.95(ptr %heap.92, i32 6, i64 264, ptr %pointer.93)
+  %v97 = icmp ne ptr %v96, null
+  br i1 %v97, label %ok.98, label %failed.99, !prof !0
+ok.98:
+  br label %endif.88
+endif.88:
+  %v103 = phi ptr [%v84, %ok.63], [%v96, %ok.98]
+  %v104 = and i32 %v44, 7
+  %v105 = sext i32 %v104 to i64
+  %v106 = mul i64 %v105, 8
+  %v107 = and i32 %v59, 7
+  %v108 = sext i32 %v107 to i64
+  %v109 = add i64 %v106, %v108
+  %v110 = ashr i64 %v109, 3
+  %v111 = and i64 %v109, 7
+  %v112 = trunc i64 %v111 to i8
+  %v113 = and i8 %v112, 7
+  %v114 = shl i8 1, %v113
+  %v115 = add i64 %v110, 256
+  %mask.116 = getelementptr i8, ptr %v103, i64 %v115
+  %v117 = load i8, ptr %mask.116, align 1
+  %v118 = and i8 %v117, %v114
+  %v119 = icmp ne i8 %v118, 0
+  %v120 = xor i1 %v119, true
+  br i1 %v120, label %then.121, label %endif.123
+then.121:
+  %mask.124 = getelementptr i8, ptr %v103, i64 %v115
+  %v125 = atomicrmw or ptr %mask.124, i8 %v114 monotonic
+  br label %endif.123
+endif.123:
+  %v126 = mul i64 %v105, 32
+  %v127 = mul i64 %v108, 4
+  %v128 = add i64 %v126, %v127
+  %grid.129 = getelementptr i8, ptr %v103, i64 %v128
+  %v130 = atomicrmw add ptr %grid.129, i32 %amount.18 monotonic
+  %n.26 = add nsw i32 %n.27, 1
+  %v131 = icmp slt i32 %n.26, %end.24
+  br i1 %v131, label %again.20, label %endfor.22
+again.20:
+  br label %for.19
+endfor.22:
   ret i32 0
-failed.28:
-  %v29 = getelementptr i8, ptr %context, i64 56
-  %fail.30 = load ptr, ptr %v29
-  %v31 = call ptr %fail.30(ptr %context, i32 0)
-  %v32 = sext i32 %n.26 to i64
-  store i64 %v32, ptr %v31, align 8
-  %v33 = sext i32 0 to i64
-  %v34 = getelementptr i8, ptr %v31, i64 8
-  store i64 %v33, ptr %v34, align 8
-  %v35 = sext i32 %v5 to i64
-  %v36 = getelementptr i8, ptr %v31, i64 16
-  store i64 %v35, ptr %v36, align 8
-  %v37 = sext i32 %v7 to i64
-  %v38 = getelementptr i8, ptr %v31, i64 24
-  store i64 %v37, ptr %v38, align 8
+failed.29:
+  %v30 = getelementptr i8, ptr %context, i64 56
+  %fail.31 = load ptr, ptr %v30
+  %v32 = call ptr %fail.31(ptr %context, i32 0)
+  %v33 = sext i32 %n.27 to i64
+  store i64 %v33, ptr %v32, align 8
+  %v34 = sext i32 0 to i64
+  %v35 = getelementptr i8, ptr %v32, i64 8
+  store i64 %v34, ptr %v35, align 8
+  %v36 = sext i32 %v5 to i64
+  %v37 = getelementptr i8, ptr %v32, i64 16
+  store i64 %v36, ptr %v37, align 8
+  %v38 = sext i32 %v7 to i64
+  %v39 = getelementptr i8, ptr %v32, i64 24
+  store i64 %v38, ptr %v39, align 8
   br label %exit
-failed.45:
-  %v46 = getelementptr i8, ptr %context, i64 56
-  %fail.47 = load ptr, ptr %v46
-  %v48 = call ptr %fail.47(ptr %context, i32 1)
-  %v49 = sext i32 %n.26 to i64
-  store i64 %v49, ptr %v48, align 8
-  %v50 = sext i32 1 to i64
-  %v51 = getelementptr i8, ptr %v48, i64 8
-  store i64 %v50, ptr %v51, align 8
-  %v52 = sext i32 %v5 to i64
-  %v53 = getelementptr i8, ptr %v48, i64 16
-  store i64 %v52, ptr %v53, align 8
-  %v54 = sext i32 %v7 to i64
-  %v55 = getelementptr i8, ptr %v48, i64 24
-  store i64 %v54, ptr %v55, align 8
+failed.46:
+  %v47 = getelementptr i8, ptr %context, i64 56
+  %fail.48 = load ptr, ptr %v47
+  %v49 = call ptr %fail.48(ptr %context, i32 1)
+  %v50 = sext i32 %n.27 to i64
+  store i64 %v50, ptr %v49, align 8
+  %v51 = sext i32 1 to i64
+  %v52 = getelementptr i8, ptr %v49, i64 8
+  store i64 %v51, ptr %v52, align 8
+  %v53 = sext i32 %v5 to i64
+  %v54 = getelementptr i8, ptr %v49, i64 16
+  store i64 %v53, ptr %v54, align 8
+  %v55 = sext i32 %v7 to i64
+  %v56 = getelementptr i8, ptr %v49, i64 24
+  store i64 %v55, ptr %v56, align 8
   br label %exit
-failed.63:
-  %v64 = getelementptr i8, ptr %context, i64 56
-  %fail.65 = load ptr, ptr %v64
-  %v66 = call ptr %fail.65(ptr %context, i32 2)
-  %v67 = sext i32 %v43 to i64
-  store i64 %v67, ptr %v66, align 8
-  %v68 = sext i32 %v58 to i64
-  %v69 = getelementptr i8, ptr %v66, i64 8
-  store i64 %v68, ptr %v69, align 8
+failed.64:
+  %v65 = getelementptr i8, ptr %context, i64 56
+  %fail.66 = load ptr, ptr %v65
+  %v67 = call ptr %fail.66(ptr %context, i32 2)
+  %v68 = sext i32 %v44 to i64
+  store i64 %v68, ptr %v67, align 8
+  %v69 = sext i32 %v59 to i64
+  %v70 = getelementptr i8, ptr %v67, i64 8
+  store i64 %v69, ptr %v70, align 8
   br label %exit
-failed.98:
-  %v99 = getelementptr i8, ptr %context, i64 56
-  %fail.100 = load ptr, ptr %v99
-  %v101 = call ptr %fail.100(ptr %context, i32 3)
+failed.99:
+  %v100 = getelementptr i8, ptr %context, i64 56
+  %fail.101 = load ptr, ptr %v100
+  %v102 = call ptr %fail.101(ptr %context, i32 3)
   br label %exit
 exit:
-  %v131 = getelementptr i8, ptr %context, i64 8
-  %status.132 = load i32, ptr %v131
-  ret i32 %status.132
+  %v132 = getelementptr i8, ptr %context, i64 8
+  %status.133 = load i32, ptr %v132
+  ret i32 %status.133
 }
 
 define i32 @kept.scatter.packed.kernel(ptr %context, ptr %args) nounwind {

@@ -60,56 +60,59 @@ ok.63:
   br label %endif.53
 endif.53:
   %v68 = phi ptr [%v49, %endif.28], [%v61, %ok.63]
-  %v72 = icmp slt i32 0, %v46
-  br i1 %v72, label %for.69, label %endfor.71
+  %v74 = icmp slt i32 0, %v46
+  br i1 %v74, label %resume.72, label %endfor.73
+resume.72:
+  %v76 = phi i32 [0, %endif.53], [%v75, %polled.71]
+  %v78 = phi ptr [%v68, %endif.53], [%v77, %polled.71]
+  br label %for.69
 for.69:
-  %v74 = phi i32 [0, %endif.53], [%v73, %next.70]
-  %v76 = phi ptr [%v68, %endif.53], [%v75, %next.70]
-  %v79 = load i32, ptr %fuel
-  %fuel.80 = sub i32 %v79, 12
-  store i32 %fuel.80, ptr %fuel
-  %v81 = icmp sge i32 %fuel.80, 0
-  br i1 %v81, label %polled.77, label %poll.78, !prof !0
-polled.77:
-  %v87 = load atomic ptr, ptr %v76 acquire, align 8
-  %v88 = icmp eq ptr %v87, null
-  br i1 %v88, label %then.89, label %endif.91
-then.89:
-  %v92 = getelementptr i8, ptr %context, i64 24
-  %trees.93 = load ptr, ptr %v92
-  %v94 = getelementptr i8, ptr %trees.93, i64 8
-  %heap.95 = load ptr, ptr %v94
-  %v96 = getelementptr i8, ptr %context, i64 88
-  %allocate.97 = load ptr, ptr %v96
-  %v98 = call ptr %allocate.97(ptr %heap.95, i32 10, i64 16, ptr %v76)
-  %v99 = icmp ne ptr %v98, null
-  br i1 %v99, label %ok.100, label %failed.101, !prof !0
-ok.100:
-  br label %endif.91
-endif.91:
-  %v75 = phi ptr [%v87, %polled.77], [%v98, %ok.100]
-  br label %next.70
-next.70:
-  %v73 = add nsw i32 %v74, 1
-  %v105 = icmp slt i32 %v73, %v46
-  br i1 %v105, label %for.69, label %endfor.71
-endfor.71:
-  %v106 = phi ptr [%v68, %endif.53], [%v75, %next.70]
-  %v107 = trunc i64 %v44 to i32
-  %v108 = add i32 %v107, 1
-  %dynamic.109 = getelementptr i8, ptr %v43, i64 4
-  %v110 = load i32, ptr %dynamic.109, align 4
-  %v111 = icmp slt i32 %v110, %v108
-  br i1 %v111, label %then.112, label %endif.114
-then.112:
-  %dynamic.115 = getelementptr i8, ptr %v43, i64 4
-  %v116 = atomicrmw max ptr %dynamic.115, i32 %v108 monotonic
-  br label %endif.114
-endif.114:
-  %v117 = mul i64 %v47, 2
-  %v118 = add i64 %v117, 8
-  %items.119 = getelementptr i8, ptr %v106, i64 %v118
-  store i16 %value.5, ptr %items.119, align 2
+  %v79 = phi i32 [%v76, %resume.72], [%v75, %again.70]
+  %v80 = phi ptr [%v78, %resume.72], [%v77, %again.70]
+  %v81 = load i32, ptr %fuel
+  %fuel.82 = sub i32 %v81, 12
+  store i32 %fuel.82, ptr %fuel
+  %v83 = load atomic ptr, ptr %v80 acquire, align 8
+  %v84 = icmp eq ptr %v83, null
+  br i1 %v84, label %then.85, label %endif.87
+then.85:
+  %v88 = getelementptr i8, ptr %context, i64 24
+  %trees.89 = load ptr, ptr %v88
+  %v90 = getelementptr i8, ptr %trees.89, i64 8
+  %heap.91 = load ptr, ptr %v90
+  %v92 = getelementptr i8, ptr %context, i64 88
+  %allocate.93 = load ptr, ptr %v92
+  %v94 = call ptr %allocate.93(ptr %heap.91, i32 10, i64 16, ptr %v80)
+  %v95 = icmp ne ptr %v94, null
+  br i1 %v95, label %ok.96, label %failed.97, !prof !0
+ok.96:
+  br label %endif.87
+endif.87:
+  %v77 = phi ptr [%v83, %for.69], [%v94, %ok.96]
+  %v75 = add nsw i32 %v79, 1
+  %v101 = icmp slt i32 %v75, %v46
+  br i1 %v101, label %again.70, label %endfor.73
+again.70:
+  %v103 = load i32, ptr %fuel
+  %v104 = icmp sge i32 %v103, 0
+  br i1 %v104, label %for.69, label %poll.102, !prof !0
+endfor.73:
+  %v109 = phi ptr [%v68, %endif.53], [%v77, %endif.87]
+  %v110 = trunc i64 %v44 to i32
+  %v111 = add i32 %v110, 1
+  %dynamic.112 = getelementptr i8, ptr %v43, i64 4
+  %v113 = load i32, ptr %dynamic.112, align 4
+  %v114 = icmp slt i32 %v113, %v111
+  br i1 %v114, label %then.115, label %endif.117
+then.115:
+  %dynamic.118 = getelementptr i8, ptr %v43, i64 4
+  %v119 = atomicrmw max ptr %dynamic.118, i32 %v111 monotonic
+  br label %endif.117
+endif.117:
+  %v120 = mul i64 %v47, 2
+  %v121 = add i64 %v120, 8
+  %items.122 = getelementptr i8, ptr %v109, i64 %v121
+  store i16 %value.5, ptr %items.122, align 2
   ret i32 0
 failed.10:
   %v11 = getelementptr i8, ptr %context, i64 56
@@ -131,24 +134,24 @@ failed.64:
   %fail.66 = load ptr, ptr %v65
   %v67 = call ptr %fail.66(ptr %context, i32 2)
   br label %exit
-poll.78:
-  store i32 262144, ptr %fuel
-  %v82 = getelementptr i8, ptr %context, i64 64
-  %poll.83 = load ptr, ptr %v82
-  %status.84 = call i32 %poll.83(ptr %context, i32 0)
-  %v85 = icmp eq i32 %status.84, 0
-  br i1 %v85, label %ok.86, label %exit, !prof !0
-ok.86:
-  br label %polled.77
-failed.101:
-  %v102 = getelementptr i8, ptr %context, i64 56
-  %fail.103 = load ptr, ptr %v102
-  %v104 = call ptr %fail.103(ptr %context, i32 3)
+failed.97:
+  %v98 = getelementptr i8, ptr %context, i64 56
+  %fail.99 = load ptr, ptr %v98
+  %v100 = call ptr %fail.99(ptr %context, i32 3)
   br label %exit
+poll.102:
+  store i32 262144, ptr %fuel
+  %v105 = getelementptr i8, ptr %context, i64 64
+  %poll.106 = load ptr, ptr %v105
+  %status.107 = call i32 %poll.106(ptr %context, i32 0)
+  %v108 = icmp eq i32 %status.107, 0
+  br i1 %v108, label %polled.71, label %exit, !prof !0
+polled.71:
+  br label %resume.72
 exit:
-  %v120 = getelementptr i8, ptr %context, i64 8
-  %status.121 = load i32, ptr %v120
-  ret i32 %status.121
+  %v123 = getelementptr i8, ptr %context, i64 8
+  %status.124 = load i32, ptr %v123
+  ret i32 %status.124
 }
 
 !0 = !{!"branch_weights", i32 1048576, i32 1}

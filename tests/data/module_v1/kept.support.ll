@@ -165,7 +165,12 @@ entry:
   %last = sext i32 %end to i64
   %grain.64 = sext i32 %grain to i64
   %size = mul i64 %grain.64, 16
-  br label %test
+  %count = sub i64 %last, %first
+  %is.brief = icmp sle i64 %count, %size
+  br i1 %is.brief, label %at.once, label %test
+at.once:
+  %only = call i32 %body(ptr %context, ptr %captured, i32 %begin, i32 %end, i32 0)
+  ret i32 %only
 test:
   %from = phi i64 [%first, %entry], [%next, %run]
   %more = icmp slt i64 %from, %last
