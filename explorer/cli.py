@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import io
 import os
 import shutil
 import subprocess
@@ -36,6 +37,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     if extra and "extra" not in args:
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
     args.extra = extra
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal's encoding may lack a character of a name, or an arrow.
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         return int(args.run(args))
     except BrokenPipeError:

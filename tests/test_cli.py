@@ -1,5 +1,6 @@
 """The `explorer` command."""
 
+import io
 import json
 import os
 from pathlib import Path
@@ -7,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from explorer import cli
-from tests.measured import cases
+from tests.measured import DATA, cases
 
 SAMPLES = Path(__file__).parents[1] / "assets" / "samples"
 GLSL, WGSL, HLSL = (str(SAMPLES / f"lights.{suffix}") for suffix in ("glsl", "wgsl", "hlsl"))
@@ -93,3 +94,10 @@ def test_lab_copies_the_lessons_and_keeps_edits(tmp_path, monkeypatch):
 
 def test_lab_uses_the_notebooks_of_a_checkout():
     assert cli.prepare_lessons(None) == Path(__file__).resolve().parents[1] / "notebooks"
+
+
+def test_output_survives_a_terminal_without_unicode(monkeypatch):
+    terminal = io.TextIOWrapper(io.BytesIO(), "ascii", write_through=True)
+    monkeypatch.setattr("sys.stdout", terminal)
+    assert cli.main(["module", str(DATA / "module_v1")]) == 0
+    assert rb"scatter \u2192 add_up" in terminal.buffer.getvalue()
