@@ -106,7 +106,7 @@ from explorer.runtime.builders import (
 from explorer.runtime.declare import Layout, field
 from explorer.runtime.fields import Field, MatrixField, ScalarField
 from explorer.runtime.kernels import kernel
-from explorer.runtime.ndarrays import Ndarray, ndarray
+from explorer.runtime.ndarrays import MatrixNdarray, Ndarray, ScalarNdarray, VectorNdarray, ndarray
 from explorer.runtime.state import Arch as _Arch
 from explorer.runtime.state import init, reset, sync
 from explorer.runtime.struct_fields import StructField
@@ -154,7 +154,6 @@ TaichiIndexError = KernelIndexError
 TaichiRuntimeError = RunError
 TaichiRuntimeTypeError = ArgumentError
 TaichiAssertionError = KernelAssertionError
-ScalarNdarray = VectorNdarray = MatrixNdarray = Ndarray
 no_activate = block_local = cache_read_only = set_logging_level = _hint
 TRACE, DEBUG, INFO, WARN, ERROR, CRITICAL = "trace debug info warn error critical".split()
 

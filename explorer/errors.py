@@ -6,10 +6,12 @@ The terminal and the notebook render the same record.
 from __future__ import annotations
 
 import difflib
+import functools
 import os
+import sys
 import traceback
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 _PACKAGE = os.path.dirname(__file__) + os.sep
 _CALLERS_SHOWN = 6
@@ -87,6 +89,11 @@ class ExplorerError(Exception):
         self.span: Span | None = None
         self.locate(span)
 
+    @classmethod
+    def also(cls, builtin: type[Exception]) -> type[Self]:
+        """This error as one that `except builtin` catches too, because Taichi raises that."""
+        return _combined(cls, builtin)  # type: ignore[no-any-return, arg-type]
+
     def locate(self, span: Span | None) -> None:
         """Give the error a place, unless it already has one."""
         self.span = self.span or span
@@ -117,12 +124,31 @@ class ExplorerError(Exception):
         return [*lines, f"\x1b[1;31m{type(self).__name__}\x1b[0m: {self}"]
 
 
+@functools.cache
+def _combined(ours: Any, builtin: Any) -> Any:
+    def reduce(error: Exception) -> Any:
+        return ours, error.args, vars(error)  # Pickle finds classes by name.
+
+    return type(ours.__name__, (ours, builtin), {"__reduce__": reduce})
+
+
 class CompileError(ExplorerError):
     """A kernel cannot be compiled."""
 
 
 class KernelSyntaxError(CompileError, SyntaxError):
     """A kernel uses Python that the kernel language does not have, or uses it in a wrong place."""
+
+    def __init__(self, message: str, *, span: Span | None = None, help: str | None = None) -> None:
+        super().__init__(message, span=span, help=help)
+        # IPython never asks a SyntaxError to render itself, unless it is given a handler.
+        shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+        if shell is not None and not shell.custom_exceptions:
+            shell.set_custom_exc((KernelSyntaxError,), _show_in_ipython)
+
+
+def _show_in_ipython(shell: Any, kind: type, error: Exception, frames: Any, **_: Any) -> None:
+    shell.showtraceback((type(kind.__name__, (CompileError,), {}), error, frames))
 
 
 class KernelNameError(CompileError, NameError):
@@ -171,6 +197,10 @@ class AllocationError(RunError, MemoryError):
 
 class TreeError(RunError, ValueError):
     """A field tree is malformed, or is used in a way that its state does not allow."""
+
+
+class MemberError(ExplorerError, AttributeError):
+    """Python code asks one of our values for an attribute that it does not have."""
 
 
 class LayoutError(ExplorerError, ValueError):

@@ -24,14 +24,18 @@ def _type_ir(type: Any) -> typeir.Type:
     return typeir.type_of(type if is_type else scalar_type(type))
 
 
-def vector(n: int, dtype: Any = None) -> MatrixType:
+def _sizes(*sizes: int | None) -> tuple[int | None, ...]:
+    return sizes if None in sizes else checked_shape(*sizes)
+
+
+def vector(n: int | None = None, dtype: Any = None) -> MatrixType:
     """The type of `n` scalars. Call it to make a value."""
-    return MatrixType(checked_shape(n), dtype)
+    return MatrixType(_sizes(n), dtype)
 
 
-def matrix(n: int, m: int, dtype: Any = None) -> MatrixType:
+def matrix(n: int | None = None, m: int | None = None, dtype: Any = None) -> MatrixType:
     """The type of `n` rows of `m` scalars, stored row by row. Call it to make a value."""
-    return MatrixType(checked_shape(n, m), dtype)
+    return MatrixType(_sizes(n, m), dtype)
 
 
 def struct(**members: Any) -> StructType:

@@ -5,6 +5,7 @@ constants are computed and `static` constructs are decided on the way; run-time 
 """
 
 from explorer.frontend.kernels import Translation, translate
-from explorer.frontend.signatures import Parameter, kernel_parameters
+from explorer.frontend.signatures import kernel_parameters
+from explorer.language.parameters import Parameter
 
 __all__ = ["Parameter", "Translation", "kernel_parameters", "translate"]

@@ -15,22 +15,17 @@ from explorer.frontend.expressions import attribute, spread_out
 from explorer.frontend.frames import Frame
 from explorer.frontend.loops import new_flag
 from explorer.frontend.python_builtins import REPLACEMENTS
-from explorer.frontend.signatures import (
-    Parameter,
-    conform,
-    parameters_of,
-    result_type,
-    typed_parameters,
-    zeros_of,
-)
+from explorer.frontend.signatures import conform, conform_loosely, result_type, zeros_of
 from explorer.frontend.text import Text
 from explorer.ir import Function, Value, ops
 from explorer.language import functions, iteration, values
-from explorer.language.compound import CompoundType
+from explorer.language.compound import CompoundType, MatrixType
 from explorer.language.fields import ArrayView
-from explorer.language.grid import Grid
+from explorer.language.grid import Grid, shape_text
 from explorer.language.markers import Func, Marked
+from explorer.language.parameters import Parameter
 from explorer.language.scope import scalar_type
+from explorer.language.structs import Struct
 from explorer.language.traced import NUMBERS, Traced, as_value, describe, dtype_of, typed_literal
 from explorer.typeir import Scalar
 
@@ -58,6 +53,9 @@ def _call(c: Compilation, node: ast.Call) -> Any:
 
     if isinstance(callee, Scalar):
         return _scalar_call(scalar_type(callee), *args, **kwargs)
+    if callee is getattr and len(args) > 1 and hasattr(*args[:2]):
+        return attribute(c, *args[:2])
+    c.captures.calling(callee, c.frame.marked.function.__globals__)
     if not callable(callee):
         raise KernelTypeError(f"{describe(callee)} cannot be called")
     return REPLACEMENTS.get(id(callee), callee)(*args, **kwargs)
@@ -76,6 +74,11 @@ def _callee(c: Compilation, node: ast.expr) -> Any:
 
 
 def _scalar_call(type: Scalar, value: Any) -> Any:
+    if isinstance(value, Grid):
+        raise KernelSyntaxError(
+            f"`{type}(...)` takes a scalar, not {describe(value)}",
+            help=f"use `.cast(ex.{type})`",
+        )
     is_literal = isinstance(value, NUMBERS) and not isinstance(value, bool)
     return typed_literal(value, type) if is_literal else functions.cast(value, type)
 
@@ -114,7 +117,7 @@ def _checked_array(function: Func, parameter: Parameter, value: Any) -> ArrayVie
         not isinstance(value, ArrayView)
         or wanted.dtype not in (None, value.dtype)
         or wanted.ndim not in (None, value.symbol.ndim)
-        or wanted.element_shape not in (None, value.element_shape)
+        or not wanted.admits(value.element_shape)
     ):
         raise KernelTypeError(
             f"parameter `{parameter.name}` of `{function.name}` takes an array of the type "
@@ -123,15 +126,29 @@ def _checked_array(function: Func, parameter: Parameter, value: Any) -> ArrayVie
     return value
 
 
+def _check_shape(function: Func, parameter: Parameter, value: Any) -> None:
+    wanted = parameter.type
+    if isinstance(wanted, MatrixType) and not (
+        isinstance(value, Grid) and wanted.admits(value.shape)
+    ):
+        raise KernelSyntaxError(
+            f"parameter `{parameter.name}` of `{function.name}` takes "
+            f"{shape_text(wanted.shape)}, not {describe(value)}"
+        )
+
+
 def _inline(c: Compilation, function: Func, arguments: dict[str, Any]) -> Any:
     frame = Frame(function, "func", c.span)
-    for parameter in parameters_of(function):
+    for number, parameter in enumerate(function.parameters):
         name, value = parameter.name, arguments[parameter.name]
+        is_self = number == 0 and function.is_method and isinstance(value, Struct)
         if parameter.kind == "array":
             value = _checked_array(function, parameter, value)
-        elif parameter.kind in ("value", "any"):
-            value = conform(value, parameter.type) if parameter.type else values.read(value)
-            value = values.new_variable(value, name)
+        elif parameter.kind == "value":
+            _check_shape(function, parameter, value)
+            value = values.new_variable(conform_loosely(value, parameter.type), name)
+        elif parameter.kind == "any" and not is_self:
+            value = values.new_variable(values.read(value), name)
         frame.bind(name, value)
     with _entered(c, frame):
         c.statements(function.text.tree.body)
@@ -163,7 +180,7 @@ def new_parameter(type: Any, name: str, params: list[Value]) -> Any:
 
 def _call_real(c: Compilation, function: Func, arguments: dict[str, Any]) -> Any:
     """References are copied in and come back as extra results, so no address ever escapes."""
-    parameters = typed_parameters(function, "real_func")
+    parameters = function.parameters
     fixed: dict[str, Any] = {}
     operands: list[Value] = []
     by_reference = []

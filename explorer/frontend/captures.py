@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+import dis
 import itertools
 import weakref
 from collections.abc import Callable, Hashable
 from functools import partial
-from types import CellType, MethodType, ModuleType
+from types import CellType, FunctionType, MethodType, ModuleType
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.language.compound import CompoundType
+from explorer.language.compound import CompoundType, StructType
 from explorer.language.fields import FieldBase, NodeBase
 from explorer.language.grid import Grid
+from explorer.language.markers import Marked
 from explorer.language.structs import Struct
 from explorer.language.traced import NUMBERS
 from explorer.typeir import Type
 
 MISSING = object()
-# Changes inside a larger container go unseen: comparing it on every call would cost too much.
+# Comparing a larger container on every call would cost too much, so only the items used are.
 MAX_WATCHED_ITEMS = 4096
-_CONTAINERS = (list, tuple, dict, np.ndarray, Grid, Struct)
+_CONTAINERS = (list, tuple, dict, set, np.ndarray, Grid, Struct)
 _FIXED_LIBRARIES = ("explorer", "numpy", "math")
 Handle = Callable[[], Any]
 
@@ -36,6 +38,10 @@ def handle(value: Any) -> Handle:
 
 def fingerprint(value: Any, anchors: list[Handle], depth: int = 0) -> Hashable:
     """Equal for values that compile alike, for as long as the objects added to `anchors` live."""
+    if isinstance(value, StructType):
+        return value, fingerprint((value.methods, value.members), anchors, depth + 1)
+    if isinstance(value, set) and len(value) <= MAX_WATCHED_ITEMS:
+        return frozenset(value)
     if value is None or isinstance(value, str | bytes | range | Type | CompoundType):
         return value if isinstance(value, Hashable) else None
     if isinstance(value, NUMBERS):
@@ -47,7 +53,7 @@ def fingerprint(value: Any, anchors: list[Handle], depth: int = 0) -> Hashable:
     elif isinstance(value, Grid):
         value = (value.shape, value.dtype, value.entries)
     elif isinstance(value, Struct):
-        value = vars(value)
+        value = (value._type, vars(value))
     if isinstance(value, np.ndarray) and value.size <= MAX_WATCHED_ITEMS:
         return value.shape, value.dtype, value.tobytes()
     if isinstance(value, list | tuple | dict) and len(value) <= MAX_WATCHED_ITEMS and depth < 8:
@@ -96,7 +102,8 @@ class Captures:
 
     def global_name(self, namespace: dict[str, Any], name: str) -> Any:
         value = namespace.get(name, MISSING)
-        if not _is_fixed(value):
+        # Nearly every kernel has a `range`, and each guard adds to the cost of a call.
+        if not _is_fixed(value) and (value is not MISSING or name != "range"):
             self._watch((id(namespace), name), name, partial(namespace.get, name, MISSING), value)
         return value
 
@@ -110,11 +117,16 @@ class Captures:
         return value
 
     def attribute(self, owner: Any, name: str, value: Any) -> None:
-        if id(owner) not in self._reached or _is_fixed(owner) or isinstance(value, MethodType):
+        if id(owner) not in self._reached or _is_fixed(owner):
             return
         if isinstance(owner, (FieldBase, NodeBase, Type, CompoundType, *_CONTAINERS)):
             self.reach(value)
             return
+        if isinstance(value, MethodType):
+            # Each look-up makes a new bound method, so the class's function is what is watched.
+            owner = owner if isinstance(owner, type) else type(owner)
+            if (value := getattr(owner, name, MISSING)) is MISSING:
+                return
         is_computed = isinstance(getattr(type(owner), name, None), property)
         if is_computed and not isinstance(value, (FieldBase, *NUMBERS)):
             return
@@ -123,6 +135,28 @@ class Captures:
         except TypeError:
             held = owner
         self._watch((id(owner), name), name, partial(getattr, held, name), value)
+
+    def item(self, container: Any, key: Any, value: Any) -> None:
+        if id(container) not in self._reached or len(self.guards) > MAX_WATCHED_ITEMS:
+            return
+        is_list = isinstance(container, list | tuple | dict)
+        size = len(container) if is_list else container.size if type(container) is np.ndarray else 0
+        if size > MAX_WATCHED_ITEMS:
+            read = partial(container.__getitem__, key)
+            self._watch((id(container), repr(key)), f"[{key}]", read, value)
+
+    def calling(self, function: Any, namespace: dict[str, Any]) -> None:
+        """Watch the numbers and fields that a plain function beside the kernel names."""
+        function = getattr(function, "__func__", function)
+        if not isinstance(function, FunctionType) or function.__globals__ is not namespace:
+            return
+        steps = list(dis.get_instructions(function))
+        # What the function changes itself, such as a counter, is no reason to compile again.
+        own = {step.argval for step in steps if step.opname in ("STORE_GLOBAL", "STORE_DEREF")}
+        for name in {step.argval for step in steps if step.opname == "LOAD_GLOBAL"} - own:
+            value, is_new = namespace.get(name), (id(namespace), name) not in self.guards
+            if is_new and isinstance(value, (FieldBase, Marked, FunctionType, *NUMBERS)):
+                self.calling(self.global_name(namespace, name), namespace)
 
 
 def _is_fixed(value: Any) -> bool:

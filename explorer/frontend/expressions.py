@@ -12,7 +12,6 @@ import numpy as np
 
 from explorer.errors import (
     CompileError,
-    ExplorerError,
     KernelSyntaxError,
     KernelTypeError,
     did_you_mean,
@@ -141,9 +140,11 @@ def _subscript(c: Compilation, node: ast.Subscript) -> Any:
             f"{describe(container)} needs an index that is known at compile time",
             help="unroll the loop with `ex.static`, or keep the data in a vector or a field",
         )
-    return container[
-        tuple(key) if isinstance(key, Grid) and not isinstance(container, Grid) else key
-    ]
+    if isinstance(key, Grid) and not isinstance(container, Grid):
+        key = tuple(key)
+    item = container[key]
+    c.captures.item(container, key, item)
+    return item
 
 
 def attribute(c: Compilation, owner: Any, name: str) -> Any:
@@ -155,7 +156,7 @@ def attribute(c: Compilation, owner: Any, name: str) -> Any:
     try:
         value = getattr(owner, name)
     except AttributeError as error:
-        if isinstance(error, ExplorerError):
+        if isinstance(error, CompileError):
             raise
         known = [each for each in dir(owner) if not each.startswith("_")]
         what = f"`{owner.__name__}`" if hasattr(owner, "__name__") else describe(owner)
@@ -234,7 +235,7 @@ def _conditional(c: Compilation, node: ast.IfExp) -> Any:
 def _short_circuit(c: Compilation, name: str, left: Any, right: Callable[[], Any]) -> Any:
     """`left and right()` or `left or right()`."""
     if isinstance(left, Grid):
-        return operate(name, left, right())
+        return operate(name, operate("!=", left, 0), operate("!=", right(), 0))
     if not isinstance(left, Traced):
         return right() if bool(left) == (name == "and") else left
     skippable, value = c.set_aside(right)

@@ -87,10 +87,8 @@ class Frame:
         elif name in code.co_freevars:
             assert function.__closure__
             value = captures.closed_over(function.__closure__[code.co_freevars.index(name)], name)
-        elif name in function.__globals__ or not hasattr(builtins, name):
-            value = captures.global_name(function.__globals__, name)
         else:
-            value = MISSING
+            value = captures.global_name(function.__globals__, name)
         if value is MISSING:
             value = getattr(builtins, name, MISSING)
         if value is MISSING:

@@ -10,11 +10,12 @@ from explorer.frontend.calls import call_func, need_return, new_parameter
 from explorer.frontend.captures import Guard, Handle
 from explorer.frontend.compilation import Compilation
 from explorer.frontend.frames import Frame
-from explorer.frontend.signatures import Parameter, result_type
+from explorer.frontend.signatures import result_type
 from explorer.ir import ArraySymbol, Function, Program, Region, Value
 from explorer.language import scope, values
 from explorer.language.fields import ArrayView
 from explorer.language.markers import Marked
+from explorer.language.parameters import Parameter
 from explorer.language.traced import Traced, as_value
 
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from functools import partial
 from typing import Any
 
@@ -49,6 +49,17 @@ def _jumps_in(statements: Sequence[ast.stmt], nested: bool = False) -> set[type]
     return found
 
 
+def _changed_in(statements: Sequence[ast.stmt]) -> set[str]:
+    """The names that these statements assign to, whole or in part."""
+    found = set()
+    for node in (node for each in statements for node in ast.walk(each)):
+        if isinstance(getattr(node, "ctx", None), ast.Store):
+            while isinstance(node, ast.Subscript | ast.Attribute):
+                node = node.value
+            found.add(getattr(node, "id", ""))
+    return found
+
+
 def new_flag(name: str) -> Reference:
     flag: Reference = values.new_variable(False, name)
     return flag
@@ -61,7 +72,13 @@ def _open(c: Compilation, node: ast.For | ast.While, kind: str) -> OpenLoop:
     return loop
 
 
-def _body(c: Compilation, node: ast.For | ast.While, loop: OpenLoop, names: dict[str, Any]) -> None:
+def _body(
+    c: Compilation,
+    node: ast.For | ast.While,
+    loop: OpenLoop,
+    names: dict[str, Any],
+    changed: Container[str] = (),
+) -> None:
     frame = c.frame
     frame.loops.append(loop)
     c.parallel_depth += loop.kind == "parallel"
@@ -69,7 +86,10 @@ def _body(c: Compilation, node: ast.For | ast.While, loop: OpenLoop, names: dict
         if _jumps_in(node.body):
             loop.exits.skipping = new_flag("skipping")
         for name, value in names.items():
-            frame.bind(name, value, "a loop's index")
+            if name in changed:
+                frame.bind(name, values.new_variable(value, name))
+            else:
+                frame.bind(name, value, "a loop's index")
         c.statements(node.body)
     c.parallel_depth -= loop.kind == "parallel"
     frame.loops.pop()
@@ -127,9 +147,16 @@ def _for(c: Compilation, node: ast.For) -> None:
         return
     parallel = c.depth == 0 and not c.serialize_next
     c.serialize_next = False
+    is_range = calls(c, node.iter, range)
     with c.pointing_at(node.iter):
-        over = _range(c, node.iter) if calls(c, node.iter, range) else c.evaluate(node.iter)
+        over = _range(c, node.iter) if is_range else c.evaluate(node.iter)
         is_grouped = isinstance(over, iteration.grouped)
+        if is_grouped and any(
+            calls(c, a, iteration.static) for a in getattr(node.iter, "args", ())
+        ):
+            raise KernelSyntaxError(
+                "`static` cannot be inside `grouped`", help="write `ex.static(ex.grouped(...))`"
+            )
         over = over.over if isinstance(over, iteration.grouped) else over
         if isinstance(over, iteration.ndrange | ArrayView):
             pairs = (
@@ -146,10 +173,14 @@ def _for(c: Compilation, node: ast.For) -> None:
         names = _index_names(c, node.target, None if is_grouped else rank, over)
     labels = [f"{names[0]}.{axis}" for axis in range(rank)] if is_grouped else names
 
+    # As in Taichi, these indices are copies, which the body may change without steering the loop.
+    are_copies = is_grouped or (isinstance(over, iteration.ndrange) and not is_range)
+    changed = _changed_in(node.body) if are_copies else set()
+
     def body(loop: OpenLoop, index: Sequence[Value]) -> None:
         entries = [Traced(value) for value in index]
         given = [Matrix.of(entries, (rank,), i32)] if is_grouped else entries
-        _body(c, node, loop, dict(zip(names, given, strict=True)))
+        _body(c, node, loop, dict(zip(names, given, strict=True)), changed)
 
     if isinstance(over, FieldBase | NodeBase):
         _over_cells(c, over, parallel, labels, partial(body, _open(c, node, "parallel")))
@@ -240,7 +271,7 @@ def _over_cells(
     body: Callable[[Sequence[Value]], None],
 ) -> None:
     if c.depth:
-        raise KernelSyntaxError(
+        raise KernelSyntaxError.also(RuntimeError)(
             f"a loop over `{over.name}` must be at the top level of a kernel",
             help=f"inside a loop, an `if` or a real_func, use `ex.ndrange(*{over.name}.shape)`",
         )

@@ -6,14 +6,14 @@ import builtins
 from collections.abc import Callable
 from typing import Any
 
-from explorer.errors import KernelSyntaxError
+from explorer.errors import KernelTypeError
 from explorer.frontend.text import Text
 from explorer.ir import ops
 from explorer.language import functions, values
 from explorer.language.grid import Grid
 from explorer.language.matrix import as_matrix
 from explorer.language.scope import tracer
-from explorer.language.traced import Traced
+from explorer.language.traced import NUMBERS, Traced
 
 
 def _print(*args: Any, sep: str = " ", end: str = "\n", flush: bool = False) -> None:
@@ -26,7 +26,7 @@ def _print(*args: Any, sep: str = " ", end: str = "\n", flush: bool = False) -> 
 
 
 def _round(*args: Any) -> Any:
-    raise KernelSyntaxError(
+    raise KernelTypeError(
         "Python's `round` cannot take a run-time value",
         help="use `ex.round(x)` or `ex.round(x, int)`",
     )
@@ -39,16 +39,18 @@ def _reduction(name: str) -> Callable[[Any], Any]:
 def _or_python(builtin: Callable[..., Any], ours: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
         is_ours = values.is_run_time(args) or any(isinstance(each, Grid) for each in args)
+        # The least of 1 and 2.5 is a float, as it would be at run time.
+        is_ours |= builtin in (min, max) and all(isinstance(each, NUMBERS) for each in args)
         return (ours if is_ours else builtin)(*args, **kwargs)
 
     return call
 
 
-def _conversion(type: Any) -> Callable[[Any], Any]:
+def _conversion(type: Any) -> Callable[..., Any]:
     return lambda value: functions.cast(value, type)
 
 
-_OURS: dict[str, Callable[..., Any]] = {
+_OURS: dict[str, Any] = {
     "abs": functions.abs,
     "min": functions.min,
     "max": functions.max,

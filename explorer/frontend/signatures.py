@@ -1,90 +1,29 @@
-"""Reads a function's annotations: how each parameter is passed, and what comes back."""
+"""What a function's annotations ask of its arguments and its results."""
 
 from __future__ import annotations
 
 import inspect
 import typing
-from typing import Any, NamedTuple
+from typing import Any
 
-from explorer.errors import KernelSyntaxError, KernelTypeError, Span
-from explorer.language import values
-from explorer.language.annotations import ArrayType, ByReference, Template
-from explorer.language.compound import CompoundType, MatrixType, convert, filled, value_type
+from explorer.errors import KernelSyntaxError, KernelTypeError
+from explorer.language import functions, values
+from explorer.language.compound import MatrixType, convert, filled, value_type
 from explorer.language.grid import SEQUENCES, Grid
 from explorer.language.markers import Marked
+from explorer.language.parameters import Parameter, is_type, parameters_of
 from explorer.language.traced import describe
-from explorer.typeir import Type
-
-
-class Parameter(NamedTuple):
-    """`kind` is "value", "template", "array", "reference" or, with no annotation, "any"."""
-
-    name: str
-    kind: str
-    type: Any = None
-
-
-def _is_type(annotation: Any) -> bool:
-    return isinstance(annotation, Type | CompoundType) or any(
-        annotation is builtin for builtin in (int, float, bool)
-    )
-
-
-def _span(marked: Marked, name: str) -> Span:
-    arguments = marked.text.tree.args
-    every = (*arguments.posonlyargs, *arguments.args, *arguments.kwonlyargs)
-    return marked.text.span(next((arg for arg in every if arg.arg == name), marked.text.tree))
-
-
-def parameters_of(marked: Marked) -> list[Parameter]:
-    found = []
-    for number, (name, declared) in enumerate(marked.signature.parameters.items()):
-        if declared.kind in (declared.VAR_POSITIONAL, declared.VAR_KEYWORD):
-            raise KernelSyntaxError(
-                f"`{marked.name}` cannot take `*args` or `**kwargs`",
-                span=_span(marked, name),
-                help="name each parameter, or pass a tuple as an `ex.template()`",
-            )
-        annotation = marked.annotations.get(name)
-        if isinstance(annotation, Template) or (number == 0 and name == "self" and not annotation):
-            found.append(Parameter(name, "template"))
-        elif isinstance(annotation, ArrayType):
-            found.append(Parameter(name, "array", annotation))
-        elif isinstance(annotation, ByReference):
-            found.append(Parameter(name, "reference", annotation.type))
-        elif _is_type(annotation):
-            found.append(Parameter(name, "value", annotation))
-        else:
-            found.append(Parameter(name, "any"))
-    return found
-
-
-def typed_parameters(marked: Marked, kind: str) -> list[Parameter]:
-    """The parameters of a kernel or a `real_func`, every one of which must say how it is passed."""
-    parameters = parameters_of(marked)
-    owner = marked.function.__qualname__.rpartition(".")[0]
-    if parameters and parameters[0].kind == "any" and owner and not owner.endswith("<locals>"):
-        parameters[0] = parameters[0]._replace(kind="template")  # A method's instance or class.
-    for name, how, _ in parameters:
-        if how == "any" or (how, kind) == ("reference", "kernel"):
-            problem = "has an annotation that is no type of ours"
-            raise KernelSyntaxError(
-                f"parameter `{name}` of {kind} `{marked.name}` "
-                + (problem if name in marked.annotations else "needs an annotation"),
-                span=_span(marked, name),
-                help=f"write `{name}: ex.f32` for a number, `{name}: ex.template()` for a field or "
-                f"`{name}: ex.types.ndarray()` for an array",
-            )
-    return parameters
+from explorer.typeir import Scalar
 
 
 def kernel_parameters(marked: Marked) -> list[Parameter]:
     for name, declared in marked.signature.parameters.items():
         if declared.default is not inspect.Parameter.empty:
             raise KernelSyntaxError(
-                f"parameter `{name}` of a kernel cannot have a default", span=_span(marked, name)
+                f"parameter `{name}` of a kernel cannot have a default",
+                span=marked.span_of_parameter(name),
             )
-    return typed_parameters(marked, "kernel")
+    return parameters_of(marked, "kernel")
 
 
 def result_type(marked: Marked, required: bool = True) -> Any:
@@ -93,7 +32,7 @@ def result_type(marked: Marked, required: bool = True) -> Any:
     if typing.get_origin(annotation) is tuple:
         annotation = typing.get_args(annotation)
     parts = tuple(annotation) if isinstance(annotation, list | tuple) else (annotation,)
-    if all(map(_is_type, parts)):
+    if all(map(is_type, parts)):
         types = tuple(map(value_type, parts))
         return types if isinstance(annotation, list | tuple) else types[0]
     if annotation is not None and required:
@@ -124,3 +63,13 @@ def conform(value: Any, type: Any) -> Any:
     if isinstance(type, MatrixType) and not type.has_dtype:
         return value
     return convert(values.read(value), type)
+
+
+def conform_loosely(value: Any, type: Any) -> Any:
+    """A `func`'s way: a scalar type converts each entry, and other types convert nothing."""
+    if isinstance(type, tuple):
+        if not isinstance(value, list | tuple) or len(value) != len(type):
+            raise KernelTypeError(f"{len(type)} values are needed here, not {describe(value)}")
+        return tuple(map(conform_loosely, value, type))
+    type, value = value_type(type), values.read(value)
+    return functions.cast(value, type) if isinstance(type, Scalar) else value

@@ -17,7 +17,7 @@ from explorer.errors import (
 )
 from explorer.frontend.compilation import Compilation, handles
 from explorer.frontend.operators import binary
-from explorer.frontend.signatures import conform, result_type
+from explorer.frontend.signatures import conform, conform_loosely, result_type
 from explorer.frontend.text import Text
 from explorer.ir import Failure, Value
 from explorer.ir.attributes import MAX_FAILURE_VALUES
@@ -58,6 +58,8 @@ def _unpack(c: Compilation, target: ast.expr, value: Any, bind: Callable[..., No
         return
     if not isinstance(value, list | tuple | range | np.ndarray | Grid):
         raise KernelSyntaxError(f"{describe(value)} cannot be unpacked")
+    if isinstance(value, Grid) and value.m > 1:
+        raise KernelTypeError(f"{describe(value)} cannot be unpacked", help="take rows: `m[0, :]`")
     if len(value) != len(target.elts):
         raise KernelSyntaxError(
             f"{counted(len(value), 'value')} cannot go into {counted(len(target.elts), 'name')}"
@@ -83,7 +85,7 @@ def _assignable(c: Compilation, target: ast.expr) -> Any:
     if isinstance(target, ast.Name):
         name = c.frame.local(target.id)
         if name and name.read_only_as:
-            raise KernelSyntaxError(
+            raise KernelSyntaxError.also(RuntimeError)(
                 f"`{target.id}` is {name.read_only_as}, so it cannot be assigned to",
                 help="copy it to a variable of another name",
             )
@@ -97,12 +99,10 @@ def _store_one(c: Compilation, target: ast.expr, value: Any) -> None:
     for leaf in values.scalars_of(value):
         if isinstance(leaf, FieldBase | ListView):
             leaf._refuse()
-        if leaf is None or isinstance(leaf, str | Text | np.ndarray | NodeBase | ArrayView):
+        if isinstance(leaf, str | complex | Text | np.ndarray | NodeBase | ArrayView):
             raise KernelTypeError(
                 f"a variable cannot hold {describe(leaf)}",
-                help="a func without `return` gives None"
-                if leaf is None
-                else f"for a compile-time name, write `{target.id} = ex.static(...)`",
+                help=f"for a compile-time name, write `{target.id} = ex.static(...)`",
             )
     c.frame.bind(target.id, values.new_variable(value, target.id))
 
@@ -217,8 +217,10 @@ def _return(c: Compilation, node: ast.Return) -> None:
         )
     value = c.evaluate(node.value) if node.value else None
     declared = result_type(frame.marked, required=frame.kind != "func")
+    if declared is not None and node.value is None:
+        raise KernelSyntaxError(f"`{frame.marked.name}` says that it has a result, so return one")
     if declared is not None:
-        value = conform(value, declared)
+        value = (conform_loosely if frame.kind == "func" else conform)(value, declared)
     elif value is not None and frame.kind != "func":
         raise KernelSyntaxError(
             f"`{frame.marked.name}` returns a value, but does not say of what type",

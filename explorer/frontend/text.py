@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import re
 import string
 from collections.abc import Sequence
@@ -14,6 +15,7 @@ from explorer.language.grid import Grid
 from explorer.language.structs import Struct
 from explorer.language.traced import NUMBERS, Traced, dtype_of
 from explorer.typeir import Float
+from explorer.typeir.scalars import f64
 
 _PERCENT = re.compile(r"%([-+ 0]?\d*(?:\.\d+)?)l*([a-zA-Z%])")
 
@@ -25,8 +27,12 @@ def _checked_spec(spec: Any, is_float: bool) -> str:
     spec = re.sub(r"l*[iud]$", "d", spec)
     if spec and not spec[-1].isalpha() and spec[-1] != "%":
         spec += "f" if is_float else "d"
+    if digits := not is_float and re.fullmatch(r"\.(\d+)d", spec):
+        spec = f"0{digits[1]}d"
     try:
         format(0.5 if is_float else 1, spec)
+        if not is_float and spec.endswith(tuple("eEfFgG%")):
+            raise ValueError
     except ValueError:
         kind = "a float" if is_float else "an integer"
         raise KernelTypeError(f"`{spec}` is not a format for {kind}") from None
@@ -46,12 +52,19 @@ class Text:
     @classmethod
     def from_braces(cls, template: str, /, *args: Any, **kwargs: Any) -> Any:
         """`template.format(...)`."""
-        text, positions = cls(), iter(range(len(args) + 1))
+        text, positions = cls(), itertools.count()
+        given = {str(number): value for number, value in enumerate(args)} | kwargs
+        unused = set(given)
         for literal, name, spec, _ in string.Formatter().parse(template):
             text.add(literal)
             if name is not None:
-                key = int(name) if name.isdigit() else name or next(positions)
-                text.add(args[key] if isinstance(key, int) else kwargs[key], spec)
+                name = name or str(next(positions))
+                if name not in given:
+                    raise KernelSyntaxError(f"the text has a `{{{name}}}` that is given no value")
+                text.add(given[name], spec)
+                unused.discard(name)
+        if unused:
+            raise KernelSyntaxError(f"the text has no `{{}}` for argument {min(unused)}")
         return text.simplest()
 
     @classmethod
@@ -66,9 +79,8 @@ class Text:
             if letter == "%":
                 text.add("%")
             else:
-                text.add(
-                    remaining.pop(0), "" if letter in "sr" else flags.replace("-", "<") + letter
-                )
+                spec = "" if letter in "sr" else flags.replace("-", "<") + letter
+                text.add(remaining.pop(0), spec)
             text.add(literal)
         return text
 
@@ -92,7 +104,9 @@ class Text:
 
     def _add_number(self, number: Any, spec: Any) -> None:
         is_float = isinstance(dtype_of(number), Float)
-        spec = _checked_spec(spec, is_float)
+        if not isinstance(number, Traced) and str(spec).endswith(("e", "f", "g")):
+            is_float = True  # Python formats its own integers as floats when asked.
+        spec = _checked_spec(spec, is_float) or (".12f" if dtype_of(number) is f64 else "")
         if isinstance(number, Traced):
             number = number.load()
             if not isinstance(number, Const):

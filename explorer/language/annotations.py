@@ -32,16 +32,25 @@ class ArrayType:
         self,
         dtype: Any = None,
         ndim: int | None = None,
+        element_dim: int | None = None,
+        element_shape: tuple[int, ...] | None = None,
         *,
         needs_grad: bool | None = None,
         boundary: str = "unsafe",
     ) -> None:
         if boundary not in ("unsafe", "clamp"):
             raise KernelTypeError(f'`boundary` is "unsafe" or "clamp", not {boundary!r}')
+        if element_dim not in (None, 0, 1, 2) or len(element_shape or ()) > 2:
+            raise KernelTypeError.also(ValueError)("an element has at most 2 axes")
+        if (element_dim or element_shape) and not isinstance(dtype, MatrixType):
+            dtype = MatrixType(tuple(element_shape or [None] * (element_dim or 0)), dtype)
         self.element = dtype
         self.ndim = ndim
         self.clamps = boundary == "clamp"
         self.element_shape = dtype.shape if isinstance(dtype, MatrixType) else None
+
+    def admits(self, element_shape: tuple[int, ...]) -> bool:
+        return not isinstance(self.element, MatrixType) or self.element.admits(element_shape)
 
     @property
     def dtype(self) -> Scalar | None:

@@ -15,6 +15,7 @@ from explorer.language.scope import host, in_kernel, tracer
 from explorer.language.traced import (
     Traced,
     as_value,
+    describe,
     dtype_of,
     emit,
     need_integer,
@@ -76,6 +77,15 @@ def _numeric(*operands: Any) -> Scalar:
 def _real(*operands: Any) -> Scalar:
     type = _common(*operands)
     return type if isinstance(type, Float) else host.default_fp
+
+
+def _float_only(operand: Any) -> Scalar:
+    if isinstance(operand, Traced) and not isinstance(operand.dtype, Float):
+        raise KernelTypeError(
+            f"a trigonometric function takes a float, not {describe(operand)}",
+            help="convert it with `float(...)`",
+        )
+    return _real(operand)
 
 
 def _integral(*operands: Any) -> Scalar:
@@ -153,7 +163,8 @@ def _integer_power(base: Value, exponent: Value) -> Value:
     if isinstance(exponent, Const):
         if exponent.value < 0:
             problem = _NEGATIVE_EXPONENT
-            raise KernelTypeError(problem.message.format([exponent.value]), help=problem.help)
+            message = problem.message.format([exponent.value])
+            raise KernelTypeError.also(RuntimeError)(message, help=problem.help)
         return _product(base, exponent.value)
     b = tracer()
     b.check(b.op(ops.GE, exponent, 0), _NEGATIVE_EXPONENT, exponent)
@@ -214,6 +225,10 @@ def _python_power(base: Any, exponent: Any) -> Any:
     return float("nan") if isinstance(answer, complex) else answer
 
 
+def _python_rounding(function: Callable[[float], float]) -> Callable[[Any], Any]:
+    return lambda number: number if isinstance(number, int) else float(function(number))
+
+
 def _python_extreme(kind: OpDef) -> Callable[..., Any]:
     def extreme(left: Any, right: Any) -> Any:
         answer = _as_in_ir(kind, _common)[0](left, right)
@@ -232,7 +247,8 @@ def _raw(kind: OpDef, for_floats: Callable[[float, float], float]) -> Callable[.
     return in_python
 
 
-_FUNCTIONS = "sqrt sin cos tan asin acos tanh exp log atan2".split()
+_FUNCTIONS = "sqrt exp log atan2".split()
+_TRIGONOMETRIC = "sin cos tan asin acos tanh".split()
 _COMPARISONS = {"<": "lt", "<=": "le", ">": "gt", ">=": "ge", "==": "eq", "!=": "ne"}
 
 _RULES: dict[str, tuple[Callable[..., Any], Rule]] = {
@@ -261,12 +277,13 @@ _RULES: dict[str, tuple[Callable[..., Any], Rule]] = {
     "and": (lambda a, b: a and b, _logical("and")),
     "or": (lambda a, b: a or b, _logical("or")),
     "select": (lambda c, a, b: type(a + b)(a if c else b), _select),
-    "floor": (lambda a: float(np.floor(a)), _rounding(ops.FLOOR)),
-    "ceil": (lambda a: float(np.ceil(a)), _rounding(ops.CEIL)),
-    "round": (lambda a: float(np.round(a)), _rounding(ops.ROUND)),
+    "floor": (_python_rounding(np.floor), _rounding(ops.FLOOR)),
+    "ceil": (_python_rounding(np.ceil), _rounding(ops.CEIL)),
+    "round": (_python_rounding(np.round), _rounding(ops.ROUND)),
     "popcnt": _as_in_ir(ops.POPCNT, _integral),
     "clz": _as_in_ir(ops.CLZ, _integral),
     **{name: _as_in_ir(ops.TABLE[name], _real) for name in _FUNCTIONS},
+    **{name: _as_in_ir(ops.TABLE[name], _float_only) for name in _TRIGONOMETRIC},
     **{
         symbol: (getattr(operator, name), _simple(ops.TABLE[name], _common))
         for symbol, name in _COMPARISONS.items()

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import inspect
-import math
 from collections.abc import Mapping
 from typing import Any
 
 from explorer import typeir
-from explorer.errors import KernelTypeError, did_you_mean
+from explorer.errors import KernelSyntaxError, KernelTypeError, MemberError, did_you_mean
 from explorer.language import arithmetic
 from explorer.language.grid import SEQUENCES, Grid, Shape, converted, shape_text, spread, unnest
 from explorer.language.matrix import Matrix
@@ -59,13 +58,16 @@ def filled(type: Any, scalar: Any) -> Any:
 
 
 class MatrixType(CompoundType):
-    """A vector type, or a matrix type stored row by row. `dtype` may be None in an annotation."""
+    """A vector type, or a matrix type stored row by row.
 
-    def __init__(self, shape: Shape, dtype: Any) -> None:
+    In an annotation, `dtype` or a size may be None, which stands for any.
+    """
+
+    def __init__(self, shape: tuple[Any, ...], dtype: Any) -> None:
         self.shape = shape
         self._dtype = dtype
-        self.n, self.m, self.ndim = shape[0], math.prod(shape[1:]), len(shape)
-        if dtype is not None:
+        self.n, self.m, self.ndim = shape[0], (*shape, 1)[1], len(shape)
+        if dtype is not None and None not in shape:
             self.__type_ir__()
 
     @property
@@ -77,6 +79,10 @@ class MatrixType(CompoundType):
     def has_dtype(self) -> bool:
         return self._dtype is not None
 
+    def admits(self, shape: Shape) -> bool:
+        sizes = zip(self.shape, shape, strict=False)
+        return len(shape) == self.ndim and all(own in (None, size) for own, size in sizes)
+
     def get_shape(self) -> Shape:
         return self.shape
 
@@ -87,14 +93,16 @@ class MatrixType(CompoundType):
 
     def __call__(self, *parts: Any) -> Matrix:
         """One scalar fills it. Otherwise scalars, lists and vectors are laid end to end."""
+        if not parts:
+            raise KernelSyntaxError(f"{shape_text(self.shape)} needs a value", help="pass 0")
         entries: list[Any] = []
-        for part in parts or (0,):
+        for part in parts:
             entries += unnest(part)[0] if isinstance(part, (*SEQUENCES, Grid)) else [part]
         count = self.n * self.m
-        if len(entries) == 1 and (not parts or isinstance(parts[0], (Traced, *NUMBERS))):
+        if len(entries) == 1 and isinstance(parts[0], (Traced, *NUMBERS)):
             entries *= count
         if len(entries) != count:
-            raise KernelTypeError(
+            raise KernelTypeError.also(IndexError)(
                 f"{shape_text(self.shape)} needs {count} scalars, but is given {len(entries)}"
             )
         return Matrix.of(
@@ -136,7 +144,7 @@ class StructType(CompoundType):
     def __getattr__(self, name: str) -> Any:
         methods = vars(self).get("methods", {})
         if name not in methods:
-            raise AttributeError(f"this struct type has no attribute `{name}`")
+            raise MemberError(f"this struct type has no attribute `{name}`")
         return methods[name].__get__(None, self)
 
     def value_members(self) -> dict[str, Any]:
@@ -198,7 +206,7 @@ def dataclass(cls: type) -> Any:
     """Make a struct type of a class: its annotations are the members, and its methods stay."""
     members = inspect.get_annotations(cls, eval_str=True)
     for name in members.keys() & vars(cls).keys():
-        raise KernelTypeError(
+        raise KernelSyntaxError(
             f"member `{name}` of `{cls.__name__}` cannot have a default",
             help="members start as zero",
         )

@@ -26,7 +26,7 @@ def index_values(key: Any) -> list[Value]:
 
 def need_rank(name: str, axes: int, given: int) -> None:
     if given != axes:
-        raise KernelIndexError(
+        raise KernelIndexError.also(RuntimeError)(
             f"`{name}` has {counted(axes, 'axis', 'axes')}, "
             f"but is given {counted(given, 'index', 'indices')}",
             help="give one index for each axis" if axes else f"write `{name}[None]`",
@@ -65,6 +65,10 @@ class NodeBase:
 
     def _check_usable(self) -> None:
         """Raise if a kernel could not use this."""
+
+    def _placed(self) -> FieldBase | None:
+        """The scalar that this node is the place of, as `field.snode` is."""
+        raise NotImplementedError
 
     def _fields(self) -> Sequence[FieldBase]:
         """The scalars placed directly on this node."""

@@ -29,8 +29,8 @@ def _unary(name: str, doc: str) -> Callable[..., Any]:
     return _named(lambda x: operate(name, x), name, doc)
 
 
-def _binary(name: str, doc: str, operation: str | None = None) -> Callable[..., Any]:
-    return _named(lambda x1, x2: operate(operation or name, x1, x2), name, doc)
+def _binary(name: str, doc: str) -> Callable[..., Any]:
+    return _named(lambda x1, x2: operate(name, x1, x2), name, doc)
 
 
 def _rounding(name: str, doc: str) -> Callable[..., Any]:
@@ -73,7 +73,6 @@ abs = _unary("abs", "The absolute value.")
 popcnt = _unary("popcnt", "The number of bits that are set.")
 clz = _unary("clz", "The number of leading zero bits.")
 atan2 = _binary("atan2", "The angle of the point (x2, x1), in radians.")
-pow = _binary("pow", "`x1` to the power `x2`.", "**")
 raw_div = _binary("raw_div", "Division that rounds integers toward zero, as in C.")
 raw_mod = _binary("raw_mod", "The remainder with the sign of `x1`, as in C.")
 bit_shr = _binary("bit_shr", "A right shift that always fills with zeros.")
@@ -90,6 +89,11 @@ atomic_max = _atomic("max", "Raise `x` to at least `y`")
 atomic_and = _atomic("and", "Set `x` to `x & y`")
 atomic_or = _atomic("or", "Set `x` to `x | y`")
 atomic_xor = _atomic("xor", "Set `x` to `x ^ y`")
+
+
+def pow(base: Any, exponent: Any) -> Any:
+    """`base ** exponent`."""
+    return operate("**", base, exponent)
 
 
 def rsqrt(x: Any) -> Any:
@@ -164,5 +168,7 @@ def random(dtype: Any = float) -> Any:
 def randn(dt: Any = None) -> Any:
     """A random float from the standard normal distribution."""
     type = scalar_type(dt or float)
+    if not isinstance(type, Float):
+        raise KernelTypeError(f"`randn` gives floats, not {type}")
     radius = sqrt(-2 * log(1 - random(type)))
     return cast(radius * cos(math.tau * random(type)), type)

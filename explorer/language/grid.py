@@ -15,7 +15,9 @@ from explorer.errors import (
     KernelIndexError,
     KernelSyntaxError,
     KernelTypeError,
+    MemberError,
     counted,
+    did_you_mean,
 )
 from explorer.ir import const
 from explorer.language import arithmetic
@@ -28,6 +30,7 @@ MAX_ENTRIES = 4096
 SEQUENCES = (list, tuple, np.ndarray)
 _SWIZZLES = ("xyzw", "rgba", "stpq")
 Shape = tuple[int, ...]
+ShapeError = KernelTypeError.also(ValueError)
 
 
 def checked_shape(*sizes: Any) -> Shape:
@@ -59,7 +62,7 @@ def unnest(data: Any) -> tuple[list[Any], Shape]:
         return items, (len(items),)
     rows = [unnest(item) for item in items] if all(nested) else []
     if len({shape for _, shape in rows}) != 1 or len(rows[0][1]) != 1:
-        raise KernelTypeError("the rows of a matrix must be lists of scalars, all of one length")
+        raise ShapeError("the rows of a matrix must be lists of scalars, all of one length")
     return [entry for row, _ in rows for entry in row], checked_shape(len(rows), *rows[0][1])
 
 
@@ -105,7 +108,7 @@ class Grid(Operators):
     def of(cls, entries: Sequence[Any], shape: Shape, dtype: Scalar | None = None) -> Self:
         """Wrap scalars that already have one type."""
         grid = object.__new__(cls._class_for(shape))
-        grid._fill_in(list(entries), shape, dtype)
+        grid._fill_in(list(entries), shape, dtype and scalar_type(dtype))
         return grid
 
     @classmethod
@@ -141,7 +144,7 @@ class Grid(Operators):
         keys = tuple(key.entries) if isinstance(key, Grid) else key
         keys = tuple(keys) if isinstance(keys, list | tuple) else (keys,)
         if len(keys) != self.ndim:
-            raise KernelIndexError(
+            raise KernelIndexError.also(AssertionError)(
                 f"{self._description} takes {counted(self.ndim, 'index', 'indices')}, "
                 f"but is given {len(keys)}",
                 help="for a whole row, write `m[i, :]`" if self.ndim == 2 else None,
@@ -185,18 +188,19 @@ class Grid(Operators):
                 self.on_write(position, entry)
             self.entries[position] = arithmetic.cast(entry, self.dtype) if self.dtype else entry
 
-    def fill(self, value: Any) -> None:
+    def fill(self, val: Any) -> None:
         """Set every entry."""
-        self._put(range(len(self.entries)), self.shape, value)
+        self._put(range(len(self.entries)), self.shape, val)
 
     def _swizzle(self, name: str) -> tuple[list[Any], Shape]:
         letters = next((group for group in _SWIZZLES if set(name) <= set(group)), "")
         if not letters or len(name) > 4 or self.m != 1:
-            raise AttributeError(f"{self._description} has no attribute `{name}`")
+            help = None if name.startswith("_") else did_you_mean(name, dir(self))
+            raise MemberError(f"{self._description} has no attribute `{name}`", help=help)
         if any(letters.index(letter) >= self.n for letter in name):
             problem = f"{self._description} has no `{name}`"
             help = f"its components are {', '.join(letters[: self.n])}"
-            raise KernelSyntaxError(problem, help=help) if in_kernel() else AttributeError(problem)
+            raise KernelSyntaxError(problem, help=help)
         return [letters.index(letter) for letter in name], (len(name),) * (len(name) > 1)
 
     def __getattr__(self, name: str) -> Any:
@@ -211,6 +215,10 @@ class Grid(Operators):
             self._put(*self._swizzle(name), value)
 
     # As a Python container
+
+    def __reduce__(self) -> Any:
+        """A copy holds the numbers only, and is no longer tied to a field."""
+        return self.of, (list(self.entries), self.shape, self.dtype)
 
     def __len__(self) -> int:
         return self.n
@@ -244,7 +252,7 @@ def spread(value: Any, shape: Shape) -> list[Any]:
     entries, own = unnest(value)
     if own != shape:
         wanted = shape_text(shape) if shape else "a scalar"
-        raise KernelTypeError(
+        raise ShapeError(
             f"{wanted} is needed here, not {shape_text(own)}",
             help="a variable keeps the shape of its first value" if in_kernel() else None,
         )

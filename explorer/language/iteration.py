@@ -47,7 +47,7 @@ class grouped:
 
     def __iter__(self) -> Iterator[Vector]:
         if not isinstance(self.over, ndrange):
-            raise KernelTypeError("only a grouped `ndrange` can be looped over at compile time")
+            raise KernelSyntaxError("only a grouped `ndrange` can be looped over at compile time")
         return (Vector(index) for index in self.over)
 
 

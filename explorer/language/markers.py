@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 import functools
 import inspect
 from collections.abc import Callable
 from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
-from explorer.errors import KernelNameError, KernelSyntaxError
+from explorer.errors import KernelNameError, KernelSyntaxError, Span
 from explorer.language.annotations import ArrayType, Template, template
+from explorer.language.parameters import Parameter, parameters_of
 from explorer.language.scope import active
 from explorer.language.source import FunctionText, function_from_text, user_frame
 
@@ -32,11 +34,31 @@ class Marked:
         self.name = function.__name__
         self.text = FunctionText(function)
         self.signature = inspect.signature(function)
+        self._refuse_open_parameters()
         # Postponed annotations may name what is local to the place of definition.
         postponed = any(isinstance(each, str) for each in function.__annotations__.values())
         frame = user_frame()
         is_local = postponed and frame.f_locals is not frame.f_globals
         self._local_names = dict(frame.f_locals) if is_local else {}
+
+    def _refuse_open_parameters(self) -> None:
+        for name, declared in self.signature.parameters.items():
+            if declared.kind not in (declared.POSITIONAL_ONLY, declared.POSITIONAL_OR_KEYWORD):
+                raise KernelSyntaxError(
+                    f"`{self.name}` cannot take `*args`, `**kwargs` or keyword-only parameters",
+                    span=self.span_of_parameter(name),
+                    help="name each parameter, or pass a tuple as an `ex.template()`",
+                )
+
+    def span_of_parameter(self, name: str) -> Span:
+        found = (n for n in ast.walk(self.text.tree.args) if getattr(n, "arg", None) == name)
+        return self.text.span(next(found, self.text.tree))
+
+    @property
+    def is_method(self) -> bool:
+        """Whether the function was written in the body of a class."""
+        owner = self.function.__qualname__.rpartition(".")[0]
+        return bool(owner) and not owner.endswith("<locals>")
 
     @functools.cached_property
     def annotations(self) -> dict[str, Any]:
@@ -70,6 +92,13 @@ class Func(Marked):
         super().__init__(function)
         self.is_real = is_real
         self.in_python = in_python
+        # Postponed annotations may name what is not defined yet, so they wait for the first call.
+        if not any(isinstance(each, str) for each in self.function.__annotations__.values()):
+            self.parameters  # noqa: B018 (raises if an annotation is wrong)
+
+    @functools.cached_property
+    def parameters(self) -> list[Parameter]:
+        return parameters_of(self, "real_func" if self.is_real else "func")
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         if tracer := active.get():
@@ -99,6 +128,7 @@ def real_func(function: Callable[..., Any] | str) -> Func:
 
 def data_oriented(cls: type[T]) -> type[T]:
     """Mark a class whose methods may be kernels. `self` is then a template argument."""
+    cls._data_oriented = True  # type: ignore[attr-defined]
     return cls
 
 

@@ -14,6 +14,7 @@ from explorer.language.grid import (
     SEQUENCES,
     Grid,
     Shape,
+    ShapeError,
     checked_shape,
     shape_text,
     unified,
@@ -31,7 +32,7 @@ def elementwise(function: Callable[..., Any], *operands: Any) -> Any:
     if not shapes:
         return function(*operands)
     if len(shapes) > 1:
-        raise KernelTypeError(
+        raise ShapeError(
             f"cannot combine {' with '.join(map(describe, operands))} entry by entry",
             help="the shapes must be equal; for a matrix product, use `@`",
         )
@@ -91,7 +92,7 @@ class Matrix(Grid):
     def __matmul__(self, other: Any) -> Any:
         other = as_matrix(other)
         if self.shape[-1] != other.n:
-            raise KernelTypeError(
+            raise ShapeError(
                 f"cannot multiply {describe(self)} by {describe(other)}",
                 help="the left side needs as many columns as the right side has rows",
             )

@@ -58,6 +58,14 @@ def tracer(what: str = "this") -> Tracer:
     return current
 
 
+def need_python(what: str) -> None:
+    """Refuse what would happen once, while a kernel is compiled, and not each time it runs."""
+    if in_kernel():
+        raise KernelSyntaxError(
+            f"{what} cannot be used inside a kernel", help="do this in Python, before the call"
+        )
+
+
 def scalar_type(dtype: Any) -> Scalar:
     """The scalar that `dtype` names. `int` and `float` name the default types."""
     if dtype is int or dtype is float or dtype is bool:
@@ -68,6 +76,6 @@ def scalar_type(dtype: Any) -> Scalar:
         if found := scalar_of_numpy(np.dtype(dtype)):
             return found
     shown = dtype.__name__ if isinstance(dtype, type) else f"a {type(dtype).__name__}"
-    raise KernelTypeError(
+    raise KernelTypeError.also(ValueError)(
         f"{shown} is not a scalar type", help=f"use `int`, `float` or one of {', '.join(SCALARS)}"
     )

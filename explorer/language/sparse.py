@@ -22,7 +22,7 @@ def _node(node: Any, function: str, *kinds: str) -> NodeBase:
         node = node.parent()
     if not isinstance(node, NodeBase) or (kinds and node.kind not in kinds):
         given = f"a {node.kind} node" if isinstance(node, NodeBase) else describe(node)
-        raise KernelTypeError(
+        raise KernelTypeError.also(RuntimeError)(
             f"`{function}` takes a {' or '.join(kinds) or 'tree'} node, not {given}",
             help="the node that holds a field `x` is `x.parent()`",
         )
@@ -107,6 +107,8 @@ def list_method(view: ListView, name: str) -> Any:
 def get_addr(f: Any, indices: Any) -> Any:
     """The address of a field's element as a u64, or 0 if it lies in a block that is inactive."""
     b = tracer("`get_addr`")
+    if isinstance(f, NodeBase):
+        f = f._placed() or f
     if not isinstance(f, FieldBase):
         raise KernelTypeError(f"`get_addr` takes a field, not {describe(f)}")
     symbol, index = b.symbol(f._first()), index_values(indices)

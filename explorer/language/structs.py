@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from types import MethodType
 from typing import Any
 
-from explorer.errors import KernelTypeError
+from explorer.errors import KernelSyntaxError, MemberError, did_you_mean
 from explorer.language.grid import SEQUENCES, Grid
 from explorer.language.matrix import Matrix
 from explorer.language.references import Reference
@@ -17,6 +17,17 @@ def _member(value: Any) -> Any:
     if isinstance(value, SEQUENCES):
         return Matrix(value)
     return Struct(value) if isinstance(value, Mapping) else value
+
+
+def _no_member(struct: Struct, name: str) -> MemberError:
+    known = [*vars(struct), *(struct._type.methods if struct._type else ())]
+    return MemberError(f"this struct has no member `{name}`", help=did_you_mean(name, known))
+
+
+def _plain(member: Any) -> Any:
+    if isinstance(member, Struct):
+        return Struct.to_dict(member)
+    return member.to_list() if isinstance(member, Grid) else member
 
 
 class Struct:
@@ -30,7 +41,7 @@ class Struct:
 
     def __init__(self, members: Mapping[str, Any] | None = None, /, **more: Any) -> None:
         if not isinstance(members, Mapping | None):
-            raise KernelTypeError("a struct is made from a dict or from keyword arguments")
+            raise KernelSyntaxError("a struct is made from a dict or from keyword arguments")
         self._type = self._on_write = None
         vars(self).update({name: _member(v) for name, v in {**(members or {}), **more}.items()})
 
@@ -54,9 +65,14 @@ class Struct:
             method = methods[name]
             return method.__get__(self) if hasattr(method, "__get__") else MethodType(method, self)
         members = vars(self)
-        views = {"keys": list(members), "items": members.items(), "entries": members}
+        views: dict[str, Any] = {
+            "keys": list(members),
+            "items": members.items(),
+            "entries": members,
+        }
+        views["methods"] = methods
         if name not in views:
-            raise AttributeError(f"this struct has no member `{name}`")
+            raise _no_member(self, name)
         return views[name]
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -64,7 +80,7 @@ class Struct:
             object.__setattr__(self, name, value)
             return
         if name not in vars(self):
-            raise AttributeError(f"this struct has no member `{name}`")
+            raise _no_member(self, name)
         current = vars(self)[name]
         if isinstance(current, Reference):
             current.store(value)
@@ -88,14 +104,11 @@ class Struct:
 
     def to_dict(self) -> dict[str, Any]:
         """The members as plain Python: nested dicts, lists and numbers."""
-        return {
-            name: Struct.to_dict(v)
-            if isinstance(v, Struct)
-            else v.to_list()
-            if isinstance(v, Grid)
-            else v
-            for name, v in vars(self).items()
-        }
+        return {name: _plain(member) for name, member in vars(self).items()}
+
+    def __reduce__(self) -> Any:
+        """A copy holds the numbers only, and is no longer tied to a field."""
+        return Struct.of, (dict(vars(self)), self._type)
 
     def __repr__(self) -> str:
         return str(Struct.to_dict(self))

@@ -110,7 +110,10 @@ def dtype_of(scalar: Any) -> Scalar:
         return host.default_fp
     if hasattr(type(scalar), "_refuse"):
         scalar._refuse()
-    raise KernelTypeError(f"a number is needed here, not {describe(scalar)}")
+    raise KernelTypeError(
+        f"a number is needed here, not {describe(scalar)}",
+        help="a func without `return` gives None" if scalar is None else None,
+    )
 
 
 def promoted(*types: Scalar) -> Scalar:

@@ -86,11 +86,14 @@ def array_symbol(parameter: Parameter, position: int, value: Any, what: str) -> 
             f"{what} takes an array of {wanted.dtype}, not of {dtype}",
             help=f"convert it with `.astype(np.{wanted.dtype.numpy})`",
         )
-    element = wanted.element_shape or getattr(value, "element_shape", ())
+    # An ndarray knows which of its axes are the element's. Of other arrays, the annotation says.
+    element = getattr(value, "element_shape", None)
+    if element is None:
+        element = array.shape[-len(wanted.element_shape) :] if wanted.element_shape else ()
     ndim = array.ndim - len(element)
-    if ndim < 0 or array.shape[ndim:] != element:
+    if not wanted.admits(element):
         raise ArgumentError(
-            f"{what} takes an array whose last axes are {element}, not one of shape {array.shape}"
+            f"{what} takes an array whose elements have shape {wanted.element_shape}, not {element}"
         )
     if wanted.ndim not in (None, ndim):
         raise ArgumentError(f"{what} takes an array with ndim={wanted.ndim}, not ndim={ndim}")

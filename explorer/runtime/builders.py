@@ -43,7 +43,8 @@ def _container(kind: str, axes: Any, dimensions: Any, **more: Any) -> Node:
                 help=f"write, for example, `.{kind}(ex.ij, (4, 8))`",
             )
         axes = "".join(axis.name for axis in given)
-    return Node(kind, axes, as_tuple(dimensions, len(axes)), **more)
+    extents = as_tuple(dimensions, 1)
+    return Node(kind, axes, extents * len(axes) if len(extents) == 1 else extents, **more)
 
 
 class Parent(Displayable):
@@ -56,28 +57,28 @@ class Parent(Displayable):
         """The topmost sparse nodes at or under this one."""
         raise NotImplementedError
 
-    def dense(self, axes: Any, dimensions: Any) -> SNode:
+    def dense(self, indices: Any, dimensions: Any) -> SNode:
         """Add a node whose cells all exist, one after another."""
-        return self._add(_container("dense", axes, dimensions))
+        return self._add(_container("dense", indices, dimensions))
 
-    def bitmasked(self, axes: Any, dimensions: Any) -> SNode:
+    def bitmasked(self, indices: Any, dimensions: Any) -> SNode:
         """Add a dense node with a bit for each cell that says whether it is active."""
-        return self._add(_container("bitmasked", axes, dimensions))
+        return self._add(_container("bitmasked", indices, dimensions))
 
-    def pointer(self, axes: Any, dimensions: Any) -> SNode:
+    def pointer(self, indices: Any, dimensions: Any) -> SNode:
         """Add a node whose cells are allocated when they are first written."""
-        return self._add(_container("pointer", axes, dimensions))
+        return self._add(_container("pointer", indices, dimensions))
 
-    def dynamic(self, axis: Any, dimension: Any, chunk_size: int | None = None) -> SNode:
+    def dynamic(self, index: Any, dimension: Any, chunk_size: int | None = None) -> SNode:
         """Add a list that grows in chunks, up to `dimension` items."""
-        node = _container("dynamic", axis, dimension)
+        node = _container("dynamic", index, dimension)
         return self._add(
             dataclasses.replace(node, chunk_size=node.cells if chunk_size is None else chunk_size)
         )
 
-    def quant_array(self, axes: Any, dimensions: Any, max_num_bits: int) -> SNode:
+    def quant_array(self, indices: Any, dimensions: Any, max_num_bits: int) -> SNode:
         """Add one word, whose cells are slices of it for one quantised field."""
-        return self._add(_container("quant_array", axes, dimensions, bits=max_num_bits))
+        return self._add(_container("quant_array", indices, dimensions, bits=max_num_bits))
 
     def deactivate_all(self) -> None:
         """Switch off every cell at and under this node."""
@@ -273,6 +274,9 @@ class SNode(Parent, NodeBase):
             )
         return [Placement(storage, layout, own)]
 
+    def _placed(self) -> Leaf | None:
+        return self._leaf
+
     def _fields(self) -> list[Leaf]:
         return [child for child in self._path[-1].children if isinstance(child, Leaf)]
 
@@ -373,7 +377,7 @@ class FieldsBuilder(Parent):
     def parent(self, n: int = 1) -> None:
         return None
 
-    def finalize(self) -> SNodeTree:
+    def finalize(self, raise_warning: bool = True) -> SNodeTree:
         """Fix the layout and allocate the tree."""
         if self._storage:
             raise TreeError("this `FieldsBuilder` is already finalized")
@@ -400,7 +404,7 @@ class Root(FieldsBuilder):
         self._owner = Owner(is_root=True)
         self._storage = None
 
-    def finalize(self) -> NoReturn:
+    def finalize(self, raise_warning: bool = True) -> NoReturn:
         raise TreeError("`root` needs no `finalize`: its branches freeze when they are first used")
 
     def _storages(self) -> list[Storage]:

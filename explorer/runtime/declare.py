@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from enum import Enum
 from typing import Any
 
-from explorer.errors import TreeError, counted
+from explorer.errors import KernelSyntaxError, TreeError, counted
 from explorer.language.compound import MatrixType, StructType, value_type
 from explorer.language.grid import Shape
 from explorer.language.scope import host, in_kernel, scalar_type
@@ -55,12 +55,18 @@ def field(
     made = _of_type(value_type(dtype), Family(name or assigned_name()), "")
     if shape is None:
         if offset is not None or order is not None:
-            raise TreeError(
+            raise KernelSyntaxError(
                 "`offset` and `order` need a `shape`", help="or pass `offset` to `place`"
             )
         return made
 
     chain = _chain(as_tuple(shape, 1), order)
+    rank = sum(len(node.axes) for node in chain)
+    if offset is not None and len(as_tuple(offset, 1)) != rank:
+        raise KernelSyntaxError(
+            f"the field has {counted(rank, 'axis', 'axes')}, so `offset` cannot be {offset!r}",
+            help="give the lowest index of each axis",
+        )
     checked_placing(chain, made._scalars(), offset)
     apart = list(made._members.values()) if isinstance(made, StructField) else made._scalars()
     for part in apart if layout is Layout.SOA else [made]:
@@ -80,7 +86,7 @@ def _chain(shape: Shape, order: str | None) -> list[Node]:
     if order is None or order == letters == "":
         return [whole]
     if not isinstance(order, str) or sorted(order) != list(letters):
-        raise TreeError(
+        raise KernelSyntaxError(
             f"the field has {counted(len(shape), 'axis', 'axes')}, so `order` cannot be {order!r}",
             help=f'write each letter of "{letters}" once, the outermost first',
         )

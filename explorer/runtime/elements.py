@@ -125,7 +125,7 @@ def checked_array(name: str, data: Any, shapes: list[Index]) -> Array:
     if array.dtype.kind not in "biuf":
         raise ArgumentError(f"`{name}` holds real numbers, but the array holds {array.dtype}")
     if array.shape not in shapes:
-        raise ArgumentError(
+        raise ArgumentError.also(AssertionError)(
             f"`{name}` has shape {shapes[0]}, but the array has shape {array.shape}"
         )
     return array.reshape(shapes[0])

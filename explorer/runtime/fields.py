@@ -8,17 +8,17 @@ from typing import Any, NoReturn
 import numpy as np
 
 from explorer.display import Displayable
-from explorer.errors import ArgumentError, TreeError, UnsupportedError
+from explorer.errors import ArgumentError, KernelTypeError, TreeError, UnsupportedError
 from explorer.language import values
 from explorer.language.fields import FieldBase
 from explorer.language.grid import Shape, spread
 from explorer.language.matrix import Matrix
-from explorer.language.scope import active, scalar_type
+from explorer.language.scope import active, need_python, scalar_type
 from explorer.language.traced import describe
 from explorer.runtime import accessors, elements
 from explorer.runtime.builders import SNode
 from explorer.runtime.drafts import tree_of_leaves
-from explorer.runtime.numbers import checked_number, filler
+from explorer.runtime.numbers import filler, stored
 from explorer.runtime.storage import Array, Leaf, Placement
 from explorer.trees import Tree
 from explorer.typeir import Scalar
@@ -42,7 +42,7 @@ class Field(Displayable, FieldBase):
     def to_numpy(self) -> Any:
         raise NotImplementedError
 
-    def from_numpy(self, array: Any) -> None:
+    def from_numpy(self, arr: Any) -> None:
         raise NotImplementedError
 
     @property
@@ -114,15 +114,15 @@ class Field(Displayable, FieldBase):
     def _write(self, index: Shape, value: Any) -> None:
         # Check every number before writing any, so that a mistake changes nothing.
         numbers = [
-            (leaf, checked_number(number, leaf.dtype, f"`{leaf.name}`"))
+            (leaf, stored(number, leaf.dtype, f"`{leaf.name}`"))
             for leaf, number in zip(self._leaves, self._numbers(value), strict=True)
         ]
         for leaf, number in numbers:
             elements.write(leaf, index, number)
 
     def __iter__(self) -> NoReturn:
-        raise ArgumentError(
-            f"only a kernel can loop over `{self.name}`",
+        raise KernelTypeError.also(NotImplementedError)(
+            f"only a kernel's run-time `for` can loop over `{self.name}`",
             help=f"in Python, use `{self.name}.to_numpy()`",
         )
 
@@ -163,6 +163,7 @@ class NumberField(Field):
 
     def to_numpy(self, dtype: Any = None, keep_dims: bool = False) -> Array:
         """A copy of the values, with the element's axes last. Inactive cells are zero."""
+        need_python("`to_numpy`")
         self._check_usable()
         elements.numpy_type(self._leaves[0])
         array = elements.new_array(self.name, self.shape + self.element_shape, self.dtype)
@@ -177,12 +178,13 @@ class NumberField(Field):
             array if dtype is None else array.astype(scalar_type(dtype).numpy if is_ours else dtype)
         )
 
-    def from_numpy(self, array: Any) -> None:
+    def from_numpy(self, arr: Any) -> None:
         """Take the values of an array of the same shape, converting them to the field's type."""
-        for leaf, part in self._parts(self._checked(array)):
+        for leaf, part in self._parts(self._checked(arr)):
             elements.write_all(leaf, part)
 
     def _checked(self, array: Any) -> Array:
+        need_python("`from_numpy`")
         self._check_usable()
         whole = self.shape + self.element_shape
         others = [(*whole, 1)] * (len(self.element_shape) == 1)
@@ -190,7 +192,7 @@ class NumberField(Field):
         return elements.checked_array(self.name, array, [whole, *others])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return self.to_numpy(dtype)
+        return self.to_numpy(dtype=dtype)
 
 
 class ScalarField(NumberField):
@@ -253,6 +255,10 @@ class MatrixField(NumberField):
 
     def _scalars(self) -> Sequence[ScalarField]:
         return self._components
+
+    def to_numpy(self, keep_dims: bool = False, dtype: Any = None) -> Array:  # type: ignore[override]
+        """A copy of the values. With `keep_dims`, a vector has two axes, as a column."""
+        return super().to_numpy(dtype, keep_dims)
 
     def get_scalar_field(self, *indices: int) -> ScalarField:
         """One component as a field of its own, which shares this one's memory."""

@@ -27,6 +27,7 @@ from explorer.runtime.state import runtime
 from explorer.typeir.scalars import u1
 
 _MAX_INSTANCES = 256
+_MAX_EARLIER = 3
 _RECOMPILES_BEFORE_WARNING = 5
 _tracer = active.get
 
@@ -41,13 +42,15 @@ class Plan(NamedTuple):
 class _Instance:
     """A kernel as compiled for one choice of template arguments and kinds of array."""
 
-    __slots__ = ("generation", "guards", "hold", "launch", "watchers")
+    __slots__ = ("earlier", "generation", "guards", "hold", "launch", "watchers")
 
     def __init__(self, launch: Launch, guards: Sequence[Guard], watchers: list[Any]) -> None:
         self.launch = launch
         self.generation = launch.generation
         self.guards = [(guard.read, guard.expected, guard) for guard in guards]
         self.watchers = watchers
+        # What this one replaced. Fields that are swapped each frame come back to those.
+        self.earlier: list[_Instance] = []
         # Gives what keeps the kernel's memory alive, or None if some of it is gone.
         memories = launch.memories
         self.hold = memories[0] if len(memories) == 1 else partial(_all_alive, memories)
@@ -126,7 +129,7 @@ class Kernel(Marked, Displayable):
                 return self._run(args, kwargs)
             report = launch.enter(frame)
             return report and launch.outcome(report)
-        except ExplorerError as error:
+        except (ExplorerError, KeyboardInterrupt) as error:
             # A bare `raise` adds no frame, so the traceback ends at the user's call.
             error.__traceback__ = None
             raise
@@ -141,7 +144,7 @@ class Kernel(Marked, Displayable):
         instance = self._instances.get(call.key)
         held = instance.hold() if instance else None
         if not instance or held is None or not self._is_current(instance):
-            instance, held = self._compile(call)
+            instance, held = self._revived(call.key) or self._compile(call)
         launch, words = instance.launch, call.numbers
         if runtime.scratch:
             runtime.scratch.passing(call.arrays, launch)
@@ -161,7 +164,8 @@ class Kernel(Marked, Displayable):
         try:
             return list(self.signature.bind(*args, **kwargs).arguments.values())
         except TypeError as error:
-            raise _WrongArguments(
+            # Taichi calls this a syntax error, and Python a type error.
+            raise KernelSyntaxError.also(TypeError)(
                 f"`{self.name}` is called with the wrong arguments: {error}",
                 help=f"it takes ({', '.join(self.signature.parameters)})",
             ) from None
@@ -194,7 +198,21 @@ class Kernel(Marked, Displayable):
         except Exception:
             return False  # A captured name is gone, and compiling will say which.
 
+    def _revived(self, key: Hashable) -> tuple[_Instance, Any] | None:
+        """An earlier instance whose captured values have all come back."""
+        latest = self._instances.get(key)
+        for each in latest.earlier if latest else ():
+            held = each.hold()
+            is_whole = held is not None and all(anchor() is not None for anchor in each.watchers)
+            if latest and is_whole and self._is_current(each):
+                others = [other for other in latest.earlier if other is not each]
+                each.earlier, latest.earlier = [latest, *others], []
+                self._instances[key] = each
+                return each, held
+        return None
+
     def _compile(self, call: _Call) -> tuple[_Instance, list[Any]]:
+        self._need_data_oriented(call.fixed)
         with runtime.lock:
             translation = translate(self, self.parameters, call.fixed)
             self._note_recompile(call.key)
@@ -218,10 +236,22 @@ class Kernel(Marked, Displayable):
                 else anchor
                 for anchor in (*call.anchors, *translation.anchors)
             ]
+            replaced = instances.get(key)
             instance = instances[key] = _Instance(launch, translation.guards, watchers)
+            if replaced and replaced.generation == runtime.generation:
+                instance.earlier = [replaced, *replaced.earlier][:_MAX_EARLIER]
+                replaced.earlier = []
             if len(instances) > _MAX_INSTANCES:
                 del instances[next(iter(instances))]
             return instance, memories
+
+    def _need_data_oriented(self, fixed: dict[str, Any]) -> None:
+        if self.is_method and "self" in fixed and not hasattr(fixed["self"], "_data_oriented"):
+            name = type(fixed["self"]).__name__
+            raise KernelSyntaxError(
+                f"`{self.name}` is a kernel, so its class must be marked as having some",
+                help=f"put `@ex.data_oriented` above `class {name}`",
+            )
 
     def _note_recompile(self, key: Hashable) -> None:
         """Warn, once for each name, about a captured number that keeps changing."""
@@ -251,10 +281,6 @@ class Kernel(Marked, Displayable):
         call = self._sorted([bound.get(p.name) for p in self.parameters], with_values=False)
         translation = translate(self, self.parameters, call.fixed)
         return Plan(translation.program, bind(translation.targets, freeze=False)[0])
-
-
-class _WrongArguments(KernelSyntaxError, TypeError):
-    """Taichi calls this a syntax error, and Python a type error."""
 
 
 def kernel(function: Callable[..., Any] | str) -> Kernel:

@@ -37,7 +37,11 @@ def _follow(frame: FrameType) -> str | None:
     ahead = instructions[start : start + _LOOKAHEAD]
     if start and instructions[start - 1].opname == "PRECALL":
         ahead = ahead[1:]
-    above = 0  # How many values lie on top of ours on the stack.
+    return _follow_steps(ahead, 0)
+
+
+def _follow_steps(ahead: list[dis.Instruction], above: int) -> str | None:
+    """`above` is how many values lie on top of ours on the stack."""
     steps = iter(ahead)
     for step in steps:
         name, argument = step.opname, step.arg or 0
@@ -62,6 +66,8 @@ def _follow(frame: FrameType) -> str | None:
                 return None
             above = argument - 1 - above
             continue
+        elif name == "JUMP_FORWARD":
+            return _follow_steps([each for each in ahead if each.offset >= step.argval], above)
         elif step.opcode in dis.hasjrel:
             return None
         effect = dis.stack_effect(

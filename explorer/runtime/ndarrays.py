@@ -8,16 +8,16 @@ from typing import Any
 import numpy as np
 
 from explorer.display import Displayable
-from explorer.errors import ArgumentError
+from explorer.errors import ArgumentError, KernelTypeError
 from explorer.language.compound import MatrixType, StructType, value_type
-from explorer.language.grid import Shape, spread
+from explorer.language.grid import Shape, checked_shape, spread
 from explorer.language.matrix import Matrix
-from explorer.language.scope import host
+from explorer.language.scope import host, in_kernel
 from explorer.language.traced import describe
 from explorer.runtime import elements, memory
 from explorer.runtime.builders import as_tuple
 from explorer.runtime.naming import assigned_name
-from explorer.runtime.numbers import checked_number, filler
+from explorer.runtime.numbers import filler, stored
 from explorer.runtime.state import runtime
 from explorer.runtime.storage import Array
 from explorer.typeir import Quant, Scalar
@@ -50,6 +50,11 @@ class Ndarray(Displayable):
         return self._array
 
     def _index(self, key: Any) -> Shape:
+        if in_kernel():
+            raise KernelTypeError(
+                f"a kernel cannot capture the ndarray `{self.name}`",
+                help="pass it as an argument, annotated `ex.types.ndarray()`",
+            )
         return elements.checked_index(self.name, key, self.shape, (0,) * len(self.shape))
 
     def _element(self, value: Any, check: Any) -> Array:
@@ -66,14 +71,14 @@ class Ndarray(Displayable):
 
         def write(number: int, value: Any) -> None:
             self._writable()
-            flat[number] = checked_number(value, self.dtype, f"`{self.name}`")
+            flat[number] = stored(value, self.dtype, f"`{self.name}`")
 
         element = Matrix.of(flat.tolist(), self.element_shape, self.dtype)
         element.on_write = write
         return element
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        self._writable()[self._index(key)] = self._element(value, checked_number)
+        self._writable()[self._index(key)] = self._element(value, stored)
 
     def fill(self, val: Any) -> None:
         """Set every element."""
@@ -83,10 +88,10 @@ class Ndarray(Displayable):
         """A copy of the values, with the element's axes last."""
         return self._array.copy()
 
-    def from_numpy(self, array: Any) -> None:
+    def from_numpy(self, arr: Any) -> None:
         """Take the values of an array of the same shape, converting them to this one's type."""
         with np.errstate(all="ignore"):
-            self._writable()[...] = elements.checked_array(self.name, array, [self._array.shape])
+            self._writable()[...] = elements.checked_array(self.name, arr, [self._array.shape])
 
     def copy_from(self, other: Ndarray) -> None:
         """Take the values of an ndarray of the same shape."""
@@ -99,9 +104,36 @@ class Ndarray(Displayable):
 
     def __deepcopy__(self, memo: Any) -> Ndarray:
         type = MatrixType(self.element_shape, self.dtype) if self.element_shape else self.dtype
-        twin = Ndarray(type, self.shape)
+        twin = _of_type(type, self.shape)
         twin.copy_from(self)
         return twin
+
+
+class ScalarNdarray(Ndarray):
+    """An ndarray of numbers."""
+
+
+class VectorNdarray(Ndarray):
+    """An ndarray of vectors."""
+
+    def __init__(self, n: int, dtype: Any, shape: Any) -> None:
+        super().__init__(MatrixType(checked_shape(n), dtype), shape)
+
+
+class MatrixNdarray(Ndarray):
+    """An ndarray of matrices."""
+
+    def __init__(self, n: int, m: int, dtype: Any, shape: Any) -> None:
+        super().__init__(MatrixType(checked_shape(n, m), dtype), shape)
+
+
+def _of_type(dtype: Any, shape: Any) -> Ndarray:
+    type = value_type(dtype)
+    if not isinstance(type, MatrixType):
+        return ScalarNdarray(type, shape)
+    if type.ndim == 1:
+        return VectorNdarray(type.n, type.dtype, shape)
+    return MatrixNdarray(type.n, type.m, type.dtype, shape)
 
 
 def ndarray(dtype: Any, shape: Any = None, needs_grad: bool = False) -> Ndarray:
@@ -109,13 +141,13 @@ def ndarray(dtype: Any, shape: Any = None, needs_grad: bool = False) -> Ndarray:
     if not hasattr(dtype, "__tensor__"):
         if shape is None:
             raise ArgumentError("an ndarray needs a `shape`", help="for one element, pass `()`")
-        return Ndarray(dtype, shape)
+        return _of_type(dtype, shape)
     if shape is not None:
         raise ArgumentError("a tensor spec has its own shape", help="leave out `shape`")
     dtype, shape, name = dtype.__tensor__()
-    array = Ndarray(dtype, shape)
+    array = _of_type(dtype, shape)
     array.name = name or array.name
     return array
 
 
-host.make_ndarray = lambda dtype, element, shape: Ndarray(MatrixType(element, dtype), shape)
+host.make_ndarray = lambda dtype, element, shape: _of_type(MatrixType(element, dtype), shape)

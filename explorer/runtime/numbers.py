@@ -12,8 +12,8 @@ from explorer.language.traced import NUMBERS, describe
 from explorer.typeir import Int, Scalar
 
 
-def checked_number(value: Any, type: Scalar, what: str) -> int | float:
-    """A number from Python as `type` holds it. Nothing is wrapped or truncated silently."""
+def checked_number(value: Any, type: Scalar, what: str, same_bits: bool = False) -> int | float:
+    """A number from Python as `type` holds it. No digits or bits are lost silently."""
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if not isinstance(value, NUMBERS):
@@ -27,6 +27,8 @@ def checked_number(value: Any, type: Scalar, what: str) -> int | float:
             f"{what} is {type}, so it cannot take the float {value}",
             help="convert it with `int(...)`",
         )
+    if same_bits and -(1 << type.bits - 1) <= int(value) < 1 << type.bits:
+        return fit(int(value), type)
     if type.bits > 1 and not type.min <= int(value) <= type.max:
         raise ArgumentError(
             f"{what} is {type}, so it cannot take {value}",
@@ -35,7 +37,12 @@ def checked_number(value: Any, type: Scalar, what: str) -> int | float:
     return int(bool(value)) if type.bits == 1 else int(value)
 
 
+def stored(value: Any, type: Scalar, what: str) -> int | float:
+    """A number for an element. Its bits may be spelt with either sign, as in -1 for a u32."""
+    return checked_number(value, type, what, same_bits=True)
+
+
 def filler(value: Any, type: Scalar, what: str) -> int | float:
-    """As `checked_number`, but a whole float will do for an integer, as in `fill(0.0)`."""
-    is_whole = isinstance(value, float | np.floating) and float(value).is_integer()
-    return checked_number(int(value) if is_whole and isinstance(type, Int) else value, type, what)
+    """As `stored`, but a float is truncated to an integer, as `from_numpy` would."""
+    is_float = isinstance(value, float | np.floating) and np.isfinite(value)
+    return stored(int(value) if is_float and isinstance(type, Int) else value, type, what)

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import sys
 from typing import NoReturn
 
-from explorer.errors import UnsupportedError
+from explorer.errors import MemberError, UnsupportedError, did_you_mean
 
 _FEATURES = {
     ("automatic differentiation", None): "ad stop_grad",
@@ -20,15 +21,14 @@ _FEATURES = {
 }
 
 
-class _OutOfScope(UnsupportedError, AttributeError):
-    """An attribute error too, so that `hasattr` works."""
-
-
 def refuse(module: str, name: str) -> NoReturn:
     """Raise the right error for a name that a module lacks."""
     for (feature, help), names in _FEATURES.items():
         if name in names.split():
-            raise _OutOfScope(
+            # An attribute error too, so that `hasattr` works.
+            raise UnsupportedError.also(AttributeError)(
                 f"`{name}` belongs to {feature}, which IR Explorer leaves out", help=help
             )
-    raise AttributeError(f"module {module!r} has no attribute {name!r}")
+    # Python and its tools probe modules for private names all the time.
+    help = None if name.startswith("_") else did_you_mean(name, dir(sys.modules[module]))
+    raise MemberError(f"`{module}` has no attribute `{name}`", help=help)

@@ -35,6 +35,10 @@ class StructField(Field):
     def keys(self) -> list[str]:
         return list(self._members)
 
+    @property
+    def field_dict(self) -> dict[str, Field]:
+        return dict(self._members)
+
     def get_member_field(self, key: str) -> Field:
         """One member as a field of its own, which shares this one's memory."""
         if key not in self._members:
@@ -81,7 +85,7 @@ class StructField(Field):
             member._checked(array)
         return arrays
 
-    def from_numpy(self, array: Any) -> None:
+    def from_numpy(self, array_dict: Any) -> None:
         """Take the values of a dict with an array for each member."""
-        for member, part in self._by_member(self._checked(array)):
+        for member, part in self._by_member(self._checked(array_dict)):
             member.from_numpy(part)

@@ -1,0 +1,59 @@
+"""Reads from a function's annotations how each of its parameters is passed."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from explorer.errors import KernelSyntaxError
+from explorer.language.annotations import ArrayType, ByReference, Template
+from explorer.language.compound import CompoundType
+from explorer.typeir import Type
+
+if TYPE_CHECKING:
+    from explorer.language.markers import Marked
+
+
+class Parameter(NamedTuple):
+    """`kind` is "value", "template", "array", "reference" or, with no annotation, "any"."""
+
+    name: str
+    kind: str
+    type: Any = None
+
+
+def is_type(annotation: Any) -> bool:
+    return isinstance(annotation, Type | CompoundType) or any(
+        annotation is builtin for builtin in (int, float, bool)
+    )
+
+
+def parameters_of(marked: Marked, kind: str) -> list[Parameter]:
+    """`kind` is "kernel", "real_func" or "func". Only a func may leave annotations out."""
+    return [
+        _parameter(marked, kind, name, is_first=number == 0)
+        for number, name in enumerate(marked.signature.parameters)
+    ]
+
+
+def _parameter(marked: Marked, kind: str, name: str, is_first: bool) -> Parameter:
+    annotation = marked.annotations.get(name)
+    if isinstance(annotation, Template):
+        return Parameter(name, "template")
+    if isinstance(annotation, ArrayType):
+        return Parameter(name, "array", annotation)
+    if isinstance(annotation, ByReference) and kind != "kernel":
+        return Parameter(name, "reference", annotation.type)
+    if is_type(annotation):
+        return Parameter(name, "value", annotation)
+    if annotation is None:
+        if is_first and (name == "self" or (marked.is_method and kind != "func")):
+            return Parameter(name, "template")
+        if kind == "func":
+            return Parameter(name, "any")
+    problem = "needs an annotation" if annotation is None else "is annotated with no type of ours"
+    raise KernelSyntaxError(
+        f"parameter `{name}` of {kind} `{marked.name}` {problem}",
+        span=marked.span_of_parameter(name),
+        help=f"write `{name}: ex.f32` for a number, `{name}: ex.template()` for a field or "
+        f"`{name}: ex.types.ndarray()` for an array",
+    )
