@@ -49,7 +49,13 @@ def apply(name: str, *operands: Any) -> Any:
         return Traced(in_ir(*operands))
     for each in operands:
         dtype_of(each)
-    return in_python(*(each.item() if isinstance(each, np.generic) else each for each in operands))
+    numbers = [each.item() if isinstance(each, np.generic) else each for each in operands]
+    answer, whole = in_python(*numbers), host.default_ip
+    if name in ("+", "-", "*", "<<") and in_kernel() and isinstance(answer, int):
+        # These are the entries of constant vectors, which wrap as they would at run time.
+        if all(ir_arithmetic.fit(number, whole) == number for number in numbers):
+            return ir_arithmetic.fit(answer, whole)
+    return answer
 
 
 Traced.apply = staticmethod(apply)
@@ -221,8 +227,16 @@ def _as_in_ir(kind: OpDef, type_rule: Callable[..., Scalar]) -> tuple[Callable[.
 
 
 def _python_power(base: Any, exponent: Any) -> Any:
-    answer = base**exponent
-    return float("nan") if isinstance(answer, complex) else answer
+    if isinstance(base, int) and isinstance(exponent, int) and exponent >= 0:
+        return base**exponent
+    with np.errstate(all="ignore"):
+        return float(np.power(float(base), float(exponent)))
+
+
+def _python_quotient(left: Any, right: Any) -> float:
+    """Division by zero gives infinity or NaN, as it would at run time."""
+    with np.errstate(all="ignore"):
+        return float(np.divide(float(left), float(right)))
 
 
 def _python_rounding(function: Callable[[float], float]) -> Callable[[Any], Any]:
@@ -255,7 +269,7 @@ _RULES: dict[str, tuple[Callable[..., Any], Rule]] = {
     "+": (operator.add, _simple(ops.ADD, _numeric)),
     "-": (operator.sub, _simple(ops.SUB, _numeric)),
     "*": (operator.mul, _simple(ops.MUL, _numeric)),
-    "/": (operator.truediv, _simple(ops.DIV, _real)),
+    "/": (_python_quotient, _simple(ops.DIV, _real)),
     "//": (operator.floordiv, _division(ops.FLOORDIV, _floor_quotient)),
     "%": (operator.mod, _division(ops.MOD, _floor_remainder)),
     "**": (_python_power, _power),

@@ -98,7 +98,7 @@ def pow(base: Any, exponent: Any) -> Any:
 
 def rsqrt(x: Any) -> Any:
     """One over the square root."""
-    return 1.0 / sqrt(x)
+    return operate("/", 1.0, sqrt(x))
 
 
 def select(cond: Any, x1: Any, x2: Any) -> Any:

@@ -146,7 +146,7 @@ class Matrix(Grid):
 
     def inverse(self) -> Matrix:
         rows, size = self._square_rows("inverse", 4), range(self.n)
-        scale = 1.0 / _determinant(rows)
+        scale = operate("/", 1.0, _determinant(rows))
         cofactors = [(_determinant(_minor(rows, j, i)), i + j) for i in size for j in size]
         return Matrix.of([scale * (-c if n % 2 else c) for c, n in cofactors], self.shape)
 
@@ -177,12 +177,12 @@ class Matrix(Grid):
         return arithmetic.apply("sqrt", squares if _is_zero(eps) else squares + eps)
 
     def norm_inv(self, eps: Any = 0) -> Any:
-        return 1.0 / self.norm(eps)
+        return operate("/", 1.0, self.norm(eps))
 
     def normalized(self, eps: Any = 0) -> Any:
         """The vector divided by its length plus `eps`."""
         length = self._need_vectors("normalized").norm()
-        return self * (1.0 / (length if _is_zero(eps) else length + eps))
+        return self * operate("/", 1.0, length if _is_zero(eps) else length + eps)
 
     def dot(self, other: Any) -> Any:
         return _total(map(operator.mul, self.entries, self._need_vectors("dot", other).entries))

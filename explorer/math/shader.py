@@ -7,7 +7,7 @@ from typing import Any
 
 from explorer.language import functions
 from explorer.language.functions import cast, floor, select, sqrt
-from explorer.language.matrix import as_matrix
+from explorer.language.matrix import as_matrix, operate
 
 
 def mix(x: Any, y: Any, a: Any) -> Any:
@@ -27,7 +27,7 @@ def step(edge: Any, x: Any) -> Any:
 
 def smoothstep(edge0: Any, edge1: Any, x: Any) -> Any:
     """A smooth rise from 0 at `edge0` to 1 at `edge1`."""
-    t = clamp((x - edge0) / (edge1 - edge0), 0.0, 1.0)
+    t = clamp(operate("/", x - edge0, edge1 - edge0), 0.0, 1.0)
     return t * t * (3.0 - 2.0 * t)
 
 
@@ -43,7 +43,7 @@ def fract(x: Any) -> Any:
 
 def mod(x: Any, y: Any) -> Any:
     """The remainder, as a float with the sign of `y`."""
-    return x - y * floor(x / y)
+    return x - y * floor(operate("/", x, y))
 
 
 def degrees(x: Any) -> Any:
