@@ -56,14 +56,14 @@ class Comparison(Displayable):
         """A sentence on how a layout did against the best, and why."""
         outcome, best = self[name], self.best
         if outcome.difference:
-            return f"{name} gives other results: {outcome.difference}."
+            return f"`{name}` gives other results: {outcome.difference}."
         if name in self.ties:
-            others = [each for each in self.ties if each != name]
-            tie = f"{name} ties with {' and '.join(others)}: the difference is within noise."
-            return tie if others else f"{name} is the fastest."
+            others = [f"`{each}`" for each in self.ties if each != name]
+            tie = f"`{name}` ties with {' and '.join(others)}: the difference is within noise."
+            return tie if others else f"`{name}` is the fastest."
         return (
-            f"{name} takes {outcome.time.median / best.time.median:.1f}× as long as {best.name}: "
-            f"{likely_cause(outcome.profile, best.profile)}."
+            f"`{name}` takes {outcome.time.median / best.time.median:.1f}× as long "
+            f"as `{best.name}`: {likely_cause(outcome.profile, best.profile)}."
         )
 
     def __getitem__(self, name: str) -> Outcome:

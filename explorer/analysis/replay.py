@@ -12,8 +12,11 @@ from explorer.analysis.log import ACTIVATE, DEACTIVATE, READ, Log, cell_of
 from explorer.analysis.recorder import Subject
 from explorer.passes.instrument import Word
 from explorer.runtime.storage import Array
+from explorer.trees import SPARSE_KINDS
 
 Index = tuple[int, ...]
+Around = tuple[int | None, int | None]  # The latest step so far, and the next.
+_NEVER = (None, None)
 _LOOKING_BACK = 4096
 
 
@@ -23,6 +26,9 @@ class Cell(NamedTuple):
     step: int | None = None
     value: Any = None
     active: bool = True
+
+
+_INACTIVE = Cell(active=False)
 
 
 class Piece(NamedTuple):
@@ -76,52 +82,50 @@ class Replay:
 
     def cells(self, subject: Subject, window: Sequence[range], step: int) -> dict[Index, Cell]:
         """Each cell of a window, as it was just after a step."""
-        log, own = self.log, self._around(subject, window, step)
-        above = []
-        for node in log.nodes_above(subject):
-            if node is not subject and node in self.steps:
+        own, site = self._around(subject, window, step), subject.site
+        nodes = {node.site: node for node in self.log.nodes_above(subject) if node in self.steps}
+        above: list[tuple[Subject, dict[Index, Around]]] = []
+        for level in site.path[:-1] if site else ():
+            if node := nodes.get(level):
                 lows, highs = (cell_of(node, subject, [r[end] for r in window]) for end in (0, -1))
                 blocks = [range(low, high + 1) for low, high in zip(lows, highs, strict=True)]
                 above.append((node, self._around(node, blocks, step)))
+            elif level.kind in SPARSE_KINDS:
+                above.append((subject, {}))  # The step never switches it.
+        return {
+            index: self._cell(
+                subject,
+                own.get(index, _NEVER),
+                [switches.get(cell_of(node, subject, index), _NEVER) for node, switches in above],
+            )
+            for index in itertools.product(*window)
+        }
 
-        found = {}
-        for index in itertools.product(*window):
-            last, following = own.get(index, (None, None))
-            if last is not None:
-                is_on = log.kind[last] != DEACTIVATE and (
-                    log.kind[last] != READ or log.active[last]
-                )
-                cell = Cell(last, log.value(last, Word.AFTER), bool(is_on))
-            elif following is not None:
-                cell = Cell(None, log.value(following, Word.BEFORE), bool(log.active[following]))
-            else:
-                cell = Cell()
-            for node, switches in above:
-                switched, coming = switches.get(cell_of(node, subject, index), (None, None))
-                cell = self._under(cell, switched, coming, following, subject.is_node)
-            found[index] = cell
-        return found
+    def _cell(self, subject: Subject, own: Around, blocks: list[Around]) -> Cell:
+        """A cell, from its own accesses and the switching of the blocks that hold it."""
+        log, (last, following) = self.log, own
+        if last is not None and all((switched or 0) <= last for switched, _ in blocks):
+            is_on = log.kind[last] != DEACTIVATE and (log.kind[last] != READ or log.active[last])
+            return Cell(last, log.value(last, Word.AFTER), bool(is_on))
+        # When a block around it was last made anew, and when one will next be cleared.
+        made, cleared = -1, len(log)
+        for switched, coming in blocks:
+            if switched is not None and switched > made:
+                if log.kind[switched] == DEACTIVATE:
+                    return _INACTIVE
+                made = switched
+            elif made >= 0:
+                return _INACTIVE
+            elif coming is not None and coming < cleared and log.kind[coming] == ACTIVATE:
+                return _INACTIVE
+            cleared = min(cleared, cleared if coming is None else coming)
+        if made >= 0:
+            return _INACTIVE if subject.is_node else Cell(value=0)
+        if following is not None and following < cleared:
+            return Cell(None, log.value(following, Word.BEFORE), bool(log.active[following]))
+        return Cell()
 
-    def _under(
-        self, cell: Cell, switched: int | None, coming: int | None, following: Any, is_node: bool
-    ) -> Cell:
-        """A cell, given the latest and the next switching of a block that holds it."""
-        kinds = self.log.kind
-        if switched is None:
-            if coming is not None and kinds[coming] == ACTIVATE:
-                return Cell(cell.step, None, False)
-            # What a later access finds after a deactivation says nothing about now.
-            is_stale = coming is not None and cell.step is None and (following or 0) > coming
-            return Cell() if is_stale else cell
-        if cell.step is not None and cell.step > switched:
-            return cell
-        if kinds[switched] == DEACTIVATE:
-            return Cell(None, None, False)
-        return Cell(None, None, False) if is_node else cell._replace(step=None, value=0)
-
-    def _around(
-        self, subject: Subject, window: Sequence[range], step: int
-    ) -> dict[Index, tuple[int | None, int | None]]:
+    def _around(self, subject: Subject, window: Sequence[range], step: int) -> dict[Index, Around]:
         """For each cell that is ever accessed, its latest access up to a step, and its next."""
         log, steps, site = self.log, self.steps[subject], subject.site
         list_axis = site.axes.index(site.node.axes) if site and site.kind == "dynamic" else -1
@@ -192,4 +196,7 @@ class Replay:
             stop = min(max(found.offset + found.bits // 8, at + 1), first + self.line)
             pieces.append(Piece(at - first, stop - at, found.kind, found.name, found.index))
             at = stop
-        return f"block {first:+,}" if block else f"{first:,}", pieces
+        if not block:
+            return f"byte {first:,}", pieces
+        word = "chunk" if block.site.kind == "dynamic" else "block"
+        return f"{word} {'.'.join(map(str, block.cells))}" + f" +{first:,}" * (first > 0), pieces

@@ -44,7 +44,7 @@ def _outline(plot: Plot, x: float, y: float, width: float, height: float, kind: 
 
 def _page(entry: int, low: int, size: int, most: int) -> range:
     """The stretch of an axis that holds an entry. It moves a page at a time, to stay legible."""
-    most = size if size <= 2 * most else most
+    most = size if size <= 1.25 * most else most
     start = low + (entry - low) // most * most
     return range(start, min(start + most, low + size))
 
@@ -59,6 +59,9 @@ class Frames:
 
     def key(self, subject: Subject, index: Index) -> str:
         return f"c{self.log.numbers[subject]}:{','.join(map(str, index))}"
+
+    def name(self, chosen: Chosen) -> str:
+        return indexed(chosen.subject.name, chosen.cell)
 
     def chosen(self, key: str) -> Chosen | None:
         """The cell that a key names, if there is one."""
@@ -76,11 +79,13 @@ class Frames:
         event, since = self.log[step], self.replay.iteration_start(step)
         wanted = [chosen.subject] if chosen else []
         wanted = list(dict.fromkeys([*wanted, *self.replay.nearest(step)]))[:_MOST_GRIDS]
-        grids = [self.grid(s, step, since, chosen) for s in self.log.subjects if s in wanted]
+        wanted.sort(key=lambda each: (each.is_node, self.log.numbers[each]))
+        grids = [self.grid(each, step, since, chosen) for each in wanted]
+        answer, history = self.history(step, chosen)
         return (
-            f'<div class="ex-now">{self.headline(event)}</div>'
+            f'<div class="ex-now"><div>{self.headline(event)}</div>{answer}</div>'
             f'<div class="ex-beside">{self.source(event)}{"".join(grids)}</div>'
-            f'<div class="ex-history">{self.history(step, chosen)}</div>'
+            f'<div class="ex-history">{history}</div>'
             + markup.caption("The same accesses in memory, a cache line to a row")
             + f'<div class="ex-bytes">{self.lines(step, since, chosen)}</div>'
             + _legend()
@@ -88,7 +93,7 @@ class Frames:
 
     def headline(self, event: Event) -> str:
         colour = COLOURS[KINDS.index(event.kind)]
-        facts = [f"{event.kernel} line {event.line}", event.turn]
+        facts = [f"line {event.line} of {event.span.source.function}", event.turn]
         if event.address and KINDS.index(event.kind) < ACTIVATE:
             outcome = f"misses L{event.missed}" if event.missed else "hits L1"
             facts += [f"at {event.address:#x}", f"{outcome} in the model"]
@@ -207,7 +212,7 @@ class Frames:
                         continue
                     plot.box(x, y, width - 1, 18, fill)
                     plot.box(x, y + 18, width - 1, 4, strip)
-                    short = ",".join(map(str, piece.index))
+                    short = ",".join(map(str, piece.index)) if piece.kind == "field" else piece.name
                     plot.text(x + width / 2, y + 9, fitting(width + 4, text, short or text), ink)
                 outlines += [(x, y, width, "ex-current")] * (latest.get(piece.start) == step)
                 outlines += [(x, y, width, "ex-chosen")] * (chosen == (subject, piece.index))
@@ -217,13 +222,13 @@ class Frames:
 
     # One cell
 
-    def history(self, step: int, chosen: Chosen | None) -> str:
+    def history(self, step: int, chosen: Chosen | None) -> tuple[str, str]:
+        """A sentence on who last changed a cell, and a table of its accesses."""
         if not chosen:
-            return markup.caption(
-                "Click a cell to see who wrote it, or a block for who activated it."
-            )
+            hint = "Click a cell to see who wrote it, or a block to see who activated it."
+            return f'<div style="{markup.MUTED}">{hint}</div>', ""
         log, steps = self.log, self.log.history(*chosen)
-        past, name = steps[steps <= step], indexed(chosen.subject.name, chosen.cell)
+        past, name = steps[steps <= step], self.name(chosen)
         own = past[(log.subject[past] == log.numbers[chosen.subject]) & (log.kind[past] != READ)]
         if len(own):
             last = log[own[-1]]
@@ -242,11 +247,9 @@ class Frames:
         first = int(np.clip(len(past) - _MOST_EVENTS + 2, 0, max(len(steps) - _MOST_EVENTS, 0)))
         near = steps[first : first + _MOST_EVENTS]
         note = f"The {len(near)} nearest of {counted(len(steps), 'access', 'accesses')}."
-        return (
-            f'<div class="ex-who">{markup.prose(sentence)}</div>'
-            + events_table(map(log.__getitem__, near), step).to_html() * bool(len(near))
-            + markup.caption(note) * (len(near) < len(steps))
-        )
+        table = events_table(map(log.__getitem__, near), step).to_html() if len(near) else ""
+        table += markup.caption(note) * (len(near) < len(steps))
+        return f'<div class="ex-who">{markup.prose(sentence)}</div>', table
 
 
 def _cell_text(subject: Subject, cell: Cell, width: float) -> tuple[str, str]:
@@ -281,5 +284,5 @@ def _legend() -> str:
     kinds = "".join(
         f"<span>{swatch(c)}{kind}</span>" for c, kind in zip(COLOURS, KINDS, strict=True)
     )
-    note = "<span>Solid: this iteration. Pale: earlier. Hatched: inactive, or padding.</span>"
+    note = "<span>Solid: this iteration. Pale: earlier. Hatched: inactive. Blank: unused.</span>"
     return f'<div class="ex-legend">{kinds}{note}</div>'

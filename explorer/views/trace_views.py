@@ -143,7 +143,7 @@ def _report_text(report: CacheReport) -> str:
 
 
 def heat_map(log: Log, scalars: list[Subject]) -> str:
-    """Raw SVG: first-level misses over the last two axes of a field, in bins if it is large."""
+    """Raw SVG: the first-level miss rate over the last two axes of a field, in bins."""
     first, steps = scalars[0], np.concatenate([log.steps_of(each) for each in scalars])
     rank = len(first.shape)
     letters = first.site.axes if first.site else "ijklmnopqrst"[:rank]
@@ -160,8 +160,10 @@ def heat_map(log: Log, scalars: list[Subject]) -> str:
     shape = tuple(len(axis.indices) for axis in axes)
     cells = np.ravel_multi_index(bins, shape)
     misses = np.bincount(cells[log.missed[steps] > 0], minlength=math.prod(shape))
-    used = np.bincount(cells, minlength=math.prod(shape)) > 0
-    return plots.grid_svg(np.where(used, misses, 0).reshape(shape), axes, side=160)
+    accesses = np.maximum(np.bincount(cells, minlength=math.prod(shape)), 1)
+    return plots.grid_svg(
+        np.rint(100 * misses / accesses).astype(int).reshape(shape), axes, side=160
+    )
 
 
 def _heat_maps(trace: Trace) -> str:
@@ -176,7 +178,7 @@ def _heat_maps(trace: Trace) -> str:
         markup.code(name) + markup.picture(heat_map(log, scalars), f"The misses of {name}")
         for (name, _), scalars in list(fields.items())[:_MOST_MAPS]
     ]
-    what = "L1 misses by index" + ", in the accesses that are listed" * trace.is_cut
+    what = "Percent of accesses that miss L1, by index" + ", among those listed" * trace.is_cut
     return markup.caption(what) + markup.side_by_side(*maps) if maps else ""
 
 

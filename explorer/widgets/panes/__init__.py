@@ -7,11 +7,13 @@ from typing import Any
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes import (
     address,
+    compare,
     compiler,
     kernel_editor,
     layout,
     shapes,
     toolbar,
+    trace,
     tree_editor,
     values,
 )
@@ -22,10 +24,12 @@ PANES: list[type[Pane[Any]]] = [
     layout.LayoutPane,
     shapes.TreePane,
     shapes.TypesPane,
+    compare.ComparePane,
     address.AddressPane,
     kernel_editor.KernelEditor,
     values.ValuesPane,
     compiler.CodePane,
     compiler.PassesPane,
     compiler.GraphsPane,
+    trace.TracePane,
 ]
