@@ -167,7 +167,7 @@ def parsed(text: str) -> Json:
     if not isinstance(manifest, dict) or manifest.get("format") != FORMAT:
         raise FormatError(f"{MANIFEST} is not the manifest of a saved module")
     version = manifest.get("version")
-    _need(_count(version) and version, "it has no `version`")
+    _need(_count(version) and version, "its `version` is missing or is not a whole number")
     if manifest["version"] > VERSION:
         raise FormatError(
             f"the module is in format version {version}, newer than the {VERSION} that this reads",

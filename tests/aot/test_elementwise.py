@@ -4,7 +4,6 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.analysis.inspection import inspect
 from explorer.aot.formulas import MODES
 from tests.c_programs import braces, numbers, placed, run_c, views_of
 
@@ -102,7 +101,7 @@ def test_inputs_broadcast_and_may_overlap_the_output():
 def test_an_operator_is_an_ordinary_kernel():
     op, x = ex.elementwise("RELU", ex.f32, ndim=2), np.zeros((2, 2), np.float32)
     assert op.symbol == "elementwise_RELU_f32_2d"
-    assert "select" in inspect(op.kernel, x, x).llvm
+    assert "select" in ex.inspect(op.kernel, x, x).llvm
     assert op.symbol in repr(op) and "def relu" in op._repr_html_()
 
 
