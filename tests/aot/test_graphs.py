@@ -93,7 +93,7 @@ def test_mistakes_in_building_are_named():
             "takes f32",
         ),
         (lambda b: b.dispatch(measure, POINTS, GAIN, plane), "ndim=1"),
-        (lambda b: b.dispatch(measure, SIZES, GAIN, SIZES), "last axes"),
+        (lambda b: b.dispatch(measure, SIZES, GAIN, SIZES), "elements have shape"),
         (lambda b: b.append(b), "contains itself"),
         (doubling, "limit"),
         (lambda b: Arg(ArgKind.SCALAR, "m", Mat), "dtype cannot be"),
