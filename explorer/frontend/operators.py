@@ -16,6 +16,7 @@ from explorer.language.matrix import as_matrix, operate
 from explorer.language.traced import Traced, describe
 
 Operator = tuple[str, Callable[[Any, Any], Any]]
+_LARGEST_CONSTANT = 100_000  # In bits or items.
 
 COMPARISONS: dict[type, Operator] = {
     ast.Lt: ("<", operator.lt),
@@ -43,6 +44,20 @@ _OPERATORS: dict[type, Operator] = {
 }
 
 
+def _check_size(symbol: str, left: Any, right: Any) -> None:
+    """Python cannot be interrupted while it builds one huge number or list, so refuse first."""
+    if symbol == "*" and isinstance(right, list | tuple | str):
+        left, right = right, left
+    if not isinstance(right, int):
+        return
+    if isinstance(left, int):
+        size = {"**": (abs(left).bit_length() - 1) * right, "<<": right}.get(symbol, 0)
+    else:
+        size = len(left) * right if symbol == "*" and isinstance(left, list | tuple | str) else 0
+    if size > _LARGEST_CONSTANT:
+        raise KernelTypeError(f"the result of this `{symbol}` is too large for a kernel to use")
+
+
 def binary(kind: ast.AST, left: Any, right: Any) -> Any:
     symbol, in_python = _OPERATORS[type(kind)]
     if symbol == "%" and isinstance(left, str) and values.is_run_time(right):
@@ -53,6 +68,7 @@ def binary(kind: ast.AST, left: Any, right: Any) -> Any:
         ):
             each._refuse()
     if not isinstance(left, Traced | Grid) and not isinstance(right, Traced | Grid):
+        _check_size(symbol, left, right)
         return in_python(left, right)
     if symbol != "@":
         return operate(symbol, left, right)

@@ -1,52 +1,17 @@
 """Errors, printing, magics and the stop button, in a real IPython kernel."""
 
-import os
 import re
 import textwrap
-from pathlib import Path
 
 import pytest
-from jupyter_client.manager import start_new_kernel
 
-import explorer
-
-PATIENCE = 120
-
-
-class Notebook:
-    def __init__(self):
-        path = str(Path(explorer.__file__).parents[1])
-        self.manager, self.client = start_new_kernel(
-            startup_timeout=PATIENCE, env=os.environ | {"PYTHONPATH": path}
-        )
-
-    def run(self, cell, stop_at=None):
-        """What a cell shows, without colours. Printing `stop_at` presses the stop button."""
-        shown = []
-
-        def collect(message):
-            content = message["content"]
-            shown.append(content.get("text", "") + "\n".join(content.get("traceback", ())))
-            shown.append(content.get("data", {}).get("text/plain", ""))
-            if stop_at and stop_at in content.get("text", ""):
-                self.manager.interrupt_kernel()
-
-        self.client.execute_interactive(
-            textwrap.dedent(cell).strip(),
-            output_hook=collect,
-            timeout=PATIENCE,
-            stop_on_error=False,
-        )
-        return re.sub(r"\x1b\[[\d;]*m", "", "".join(shown))
+from tests.notebook import ENDLESS, ENDLESS_SET_UP, Notebook, kernel_cell
 
 
 @pytest.fixture(scope="module")
 def notebook():
-    made = Notebook()
-    made.run("import explorer as ex, numpy as np")
-    yield made
-    made.client.stop_channels()
-    made.manager.shutdown_kernel(now=True)
+    with Notebook() as made:
+        yield made
 
 
 def test_an_error_underlines_the_culprit_and_gives_the_chain_of_calls(notebook):
@@ -73,23 +38,23 @@ def test_an_error_underlines_the_culprit_and_gives_the_chain_of_calls(notebook):
         help: valid indices are 0 to 3, 0 to 3""")
 
 
-def kernel(body, parameters=""):
-    return f"@ex.kernel\ndef k({parameters}):\n    {body}\nk()"
-
-
 # A cell, the line that must be shown, and words of the message.
 MISTAKES = {
-    "syntax": (kernel("f = lambda: 1"), "f = lambda: 1", "cannot use `lambda`"),
-    "name": (kernel("speed = 1; a = sped"), "a = sped", "did you mean `speed`"),
-    "attribute": (kernel("a = ex.sqr(2)"), "ex.sqr(2)", "did you mean `sqrt`"),
-    "type": (kernel("a = 1.5; b = a << 1"), "a << 1", "must be an integer"),
-    "decoration": (kernel("pass", "n"), "def k(n):", "needs an annotation"),
-    "argument": (kernel("pass", "n: int"), "k()", "missing a required argument"),
-    "Python's error": (kernel("a = [1][2]"), "[1][2]", "out of range"),
-    "unplaced": ("u = ex.field(int)\n" + kernel("u[0] = 1"), "u[0] = 1", "has not been placed"),
+    "syntax": (kernel_cell("f = lambda: 1"), "f = lambda: 1", "cannot use `lambda`"),
+    "name": (kernel_cell("speed = 1; a = sped"), "a = sped", "did you mean `speed`"),
+    "attribute": (kernel_cell("a = ex.sqr(2)"), "ex.sqr(2)", "did you mean `sqrt`"),
+    "type": (kernel_cell("a = 1.5; b = a << 1"), "a << 1", "must be an integer"),
+    "decoration": (kernel_cell("pass", "n"), "def k(n):", "needs an annotation"),
+    "argument": (kernel_cell("pass", "n: int"), "k()", "missing a required argument"),
+    "Python's error": (kernel_cell("a = [1][2]"), "[1][2]", "out of range"),
+    "unplaced": (
+        "u = ex.field(int)\n" + kernel_cell("u[0] = 1"),
+        "u[0] = 1",
+        "has not been placed",
+    ),
     "placed twice": ("t = ex.field(int, 2)\nex.root.place(t)", "root.place(t)", "already placed"),
     "zero extent": ("ex.root.dense(ex.i, 0)", "dense(ex.i, 0)", "at least 1"),
-    "indices": ("m = ex.field(int, 2)\n" + kernel("m[0, 0] = 1"), "m[0, 0] = 1", "has 1 axis"),
+    "indices": ("m = ex.field(int, 2)\n" + kernel_cell("m[0, 0] = 1"), "m[0, 0] = 1", "has 1 axis"),
     "indices in Python": ("m = ex.field(int, 2)\nm[0, 0]", "m[0, 0]", "has 1 axis"),
     "out of scope": ("ex.GUI('a')", "ex.GUI('a')", "leaves out"),
     "misspelt in Python": ("ex.feild(int)", "ex.feild(int)", "did you mean `field`"),
@@ -97,7 +62,7 @@ MISTAKES = {
     "member": ("ex.Struct(mass=1).mas", "(mass=1).mas", "did you mean `mass`"),
     "wrong call": ("ex.Vector.field(3)", "ex.Vector.field(3)", "dtype"),
     "no source": ("exec('@ex.kernel\\ndef k(): pass\\nk()')", "exec(", "cannot be found"),
-    "under a magic": ("%%time\n" + kernel("a = nowhere"), "a = nowhere", "is not defined"),
+    "under a magic": ("%%time\n" + kernel_cell("a = nowhere"), "a = nowhere", "is not defined"),
 }
 
 
@@ -106,13 +71,13 @@ def test_a_mistake_shows_the_users_line_and_none_of_ours(notebook, cell, line, w
     shown = notebook.run(cell)
     assert line in shown and words in shown, shown
     assert not re.search(r"explorer[/\\]\w+|IPython", shown), shown
-    assert notebook.run(kernel("print(6 * 7)")) == "42\n"
+    assert notebook.run(kernel_cell("print(6 * 7)")) == "42\n"
 
 
 @pytest.mark.parametrize("magic", ["%%time", "%%timeit -n1 -r1", "%%capture", "%%prun -q"])
 def test_kernels_can_be_defined_under_magics(notebook, magic):
     notebook.run("ex.init(); total = ex.field(int, ())")
-    cell = "@ex.func\ndef f(a):\n    return 2 * a\n" + kernel("total[None] += f(2)")
+    cell = "@ex.func\ndef f(a):\n    return 2 * a\n" + kernel_cell("total[None] += f(2)")
     notebook.run(f"{magic}\n{cell}")
     assert notebook.run("total[None]") == "4"
 
@@ -120,35 +85,14 @@ def test_kernels_can_be_defined_under_magics(notebook, magic):
 def test_a_parallel_loop_prints_into_the_cell(notebook):
     notebook.run("ex.init(cpu_max_num_threads=2)")
     body = "for i in range(10**7):\n        if i % 10**6 == 0: print(i // 10**6)"
-    assert sorted(notebook.run(kernel(body)).split()) == list("0123456789")
-
-
-SET_UP = """
-    x = ex.field(int, 64)
-    sparse = ex.field(int)
-    ex.root.pointer(ex.i, 64).bitmasked(ex.i, 64).place(sparse)
-    sparse[5] = 1
-    @ex.real_func
-    def fib(n: int) -> int:
-        return n if n < 2 else fib(n - 1) + fib(n - 2)
-"""
-ENDLESS = {
-    "while": "while x[0] == 0: x[1] += 1",
-    "empty while": "while True: pass",
-    "parallel": "for i, j in ex.ndrange(2**30, 2**30): x[j % 64] = x[i % 64] * 3 + 1",
-    "nested": "for i in range(2):\n  for j, k in ex.ndrange(2**30, 2**30): x[i] = x[k % 64] + j",
-    "one long iteration": "for i in range(64):\n  while i == 63: x[i] += 1",
-    "sparse": "for i in sparse:\n  while sparse[i]: x[0] += 1",
-    "recursion": "x[0] = fib(90)",
-    "printing": "for i in range(2**30): print(end='')",
-}
+    assert sorted(notebook.run(kernel_cell(body)).split()) == list("0123456789")
 
 
 @pytest.mark.parametrize("threads", [1, 2])
 @pytest.mark.parametrize("body", ENDLESS.values(), ids=ENDLESS)
 def test_the_stop_button_ends_any_kernel(notebook, body, threads):
-    notebook.run(f"ex.init(cpu_max_num_threads={threads})" + textwrap.dedent(SET_UP))
-    cell = kernel("print('running')\n" + textwrap.indent(body, "    "))
-    shown = notebook.run(cell, stop_at="running")
+    notebook.run(f"ex.init(cpu_max_num_threads={threads})\n{ENDLESS_SET_UP}")
+    cell = kernel_cell("print('running')\n" + textwrap.indent(body, "    "))
+    shown = notebook.run(cell, when_running=notebook.manager.interrupt_kernel)
     assert "KeyboardInterrupt" in shown and not re.search(r"explorer[/\\]\w+", shown), shown
-    assert notebook.run(kernel("print(sparse[5])")) == "1\n"
+    assert notebook.run(kernel_cell("print(sparse[5])")) == "1\n"
