@@ -106,9 +106,9 @@ def _example(parameter: Parameter, given: Any, what: str) -> Any:
         return np.broadcast_to(np.zeros((), given.dtype.numpy), given.shape)
     if given is not None:
         return given
-    if wanted.dtype is None or wanted.ndim is None:
+    if wanted.dtype is None or wanted.ndim is None or None in (wanted.element_shape or ()):
         raise ArgumentError(
-            f"{what} is an array whose dtype or ndim is not stated",
+            f"{what} is an array whose dtype, ndim or element shape is not stated",
             help="annotate it as in `ex.types.ndarray(ex.f32, ndim=2)`, "
             "or give an example array in `template_args`",
         )

@@ -131,9 +131,14 @@ def test_an_example_stands_for_an_array_that_is_not_annotated(tmp_path):
         for i in x:
             x[i] *= 2
 
+    @ex.kernel
+    def first(x: ex.types.ndarray(ex.f32, 1, element_dim=1)) -> ex.f32:
+        return x[0][0]
+
     module = ex.aot.Module()
-    with pytest.raises(ex.ArgumentError, match="dtype or ndim is not stated"):
-        module.add_kernel(double)
+    for vague in (double, first):
+        with pytest.raises(ex.ArgumentError, match="is not stated"):
+            module.add_kernel(vague)
     module.add_kernel(double, {"x": ex.Vector.ndarray(2, ex.i8, 1)}, name="vectors")
     module.add_kernel(double, {"x": ex.TensorSpec("x", "double", [3])}, name="Vectors")
     kernels = ex.aot.load(module.save(tmp_path)).kernels
