@@ -1,7 +1,8 @@
 """Photograph the workbench in a real JupyterLab. It needs Chromium and the `dev` extras.
 
-python -m assets.screenshots           remakes assets/workbench.png
-python -m assets.screenshots FOLDER    writes every pane, in both themes and at two widths
+python -m assets.screenshots                    remakes assets/workbench.png
+python -m assets.screenshots FOLDER [NAME ...]  writes the panes of each example, or of those named,
+                                                in both themes and at two widths
 """
 
 import itertools
@@ -28,13 +29,27 @@ def paint(radius: ex.f32):
 paint(9)
 ex.explore(paint, radius=9.0)
 """
-OTHERS = {
-    "particles": "import explorer as ex\nex.explore()",
-    "grid": 'bench = ex.explore("blocked grid")\nbench',
+SET_UP = """
+import explorer as ex
+
+grid = ex.explore("blocked grid")
+cube = ex.Vector.field(3, ex.f32, (8, 48, 64))
+wave = ex.field(ex.f32, 300)
+
+@ex.kernel
+def shade():
+    for i, j, k in cube:
+        cube[i, j, k] = [i / 8, j / 48, k / 64]
+    for i in wave:
+        wave[i] = ex.sin(i / 20) / (i - 150)
+"""
+EXAMPLES = {
+    "particles": "ex.explore()",
     "lists": 'ex.explore("dynamic lists")',
     "struct": 'ex.explore("shader struct")',
-    "inspect": "ex.inspect(bench.kernel)",
-    "watch": 'ex.watch(bench.fields["heat"], step=lambda: bench.kernel(0.2))',
+    "empty": 'ex.explore("empty tree")',
+    "inspect": "ex.inspect(grid.kernel)",
+    "watch": "ex.watch(cube, wave, step=shade)",
 }
 
 
@@ -44,35 +59,36 @@ def showcase(lab):
         bench.get_by_label("Field to locate").select_option("mass")
         bench.get_by_label("Index").fill("9, 21")
         bench.get_by_label("Index").press("Enter")
-        bench.get_by_role("tab", name="Types").click()
-        bench.get_by_role("tab", name="Layout").click()
         tab.settle()
         tab.page.evaluate("document.activeElement.blur()")
         tab.page.mouse.move(0, 0)
         bench.screenshot(path=PROJECT / "assets" / "workbench.png")
 
 
-def every_pane(lab, folder):
+def every_pane(lab, folder, names):
     folder.mkdir(parents=True, exist_ok=True)
-    with lab.notebook(*OTHERS.values(), height=1300) as tab:
-        for number, name in enumerate(OTHERS):
-            board = tab.board(number)
-            for run in board.locator('[data-act="step"]').all():
-                run.click()
-            areas = [each.get_by_role("tab").all() for each in board.get_by_role("tablist").all()]
-            for turn, tabs in enumerate(list(itertools.zip_longest(*areas)) or [()]):
-                for each in filter(None, tabs):
-                    each.click()
-                tab.settle()
-                for theme, width in itertools.product(("light", "dark"), (900, 1400)):
-                    tab.page.emulate_media(color_scheme=theme)
-                    tab.page.set_viewport_size({"width": width, "height": 1300})
-                    light = str(theme == "light").lower()
-                    tab.page.wait_for_selector(f"[data-jp-theme-light={light}]", state="attached")
-                    tab.page.wait_for_selector("#jupyterlab-splash", state="detached")
+    with lab.notebook(SET_UP, *(EXAMPLES[name] for name in names), height=1500) as tab:
+        boards = {name: tab.board(number) for number, name in enumerate(names)}
+        for run in tab.page.locator('[data-act="step"]').all():
+            run.click()
+        for theme in ("light", "dark"):
+            tab.page.emulate_media(color_scheme=theme)
+            is_light = str(theme == "light").lower()
+            tab.page.wait_for_selector(f"[data-jp-theme-light={is_light}]", state="attached")
+            tab.page.wait_for_selector("#jupyterlab-splash", state="detached")
+            for width, (name, board) in itertools.product((900, 1400), boards.items()):
+                tab.page.set_viewport_size({"width": width, "height": 1500})
+                areas = [a.get_by_role("tab").all() for a in board.get_by_role("tablist").all()]
+                for turn, tabs in enumerate(list(itertools.zip_longest(*areas)) or [()]):
+                    for each in filter(None, tabs):
+                        each.dispatch_event("click")
+                    tab.settle()
                     board.screenshot(path=folder / f"{name}{turn}-{theme}-{width}.png")
 
 
 if __name__ == "__main__":
     with running_lab() as lab:
-        every_pane(lab, Path(sys.argv[1])) if sys.argv[1:] else showcase(lab)
+        if sys.argv[1:]:
+            every_pane(lab, Path(sys.argv[1]), sys.argv[2:] or list(EXAMPLES))
+        else:
+            showcase(lab)

@@ -98,6 +98,15 @@ def origin_of(holder: Holder) -> Index:
     return holder.origin if isinstance(holder, Field) else (0,) * len(holder.shape)
 
 
+def scalar_names(holder: Holder) -> list[str]:
+    """The name of each scalar of an element, such as "v_0"."""
+    if isinstance(holder, Field):
+        return [leaf.name for leaf in holder._leaves]
+    if not holder.element_shape:
+        return [holder.name]
+    return [f"{holder.name}_{number}" for number in range(math.prod(holder.element_shape))]
+
+
 def read_window(
     holder: Holder, drawn: Sequence[int] | None = None, index: Index | None = None
 ) -> Window:
@@ -126,8 +135,7 @@ def read_window(
         columns = {leaf.name: _dense_values(leaf, key) for leaf in leaves}
     else:
         picked = np.array(holder._array[tuple(key)]).reshape(*map(len, ranges), width)
-        suffixes = [f"_{n}" for n in range(width)] if holder.element_shape else [""]
-        columns = {holder.name + suffix: picked[..., n] for n, suffix in enumerate(suffixes)}
+        columns = {name: picked[..., n] for n, name in enumerate(scalar_names(holder))}
     return Window(holder.name, letters, drawn, ranges, index, columns)
 
 

@@ -244,6 +244,6 @@ def _draw_piece(
             top += height
         if len(stripes) == 1:
             canvas.text(x + width / 2, y + BAND / 2, fitting(width, text, names), "on colour")
-        else:
+        elif width >= 16 + 8 * CHAR_WIDTH:
             labels = [f"{names}, interleaved", names] if "," in names else [names]
             canvas.badge(x + width / 2, y + BAND / 2, fitting(width - 16, *labels))

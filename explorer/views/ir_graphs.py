@@ -19,7 +19,7 @@ MAX_BOXES = 150
 MAX_BLOCK_LINES = 10
 _WIDEST = 46
 _PREAMBLE = f"""digraph {{
-graph [bgcolor="{PAPER}" nodesep=0.14 ranksep=0.2 pad=0.06 newrank=true];
+graph [bgcolor="{PAPER}" nodesep=0.14 ranksep=0.14 pad=0.06 newrank=true];
 node [shape=box style="rounded,filled" fontname=Courier fontsize=9 height=0.24 margin="0.08,0.04"
       color="{LINE}" fontcolor="{INK}" penwidth=0.8];
 edge [color="{LINE}" arrowsize=0.5 fontname=Helvetica fontsize=8 fontcolor="{MUTED_INK}"];
@@ -70,7 +70,11 @@ def data_flow_svg(program: Program, listings: Listings, folded: Collection[str] 
             if len(drawing.keys) >= MAX_BOXES:
                 left_out += 1 + sum(1 for _ in walk(*op.regions))
             else:
-                made.update(dict.fromkeys(op.results, compound(op) if op.regions else simple(op)))
+                # Unseen arrows keep the ops in the order in which they run.
+                previous = f"v{len(drawing.keys) - 1}"
+                box = compound(op) if op.regions else simple(op)
+                drawing.arrow(previous, box, "style=invis weight=8")
+                made.update(dict.fromkeys(op.results, box))
         uses(body.yields, head, "style=dashed constraint=false")
 
     def simple(op: Op) -> str:

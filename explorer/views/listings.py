@@ -25,8 +25,8 @@ _TOKENS = re.compile(
     r"|(?P<string>\"[^\"]*\"|(?<![\w%])'[^']*')"
     r"|(?P<name>[%@][\w.']+)"
     r"|(?P<number>(?<![\w.])[$#]?-?\d[\w.]*)"
-    r"|(?P<keyword>\b(?:def|define|kernel|func|parallel|for|in|if|elif|else|while|do|return|yield"
-    r"|chunks|with|and|or|not|break|continue|assert|br|ret|call|phi|check)\b)"
+    r"|(?P<keyword>(?<![\w.])(?:def|define|kernel|func|parallel|for|in|if|elif|else|while|do|return|yield"
+    r"|chunks|with|and|or|not|break|continue|assert|br|ret|call|phi|check)(?![\w.]))"
 )
 # Mid tones, which read on a light page and on a dark one.
 _INKS = {

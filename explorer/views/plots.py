@@ -24,7 +24,7 @@ NAN, INFINITE, CHANGED = "#ff2bd1", "#ff3b1f", "#e69f00"
 _RAMP = ((28, 22, 84), (44, 88, 150), (36, 150, 148), (120, 200, 104), (252, 238, 120))
 _SHADES = 250
 _NAN, _INFINITE, _INACTIVE, _CLEAR = range(_SHADES, _SHADES + 4)
-_GREY = (128, 128, 128, 56)
+_GREY = (150, 150, 150, 84)
 _COLOURS = np.array(
     [
         [*(np.interp(at, range(len(_RAMP)), channel) for channel in zip(*_RAMP, strict=True)), 255]
@@ -204,7 +204,10 @@ def grid_svg(
             f"M{plot.left + c * dx:.1f} {plot.top}v{height}" for c in range(0, columns, blocks[1])
         ]
         plot.path("".join(rules), "#9aa0a8", 0.6)
-    if changed is not None and 0 < np.count_nonzero(changed) < changed.size:
+    # When most cells have changed, marking them would only hide the picture.
+    if changed is not None and not 0 < np.count_nonzero(changed) <= changed.size // 2:
+        changed = None
+    if changed is not None:
         if min(dx, dy) >= 6:
             dots = [
                 f"M{plot.left + (c + 0.5) * dx:.1f} {plot.top + (r + 0.5) * dy:.1f}h0"
@@ -234,8 +237,8 @@ def grid_svg(
         plot.text(x + 15, plot.top + 5, number(high), "ink", "start")
         plot.text(x + 15, plot.top + bar - 5, number(low), "ink", "start")
         y += bar + 12
-    keys = _oddities(shown) | ({} if active is None else {"inactive": "#80808050"})
-    if changed is not None and 0 < np.count_nonzero(changed) < changed.size:
+    keys = _oddities(shown) | ({} if active is None else {"inactive": "#96969670"})
+    if changed is not None:
         keys["changed"] = CHANGED
     plot.keys(x, y, keys)
     return plot.to_svg(x + 92, max(height + 42, y + 18 * len(keys)))
@@ -296,7 +299,7 @@ def scatter_svg(series: Mapping[str, Array], side: int = 288) -> str:
         round(12 + CHAR_WIDTH * max(len(number(top)), len(number(bottom)), 5)), 6, side, side
     )
     known = np.isfinite(xs) & np.isfinite(ys)
-    size, radius = 2 * side, 6 if len(xs) <= 100 else 3 if len(xs) <= 5000 else 1
+    size, radius = 2 * side, 6 if len(xs) <= 100 else 4 if len(xs) <= 5000 else 1
     columns = (_fractions(xs[known], left, right) * (size - 1)).astype(int)
     rows = ((1 - _fractions(ys[known], bottom, top)) * (size - 1)).astype(int)
     centres = np.zeros((size + 2 * radius,) * 2, bool)

@@ -46,7 +46,9 @@ def styles(window: Window) -> list[str]:
             low, high = plots.limits(columns[0])
             is_colour = columns[0].dtype == np.uint8 or (low >= 0 and high <= 1.01)
             figures.insert(0 if is_colour else 1, IMAGE)
-        is_small = shape[0] <= 12 and shape[1] * len(columns) <= 12
+        is_small = shape[0] <= 12 and shape[1] * len(columns) <= (
+            12 if columns[0].dtype.kind == "f" else 16
+        )
         return [TABLE, *figures] if is_small else [*figures, TABLE]
     return [TABLE]
 

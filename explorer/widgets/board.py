@@ -216,6 +216,12 @@ class Board(anywidget.AnyWidget):
                 self.refresh()
                 self._answer()
 
+    def close(self) -> None:
+        """Remove the widget, and stop whatever it is running."""
+        if run := getattr(self, "running", None):
+            run.stop()
+        super().close()
+
     # Showing and saving
 
     def still(self) -> str:

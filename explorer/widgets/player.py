@@ -71,6 +71,12 @@ class Player(Board):
         self.playing &= run.error is None
         self.changed("values")
 
+    def update(self) -> None:
+        """Show the values as they are now, after a cell has changed them."""
+        with self._lock:
+            self.changed("fresh values", "values")
+            self.refresh()
+
     def halt(self) -> None:
         self.playing = False
         self.stop()

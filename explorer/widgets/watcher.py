@@ -12,13 +12,12 @@ from explorer.analysis import windows
 from explorer.analysis.windows import Holder
 from explorer.errors import ArgumentError
 from explorer.language.traced import describe
-from explorer.runtime import rebinding
 from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel
 from explorer.runtime.ndarrays import Ndarray
-from explorer.runtime.storage import Storage
 from explorer.views import to_html, to_text
 from explorer.widgets.model.arguments import as_ndarray
+from explorer.widgets.model.snapshots import Snapshot, reached_by
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes.values import ValuesPane
 from explorer.widgets.player import Player, Transport
@@ -32,8 +31,7 @@ class Watcher(Player):
     def __init__(self, holders: dict[str, Holder], step: Callable[[], Any] | None) -> None:
         super().__init__()
         self._holders, self._step = holders, step
-        self._first_trees: dict[Storage, Storage] = {}
-        self._first_arrays: list[tuple[Ndarray, Any]] = []
+        self._first: Snapshot | None = None
         panes: list[Pane[Any]] = [Transport(self)] if step else []
         for number, name in enumerate(holders):
             panes.append(ValuesPane(self, only=name, number=number))
@@ -50,22 +48,9 @@ class Watcher(Player):
         # The fields may be in different trees, whose sites' keys would clash.
         return f"p{list(self.scalars()).index(place)}" if place in self.scalars() else "array"
 
-    def update(self) -> None:
-        """Show the values as they are now, after a cell has changed them."""
-        with self._lock:
-            self.changed("before values", "values")
-            self.refresh()
-
     def changed(self, *topics: str) -> None:
-        if (
-            "before values" in topics
-            and self._step
-            and not (self._first_trees or self._first_arrays)
-        ):
-            storages = {leaf.storage for leaf in self.scalars().values() if leaf.storage}
-            self._first_trees = {each: rebinding.copy_of(each) for each in storages}
-            arrays = [each for each in self._holders.values() if isinstance(each, Ndarray)]
-            self._first_arrays = [(array, array.to_numpy()) for array in arrays]
+        if "before values" in topics and self._step and self._first is None:
+            self._first = Snapshot([*self._holders.values(), *reached_by(self._step)])
         super().changed(*topics)
 
     def call(self) -> Any:
@@ -73,11 +58,9 @@ class Watcher(Player):
         return self._step()
 
     def restore(self) -> None:
-        for storage, first in self._first_trees.items():
-            rebinding.refill(storage, [first])
-        for array, values in self._first_arrays:
-            array.from_numpy(values)
-        self._first_trees, self._first_arrays = {}, []
+        if self._first:
+            self._first.restore()
+        self._first = None
 
     def still(self) -> str:
         return "".join(map(to_html, self._holders.values()))

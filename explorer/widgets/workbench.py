@@ -198,12 +198,6 @@ class Workbench(Player):
         if self.experiment.revive():
             self.tree_changed()
 
-    def update(self) -> None:
-        """Show the values as they are now, after a cell has changed them."""
-        with self._lock:
-            self.changed("before values", "values")
-            self.refresh()
-
     def on_select(self, keys: Sequence[str] = (), **details: Any) -> None:
         """A click on a byte selects the element that it belongs to."""
         if "offset" in details and isinstance(shown := self.laid_out(), TreeLayout):

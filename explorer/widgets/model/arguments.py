@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ast
 import inspect
+import re
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,14 @@ def typed(text: str) -> Any:
         except (ValueError, SyntaxError, TypeError, MemoryError, RecursionError):
             pass
     raise ArgumentError(f"`{text[:40]}` is not a number", help="write 2.5, or [1, 2] for a vector")
+
+
+def typed_index(text: str) -> tuple[int, ...]:
+    """The index that a text such as "9, 3" or "[9 3]" spells."""
+    words = text.strip(" []()").replace(",", " ").replace("−", "-").split()
+    if not all(re.fullmatch(r"-?[0-9]{1,18}", word) for word in words):
+        raise ArgumentError(f"`{text[:40]}` is not an index", help="write whole numbers: 9, 3")
+    return tuple(map(int, words))
 
 
 def new_array(parameter: Parameter) -> Ndarray:

@@ -276,7 +276,8 @@ class Experiment:
             fixed = kernel._sorted(given, with_values=False).fixed
             translation = translate(kernel, kernel.parameters, fixed)
             for target in translation.targets:
-                if any(at.storage is not self.storage for at in target._placements(False)):
+                homes = [at.storage for at in target._placements(freeze=False)]
+                if any(home is None or home is not self.storage for home in homes):
                     raise RunError(
                         f"`{kernel.name}` uses `{target.name}`, which is not in this tree",
                         help="add it in the tree editor, or use it by a variable of its own",
@@ -296,7 +297,7 @@ class Experiment:
         given = {p.name: self.argument(p) for p in self.parameters()}
         for name, kind, type in self.parameters():
             given[name] = arguments.as_given(given[name], type) if kind == "value" else given[name]
-        return partial(function, **given)
+        return partial(function, *given.values())
 
 
 _GONE = object()  # Stands for a field that has been removed from the tree.

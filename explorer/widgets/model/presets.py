@@ -78,15 +78,12 @@ def _blocked_grid() -> Start:
     text = """
     @ex.kernel
     def spread(rate: ex.f32):
-        n, m = ex.static(heat.shape)
-        for i, j in ex.ndrange(
-            (1, n - 1), (1, m - 1)
-        ):
-            flow[i, j] = (
-                heat[i - 1, j] + heat[i + 1, j]
-                + heat[i, j - 1] + heat[i, j + 1]
-                - 4 * heat[i, j]
-            )
+        rows = ex.static((1, heat.shape[0] - 1))
+        cols = ex.static((1, heat.shape[1] - 1))
+        for i, j in ex.ndrange(rows, cols):
+            a = heat[i - 1, j] + heat[i + 1, j]
+            b = heat[i, j - 1] + heat[i, j + 1]
+            flow[i, j] = a + b - 4 * heat[i, j]
         for i, j in heat:
             heat[i, j] += rate * flow[i, j]
     """

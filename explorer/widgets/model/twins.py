@@ -10,6 +10,7 @@ import contextlib
 import copy
 import textwrap
 from collections.abc import Callable, Iterator
+from functools import partial
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -89,6 +90,8 @@ class Twins:
             return self.swap(value)
         if isinstance(value, MethodType):
             return MethodType(self(value.__func__), self(value.__self__))
+        if isinstance(value, partial):
+            return partial(self(value.func), *self(value.args), **self(value.keywords))
         if isinstance(value, Marked) and not is_our_file(value.function.__code__.co_filename):
             return self._function(value)
         if isinstance(value, FunctionType):

@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import re
 from typing import TYPE_CHECKING
 
-from explorer.errors import ArgumentError
 from explorer.views.markup import escape
 from explorer.widgets import controls
 from explorer.widgets.board import Selection
+from explorer.widgets.model.arguments import typed_index
 from explorer.widgets.pane import Pane
 
 if TYPE_CHECKING:
@@ -76,7 +75,4 @@ class AddressPane(Pane["Workbench"]):
         )
 
     def on_index(self, value: str) -> None:
-        words = value.strip(" []()").replace(",", " ").split()
-        if not all(re.fullmatch(r"-?[0-9]{1,18}", word) for word in words):
-            raise ArgumentError(f"`{value[:40]}` is not an index", help="write whole numbers: 9, 3")
-        self._choose(self._element()[0], tuple(map(int, words)))
+        self._choose(self._element()[0], typed_index(value))

@@ -112,14 +112,20 @@ class PassesPane(CompilerPane):
         first, *stages = compilation.stages
         rows = listings.ir(first.program)
         add(first.name, first.summary, rows)
-        for stage in stages:
+        for position, stage in enumerate(stages):
             before, rows = rows, listings.ir(stage.program) if stage.changed else rows
             if stage.changed or self.shows_unchanged or not stage.enabled:
                 label = f"Run {stage.name}"
                 box = controls.checkbox("", "enable", stage.enabled, label, name=stage.name)
                 state = "" if stage.changed else "No change. " if stage.enabled else "Off. "
                 shown = difference(before, rows)
-                add(stage.name, state + stage.summary, shown, "" if stage.required else box)
+                add(
+                    stage.name,
+                    state + stage.summary,
+                    shown,
+                    "" if stage.required else box,
+                    str(position),
+                )
         if self.shows_llvm:
             dumps = [(name, listings.machine(lines)) for name, lines in compilation.llvm_passes]
             add("to LLVM", "The module as LLVM reads it.", dumps[0][1])
@@ -160,19 +166,21 @@ class PassesPane(CompilerPane):
 class GraphsPane(CompilerPane, Folding[Any]):
     name, title = "graphs", "Graphs"
 
-    stage = "front end"
+    stage = ""
 
     def about(self, compilation: Compilation) -> str:
         listings = Listings(compilation)
-        stages = {stage.name: stage for stage in compilation.stages if stage.changed}
-        stage = stages.get(self.stage, compilation.stages[0])
+        changed = [stage for stage in compilation.stages if stage.changed]
+        stages = {f"{number}. {stage.name}": stage for number, stage in enumerate(changed, 1)}
+        chosen = self.stage if self.stage in stages else next(iter(stages))
+        stage = stages[chosen]
         graphs = {
             "IR graph": ir_graphs.data_flow_svg(stage.program, listings, self.folded),
             "Control-flow graph": ir_graphs.control_flow_svg(listings, self.folded),
         }
         details = [
-            controls.labelled("after", controls.select("Stage", "stage", list(stages), stage.name)),
-            controls.quiet("of the LLVM, less failed checks"),
+            controls.labelled("after", controls.select("Stage", "stage", list(stages), chosen)),
+            controls.quiet("of the LLVM"),
         ]
         columns = [
             f'<div class="ex-column"><header>{controls.bar(f"<b>{title}</b>", detail)}</header>'

@@ -7,7 +7,10 @@ import re
 from typing import TYPE_CHECKING
 
 from explorer.errors import counted
-from explorer.layouts import BaseLayout, TreeLayout, diff
+from explorer.layouts import BaseLayout, Location, TreeLayout, diff
+from explorer.layouts.addresses import Allocation, indexed
+from explorer.layouts.regions import Span
+from explorer.layouts.rows import CACHE_LINE
 from explorer.trees import Site
 from explorer.views import byte_maps, layout_views, markup
 from explorer.views.diff_views import diff_table
@@ -17,8 +20,6 @@ from explorer.widgets.pane import Pane
 
 if TYPE_CHECKING:
     from explorer.widgets.workbench import Workbench  # noqa: F401
-
-_AROUND = 64
 
 
 class LayoutPane(Pane["Workbench"]):
@@ -35,13 +36,15 @@ class LayoutPane(Pane["Workbench"]):
         layout, palette = self.board.laid_out(), self.board.palette
         if not layout.size and not self.board.shows_struct:
             return controls.empty("The bytes appear here once the tree has a field.")
+        above, below = self._figures(layout, palette)
         html = controls.scrolling(
             markup.heading(layout_views.title(layout), layout_views.totals(layout)),
             markup.warnings(layout.warnings),
             self._against_pinned(layout),
-            *self._figures(layout, palette),
+            *above,
             layout_views.layout_table(layout, palette).to_html(),
             *map(markup.caption, layout_views.notes(layout)),
+            *below,
         )
         if self.board.shows_struct:
             return html
@@ -63,35 +66,92 @@ class LayoutPane(Pane["Workbench"]):
         table = diff_table(diff(*both), ["now", "pinned"], palette).to_html()
         return f'<div class="ex-pinned">{controls.figure(bands, "comparison")}{table}</div>'
 
-    def _figures(self, layout: BaseLayout, palette: Palette) -> list[str]:
+    def _figures(self, layout: BaseLayout, palette: Palette) -> tuple[list[str], list[str]]:
+        """The maps that go above the table, and those that go below it."""
+        whole = [
+            _figure(svg, text)
+            for text, svg in layout_views.figures(layout, palette)
+            if not text.startswith("The first")
+        ]
+        if not isinstance(layout, TreeLayout):
+            return whole, []
         _, place, at = self.board.selection
-        chosen, home = "", ""
-        figures = list(layout_views.figures(layout, palette))
-        found = None
-        if isinstance(layout, TreeLayout) and place in layout.tree.places and at is not None:
-            found = layout.locate(place, at)
-            chosen = f'data-k="{layout.tree.places[place].key}" data-offset="{found.offset}"'
-            home = found.block.site.key if found.block else ""
+        found = layout.locate(place, at) if place in layout.tree.places and at is not None else None
+        blocks = [
+            Allocation(site, (0,) * len(site.path))
+            for site in layout.tree.sites
+            if site.key in layout.blocks and any(each.kind != "pointer" for each in site.children)
+        ]
+        if found and found.block:
+            blocks = [found.block, *(each for each in blocks if each.site is not found.block.site)]
+        if blocks:
+            # The values are in the blocks. The root's buffer may hold only their addresses.
+            above = [
+                _block_figure(
+                    _Block(layout, each), palette, found if found and found.block == each else None
+                )
+                for each in blocks[: layout_views.MAX_BLOCKS]
+            ]
+            below = [markup.caption("The root's buffer"), *whole]
+        else:
+            # A band of one branch says little, so it gives way to the table.
+            skip = len(whole) > 1 and len(layout.tree.root.children) == 1
+            above, below = whole[skip:], whole[:skip]
+        if found and not found.block:
+            if blocks or not any(_box_of(found) in each for each in above):
+                caption = f"The cache line of `{indexed(place, found.index)}`"
+                line = _figure(_cache_line(layout, found, palette), caption)
+                return [_marked(line, found), *above], below
+            above = [_marked(each, found) for each in above]
+        return above, below
 
-        parts, blocks = [], iter(layout.blocks if isinstance(layout, TreeLayout) else ())
-        is_marked = False
-        for text, svg in figures:
-            block, cells = next(blocks, "") if text.startswith("The first") else "", None
-            if found and found.block and block == home:
-                # Every block has one shape, so this picture serves for the chosen element's.
-                text = f"The block that holds {place}{list(at or ())}"
-                cells = json.dumps(found.block.cells)
-            if chosen and block == home and chosen in svg:
-                svg, is_marked = svg.replace(chosen, f'{chosen} class="ex-chosen"'), True
-            figure = controls.figure(svg, "byte map", block=block or None, cells=cells)
-            parts.append(f"<div>{markup.caption(text) if text else ''}{figure}</div>")
-        if found and not found.block and not is_marked:
-            start = found.offset - found.offset % _AROUND
-            svg = byte_maps.byte_map_svg(layout, start, min(start + _AROUND, layout.size), palette)
-            svg = svg.replace(chosen, f'{chosen} class="ex-chosen"')
-            caption = markup.caption(f"The cache line of {place}{list(at or ())}")
-            parts.insert(0, f"<div>{caption}{controls.figure(svg, 'cache line')}</div>")
-        return parts
+
+class _Block(BaseLayout):
+    """One block or chunk as a layout by itself, so that its maps name its own elements."""
+
+    def __init__(self, layout: TreeLayout, allocation: Allocation) -> None:
+        self.layout, self.allocation = layout, allocation
+        self.region = layout.blocks[allocation.site.key]
+
+    @property
+    def size(self) -> int:
+        return self.region.length // 8
+
+    def identify(self, span: Span) -> tuple[str, tuple[int, ...], str]:
+        if span.region.kind != "field":
+            return span.region.label, (), span.region.label or "padding"
+        found = self.layout.at(*divmod(span.start, 8), self.allocation)
+        return found.name, found.index, found.text
+
+
+def _figure(svg: str, caption: str = "", **data: str) -> str:
+    above = markup.caption(caption) if caption else ""
+    return f"<div>{above}{controls.figure(svg, 'byte map', False, **data)}</div>"
+
+
+def _box_of(found: Location) -> str:
+    return f'data-k="{found.steps[-1].site.key}" data-offset="{found.offset}"'
+
+
+def _marked(html: str, found: Location) -> str:
+    return html.replace(_box_of(found), f'{_box_of(found)} class="ex-chosen"')
+
+
+def _cache_line(layout: BaseLayout, found: Location, palette: Palette) -> str:
+    start = found.cache_line * CACHE_LINE
+    return byte_maps.byte_map_svg(layout, start, min(start + CACHE_LINE, layout.size), palette)
+
+
+def _block_figure(block: _Block, palette: Palette, found: Location | None) -> str:
+    site, cells = block.allocation
+    svg, caption = (
+        byte_maps.summary_svg(block, palette),
+        f"The first {block.region.label} of `{site.label}`",
+    )
+    if found:
+        svg = _marked(svg if _box_of(found) in svg else _cache_line(block, found, palette), found)
+        caption = f"In the {block.region.label} that holds `{indexed(found.field, found.index)}`"
+    return _figure(svg, caption, block=site.key, cells=json.dumps(cells))
 
 
 def _site_key(root: Site, members: str) -> str:

@@ -9,7 +9,7 @@ import numpy as np
 
 from explorer.analysis import raw_memory, windows
 from explorer.analysis.windows import Holder, Index, Window
-from explorer.layouts.addresses import indexed
+from explorer.runtime.elements import checked_index
 from explorer.runtime.fields import Field, ScalarField
 from explorer.views import field_views, markup, plots, value_views
 from explorer.views.palette import BOOKKEEPING, Palette
@@ -73,10 +73,11 @@ class ValuesPane(Pane["Player"]):
             self._element = selection[1:]
             self.board.redraw(self)
         for name, holder in self.board.holders.items():
-            places = [leaf.name for leaf in holder._leaves] if isinstance(holder, Field) else []
-            if self.only in ("", name) and any(
+            places = windows.scalar_names(holder)
+            is_keyed = isinstance(holder, Field) and any(
                 self.board.key_of(p) in selection.keys for p in places
-            ):
+            )
+            if self.only in ("", name) and (is_keyed or selection.place in places):
                 if name != self._name():
                     self._show(name)
                 if selection.at is not None and len(selection.at) > 2:
@@ -194,15 +195,36 @@ class ValuesPane(Pane["Player"]):
                 parts.append(controls.labelled(f"{letters[axis]} = {at}", slider))
         return "".join(parts)
 
-    def _entry(self, holder: Holder, window: Window) -> str:
+    def _element_in(self, holder: Holder, window: Window) -> tuple[str, Index]:
+        """The selected scalar if it is this field's, or else the first on show."""
         _, place, at = self.board.selection
-        if place not in window.columns or at is None or len(at) != len(holder.shape):
-            return controls.quiet("Click a value to edit it.")
-        value = window.columns[place].dtype.type(_read(holder, window, place, at))
+        if place in window.columns and at is not None and len(at) == len(holder.shape):
+            return place, at
+        place = self.component if self.component in window.columns else next(iter(window.columns))
+        return place, window.index_at((0,) * len(window.drawn))
+
+    def _entry(self, holder: Holder, window: Window) -> str:
+        place, at = self._element_in(holder, window)
+        position = window.position_of(at)
+        if position is not None and all(along.step == 1 for along in window.ranges):
+            value = window.columns[place][position]
+        else:
+            value = window.columns[place].dtype.type(_read(holder, window, place, at))
         shown = int(value) if isinstance(value, np.bool_) else value
-        return controls.labelled(
-            f"{indexed(place, at)} =", controls.text_box("Value", "write", shown, 8)
+        index = controls.text_box("Element to edit", "element", ", ".join(map(str, at)), 2)
+        name = markup.code(markup.shortened(place, 24))
+        return (
+            f'<span class="ex-ask">{name}[{index if at else ""}] = '
+            f"{controls.text_box('Value', 'write', shown, 8)}</span>"
         )
+
+    def on_element(self, value: str) -> None:
+        holder = self.board.holders[self._name()]
+        place, _ = self._element_in(holder, self._window(self._name()))
+        at = checked_index(
+            place, arguments.typed_index(value), holder.shape, windows.origin_of(holder)
+        )
+        self.board.on_select(element=place, index=at)
 
     def on_field(self, value: str) -> None:
         self._show(value)
@@ -223,12 +245,8 @@ class ValuesPane(Pane["Player"]):
         self.through, self._seen = tuple(through), {}
 
     def on_write(self, value: str) -> None:
-        name, (_, place, at) = self._name(), self.board.selection
-        holder, window, number = (
-            self.board.holders[name],
-            self._window(name),
-            arguments.typed(value),
-        )
+        holder, window = self.board.holders[self._name()], self._window(self._name())
+        (place, at), number = self._element_in(holder, window), arguments.typed(value)
         self.board.changed("before values")
         position = list(window.columns).index(place)
         if isinstance(holder, Field):

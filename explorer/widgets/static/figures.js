@@ -1,8 +1,9 @@
 // Zooming, panning and saving figures.
 
-const SMALLEST_FIT = 0.62;
+const SMALLEST_FIT = 0.58;
 const LARGEST_FIT = 1.1;
 const zooms = new WeakMap();
+const centred = new WeakSet();
 
 export function download(name, type, text) {
   const link = document.createElement("a");
@@ -31,11 +32,19 @@ function wholeFit(port) {
 }
 
 // Until it is zoomed by hand, a graph fits its pane, or scrolls rather than become unreadable.
-const scaleOf = (port) => zooms.get(port) ?? Math.max(wholeFit(port), SMALLEST_FIT);
+function scaleOf(port) {
+  const across = (port.offsetWidth - 24) / naturalSize(port)[0];
+  const fit = wholeFit(port) >= SMALLEST_FIT ? wholeFit(port) : Math.min(across, 0.9);
+  return zooms.get(port) ?? Math.max(fit, SMALLEST_FIT);
+}
 
 export function sizeGraphs(root) {
   for (const port of root.querySelectorAll(".ex-graph > .ex-view-port")) {
-    if (port.offsetWidth) resize(port);
+    if (!port.offsetWidth) continue;
+    resize(port);
+    // A graph that is too wide opens on its middle, where its top is likely to be.
+    if (!centred.has(port)) port.scrollLeft = (port.scrollWidth - port.clientWidth) / 2;
+    centred.add(port);
   }
 }
 

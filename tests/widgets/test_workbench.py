@@ -1,0 +1,372 @@
+import gc
+import json
+import random
+import re
+import threading
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import explorer as ex
+from explorer.widgets.model.presets import PRESETS
+
+SAMPLES = Path(__file__).resolve().parents[2] / "assets" / "samples"
+
+
+def do(board, pane, action, **arguments):
+    """Act as the browser would, wait for any run, and give what the pane complains of."""
+    board.act(pane, action, **arguments)
+    if run := board.running:
+        assert run.finished.wait(60)
+        board.stop()
+    return complaint(board, pane) if pane else ""
+
+
+def complaint(board, pane):
+    return " ".join(re.findall(r'role="alert">(.*?)</div>', board.html_of(pane)))
+
+
+def complaints(board):
+    found = {n: complaint(board, n) for n, pane in board.panes.items() if pane.applies()}
+    return {name: text for name, text in found.items() if text}
+
+
+@pytest.mark.parametrize("name", PRESETS)
+def test_every_preset_runs_and_draws_every_pane(name):
+    bench = ex.explore(name)
+    if bench.kernel:
+        before = [field.to_numpy() for field in bench.fields.values()]
+        do(bench, "kernel", "step")
+        assert any(
+            (f.to_numpy() != b).any() for f, b in zip(bench.fields.values(), before, strict=True)
+        )
+    assert complaints(bench) == {}
+    for svg in re.findall(r"<svg.*?</svg>", "".join(map(bench.html_of, bench.panes))):
+        ElementTree.fromstring(svg)
+
+
+SCALE = None
+
+
+@ex.func
+def scaled(i):
+    return SCALE[i] * 2
+
+
+def test_the_users_data_is_never_changed(monkeypatch):
+    x, array = ex.field(ex.f32, 4), np.ones(4, np.float32)
+    monkeypatch.setitem(globals(), "SCALE", ex.field(ex.f32, 4, name="scale"))
+    SCALE.from_numpy(np.arange(4))
+    listed = [x]
+
+    @ex.kernel
+    def mix(extra: ex.types.ndarray(), by: ex.f32):
+        for i in x:
+            listed[0][i] += scaled(i) + by * extra[i]
+            SCALE[i] = -1
+            extra[i] = 7
+
+    bench = ex.explore(mix, extra=array, by=10)
+    assert do(bench, "kernel", "step") == ""
+    assert bench.fields["x"].to_numpy().tolist() == [10, 12, 14, 16]
+    assert (x.to_numpy() == 0).all() and SCALE[3] == 3 and (array == 1).all()
+    do(bench, "structure", "arrange", how="AoS")
+    do(bench, "kernel", "reset")
+    do(bench, "kernel", "step")
+    assert bench.fields["x"].to_numpy().tolist() == [10, 12, 14, 16]
+
+
+def test_a_method_runs_on_a_copy_of_its_object():
+    @ex.data_oriented
+    class Counter:
+        def __init__(self):
+            self.count = ex.field(ex.i32, 2, name="count")
+
+        @ex.kernel
+        def bump(self):
+            for i in self.count:
+                self.count[i] += 1
+
+    counter = Counter()
+    bench = ex.explore(counter.bump)
+    assert do(bench, "kernel", "step") == ""
+    assert (bench.fields["count"][1], counter.count[1]) == (1, 0)
+
+
+def test_a_python_step_brings_its_kernels():
+    x = ex.field(ex.i32, ())
+
+    @ex.kernel
+    def add(n: ex.i32):
+        x[None] += n
+
+    def twice():
+        add(2)
+        add(3)
+
+    bench = ex.explore(twice)
+    do(bench, "kernel", "step")
+    assert (bench.fields["x"][None], x[None], bench.kernel.name) == (5, 0, "add")
+
+
+def test_a_field_that_cannot_be_copied_is_refused_not_written():
+    class Holder:
+        x = ex.field(ex.f32, 4)
+
+    @ex.kernel
+    def clobber():
+        Holder.x[0] = 1
+
+    assert "not in this tree" in do(ex.explore(clobber), "kernel", "step")
+    assert Holder.x[0] == 0
+
+
+def test_opening_freezes_nothing_and_takes_only_the_branches_asked_for():
+    x, other, later = ex.field(ex.f32), ex.field(ex.f32, 3), ex.field(ex.f32)
+    node = ex.root.dense(ex.i, 4).place(x)
+    assert list(ex.explore(x).fields) == ["x"]
+    node.place(later)
+    other[0] = 1
+    assert list(ex.explore(x).fields) == ["x", "later"]
+    assert ex.explore(ex.root).fields["other"][0] == 1
+
+
+def test_values_carry_over_and_undo_brings_back_what_was_cut():
+    x = ex.field(ex.f32, (4, 6))
+    values = np.arange(24, dtype=np.float32).reshape(4, 6)
+    x.from_numpy(values)
+    bench = ex.explore(x)
+    for how in ("Transposed", "Blocked"):
+        assert do(bench, "structure", "arrange", how=how) == ""
+        assert np.array_equal(bench.fields["x"].to_numpy(), values)
+        do(bench, "toolbar", "undo")
+    do(bench, "structure", "node", path=[0], part="extents", value="2 x 8")
+    assert np.array_equal(bench.fields["x"].to_numpy(), np.pad(values[:2], ((0, 0), (0, 2))))
+    do(bench, "structure", "node", path=[0], part="kind", value="bitmasked")
+    assert len(bench.fields["x"].active_indices()) == 11
+    do(bench, "toolbar", "undo")
+    do(bench, "toolbar", "undo")
+    assert np.array_equal(bench.fields["x"].to_numpy(), values)
+    do(bench, "toolbar", "redo")
+    assert bench.fields["x"].shape == (2, 8)
+
+
+@pytest.mark.parametrize(
+    ("action", "path", "part", "value", "cause"),
+    [
+        ("node", [0], "extents", "0", "extent 0"),
+        ("node", [0], "extents", "lots", "not whole numbers"),
+        ("node", [0], "extents", "99999999999", "too large"),
+        ("node", [0], "extents", "1000000", "are available"),
+        ("node", [0], "axes", "ii", "appears twice"),
+        ("node", [0], "kind", "dynamic", "exactly one axis"),
+        ("field", [0, 0, 0], "name", "flow", "already a field"),
+        ("field", [0, 0, 0], "name", "<b>for", "&lt;b&gt;for"),
+    ],
+)
+def test_a_bad_edit_is_explained_and_changes_nothing(action, path, part, value, cause):
+    bench = ex.explore("blocked grid")
+    tree, view = bench.tree, bench.html_of("layout")
+    assert cause in do(bench, "structure", action, path=path, part=part, value=value)
+    assert (bench.tree, bench.html_of("layout"), bench.experiment.past) == (tree, view, [])
+
+
+def test_renaming_a_field_renames_it_in_the_kernel():
+    bench = ex.explore("array of structures")
+    first = bench.fields["pos"].to_numpy()
+    do(bench, "structure", "field", path=[0, 1], part="name", value="where")
+    assert do(bench, "kernel", "step") == "" and "pos" not in bench.experiment.text
+    do(bench, "toolbar", "undo")
+    do(bench, "kernel", "reset")
+    assert np.array_equal(bench.fields["pos"].to_numpy(), first)
+    assert do(bench, "kernel", "step") == ""
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_random_edits_never_break_a_pane_and_all_undo(seed):
+    rng, bench = random.Random(seed), ex.explore("array of structures")
+    start = bench.tree
+    for _ in range(25):
+        row = rng.choice(bench.rows())
+        do(bench, "", "select", keys=row.keys)
+        path, is_field = list(row.path), row.node.kind == "place"
+        action, arguments = rng.choice(
+            [
+                *((name, {}) for name in ("add_node", "add_field", "add_field", "wrap", "remove")),
+                ("nudge", {"direction": rng.choice(["up", "down", "in", "out"])}),
+                ("drop", {"path": path, "onto": list(rng.choice(bench.rows()).path)}),
+                ("arrange", {"how": rng.choice(["AoS", "SoA", "Blocked", "Transposed", "Repack"])}),
+                ("field", {"path": path, "part": "element", "value": rng.choice(["", "3", "2x2"])})
+                if is_field
+                else ("node", {"path": path or [0], "part": "extents", "value": "4"}),
+            ]
+        )
+        names = set(bench.tree.places)
+        assert "Error:" not in do(bench, "structure", action, **arguments)
+        if action in ("nudge", "drop", "wrap", "arrange"):
+            assert set(bench.tree.places) == names
+        assert [complaint(bench, pane) for pane in ("layout", "address", "values")] == [""] * 3
+    while bench.experiment.past:
+        do(bench, "toolbar", "undo")
+    assert bench.tree == start
+
+
+def test_the_copied_python_rebuilds_the_experiment():
+    bench = ex.explore("blocked grid")
+    do(bench, "structure", "arrange", how="SoA")
+    names = {}
+    ex.language.source.run_text(bench.to_python(), names)
+    names["spread"](0.1)
+    assert ex.Tree.of(names["heat"]) == bench.tree
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("hits[0, 0] = = 1", "SyntaxError"),
+        ("hit[0, 0] = 1", "`?hit"),
+        ("hits[n, 99 * n] = 1", "bounds"),
+    ],
+)
+def test_a_mistake_is_marked_at_its_line(body, cause):
+    bench = ex.explore("bitmasked")
+    text = f"@ex.kernel\ndef k(n: ex.i32):\n    pass\n    {body}\n"
+    assert re.search(cause, do(bench, "kernel", "submit", value=text))
+    assert 'data-error="4"' in bench.html_of("kernel")
+    assert do(bench, "kernel", "submit", value=text.replace(body, "print('n is', n)")) == ""
+    assert "n is 1" in bench.html_of("kernel") and "data-error" not in bench.html_of("kernel")
+
+
+def test_each_kind_of_parameter_gets_a_control():
+    bench = ex.explore("blocked grid")
+    text = (
+        "@ex.kernel\ndef k(f: ex.template(), v: ex.math.vec2, on: bool, n: ex.u8,"
+        " a: ex.types.ndarray(ex.f32, 1)):\n    f[0, 0] = v.y + on + n + a[3]\n"
+    )
+    do(bench, "kernel", "text", value=text)
+    do(bench, "kernel", "choose", name="f", value="flow")
+    do(bench, "kernel", "argument", name="v", value="1, 20")
+    do(bench, "kernel", "argument", name="on", value=False)
+    do(bench, "kernel", "argument", name="n", value="100")
+    assert do(bench, "kernel", "argument", name="n", value="300") != ""
+    assert do(bench, "kernel", "step") == "" and bench.fields["flow"][0, 0] == 123
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["@ex.kernel\ndef k(n: ex.i32):\n    while n:\n        pass\n", "while True:\n    pass\n"],
+)
+def test_a_runaway_can_be_stopped(text):
+    bench = ex.explore("bitmasked")
+    bench.act("kernel", "submit", value=text)
+    run = bench.running
+    assert 'aria-label="Stop"' in bench.html_of("kernel")
+    bench.act("kernel", "stop")
+    assert run.finished.wait(60) and isinstance(run.error, KeyboardInterrupt)
+    bench.stop()
+    assert "Stopped" in complaint(bench, "kernel")
+
+
+def test_a_slow_step_reports_when_it_is_done():
+    x, may_end = ex.field(ex.i32, ()), threading.Event()
+    watcher = ex.watch(x, step=lambda: may_end.wait(60) and x.fill(42))
+    watcher.act("transport", "step")
+    run = watcher.running
+    may_end.set()
+    run._thread.join(60)
+    assert ">42<" in watcher._pane_values0["html"]
+
+
+def test_a_click_on_a_byte_selects_its_element():
+    bench = ex.explore("pointer grid")
+    do(bench, "address", "index", value="9, 3")
+    html = bench.html_of("layout")
+    assert re.search(r'class="ex-chosen"><title>mass\[9, 3\]', html)
+    block, cells = re.search(r'data-block="(\w+)" data-cells="(.*?)"', html).groups()
+    do(bench, "", "select", keys=["n3"], offset=0, block=block, cells=json.loads(cells))
+    assert bench.selection.at == (8, 0)
+    assert "out of bounds" in do(bench, "address", "index", value="16 0")
+
+
+def test_rules_for_types_link_to_the_same_nodes():
+    bench = ex.explore("array of structures")
+    do(bench, "toolbar", "rules", value="std430")
+    key = bench.tree.places["vel_1"].key
+    assert re.search(f'<tr data-k="{key}".*?</span>vel_1<', bench.html_of("layout"))
+
+
+def test_switching_a_pass_off_changes_what_runs():
+    bench = ex.explore("blocked grid")
+    whole = bench.html_of("code")
+    do(bench, "passes", "enable", name="simplify_indices", value=False)
+    assert bench.html_of("code") != whole and do(bench, "kernel", "step") == ""
+    assert "simplify_indices" not in [step.name for step in bench.kernel.passes]
+
+
+def test_graphs_fold():
+    bench = ex.explore("blocked grid")
+    for pane, hidden in (("tree", "flow"), ("graphs", "heat[")):
+        assert hidden in bench.html_of(pane)
+        for key in re.findall(r'(fold:[^" ]*)"', bench.html_of(pane)):
+            do(bench, pane, "fold", key=key)
+        assert hidden not in bench.html_of(pane) and "folded" in bench.html_of(pane)
+
+
+@pytest.mark.parametrize("suffix", ["glsl", "wgsl", "hlsl"])
+def test_a_shader_file_opens_and_bad_text_keeps_the_last_view(suffix):
+    bench = ex.explore(SAMPLES / f"lights.{suffix}")
+    view = bench.html_of("layout")
+    assert "intensity" in view and complaints(bench) == {}
+    assert do(bench, "structure", "submit", value="\n\nstruct {{") != ""
+    assert bench.html_of("layout") == view and "struct {{" in bench.html_of("structure")
+
+
+def test_a_type_opens_as_text_that_reads_back():
+    bench = ex.explore(ex.types.struct(tag=ex.u8, at=ex.types.vector(3, ex.f64)))
+    size = bench.laid_out().size
+    assert do(bench, "structure", "submit", value=bench.shader.text.replace("f64", "f32")) == ""
+    assert (size, bench.laid_out().size) == (32, 16)
+
+
+def test_switching_presets_loses_nothing():
+    x = ex.field(ex.f32, 4)
+    bench = ex.explore(x)
+    do(bench, "values", "write", value="5")
+    do(bench, "toolbar", "preset", value="shader struct")
+    do(bench, "toolbar", "preset", value="")
+    assert bench.fields["x"][0] == 5
+
+
+def test_it_survives_init():
+    bench = ex.explore("blocked grid")
+    ex.init()
+    assert do(bench, "kernel", "step") == "" and complaints(bench) == {}
+
+
+def test_closing_frees_the_copies():
+    bench = ex.explore("blocked grid")
+    bench.close()
+    del bench
+    gc.collect()
+    assert ex.runtime.storage.live_storages() == []
+
+
+@pytest.mark.parametrize(
+    ("things", "cause"),
+    [((3,), "cannot open"), (("pointer gird",), "`pointer grid`"), (("no.glsl",), "no.glsl")],
+)
+def test_what_cannot_be_opened_is_named(things, cause):
+    with pytest.raises(ex.ExplorerError, match=cause):
+        ex.explore(*things)
+
+
+def test_names_stay_text_in_the_saved_page(tmp_path):
+    name = '</script><img src=x onerror="1">'
+    x = ex.field(ex.f32, (20, 20), name=name)
+    bench = ex.explore(x)
+    do(bench, "kernel", "text", value=f"# {name}")
+    bench.save_html(tmp_path / "page.html")
+    assert (tmp_path / "page.html").read_text(encoding="utf-8").count("</script>") == 2
+    assert not any("<img src=x" in bench.html_of(pane) for pane in bench.panes)
