@@ -230,7 +230,7 @@ class _Writer:
             self.lines.append("    " * (indent + extra) + text)
 
         kinds = ["new", "new", "set", "write", "write", "vector", "array", "scatter", "reduce"]
-        kinds += ["if", "if", "for", "while", "stencil"] * (depth > 0) + ["exit"]
+        kinds += ["if", "if", "for", "while", "stencil", "row"] * (depth > 0) + ["exit"]
         kind = rng.choice(kinds)
         if kind == "new" or (kind == "set" and not self.variables):
             name, type = self.fresh(), rng.choice(INTEGERS + FLOATS * 2)
@@ -260,6 +260,14 @@ class _Writer:
         elif kind == "exit":
             line(f"if {self.condition(1)}:")
             line(rng.choice(["continue", "break"]) if in_loop else "continue", 1)
+        elif kind == "row":
+            name, first, low = self.fresh(), self.axes[:-1], self.origin[-1]
+            combine = rng.choice(["{} + {}", "max({}, {})", "{} * 3 + {}", "{} + n + {}"])
+            term = f"ex.cast(a[{', '.join([*first, f'{name}_k'])}], ex.i32)"
+            line(f"{name} = {self.axes[-1]}")
+            line(f"for {name}_k in range({low}, {low + self.shape[-1] + self.failing}):")
+            line(f"{name} = {combine.format(name, term)}", 1)
+            line(f"sums[{', '.join([*first, str(low)])}] += {name}")
         elif kind == "stencil":
             limits = zip(self.axes, self.origin, self.shape, strict=True)
             inside = " and ".join(f"{low} < {a} < {low + n - 1}" for a, low, n in limits if n > 2)

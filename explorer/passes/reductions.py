@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 from explorer.ir import PTR, Const, Local, Memory, Op, Program, Region, Value, const, ops, walk
 from explorer.passes.promote import promoted
-from explorer.passes.rewriter import Results, Rewriter, defined_values, used_values
+from explorer.passes.rewriter import Results, Rewriter, defined_values, is_parallel, used_values
 from explorer.passes.target import Target
 from explorer.typeir import SCALARS, Int, Scalar
 from explorer.typeir.scalars import i32
@@ -17,13 +19,13 @@ _FIRST = const(0, i32)
 
 
 def privatise_reductions(program: Program, target: Target) -> Program:
-    """When every iteration adds to the same place, each chunk keeps a partial result in a register
-    and updates the shared one once. Minima, maxima and the other updates go likewise."""
+    """When a loop's iterations all add to the same place, it keeps a partial result in a register
+    and updates the shared one once a chunk. Minima, maxima and the other updates go likewise."""
     reducer = _Reducer()
     kernel = program.kernel._replace(body=reducer.function(program.kernel))
     return (
         program._replace(kernel=kernel._replace(body=promoted(kernel)))
-        if reducer.changed
+        if reducer.partials
         else program
     )
 
@@ -59,12 +61,17 @@ def blind_updates(body: Region) -> dict[Any, list[Op]]:
 class _Reducer(Rewriter):
     def __init__(self) -> None:
         super().__init__()
-        self.partials: dict[Value, Value] = {}  # From an update's result to its chunk's variable.
-        self.changed = False
+        self.partials: dict[Value, Value] = {}  # From an update's result to its variable.
 
     def visit(self, op: Op) -> Results:
         if op.kind is ops.CHUNKS:
-            return self.chunks(op)
+            (body,) = op.regions
+            chunk = self.region(
+                body.params, lambda *_: self.around(body, partial(self.inline, body))
+            )
+            return self.add(op._replace(regions=(chunk,)))
+        if is_parallel(op):
+            return self.around(op.regions[0], partial(self.keep, op))
         if op.kind not in (ops.MODIFY, ops.COMBINE) or op.result not in self.partials:
             return None
         slot = self.partials[op.result]
@@ -72,39 +79,33 @@ class _Reducer(Rewriter):
         self.emit(ops.SET, (slot, _FIRST, self.op(ops.TABLE[op.attr.combine], old, op.operands[2])))
         return [old]
 
-    def chunks(self, op: Op) -> Results:
-        (body,) = op.regions
+    def around(self, body: Region, emit: Callable[[], Results]) -> Results:
+        """Emit a loop between making and flushing a partial result for each fixed place in it."""
         groups = blind_updates(body).values()
         inside = defined_values(body) if groups else set()
         by_address: dict[tuple[Value, ...], list[Op]] = defaultdict(list)
         for update in (each for group in groups for each in group):
-            if inside.isdisjoint(update.operands[:2]):
+            if inside.isdisjoint(update.operands[:2]) and update.result not in self.partials:
                 by_address[update.operands[:2]].append(update)
-        if not by_address:
-            return self.add(op)
-        self.changed = True
-
-        def chunk(*params: Value) -> None:
-            for updates in by_address.values():
-                type, combine = updates[0].result.type, updates[0].attr.combine
-                (slot,) = self.emit(ops.SLOT, (), [Value(PTR, "partial")], Local(type, (), combine))
-                self.emit(ops.SET, (slot, _FIRST, identity(combine, type)))
-                self.partials |= {update.result: slot for update in updates}
-            self.inline(body)
-            for updates in by_address.values():
-                self.flush(updates[0])
-
-        return self.add(op._replace(regions=(self.region(body.params, chunk),)))
+        for updates in by_address.values():
+            type, combine = updates[0].result.type, updates[0].attr.combine
+            (slot,) = self.emit(ops.SLOT, (), [Value(PTR, "partial")], Local(type, (), combine))
+            self.emit(ops.SET, (slot, _FIRST, identity(combine, type)))
+            self.partials |= {update.result: slot for update in updates}
+        results = emit()
+        for updates in by_address.values():
+            self.flush(updates[0])
+        return results
 
     def flush(self, update: Op) -> None:
         type, self.span = update.result.type, update.span
-        partial = self.value(ops.GET, (self.partials[update.result], _FIRST), type)
+        total = self.value(ops.GET, (self.partials[update.result], _FIRST), type)
         # If no update ran, its address was never checked. Bits are compared, for NaN and -0.0.
         bits = type if isinstance(type, Int) else SCALARS[f"i{type.bits}"]
         pair = (
-            self.cast(v, bits, ops.BITCAST) for v in (partial, identity(update.attr.combine, type))
+            self.cast(v, bits, ops.BITCAST) for v in (total, identity(update.attr.combine, type))
         )
-        operands = (*update.operands[:2], partial)
+        operands = (*update.operands[:2], total)
         self.when(
             self.op(ops.NE, *pair), lambda: self.value(update.kind, operands, type, update.attr)
         )

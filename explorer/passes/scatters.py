@@ -11,6 +11,7 @@ from explorer.ir.attributes import ARRAYS, SCRATCH
 from explorer.passes import cost
 from explorer.passes.reductions import blind_updates
 from explorer.passes.rewriter import Results, Rewriter
+from explorer.passes.split_parallel import GRAINS_WORTH_SHARING
 from explorer.passes.target import Target
 from explorer.trees import Place, Site
 from explorer.typeir import Scalar
@@ -105,12 +106,18 @@ class _Privatiser(Rewriter):
         left = sum(n for each, n in atomics if each.result not in private and self.is_on_data(each))
         work = cost.estimate(loop.regions[0])
         if work * self.target.threads < work + left * _ATOMIC_COST:
-            self.is_serial = True
             reason = "its atomic updates would cost more than other threads could save"
-            results = self.keep(op._replace(attr=op.attr._replace(serial_because=reason)))
-            self.is_serial = False
-            return results
+            return self.on_one_thread(op, reason)
+        count = cost.trips(op)
+        if branches and count is not None and count < op.attr.grain * GRAINS_WORTH_SHARING:
+            return self.on_one_thread(op, "it is too short to be worth a copy for each thread")
         return self.with_copies(op, branches) if branches else self.add(op)
+
+    def on_one_thread(self, chunks: Op, reason: str) -> Results:
+        self.is_serial = True
+        results = self.keep(chunks._replace(attr=chunks.attr._replace(serial_because=reason)))
+        self.is_serial = False
+        return results
 
     def is_on_data(self, update: Op) -> bool:
         """Masks and lengths are left out: they change rarely, or are what the loop is for."""

@@ -12,6 +12,8 @@ from explorer.typeir.scalars import i32
 _WORK_IN_A_GRAIN = 1 << 17
 # Chunks of an innermost loop are whole numbers of the widest vector.
 WIDEST_VECTOR = 32
+# A loop with fewer grains than this stays on the calling thread.
+GRAINS_WORTH_SHARING = 4
 _TOO_FEW_TO_SHARE = 8
 
 

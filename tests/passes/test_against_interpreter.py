@@ -49,6 +49,9 @@ def agree_eagerly(seed, threads):
         patch.setattr(scatters, "_ATOMIC_COST", 4 if seed % 2 else 40)
         patch.setattr(profit, "_WORK_FOR_AN_UPDATE", 0)
         patch.setattr(profit, "pays", lambda *args: True)
+        if seed % 3 == 0:
+            patch.setattr(profit, "is_scattered", lambda *args: True)
+            patch.setattr(profit, "runs_along_memory", lambda *args: True)
         patch.setattr(polls, "_UNPOLLED_WORK", 0)
         for module in (emit, reports):
             patch.setattr(module, "FUEL", 50)

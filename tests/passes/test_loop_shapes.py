@@ -143,6 +143,40 @@ def test_a_reduction_updates_shared_memory_once_a_chunk():
     assert ops.MODIFY not in kinds(*loop.regions)
 
 
+@pytest.mark.parametrize("order", ["ij", "ji"])
+def test_a_product_is_vectorised_along_whichever_loop_follows_memory(order):
+    a = ex.field(ex.f32, shape=(70, 90), order=order)
+    x, y = ex.field(ex.f32, shape=90), ex.field(ex.f32, shape=70)
+
+    @ex.kernel
+    def multiply():
+        for i in y:
+            total = 1.0
+            for k in range(90):
+                total += a[i, k] * x[k]
+            y[i] = total
+
+    a.from_numpy(noise(70, 90))
+    x.from_numpy(noise(90))
+    multiply()
+    np.testing.assert_allclose(y.to_numpy(), 1 + noise(70, 90) @ noise(90), rtol=1e-5)
+    assert vector_loop(lowered(multiply)).regions[0].params[0].name == {"ij": "k", "ji": "i"}[order]
+
+
+def test_a_sum_for_each_row_is_a_reduction_too():
+    x, rows = ex.field(ex.i32, shape=(9, 64)), ex.field(ex.i32, shape=9)
+
+    @ex.kernel
+    def add_rows():
+        for i, j in x:
+            rows[i] += x[i, j]
+
+    x.from_numpy(data := np.arange(9 * 64).reshape(9, 64))
+    add_rows()
+    np.testing.assert_array_equal(rows.to_numpy(), data.sum(axis=1))
+    assert vector_loop(lowered(add_rows)).attr.reductions == ("add",)
+
+
 def test_a_reduction_that_never_happens_touches_nothing():
     @ex.kernel
     def add_if(out: ex.types.ndarray(), where: ex.i32, n: ex.i32):

@@ -10,6 +10,7 @@ from string import Template
 
 from explorer.backend.interface import CONTEXT_WORDS, WORD, Context, Heap
 from explorer.ir.attributes import MAX_FAILURE_VALUES
+from explorer.passes.split_parallel import GRAINS_WORTH_SHARING
 
 POOL_BYTES = 512
 
@@ -17,7 +18,7 @@ _CONSTANTS = {
     **{word.name: word * WORD for word in (*Context, *Heap)},
     "SPARE_VALUES": (Context.VALUES + MAX_FAILURE_VALUES) * WORD,
     "CONTEXT_SIZE": CONTEXT_WORDS * WORD,
-    "GRAINS_WORTH_SHARING": 4,
+    "GRAINS_WORTH_SHARING": GRAINS_WORTH_SHARING,
     "GRAINS_IN_A_CHUNK": 16,
     "IDLE_TURNS": 400,
 }

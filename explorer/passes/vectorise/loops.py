@@ -15,6 +15,7 @@ from explorer.passes.target import Target
 from explorer.passes.vectorise import profit
 from explorer.passes.vectorise.control import Vectoriser
 from explorer.passes.vectorise.divergence import steering, varying_values
+from explorer.passes.vectorise.inner_sums import with_free_sums
 from explorer.passes.vectorise.lanes import Ramp
 from explorer.typeir.scalars import i32
 
@@ -38,7 +39,7 @@ _SCALAR_ONLY = {op for op in ops.TABLE.values() if op.effect != "pure"} - {
 def vectorise(program: Program, target: Target) -> Program:
     """The innermost parallel loop runs several iterations at once, one in each lane of a vector.
     Branches and inner loops run under a mask, and what is left over runs one at a time."""
-    body = _Driver(program.kernel.body).function(program.kernel)
+    body = _Driver(program.kernel.body, target.fast_math).function(program.kernel)
     return program._replace(kernel=program.kernel._replace(body=body))
 
 
@@ -66,8 +67,9 @@ def _can_repeat(loop: Op, inside: Sequence[Op]) -> bool:
 
 
 class _Driver(Rewriter):
-    def __init__(self, body: Region) -> None:
+    def __init__(self, body: Region, fast_math: bool) -> None:
         super().__init__()
+        self.fast_math = fast_math
         self.facts = facts_of(body)
         self.chunks: dict[Value, Op] = {}
 
@@ -85,6 +87,9 @@ class _Driver(Rewriter):
         reason = (
             self.near_the_limit(op) or _obstacle(inside, varying) or profit.why_not_try(body, count)
         )
+        sums = with_free_sums(body, self.fast_math)
+        if sums and not profit.runs_along_memory(sums, self.facts):
+            sums = None
         if not reason:
             may_overlap = whole is op and _can_repeat(op, inside)
             width = profit.width(inside, varying, count, whole is not op, may_overlap)
@@ -94,10 +99,12 @@ class _Driver(Rewriter):
             overlaps = may_overlap and count is not None and not is_exact
             first = whole.operands[0] if is_even and not overlaps else None
             lanes = self.widened(op, width, varying, first, overlaps)
-            if profit.pays(body, lanes, width):
+            if profit.pays(body, lanes, width) and not (sums and profit.is_scattered(lanes)):
                 return self.with_remainder(op, lanes, width, is_exact or overlaps)
             reason = "its lanes' elements are too far apart in memory for it to pay"
-        return self.add(op._replace(attr=op.attr._replace(verdict=f"not vectorised: {reason}")))
+        reason = "the sum inside it suits the layout better" if sums else reason
+        op = op._replace(attr=op.attr._replace(verdict=f"not vectorised: {reason}"))
+        return self.keep(op._replace(regions=(sums or body,)))
 
     def near_the_limit(self, loop: Op) -> str | None:
         end = loop.operands[1]

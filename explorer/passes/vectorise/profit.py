@@ -4,9 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from explorer.ir import Const, Op, Region, Value, ops
+from explorer.ir import Const, Op, Region, Value, ops, walk
 from explorer.passes import cost
+from explorer.passes.facts import Facts
+from explorer.passes.rewriter import is_parallel
 from explorer.passes.split_parallel import WIDEST_VECTOR
+from explorer.passes.vectorise.divergence import varying_values
 from explorer.typeir import Float
 from explorer.typeir.scalars import i64
 
@@ -55,6 +58,27 @@ def width(
 
 def pays(scalar: Region, vector: Region, lanes: int) -> bool:
     return _cost(vector) < 0.8 * lanes * _cost(scalar)
+
+
+def is_scattered(vector: Region) -> bool:
+    """Whether an inner loop has to fetch its lanes one by one."""
+    loops = (op for op in walk(vector) if op.kind is ops.FOR)
+    return any(op.kind in (ops.PACK, ops.GATHER) for loop in loops for op in walk(*loop.regions))
+
+
+def runs_along_memory(body: Region, facts: Facts) -> bool:
+    """Whether the parallel loops in a body are long, and each load steps one scalar or stays."""
+    for loop in filter(is_parallel, walk(body)):
+        counter, varying = loop.regions[0].params[0], varying_values(loop.regions[0])
+        if (cost.trips(loop) or WIDEST_VECTOR) < WIDEST_VECTOR:
+            return False
+        for load in (op for op in walk(*loop.regions) if op.kind is ops.LOAD):
+            terms = facts.linear(load.operands[1]).terms.items()
+            steps = [(facts.definitions.get(v), factor) for v, factor in terms if v in varying]
+            for maker, factor in steps:
+                if not maker or maker.operands != (counter,) or factor != load.result.type.width:
+                    return False
+    return True
 
 
 def _cost(region: Region) -> float:
