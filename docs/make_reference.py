@@ -7,6 +7,7 @@ import inspect
 import pkgutil
 import re
 from collections.abc import Iterator
+from enum import Enum
 from functools import cached_property
 from pathlib import Path
 from types import ModuleType
@@ -28,8 +29,8 @@ RESULTS = """
 INTERNAL = set(
     """
     annotations plan grad dual lazy_grad lazy_dual element_type filled has_dtype convert
-    value_members identify occupant placed region blocks assembly_lines llvm_lines sources
-    ArrayType.dtype Matrix.of Vector.of Struct.of Block.of Tree.place
+    admits span_of_parameter value_members identify occupant placed region blocks
+    assembly_lines llvm_lines sources ArrayType.dtype Matrix.of Struct.of Block.of Tree.place
     """.split()
 )
 ONLY = {"Workbench": {"fields", "kernel", "tree", "save_html", "to_python"}}
@@ -69,7 +70,8 @@ def _members(cls: type, listed_bases: list[type]) -> Iterator[Entry]:
         if any(inspect.getattr_static(base, name, None) is static for base in listed_bases):
             continue
         if isinstance(static, property | cached_property):
-            yield Entry(cls.__name__, name, "", _summary(static))
+            inherited = (vars(base)[name] for base in ours if name in vars(base))
+            yield Entry(cls.__name__, name, "", next(filter(None, map(_summary, inherited)), None))
         elif inspect.isroutine(member):
             yield Entry(cls.__name__, name, _signature(member, True), _summary(member))
 
@@ -83,7 +85,7 @@ def entries() -> Iterator[Entry]:
         listed = dir(module) if module is explorer else getattr(module, "__all__", dir(module))
         for name in sorted((each for each in listed if each[0] != "_"), key=str.lower):
             thing = getattr(module, name)
-            if inspect.isclass(thing) and issubclass(thing, Exception):
+            if inspect.isclass(thing) and issubclass(thing, Exception | Enum):
                 alias = f"Another name for `{thing.__name__}`." * (name != thing.__name__)
                 yield Entry(section, name, "", alias or _summary(thing))
             elif inspect.isclass(thing) or inspect.isroutine(thing):

@@ -64,6 +64,7 @@ class Tuning(Displayable):
 
     @property
     def speedup(self) -> float:
+        """How many times faster the best layout ran than the current one."""
         return self.current.time.median / self.best.time.median
 
     def to_python(self, alias: str = "ex") -> str:

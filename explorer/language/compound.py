@@ -72,6 +72,7 @@ class MatrixType(CompoundType):
 
     @property
     def dtype(self) -> Scalar:
+        """The type of each scalar."""
         # Looked up each time, since `float` follows `init`.
         return scalar_type(self._dtype)
 
@@ -84,6 +85,7 @@ class MatrixType(CompoundType):
         return len(shape) == self.ndim and all(own in (None, size) for own, size in sizes)
 
     def get_shape(self) -> Shape:
+        """The length or the rows and columns, as a tuple."""
         return self.shape
 
     def __type_ir__(self) -> typeir.Type:

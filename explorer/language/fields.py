@@ -82,6 +82,7 @@ class FieldBase:
 
     @property
     def name(self) -> str:
+        """The name that errors and views use."""
         raise NotImplementedError
 
     @property

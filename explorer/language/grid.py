@@ -117,14 +117,17 @@ class Grid(Operators):
 
     @property
     def n(self) -> int:
+        """The number of rows, or a vector's length."""
         return self.shape[0]
 
     @property
     def m(self) -> int:
+        """The number of columns; 1 for a vector."""
         return self.shape[1] if len(self.shape) == 2 else 1
 
     @property
     def ndim(self) -> int:
+        """1 for a vector, and 2 for a matrix."""
         return len(self.shape)
 
     @property
@@ -132,6 +135,7 @@ class Grid(Operators):
         return shape_text(self.shape)
 
     def get_shape(self) -> Shape:
+        """The length or the rows and columns, as a tuple."""
         return self.shape
 
     def element_type(self) -> Scalar:
@@ -227,11 +231,13 @@ class Grid(Operators):
         return iter(self.to_list())
 
     def to_list(self) -> list[Any]:
+        """The entries as a list, or as a list of rows."""
         if self.ndim == 1:
             return list(self.entries)
         return [self.entries[row * self.m : (row + 1) * self.m] for row in range(self.n)]
 
     def to_numpy(self, keep_dims: bool = False) -> np.ndarray[Any, Any]:
+        """The entries as a NumPy array. With `keep_dims`, a vector is a column."""
         array = np.array(self.entries, self.dtype.numpy if self.dtype else None)
         return array.reshape((self.n, self.m) if keep_dims else self.shape)
 

@@ -36,6 +36,7 @@ class ndrange:
             yield tuple(r[number // step % len(r)] for r, step in zip(ranges, steps, strict=False))
 
     def grouped(self) -> grouped:
+        """The same as `grouped(self)`."""
         return grouped(self)
 
 

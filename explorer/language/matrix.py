@@ -130,6 +130,7 @@ class Matrix(Grid):
         return Matrix.of([arithmetic.cast(entry, type) for entry in self.entries], self.shape, type)
 
     def transpose(self) -> Matrix:
+        """The matrix with its rows as columns."""
         if self.ndim == 1:
             raise KernelTypeError(
                 "a vector has no transpose",
@@ -139,36 +140,45 @@ class Matrix(Grid):
         return Matrix.of(entries, (self.m, self.n), self.dtype)
 
     def trace(self) -> Any:
+        """The sum of the diagonal."""
         return _total(row[n] for n, row in enumerate(self._square_rows("trace")))
 
     def determinant(self) -> Any:
+        """The determinant of a matrix of up to 4×4."""
         return _determinant(self._square_rows("determinant", 4))
 
     def inverse(self) -> Matrix:
+        """The inverse of a matrix of up to 4×4."""
         rows, size = self._square_rows("inverse", 4), range(self.n)
         scale = operate("/", 1.0, _determinant(rows))
         cofactors = [(_determinant(_minor(rows, j, i)), i + j) for i in size for j in size]
         return Matrix.of([scale * (-c if n % 2 else c) for c, n in cofactors], self.shape)
 
     def sum(self) -> Any:
+        """The sum of the entries."""
         return _total(self.entries)
 
     def max(self) -> Any:
+        """The greatest entry."""
         return reduce(partial(arithmetic.apply, "max"), self.entries)
 
     def min(self) -> Any:
+        """The least entry."""
         return reduce(partial(arithmetic.apply, "min"), self.entries)
 
     def any(self) -> Any:
+        """Whether some entry is not zero."""
         return reduce(operator.or_, self._truths())
 
     def all(self) -> Any:
+        """Whether no entry is zero."""
         return reduce(operator.and_, self._truths())
 
     def _truths(self) -> list[Any]:
         return [entry if dtype_of(entry) is u1 else entry != 0 for entry in self.entries]
 
     def norm_sqr(self) -> Any:
+        """The sum of the squares of the entries."""
         return _total(entry * entry for entry in self.entries)
 
     def norm(self, eps: Any = 0) -> Any:
@@ -177,6 +187,7 @@ class Matrix(Grid):
         return arithmetic.apply("sqrt", squares if _is_zero(eps) else squares + eps)
 
     def norm_inv(self, eps: Any = 0) -> Any:
+        """One over `norm(eps)`."""
         return operate("/", 1.0, self.norm(eps))
 
     def normalized(self, eps: Any = 0) -> Any:
@@ -185,9 +196,11 @@ class Matrix(Grid):
         return self * operate("/", 1.0, length if _is_zero(eps) else length + eps)
 
     def dot(self, other: Any) -> Any:
+        """The dot product of two vectors."""
         return _total(map(operator.mul, self.entries, self._need_vectors("dot", other).entries))
 
     def cross(self, other: Any) -> Any:
+        """The cross product: a vector in 3-D, and a scalar in 2-D."""
         a, b = self.entries, self._need_vectors("cross", other).entries
         if self.n == 2:
             return a[0] * b[1] - a[1] * b[0]
@@ -196,6 +209,7 @@ class Matrix(Grid):
         return Vector([a[i] * b[j] - a[j] * b[i] for i, j in ((1, 2), (2, 0), (0, 1))])
 
     def outer_product(self, other: Any) -> Matrix:
+        """The matrix of each entry of this vector times each of another."""
         other = self._need_vectors("outer_product", other)
         return Matrix([[a * b for b in other.entries] for a in self.entries])
 
@@ -209,10 +223,12 @@ class Matrix(Grid):
 
     @staticmethod
     def zero(dt: Any, n: int, m: int | None = None) -> Matrix:
+        """A vector or matrix of zeros."""
         return Matrix.filled(0, dt, n, m)
 
     @staticmethod
     def one(dt: Any, n: int, m: int | None = None) -> Matrix:
+        """A vector or matrix of ones."""
         return Matrix.filled(1, dt, n, m)
 
     @staticmethod
@@ -224,20 +240,24 @@ class Matrix(Grid):
 
     @staticmethod
     def identity(dt: Any, n: int) -> Matrix:
+        """The identity matrix."""
         return Matrix.diag(n, 1).cast(dt)
 
     @staticmethod
     def diag(dim: int, val: Any) -> Matrix:
+        """The square matrix with `val` all along its diagonal."""
         size = range(checked_shape(dim, dim)[0])
         zero = arithmetic.cast(0, dtype_of(val)) if in_kernel() else 0
         return Matrix([[val if i == j else zero for j in size] for i in size])
 
     @staticmethod
     def rows(rows: Sequence[Any]) -> Matrix:
+        """The matrix with these rows."""
         return Matrix(list(rows))
 
     @staticmethod
     def cols(cols: Sequence[Any]) -> Matrix:
+        """The matrix with these columns."""
         return Matrix(list(cols)).transpose()
 
     @classmethod

@@ -375,6 +375,7 @@ class FieldsBuilder(Parent):
         return self
 
     def parent(self, n: int = 1) -> None:
+        """None: a root has no parent."""
         return None
 
     def finalize(self, raise_warning: bool = True) -> SNodeTree:

@@ -40,9 +40,11 @@ class Field(Displayable, FieldBase):
         raise NotImplementedError
 
     def to_numpy(self) -> Any:
+        """A copy of the values for NumPy."""
         raise NotImplementedError
 
     def from_numpy(self, arr: Any) -> None:
+        """Take the values of every active element from NumPy."""
         raise NotImplementedError
 
     @property
@@ -51,6 +53,7 @@ class Field(Displayable, FieldBase):
 
     @property
     def shape(self) -> Shape:
+        """The number of elements on each axis."""
         first, *others = self._leaves
         for leaf in others:
             if (leaf.shape, leaf.origin) != (first.shape, first.origin):
@@ -152,6 +155,7 @@ class NumberField(Field):
 
     @property
     def dtype(self) -> Scalar:
+        """The type of each scalar."""
         return self._leaves[0].dtype
 
     def _numbers(self, value: Any) -> list[Any]:

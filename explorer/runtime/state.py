@@ -110,7 +110,8 @@ def init(
     """Reset, then set the options. Without a call, the defaults hold.
 
     Bounds are checked unless `check_out_of_bound` is false and `debug` is not set. `fast_math` lets
-    a multiplication and an addition fuse. `layout` is "cpu" or "spirv". Any `arch` runs on the CPU.
+    a multiplication and an addition fuse, inner sums reorder, and polynomials stand in for sin,
+    cos, exp and log. `layout` is "cpu" or "spirv". Any `arch` runs on the CPU.
     """
     for name in others.keys() - _IGNORED:
         known = [*_IGNORED, *init.__code__.co_varnames[:9]]

@@ -33,10 +33,12 @@ class StructField(Field):
 
     @property
     def keys(self) -> list[str]:
+        """The names of the members."""
         return list(self._members)
 
     @property
     def field_dict(self) -> dict[str, Field]:
+        """The members, as fields by name."""
         return dict(self._members)
 
     def get_member_field(self, key: str) -> Field:
