@@ -5,6 +5,7 @@ from __future__ import annotations
 import importlib
 import os
 from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass
 from functools import cached_property
 from types import MethodType
 from typing import Any, NamedTuple
@@ -20,8 +21,12 @@ from explorer.passes import Pass, run_pipeline
 from explorer.runtime.kernels import Kernel, Plan
 
 
-class Stage(NamedTuple):
-    """The IR as a pass left it. The first stage is what the front end made."""
+@dataclass(frozen=True, repr=False)
+class Stage(Displayable):
+    """The IR as a pass left it, which shows as a change from the program `before`.
+
+    The first stage is what the front end made.
+    """
 
     name: str
     summary: str
@@ -30,6 +35,7 @@ class Stage(NamedTuple):
     changed: bool
     required: bool = True
     enabled: bool = True
+    before: Program | None = None
 
 
 class Loop(NamedTuple):
@@ -85,9 +91,17 @@ class Compilation(Displayable):
             before, enabled = stages[-1], step.name not in self.off
             program = next(results).program if enabled else before.program
             text = before.text if program is before.program else print_program(program)
-            facts = (text != before.text, step.required, enabled)
+            facts = (text != before.text, step.required, enabled, before.program)
             stages.append(Stage(step.name, step.summary, program, text, *facts))
         return tuple(stages)
+
+    def stage(self, name: str) -> Stage:
+        """The stage of the pass with this name, or of the "front end"."""
+        names = [stage.name for stage in self.stages]
+        if name not in names:
+            help = did_you_mean(str(name), names) or f"the stages are {', '.join(names)}"
+            raise ArgumentError(f"there is no stage `{name}`", help=help)
+        return self.stages[names.index(name)]
 
     @cached_property
     def sources(self) -> tuple[Source, ...]:

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from explorer.analysis.inspection import Compilation, inspect
+from explorer.analysis.inspection import Compilation, Stage, inspect
 from explorer.analysis.machine_code import HOST
 from explorer.errors import ExplorerError, counted
+from explorer.ir import Program, print_lines
 from explorer.runtime.kernels import Kernel
 from explorer.views import markup
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.listings import Listings, Row, listing_html, listing_text
+from explorer.views.listings import Listings, Row, difference, listing_html, listing_text
 from explorer.views.tables import Column, Line, Table
 
 # A static view is saved in the notebook, so it keeps fewer lines than the widget shows.
@@ -75,6 +76,34 @@ def _compilation_text(compilation: Compilation) -> str:
     if compilation.loops:
         parts.append(f"── Loops ──\n{loop_table(compilation).to_text()}")
     return "\n\n".join(parts)
+
+
+def _stage_rows(stage: Stage) -> list[Row]:
+    def rows(program: Program) -> list[Row]:
+        return [
+            Row(line.text, f"s0.{line.span.user_chain()[0].line}" if line.span else "")
+            for line in print_lines(program)
+        ]
+
+    after = rows(stage.program)
+    return difference(rows(stage.before), after) if stage.before and stage.changed else after
+
+
+def _stage_summary(stage: Stage) -> str:
+    return ("" if stage.changed else "No change. " if stage.enabled else "Off. ") + stage.summary
+
+
+@to_html.register
+def _stage_html(stage: Stage) -> str:
+    return markup.panel(
+        markup.heading(stage.name, _stage_summary(stage)), _boxed(_stage_rows(stage))
+    )
+
+
+@to_text.register
+def _stage_text(stage: Stage) -> str:
+    rows = [row._replace(text=f"{row.change:1} {row.text}") for row in _stage_rows(stage)]
+    return f"{stage.name}: {_stage_summary(stage)}\n{listing_text(rows, MAX_LINES)}"
 
 
 def _source_rows(kernel: Kernel) -> list[Row]:

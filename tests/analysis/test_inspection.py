@@ -107,3 +107,21 @@ def test_each_loop_gets_a_verdict():
 def test_only_kernels_are_inspected():
     with pytest.raises(ex.ArgumentError, match="takes a kernel"):
         inspect(len)
+
+
+def test_a_stage_is_found_by_name_and_shows_what_its_pass_changed():
+    x = ex.field(ex.i32, ())
+
+    @ex.kernel
+    def square() -> ex.i32:
+        return x[None] * x[None]
+
+    compilation = ex.inspect(square)
+    stage = compilation.stage("reuse_values")
+    changes = [line for line in repr(stage).splitlines() if line.startswith(("+", "-"))]
+    assert len(changes) == 1 and re.match(r"-.* = load x", changes[0])
+    assert "reuse_values" in stage._repr_html_()
+    assert "No change." in repr(compilation.stage("vectorise"))
+    assert compilation.stage("front end") is compilation.stages[0]
+    with pytest.raises(ex.ArgumentError, match="did you mean `vectorise`"):
+        compilation.stage("vectorize")
