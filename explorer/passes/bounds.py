@@ -13,8 +13,8 @@ ELEMENT_OPS = (ops.READ, ops.WRITE, ops.UPDATE, ops.ADDRESS)
 
 
 def check_bounds(program: Program, target: Target) -> Program:
-    """Every access is preceded by a check of its index. Later passes remove the checks that they
-    can prove."""
+    """Every access is preceded by a check of its index. Repeated arithmetic is shared, so that
+    one index is checked once. Later passes remove the checks that they can prove."""
     if not target.check_bounds:
         return program
     return program.rewritten(lambda function: _Checker().function(function))
