@@ -5,6 +5,13 @@ import pytest
 from tests.browser.lab import find_browser, running_lab
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if "lab" in item.fixturenames:
+            item.add_marker(pytest.mark.browser)
+
+
 @pytest.fixture(scope="package")
 def lab():
     """One server and one browser for every test here."""
