@@ -28,9 +28,17 @@ SETTINGS = {
     "apputils-extension/themes": {"adaptive-theme": True},
     "notebook-extension/tracker": {"windowingMode": "none"},
 }
-KERNEL_IS_IDLE = """() => {
-    const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
-    return kernel?.connectionStatus === "connected" && kernel.status === "idle";
+# On a busy machine a new kernel's first messages can be lost, so ask until it answers.
+KERNEL_ANSWERS = """async (seconds) => {
+    const pause = (ms) => new Promise((done) => setTimeout(done, ms));
+    for (const start = Date.now(); Date.now() - start < 1000 * seconds; await pause(100)) {
+        const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+        if (kernel?.connectionStatus !== "connected") continue;
+        const ran = kernel.requestExecute({ code: "", silent: true }).done.catch(() => null);
+        if (await Promise.race([ran, pause(10000)])) return true;
+        await Promise.race([kernel.reconnect().catch(() => null), pause(10000)]);
+    }
+    return false;
 }"""
 expect.set_options(timeout=PATIENCE * 500)
 
@@ -112,7 +120,8 @@ class Lab:
             tab.page.goto(
                 f"{self.url}/lab/workspaces/{path.stem}/tree/{path.name}?token={self.token}"
             )
-            tab.page.wait_for_function(KERNEL_IS_IDLE)
+            tab.page.wait_for_function("() => window.jupyterapp")
+            assert tab.page.evaluate(KERNEL_ANSWERS, 2 * PATIENCE), "the kernel did not start"
             tab.page.evaluate(
                 "() => jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())"
             )
