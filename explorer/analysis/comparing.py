@@ -16,7 +16,7 @@ from explorer.runtime.scratch import Scratch
 from explorer.trees import Tree
 
 MAX_LAYOUTS = 16
-_SECONDS_OF_TIMING, _SECONDS_OF_TRACING = 0.3, 2.0  # For each layout.
+_SECONDS_OF_TIMING, _SECONDS_OF_TRACING = 1.0, 2.0  # For each layout.
 
 
 class Outcome(NamedTuple):
@@ -112,6 +112,8 @@ def compare(
         )
         for (name, scratch), time in zip(scratches.items(), times, strict=True)
     ]
+    for scratch in (current, *scratches.values()):
+        scratch.close()
     return Comparison(tuple(outcomes), (*reference.notes, *brevity_note(max(times))))
 
 

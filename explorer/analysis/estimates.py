@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -44,6 +45,16 @@ class Sample:
             for subject in every
             if subject.site and not subject.is_node
             if (tree := trees.get(id(subject.layout))) is not None
+        }
+        # A kernel that names a dense node needs that node to stay as it is.
+        self.pinned = {
+            (trees.get(id(layout)), name)
+            for _, target in survey.plans.values()
+            for binding in itertools.chain(*target.bindings)
+            if (node := target.site(binding)).kind == "dense"
+            for layout in [target.layouts[binding.tree]]
+            for name, site in layout.tree.places.items()
+            if node in site.path
         }
         sampled = np.bincount(log.point, minlength=len(log.points))
         counts = np.pad(survey.counts, (0, len(sampled) - len(survey.counts)))

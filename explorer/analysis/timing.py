@@ -16,27 +16,35 @@ from explorer.errors import ArgumentError, RunError
 from explorer.runtime.scratch import Scratch
 
 Step = Callable[[], Any]
-# Where the pages happen to lie moves a time by a few percent, however often it is measured.
+# Times that are closer than this are a tie, however narrow their spreads.
 NOISE = 0.05
-_MOST_RUNS, _BRIEF = 2000, 1e-5
+_ROUNDS, _LONGEST_TURN = 16, 0.05
+_MOST_RUNS, _FEWEST_ROUNDS, _BRIEF = 2000, 5, 1e-5
 
 
 class Timing(NamedTuple):
-    """Seconds for one step: the median, and the quartiles that hold half of all `runs`."""
+    """Seconds for one step: the median, and the quartiles that hold half of all `runs`.
+
+    If it took turns with others, `rounds` has its median in each round.
+    """
 
     median: float
     low: float
     high: float
     runs: int
+    rounds: tuple[float, ...] = ()
 
     @classmethod
-    def of(cls, samples: Sequence[float]) -> Timing:
+    def of(cls, samples: Sequence[float], rounds: Sequence[float] = ()) -> Timing:
         median, low, high = map(float, np.percentile(samples, (50, 25, 75)))
-        return cls(median, low, high, len(samples))
+        return cls(median, low, high, len(samples), tuple(rounds))
 
     def beats(self, other: Timing, margin: float = NOISE) -> bool:
-        """Whether this is faster by more than noise: by the margin, with the spreads apart."""
-        return self.median * (1 + margin) < other.median and self.high < other.low
+        """Whether this is faster by the margin, and by more than noise."""
+        # A busy spell widens both spreads, but does not change who wins a round.
+        wins = [ours < theirs for ours, theirs in zip(self.rounds, other.rounds, strict=False)]
+        is_steady = len(wins) >= _FEWEST_ROUNDS and sum(wins) > 0.8 * len(wins)
+        return self.median * (1 + margin) < other.median and (is_steady or self.high < other.low)
 
 
 def as_step(step: Any, args: Sequence[Any], caller: str) -> Step:
@@ -100,6 +108,8 @@ class Stopwatch:
 
     def round(self, seconds: float, at_least: int = 2) -> None:
         """Run the step again and again, as a simulation would, starting from the user's values."""
+        # Which pages a tree happens to get can change its time, so each round has others.
+        self.scratch.relocate()
         with self.scratch as scratch, quietly():
             scratch.rewind()
             self._run(is_first=True)  # This one compiles, and fills the caches.
@@ -134,12 +144,19 @@ class Stopwatch:
         return Timing.of(self.samples)
 
 
-def race(watches: Sequence[Stopwatch], seconds: float, rounds: int = 5) -> list[Timing]:
-    """Time several in turns for about this long, so that a busy moment slows them all alike."""
-    firsts, deadline = [len(watch.samples) for watch in watches], time.perf_counter() + 2 * seconds
-    for number in range(rounds):
+def race(watches: Sequence[Stopwatch], seconds: float) -> list[Timing]:
+    """Time several in many short turns for about this long, so that a busy spell slows them all."""
+    start, turn = time.perf_counter(), min(seconds / _ROUNDS / len(watches) / 2, _LONGEST_TURN)
+    rounds: dict[Stopwatch, list[list[float]]] = {watch: [] for watch in watches}
+    for number in range(1, _ROUNDS + 1):
         for watch in watches if number % 2 else reversed(watches):
-            watch.round(seconds / rounds / len(watches))
-        if number and time.perf_counter() > deadline:
+            first = len(watch.samples)
+            watch.round(turn)
+            rounds[watch].append(watch.samples[first:])
+        spent = time.perf_counter() - start
+        if number > 1 and spent + spent / number > seconds:
             break
-    return [Timing.of(watch.samples[first:]) for watch, first in zip(watches, firsts, strict=True)]
+    return [
+        Timing.of(np.concatenate(each).tolist(), [float(np.median(times)) for times in each])
+        for each in rounds.values()
+    ]

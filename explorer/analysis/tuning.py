@@ -34,9 +34,9 @@ from explorer.trees import Tree
 
 # A smaller gain is no reason to change a program, and might not be there on another day.
 WORTH_HAVING = 0.10
-_FINALISTS = 3
+_FINALISTS = 4
 # When each part of the search must be over, as shares of the budget.
-_SAMPLING, _MODELLING, _SEEDS, _CLIMBING, _RACING = 0.12, 0.3, 0.5, 0.68, 0.9
+_SAMPLING, _MODELLING, _SEEDS, _CLIMBING, _RACING = 0.12, 0.3, 0.42, 0.55, 0.93
 
 
 class Trial(NamedTuple):
@@ -95,6 +95,10 @@ def tune(
             search.run()
         except KeyboardInterrupt:
             search.notes.append("The search was interrupted; this is its best so far.")
+        finally:
+            for entry in search.entries:
+                if entry.watch:
+                    entry.watch.scratch.close()
         return search.result()
 
 
@@ -156,7 +160,11 @@ class _Search:
         self.tell("tracing the step")
         self.sample = Sample(self.step, self.scratch, self.space, _SAMPLING * self.budget)
         self.uses = self.sample.uses()
-        self.current.design = self.space.current(self.uses)
+        self.current.design = tuple(
+            group
+            for group in self.space.current(self.uses)
+            if all((group.slot.tree, name) not in self.sample.pinned for name in group.places)
+        )
         if len(self.space.groups) == len(self.current.arrangement):
             self.tried.add(tuple(self.current.arrangement.values()))
         if not self.current.design:
@@ -261,7 +269,7 @@ class _Search:
         if not finalists:
             return
         self.tell("measuring the best again")
-        self.race([self.current, *finalists], min(self.left(_RACING) / 4, 15 * self.slice))
+        self.race([self.current, *finalists], min(self.left(_RACING) / 1.8, 60 * self.slice))
         finalists.sort(
             key=lambda each: each.time.median * (1 - NOISE * (each.design in self.plain))
         )
@@ -270,18 +278,21 @@ class _Search:
                 self.winner = entry
                 break
             self.entries.remove(entry)
-        if self.winner and self.winner.time.beats(self.current.time, WORTH_HAVING):
+        if self.winner and self.winner.time.median * (1 + NOISE) < self.current.time.median:
             # The winner of a race was lucky in it, so the claim rests on a measurement of its own.
-            self.race([self.current, self.winner], min(self.left(_RACING) / 2, 10 * self.slice))
-            if (seconds := self.left(1) / 5) > self.slowest_trial / 2 and self.winner.watch:
+            self.race([self.current, self.winner], min(self.left(_RACING), 40 * self.slice))
+            seconds = self.left(1) / 4
+            if self.best() is self.winner and self.winner.watch and seconds > self.slice:
                 self.tell("looking for the cause")
                 pair = (self.scratch, self.winner.watch.scratch)
                 self.cause = likely_cause(*(profile(self.step, s, min(seconds, 1)) for s in pair))
 
-    def result(self) -> Tuning:
+    def best(self) -> _Entry:
         best = self.winner or next(entry for entry in self.leaders() if entry.is_checked)
-        if not best.time.beats(self.current.time, WORTH_HAVING):
-            best = self.current
+        return best if best.time.beats(self.current.time, WORTH_HAVING) else self.current
+
+    def result(self) -> Tuning:
+        best = self.best()
         trials = {
             entry: Trial(entry.name, entry.time, tuple(entry.arrangement.values()))
             for entry in (best, *self.leaders())

@@ -122,6 +122,12 @@ class Scratch:
                 else:
                     rebinding.refill(copy, originals)
 
+    def relocate(self) -> None:
+        """Between runs, move the copies to other pages. They are empty until the next `rewind`."""
+        for copy in self.copies:
+            if memory.is_available(2 * copy.layout.size):
+                copy._memory = Storage(copy.layout).memory
+
     def has_changed_activity(self) -> bool:
         """Whether any field has more or fewer active cells in its copy than it started with."""
         with self.aside():

@@ -28,7 +28,8 @@ def particles(count=4096):
 
 
 @pytest.fixture(autouse=True)
-def typical_machine(monkeypatch):
+def typical_machine_and_short_races(monkeypatch):
+    monkeypatch.setattr(timing, "_ROUNDS", 2)
     for module in (estimates, profiles):
         monkeypatch.setattr(module, "machine_levels", lambda: cache.TYPICAL)
 
@@ -161,9 +162,10 @@ def test_mistakes_are_named():
 def test_the_cause_is_the_thing_that_differs(change, words):
     fast = Profile(1000, (100,) * 4, 1 << 40, True, 1, (LoopVerdict("k", 3, 8, ""),))
     outcomes = (
-        Outcome("fast", Timing(1, 1, 1, 9), 0, fast),
+        Outcome("fast", Timing(1, 1, 1, 9, (1, 3, 1, 3, 1)), 0, fast),
         Outcome("slow", Timing(2, 2, 2, 9), 0, fast._replace(**change)),
-        Outcome("noisy", Timing(2, 0.9, 3, 9), 0, fast),
+        Outcome("noisy", Timing(2, 0.9, 3, 9, (2, 2, 2, 2, 2)), 0, fast),
+        Outcome("steadily slower", Timing(2, 0.9, 3, 9, (2, 4, 2, 4, 2)), 0, fast),
         Outcome("close", Timing(1.04, 1.04, 1.04, 9), 0, fast),
     )
     assert words in Comparison(outcomes).explain("slow")
@@ -227,6 +229,24 @@ def test_tune_refuses_a_faster_layout_that_changes_the_results(clock):
 
     best = ex.tune(step, budget=600)
     assert best.speedup == 1 and any("was left out: `x[" in note for note in best.notes)
+
+
+def test_tune_leaves_a_node_that_a_kernel_names(clock):
+    clock(neighbours_of_a)
+    x, row = ex.field(ex.i32), ex.root.dense(ex.i, 4)
+    row.dense(ex.i, 4).place(x)
+    p, move = particles()
+
+    @ex.kernel
+    def mark():
+        for i in row:
+            x[4 * i] = 1
+
+    best = ex.tune(lambda: (mark(), move()), budget=600)
+    assert best.speedup == 8 and not best.notes
+    best.apply()
+    mark()
+    assert x.to_numpy().sum() == 4 and ex.Tree.of(p) == best.best.trees[0]
 
 
 def explored(step):
