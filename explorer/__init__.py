@@ -96,7 +96,6 @@ from explorer.layouts import diff, layout
 from explorer.math.decompositions import eig, polar_decompose, solve, svd, sym_eig
 from explorer.runtime import out_of_scope as _out_of_scope
 from explorer.runtime.builders import (
-    BitpackedFields,
     FieldsBuilder,
     SNode,
     axes,
@@ -107,6 +106,7 @@ from explorer.runtime.declare import Layout, field
 from explorer.runtime.fields import Field, MatrixField, ScalarField
 from explorer.runtime.kernels import kernel
 from explorer.runtime.ndarrays import MatrixNdarray, Ndarray, ScalarNdarray, VectorNdarray, ndarray
+from explorer.runtime.placing import BitpackedFields
 from explorer.runtime.state import Arch as _Arch
 from explorer.runtime.state import init, reset, sync
 from explorer.runtime.struct_fields import StructField

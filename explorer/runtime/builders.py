@@ -9,13 +9,13 @@ from typing import Any, NoReturn
 
 from explorer.display import Displayable
 from explorer.errors import TreeError, UnsupportedError
-from explorer.language.fields import FieldBase, NodeBase
-from explorer.language.traced import describe as what_is
+from explorer.language.fields import NodeBase
 from explorer.runtime import accessors
 from explorer.runtime.drafts import Branch, Draft, Owner, describe
+from explorer.runtime.placing import BitpackedFields, as_tuple, parts_of
 from explorer.runtime.state import runtime
 from explorer.runtime.storage import Leaf, Placement, Storage, live_storages
-from explorer.trees import AXES, PACKED_KINDS, SPARSE_KINDS, Node, Place, Tree
+from explorer.trees import AXES, PACKED_KINDS, SPARSE_KINDS, Node, Tree
 from explorer.trees.checks import check_size
 
 Axis = IntEnum("Axis", list(AXES), start=0)  # type: ignore[misc]
@@ -27,11 +27,6 @@ def axes(*numbers: int) -> list[Axis]:
         if not isinstance(number, int) or not 0 <= number < len(AXES):
             raise TreeError(f"there is no axis {number!r}", help=f"axes are 0 to {len(AXES) - 1}")
     return [Axis(number) for number in numbers]
-
-
-def as_tuple(value: Any, count: int) -> tuple[Any, ...]:
-    """A sequence as it is, or one number `count` times."""
-    return tuple(value) if isinstance(value, Iterable) else (value,) * count
 
 
 def _container(kind: str, axes: Any, dimensions: Any, **more: Any) -> Node:
@@ -91,74 +86,6 @@ class Parent(Displayable):
     lazy_dual = lazy_grad
 
 
-class BitpackedFields:
-    """Quantised fields that share one word. Place them in it, then place it like a field."""
-
-    def __init__(self, max_num_bits: int) -> None:
-        self._node = Node("bit_struct", bits=max_num_bits)
-        self._members: list[Any] = []
-
-    def place(self, *fields: Any, shared_exponent: bool = False) -> None:
-        """Give these fields the word's next bits."""
-        if shared_exponent:
-            raise UnsupportedError("floats that share an exponent are out of scope for IR Explorer")
-        if members := self._members + _scalars_of(fields):
-            checked_placing([self._node], members, None)
-        self._members = members
-
-
-def _parts_of(things: Iterable[Any], path: Sequence[Node], offset: Any) -> list[Any]:
-    """The scalars and packed words among `things`. Raises unless all can end `path`."""
-    parts: list[Any] = []
-    for thing in things:
-        parts += [thing] if isinstance(thing, BitpackedFields) else _scalars_of([thing])
-    words = [part for part in parts if isinstance(part, BitpackedFields)]
-    if scalars := [part for part in parts if not isinstance(part, BitpackedFields)]:
-        checked_placing(path, scalars, offset)
-    for word in words:
-        if not word._members:
-            raise TreeError("this `BitpackedFields` is empty", help="place fields in it first")
-        checked_placing([*path, word._node], word._members, offset)
-    return parts
-
-
-def _scalars_of(things: Iterable[Any]) -> list[Any]:
-    scalars = []
-    for thing in things:
-        if isinstance(thing, list | tuple):
-            scalars += _scalars_of(thing)
-        elif isinstance(thing, FieldBase):
-            scalars += thing._scalars()  # type: ignore[attr-defined]
-        else:
-            raise TreeError(f"only fields can be placed, not {what_is(thing)}")
-    return scalars
-
-
-def checked_placing(path: Sequence[Node], scalars: Sequence[Any], offset: Any) -> Any:
-    """The site that the scalars would have at the end of `path`. Raises if they cannot go there."""
-    seen = set()
-    for leaf in (scalar._leaf for scalar in scalars):
-        if leaf.epoch != runtime.epoch:
-            leaf._check_usable()
-        if leaf._shape is not None or leaf in seen:
-            raise TreeError(
-                f"`{leaf.name}` is already placed, and a field can be in only one place",
-                help="declare another field; one that was given `shape=` is placed from the start",
-            )
-        seen.add(leaf)
-    rank = len({axis for node in path for axis in node.axes})
-    leaf = scalars[0]._leaf
-    node: Node | Place = Place(
-        leaf.name, leaf.dtype, () if offset is None else as_tuple(offset, rank)
-    )
-    # The node refuses a mixture of plain and quantised fields, and a word that is too full.
-    leaves = (scalar._leaf for scalar in scalars)
-    dataclasses.replace(path[-1], children=tuple(Place(each.name, each.dtype) for each in leaves))
-    for above in reversed(path):
-        node = dataclasses.replace(above, children=(node,))
-    return Tree(Node("root", children=(node,))).sites[-1]
-
-
 class SNode(Parent, NodeBase):
     """A node of a field tree. Its methods add children and return them, so that calls chain."""
 
@@ -207,7 +134,7 @@ class SNode(Parent, NodeBase):
         self._check_open()
         if self.kind in PACKED_KINDS and self._path[-1].children:
             raise TreeError(f"this {self.kind} is already filled", help="add another for more")
-        for part in _parts_of(fields, [draft.node for draft in self._path], offset):
+        for part in parts_of(fields, [draft.node for draft in self._path], offset):
             if isinstance(part, BitpackedFields):
                 self._add(part._node).place(*part._members, offset=offset)
                 continue
@@ -367,7 +294,7 @@ class FieldsBuilder(Parent):
     def place(self, *fields: Any, offset: Any = None) -> FieldsBuilder:
         """Put fields without axes straight on the root."""
         parent = Node("dense", implicit=True)
-        for part in _parts_of(fields, [parent], offset):
+        for part in parts_of(fields, [parent], offset):
             if isinstance(part, BitpackedFields):
                 self._add(part._node).place(*part._members)
             else:

@@ -15,9 +15,9 @@ from explorer.language.matrix import Matrix
 from explorer.language.scope import host, in_kernel
 from explorer.language.traced import describe
 from explorer.runtime import elements, memory
-from explorer.runtime.builders import as_tuple
 from explorer.runtime.naming import assigned_name
 from explorer.runtime.numbers import filler, stored
+from explorer.runtime.placing import as_tuple
 from explorer.runtime.state import runtime
 from explorer.runtime.storage import Array
 from explorer.typeir import Quant, Scalar

@@ -1,0 +1,86 @@
+"""What can be placed on a node, and the checks that run before anything is."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from explorer.errors import TreeError, UnsupportedError
+from explorer.language.fields import FieldBase
+from explorer.language.traced import describe
+from explorer.runtime.state import runtime
+from explorer.trees import Node, Place, Tree
+
+
+def as_tuple(value: Any, count: int) -> tuple[Any, ...]:
+    """A sequence as it is, or one number `count` times."""
+    return tuple(value) if isinstance(value, Iterable) else (value,) * count
+
+
+class BitpackedFields:
+    """Quantised fields that share one word. Place them in it, then place it like a field."""
+
+    def __init__(self, max_num_bits: int) -> None:
+        self._node = Node("bit_struct", bits=max_num_bits)
+        self._members: list[Any] = []
+
+    def place(self, *fields: Any, shared_exponent: bool = False) -> None:
+        """Give these fields the word's next bits."""
+        if shared_exponent:
+            raise UnsupportedError("floats that share an exponent are out of scope for IR Explorer")
+        if members := self._members + _scalars_of(fields):
+            checked_placing([self._node], members, None)
+        self._members = members
+
+
+def parts_of(things: Iterable[Any], path: Sequence[Node], offset: Any) -> list[Any]:
+    """The scalars and packed words among `things`. Raises unless all can end `path`."""
+    parts: list[Any] = []
+    for thing in things:
+        parts += [thing] if isinstance(thing, BitpackedFields) else _scalars_of([thing])
+    words = [part for part in parts if isinstance(part, BitpackedFields)]
+    if scalars := [part for part in parts if not isinstance(part, BitpackedFields)]:
+        checked_placing(path, scalars, offset)
+    for word in words:
+        if not word._members:
+            raise TreeError("this `BitpackedFields` is empty", help="place fields in it first")
+        checked_placing([*path, word._node], word._members, offset)
+    return parts
+
+
+def _scalars_of(things: Iterable[Any]) -> list[Any]:
+    scalars = []
+    for thing in things:
+        if isinstance(thing, list | tuple):
+            scalars += _scalars_of(thing)
+        elif isinstance(thing, FieldBase):
+            scalars += thing._scalars()  # type: ignore[attr-defined]
+        else:
+            raise TreeError(f"only fields can be placed, not {describe(thing)}")
+    return scalars
+
+
+def checked_placing(path: Sequence[Node], scalars: Sequence[Any], offset: Any) -> Any:
+    """The site that the scalars would have at the end of `path`. Raises if they cannot go there."""
+    seen = set()
+    for leaf in (scalar._leaf for scalar in scalars):
+        if leaf.epoch != runtime.epoch:
+            leaf._check_usable()
+        if leaf._shape is not None or leaf in seen:
+            raise TreeError(
+                f"`{leaf.name}` is already placed, and a field can be in only one place",
+                help="declare another field; one that was given `shape=` is placed from the start",
+            )
+        seen.add(leaf)
+    rank = len({axis for node in path for axis in node.axes})
+    leaf = scalars[0]._leaf
+    node: Node | Place = Place(
+        leaf.name, leaf.dtype, () if offset is None else as_tuple(offset, rank)
+    )
+    # The node refuses a mixture of plain and quantised fields, and a word that is too full.
+    leaves = (scalar._leaf for scalar in scalars)
+    dataclasses.replace(path[-1], children=tuple(Place(each.name, each.dtype) for each in leaves))
+    for above in reversed(path):
+        node = dataclasses.replace(above, children=(node,))
+    return Tree(Node("root", children=(node,))).sites[-1]
