@@ -96,10 +96,13 @@ class _Grid:
         self.left = _gutter(max(rows, default=0) * per_row)
         self.ruler()
         y, end = 22.0, start
+        has_lines = not self.in_bits and self.top.length > 8 * CACHE_LINE
+        if has_lines:
+            canvas.text(self.left + WIDTH + 8, 11, "cache", "muted", "start")
         for row in rows:
             first = row * per_row
             y = self.fold(y, first - end)
-            if first % CACHE_LINE == 0 and not self.in_bits and self.top.length > 8 * CACHE_LINE:
+            if first % CACHE_LINE == 0 and has_lines:
                 y = self.cache_line(y, first)
             canvas.text(self.left - 8, y + ROW / 2, f"{first:,}", "muted", "end")
             low, end = max(first, start), min(first + per_row, stop)

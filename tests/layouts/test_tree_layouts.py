@@ -51,7 +51,7 @@ def test_locate_shows_its_working():
     pointer, masked, place = where.steps
     assert pointer.choice == "i = 9 // 8 = 1, j = 3 // 8 = 0; cell 1 × 4 + 0 = 4"
     assert (pointer.coordinates, pointer.hop) == ((1, 0), 128 + 4 * 8)
-    assert (masked.arithmetic, masked.mask_bit) == ("0 + 0 + 11 × 8 = 88", 8 * 512 + 11)
+    assert (masked.arithmetic, masked.mask_bit) == ("0 + 11 × 8 = 88", 8 * 512 + 11)
     assert (place.arithmetic, where.offset, where.cache_line) == ("88 + 4 = 92", 92, 1)
     assert lay.at(pointer.hop).text == "addresses[1, 0]"
     assert lay.at(89, block=where.block).reason == "`b` aligns to 4, so 3 bytes are skipped"
