@@ -3,7 +3,9 @@
 import contextlib
 import html
 import re
+import tomllib
 from dataclasses import dataclass
+from pathlib import Path
 
 import numpy as np
 from IPython.display import display
@@ -11,6 +13,7 @@ from IPython.display import display
 import explorer as ex
 
 BLUE, GREEN, RED = "#0072b2", "#009e73", "#d55e00"
+HINTS = tomllib.loads(Path(__file__).with_name("hints.toml").read_text(encoding="utf-8"))
 
 
 @dataclass(repr=False)
@@ -35,7 +38,10 @@ class Note:
 
 
 def check(answer, right, hint):
-    """Mark an answer. `right` is the right one, or a function that says whether an answer is."""
+    """Mark an answer. `right` is the right one, or a function that says whether an answer is.
+
+    `hint` is a name in hints.toml, or the words themselves.
+    """
     if answer is ...:
         display(Note("Your turn.", "Put your answer in place of `...` and run this cell.", BLUE))
         return
@@ -44,7 +50,7 @@ def check(answer, right, hint):
     except Exception as error:
         is_right = False
         display(Note(f"{type(error).__name__}:", str(error), RED))
-    display(Note("Right.", "", GREEN) if is_right else Note("Not yet.", hint, RED))
+    display(Note("Right.", "", GREEN) if is_right else Note("Not yet.", HINTS.get(hint, hint), RED))
 
 
 @contextlib.contextmanager

@@ -50,7 +50,7 @@ ANSWERS = {
         ["value"],
         ["valeu"],
     ),
-    "two-offsets": values((64, 52), (52, 64)),
+    "two-offsets": values((604, 4200), (600, 200)),
     "element-at-byte": values((2, 5), (3, 1)),
     "declare-aosoa": filled(
         TREE,

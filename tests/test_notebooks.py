@@ -1,6 +1,7 @@
 import os
 import re
 import shutil
+import tomllib
 from pathlib import Path
 
 import nbformat
@@ -13,6 +14,7 @@ from tests.lesson_answers import ANSWERS
 PROJECT = Path(__file__).resolve().parents[1]
 NOTEBOOKS = sorted((PROJECT / "notebooks").glob("*.ipynb"))
 TOUR, *LESSONS = NOTEBOOKS
+HINTS = tomllib.loads((PROJECT / "notebooks" / "hints.toml").read_text(encoding="utf-8"))
 UNANSWERED = re.compile(r"^answer = \.\.\..*$", re.MULTILINE)
 
 
@@ -60,9 +62,9 @@ def test_a_notebook_is_stored_clean_and_its_links_lead_somewhere(path):
     assert links >= {lesson.name for lesson in following}
 
 
-def test_every_exercise_has_a_right_answer_and_a_wrong_one():
+def test_every_exercise_has_a_hint_a_right_answer_and_a_wrong_one():
     ids = [cell.id for path in LESSONS for cell in exercises(nbformat.read(path, 4))]
-    assert ids == list(ANSWERS)
+    assert ids == list(ANSWERS) == list(HINTS)
     assert min(map(len, ANSWERS.values())) >= 2
 
 
@@ -88,11 +90,12 @@ def test_exercises_refuse_wrong_answers_and_then_accept_the_right_one(path, run)
         ]
         at = notebook.cells.index(cell)
         notebook.cells[at : at + 1] = attempts
-        verdicts += zip(attempts, [r"Not yet\. \S"] * len(wrong) + [r"Right\."], strict=True)
+        refusals = [f"Not yet. {HINTS[cell.id]}"] * len(wrong)
+        verdicts += zip(attempts, [*refusals, "Right."], strict=True)
     run(notebook)
     assert verdicts
     for attempt, verdict in verdicts:
-        assert re.match(verdict, shown(attempt)[-1]), (attempt.source, shown(attempt))
+        assert shown(attempt)[-1].strip() == verdict, (attempt.source, shown(attempt))
 
 
 @pytest.mark.lessons
