@@ -43,7 +43,12 @@ run:
   %context = load ptr, ptr %context.word
   %status = call i32 @explorer_poll(ptr %context, i32 %thread)
   %ok = icmp eq i32 %status, 0
-  br i1 %ok, label %work, label %finish
+  br i1 %ok, label %work, label %abandon
+abandon:
+  ; The kernel has failed or been stopped. There may be millions of chunks left, so drop them at once.
+  %rest = atomicrmw xchg ptr %untaken, i32 0 seq_cst
+  atomicrmw sub ptr %unfinished, i32 %rest seq_cst
+  br label %finish
 work:
   %body.word = getelementptr %Pool, ptr %pool, i32 0, i32 9
   %body = load ptr, ptr %body.word
