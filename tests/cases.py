@@ -74,7 +74,9 @@ class Session:
     count = 0
 
     def __init__(self, ti):
-        ti.init(arch=ti.cpu, offline_cache=False)
+        # Taichi's threads spin, which takes minutes on a busy machine.
+        threads = 1 if ti.__name__ == "taichi" else 2
+        ti.init(arch=ti.cpu, offline_cache=False, cpu_max_num_threads=threads)
         self.names = {"ti": ti, "tm": ti.math, "np": np, "math": math, "plain": plain}
 
     def execute(self, source):
