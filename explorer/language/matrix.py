@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import partial, reduce
 from typing import Any
 
+import numpy as np
+
 from explorer.errors import KernelTypeError
 from explorer.language import arithmetic
 from explorer.language.grid import (
@@ -26,7 +28,10 @@ from explorer.typeir.scalars import u1
 
 
 def elementwise(function: Callable[..., Any], *operands: Any) -> Any:
-    """Apply a function of scalars to scalars, or to each entry of vectors or matrices."""
+    """Apply a function of scalars to scalars, or to each entry of vectors, matrices or arrays."""
+    kinds = {type(each) for each in operands}
+    if np.ndarray in kinds and not in_kernel() and not kinds & {Matrix, Vector}:
+        return np.array(np.asarray(np.frompyfunc(function, len(operands), 1)(*operands)).tolist())
     operands = tuple(as_matrix(x) if isinstance(x, SEQUENCES) else x for x in operands)
     shapes = {each.shape for each in operands if isinstance(each, Grid)}
     if not shapes:
