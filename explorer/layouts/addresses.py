@@ -132,8 +132,8 @@ def _step(level: Level, axes: str, index: list[int], base: int, layout: NodeLayo
     start, size = base + layout.offset, layout.cell_size
     mask_bit = hop = None
     offset, note = start + cell * size, ""
-    within = f" + {layout.offset:,}" if layout.offset else ""
-    arithmetic = f"{base:,}{within} + {cell:,} × {size:,} = {offset:,}"
+    shift = f" + {layout.offset:,}" if layout.offset else ""
+    arithmetic = f"{base:,}{shift} + {cell:,} × {size:,} = {offset:,}"
     if layout.alloc_size is not None and layout.table_offset is not None:
         offset, hop = 0, start + layout.table_offset + cell * POINTER_BYTES
         arithmetic = f"{start:,} + {layout.table_offset:,} + {cell:,} × {POINTER_BYTES} = {hop:,}"

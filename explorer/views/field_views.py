@@ -62,7 +62,8 @@ def activity_table(field: Field) -> tuple[Table, str]:
     if any(row.site.kind != "bitmasked" for row in rows):
         live = sum(row.block_bytes for row in rows)
         sentence += (
-            f" Blocks: {live:,} bytes live, {storage.memory.reserved:,} reserved by the tree."
+            f" These blocks take {live:,} more, of {storage.memory.reserved:,} reserved for all"
+            " the fields that share it."
         )
     return table, sentence
 
@@ -107,7 +108,8 @@ def values_html(holder: Holder) -> str:
         facts = table.to_html() + markup.caption(sentence)
         if style != value_views.TABLE and len(window.cells):
             facts += _active_table(window).to_html() + markup.caption(_listed(window))
-        body.append(facts)
+        # Unbounded, the sentence would push the tables from beside the picture to below it.
+        body.append(f'<div style="max-width:340px">{facts}</div>')
     notes = " ".join(value_views.notes(window, holder.shape, style))
     return markup.panel(*parts, markup.side_by_side(*body), markup.caption(notes) if notes else "")
 

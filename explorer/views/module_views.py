@@ -79,9 +79,8 @@ def _graph_html(graph: compute.Graph) -> str:
 def _kernel_line(kernel: Json) -> Line:
     takes, gives = _arguments(kernel["parameters"]), ", ".join(map(type_text, kernel["results"]))
     touched = (", ".join(kernel[verb]) for verb in ("reads", "writes"))
-    return Line(
-        [kernel["name"], takes, gives, *touched, kernel["memref_function"] or kernel["c_function"]]
-    )
+    functions = ", ".join(filter(None, (kernel["c_function"], kernel["memref_function"])))
+    return Line([kernel["name"], takes, gives, *touched, functions])
 
 
 def _field_line(field: Json) -> Line:

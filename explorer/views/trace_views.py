@@ -119,7 +119,8 @@ def _tally_tables(report: CacheReport, palette: Palette | None) -> list[Table]:
         Line([f"{line.function}:{line.number}  {markup.shortened(line.text, 48)}", *numbers(tally)])
         for line, tally in sorted(report.by_line.items(), key=lambda pair: -pair[1].misses[0])
     ]
-    return [Table([Column("field"), *columns], fields), Table([Column("line"), *columns], lines)]
+    by_line = Table([Column("source line"), *columns], lines)
+    return [Table([Column("field"), *columns], fields), by_line]
 
 
 def _cache_html(report: CacheReport, palette: Palette | None = None) -> str:
