@@ -105,11 +105,11 @@ def values_html(holder: Holder) -> str:
             body.append(value_views.table_html(window, most_rows=MAX_LISTED))
     if isinstance(holder, Field) and window.cells is not None:
         table, sentence = activity_table(holder)
-        facts = table.to_html() + markup.caption(sentence)
+        # Unbounded, the sentence would push the tables from beside the picture to below it.
+        facts = f'{table.to_html()}<div style="max-width:340px">{markup.caption(sentence)}</div>'
         if style != value_views.TABLE and len(window.cells):
             facts += _active_table(window).to_html() + markup.caption(_listed(window))
-        # Unbounded, the sentence would push the tables from beside the picture to below it.
-        body.append(f'<div style="max-width:340px">{facts}</div>')
+        body.append(facts)
     notes = " ".join(value_views.notes(window, holder.shape, style))
     return markup.panel(*parts, markup.side_by_side(*body), markup.caption(notes) if notes else "")
 
