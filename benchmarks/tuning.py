@@ -2,7 +2,7 @@
 
 Each program starts from a poor layout. After `tune(...).apply()`, this script times the tuned
 fields, the poor layout and every hand-picked one with a clock of its own, in turns. Then it tunes
-again from the best hand-picked layout, where there should be nothing to gain.
+again from the best hand-picked one, where it must find nothing to gain, or a gain that is real.
 
 Run from the project's root: python -m benchmarks.tuning [program ...]
 """
@@ -222,8 +222,15 @@ def main(names):
         best = min(layouts, key=times.get)
         behind, afresh = times["tuned"] / times[best], times[poor] / times["tuned"]
         again = ex.tune(made[best][0])
-        passed &= behind <= 1.1 and afresh >= 0.85 * tuning.speedup and again.speedup == 1
-        verdict = f"{again.speedup:.2f}x with {again.best.name}" if again.speedup > 1 else "nothing"
+        passed &= behind <= 1.1 and afresh >= 0.85 * tuning.speedup
+        verdict = "nothing"
+        if again.speedup > 1:  # Either there is a better one, or the claim is false.
+            again.apply()
+            twin, _twin_fields = program(layouts[best])
+            times = medians({"hand": twin, "tuned": made[best][0]})
+            gain = times["hand"] / times["tuned"]
+            passed &= gain >= max(1.05, 0.85 * again.speedup)
+            verdict = f"claimed {again.speedup:.2f}x, afresh {gain:.2f}x, with {again.best.name}"
         print(
             f"{program.__name__}: from {poor} to {tuning.best.name} in {seconds:.0f} s; "
             f"claimed {tuning.speedup:.2f}x, afresh {afresh:.2f}x; "

@@ -230,6 +230,8 @@ class _Search:
                 return share < _CLIMBING
             self.tried.add(tuple(arrangement.values()))
             name, began = designs.describe(self.space, design, self.uses), time.perf_counter()
+            if alike := sum(entry.name.split(" #")[0] == name for entry in self.entries):
+                name += f" #{alike + 1}"  # They differ in what the name leaves out.
             self.tell(f"trying {name}")
             watch = Stopwatch(self.step, Scratch(arrangement))
             try:
