@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dis
 import itertools
+import operator
 import weakref
 from collections.abc import Callable, Hashable
 from functools import partial
@@ -25,6 +26,7 @@ MISSING = object()
 MAX_WATCHED_ITEMS = 4096
 _CONTAINERS = (list, tuple, dict, set, np.ndarray, Grid, Struct)
 _FIXED_LIBRARIES = ("explorer", "numpy", "math")
+_CONTENTS = operator.attrgetter("cell_contents")
 Handle = Callable[[], Any]
 
 
@@ -113,7 +115,7 @@ class Captures:
         except ValueError:
             return MISSING
         if not _is_fixed(value):
-            self._watch(id(cell), name, partial(getattr, cell, "cell_contents"), value)
+            self._watch(id(cell), name, MethodType(_CONTENTS, cell), value)
         return value
 
     def attribute(self, owner: Any, name: str, value: Any) -> None:

@@ -3,15 +3,13 @@
 from __future__ import annotations
 
 import warnings
-import weakref
 from collections.abc import Callable, Hashable, Sequence
-from functools import partial
 from typing import Any, NamedTuple
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, KernelSyntaxError
 from explorer.frontend import Parameter, kernel_parameters, translate
-from explorer.frontend.captures import Guard, Handle, fingerprint
+from explorer.frontend.captures import Handle, fingerprint
 from explorer.frontend.kernels import too_deep
 from explorer.frontend.signatures import result_type
 from explorer.ir import Program
@@ -22,12 +20,11 @@ from explorer.passes import PIPELINE, Pass, Target
 from explorer.passes.custom import Rule, checked_pipeline, with_rule
 from explorer.runtime import arguments
 from explorer.runtime.code import compile_program
+from explorer.runtime.instances import Instance, Instances, remember, revived
 from explorer.runtime.launch import Launch, bind
 from explorer.runtime.state import runtime
 from explorer.typeir.scalars import u1
 
-_MAX_INSTANCES = 256
-_MAX_EARLIER = 3
 _RECOMPILES_BEFORE_WARNING = 5
 _tracer = active.get
 
@@ -37,31 +34,6 @@ class Plan(NamedTuple):
 
     program: Program
     target: Target
-
-
-class _Instance:
-    """A kernel as compiled for one choice of template arguments and kinds of array."""
-
-    __slots__ = ("earlier", "generation", "guards", "hold", "launch", "watchers")
-
-    def __init__(self, launch: Launch, guards: Sequence[Guard], watchers: list[Any]) -> None:
-        self.launch = launch
-        self.generation = launch.generation
-        self.guards = [(guard.read, guard.expected, guard) for guard in guards]
-        self.watchers = watchers
-        # What this one replaced. Fields that are swapped each frame come back to those.
-        self.earlier: list[_Instance] = []
-        # Gives what keeps the kernel's memory alive, or None if some of it is gone.
-        memories = launch.memories
-        self.hold = memories[0] if len(memories) == 1 else partial(_all_alive, memories)
-
-    def changed_names(self) -> list[str]:
-        return [guard.name for _, _, guard in self.guards if not guard.holds()]
-
-
-def _all_alive(references: Sequence[Handle]) -> list[Any] | None:
-    held = [reference() for reference in references]
-    return None if None in held else held
 
 
 class _Call(NamedTuple):
@@ -81,7 +53,7 @@ class Kernel(Marked, Displayable):
         super().__init__(function)
         self._passes: tuple[Pass, ...] = PIPELINE
         self.latest: Plan | None = None  # What was compiled last, for display.
-        self._instances: dict[Hashable, _Instance] = {}
+        self._instances: Instances = {}
         self._recompiles: dict[str, int] = {}
         self.parameters: Sequence[Parameter] = kernel_parameters(self)
         # If every argument is a number that `struct` can check, there is only one instance.
@@ -143,8 +115,8 @@ class Kernel(Marked, Displayable):
         call = self._sorted(self._by_position(args, kwargs))
         instance = self._instances.get(call.key)
         held = instance.hold() if instance else None
-        if not instance or held is None or not self._is_current(instance):
-            instance, held = self._revived(call.key) or self._compile(call)
+        if not instance or held is None or not instance.is_current():
+            instance, held = revived(self._instances, call.key) or self._compile(call)
         launch, words = instance.launch, call.numbers
         if runtime.scratch:
             runtime.scratch.passing(call.arrays, launch)
@@ -190,28 +162,7 @@ class Kernel(Marked, Displayable):
                 call.numbers.extend(arguments.numbers_of(value, parameter.type, what))
         return _Call(tuple(keys), *call[1:])
 
-    def _is_current(self, instance: _Instance) -> bool:
-        try:
-            return instance.generation == runtime.generation and all(
-                read() is expected() or guard.holds() for read, expected, guard in instance.guards
-            )
-        except Exception:
-            return False  # A captured name is gone, and compiling will say which.
-
-    def _revived(self, key: Hashable) -> tuple[_Instance, Any] | None:
-        """An earlier instance whose captured values have all come back."""
-        latest = self._instances.get(key)
-        for each in latest.earlier if latest else ():
-            held = each.hold()
-            is_whole = held is not None and all(anchor() is not None for anchor in each.watchers)
-            if latest and is_whole and self._is_current(each):
-                others = [other for other in latest.earlier if other is not each]
-                each.earlier, latest.earlier = [latest, *others], []
-                self._instances[key] = each
-                return each, held
-        return None
-
-    def _compile(self, call: _Call) -> tuple[_Instance, list[Any]]:
+    def _compile(self, call: _Call) -> tuple[Instance, list[Any]]:
         self._need_data_oriented(call.fixed)
         with runtime.lock:
             translation = translate(self, self.parameters, call.fixed)
@@ -227,23 +178,10 @@ class Kernel(Marked, Displayable):
             if runtime.scratch:
                 launch = runtime.scratch.compiled(self, plan, storages, launch)
             self.latest = plan
-
-            # Keys hold ids, so an instance must go when any object that it was compiled for does.
-            instances, key = self._instances, call.key
-            watchers: list[Any] = [
-                weakref.ref(anchor(), lambda _: instances.pop(key, None))
-                if isinstance(anchor, weakref.ref) and anchor() is not None
-                else anchor
-                for anchor in (*call.anchors, *translation.anchors)
-            ]
-            replaced = instances.get(key)
-            instance = instances[key] = _Instance(launch, translation.guards, watchers)
-            if replaced and replaced.generation == runtime.generation:
-                instance.earlier = [replaced, *replaced.earlier][:_MAX_EARLIER]
-                replaced.earlier = []
-            if len(instances) > _MAX_INSTANCES:
-                del instances[next(iter(instances))]
-            return instance, memories
+            anchors = (*call.anchors, *translation.anchors)
+            return remember(
+                self._instances, call.key, launch, translation.guards, anchors
+            ), memories
 
     def _need_data_oriented(self, fixed: dict[str, Any]) -> None:
         if self.is_method and "self" in fixed and not hasattr(fixed["self"], "_data_oriented"):

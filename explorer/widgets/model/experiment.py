@@ -161,7 +161,6 @@ class Experiment:
         for function in self.functions.values():
             if isinstance(function, Kernel):
                 function.passes = [step for step in PIPELINE if step.name not in self._off]
-                function._instances.clear()
 
     def switch_off(self, passes: Collection[str]) -> None:
         """Compile, and run, without exactly these passes."""
