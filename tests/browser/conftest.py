@@ -8,7 +8,7 @@ from tests.browser.lab import find_browser, running_lab
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "lab" in item.fixturenames:
+        if "lab" in getattr(item, "fixturenames", ()):
             item.add_marker(pytest.mark.browser)
 
 
