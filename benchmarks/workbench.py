@@ -8,7 +8,7 @@ import statistics
 
 from tests.browser.lab import running_lab
 
-EDITS = 12
+EDITS = 9
 PLAY_SECONDS = 4
 TREE = """
 import explorer as ex
@@ -61,7 +61,7 @@ FRAMES = """async (board, seconds) => {
     let [frames, last] = [0, null];
     for (const start = performance.now(); performance.now() - start < 1000 * seconds; ) {
         await new Promise(requestAnimationFrame);
-        const picture = board.querySelector("image").getAttribute("href");
+        const picture = board.querySelector("canvas").painted;
         [frames, last] = [frames + (picture !== last), picture];
     }
     return (frames - 1) / seconds;
@@ -78,7 +78,12 @@ def main():
         bench, sizes = tab.board(0), iter(range(5, 1000))
         editor = bench.get_by_label("Kernel text")
         text, extents = editor.input_value(), bench.get_by_label("Extents").first
-        for upper, lower in (("Layout", "Values"), ("Tree", "Values"), ("Types", "Code")):
+        for upper, lower in (
+            ("Layout", "Values"),
+            ("Tree", "Values"),
+            ("Types", "Values"),
+            ("Layout", "Code"),
+        ):
             for name in (upper, lower):
                 bench.get_by_role("tab", name=name).click()
             tab.settle()

@@ -62,8 +62,10 @@ def _fractions(values: Array, low: Any, high: Any) -> Array:
     """Values from 0 at `low` to 1 at `high`. Halving first keeps the widest range finite."""
     with np.errstate(all="ignore"):
         span = float(high) / 2 - float(low) / 2
-        scaled = (values.astype(np.float64) / 2 - float(low) / 2) / (span or 1)
-        return np.asarray(np.fmin(np.fmax(scaled, 0), 1))
+        scaled = np.multiply(values, 0.5, dtype=np.float64)
+        scaled -= float(low) / 2
+        scaled /= span or 1
+        return np.asarray(np.fmin(np.fmax(scaled, 0, out=scaled), 1, out=scaled))
 
 
 def shades(values: Array, active: Array | None = None) -> Array:
@@ -98,7 +100,9 @@ def png(pixels: Array) -> str:
         table = chunk(b"PLTE", _COLOURS[:, :3].tobytes()) + chunk(b"tRNS", _COLOURS[:, 3].tobytes())
     rows = np.pad(pixels.reshape(height, -1), ((0, 0), (1, 0)))  # Each starts with "no filter".
     head = chunk(b"IHDR", struct.pack(">IIBBBBB", width, height, 8, kind, 0, 0, 0))
-    body = chunk(b"IDAT", zlib.compress(rows.tobytes(), 1)) + chunk(b"IEND", b"")
+    # Looking only for runs is several times quicker, which matters during play.
+    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
+    body = chunk(b"IDAT", packer.compress(rows.tobytes()) + packer.flush()) + chunk(b"IEND", b"")
     return (
         "data:image/png;base64,"
         + base64.b64encode(b"\x89PNG\r\n\x1a\n" + head + table + body).decode()

@@ -84,32 +84,38 @@ class Board(anywidget.AnyWidget):
     def area_of(self, pane: Pane[Any]) -> str:
         return pane.area or pane.name
 
-    def _in_view(self, area: str, panes: list[Pane[Any]]) -> Pane[Any]:
+    def _front(self, area: str, panes: list[Pane[Any]]) -> Pane[Any]:
         return next((pane for pane in panes if pane.name == self._tabs.get(area)), panes[0])
 
+    def in_view(self) -> list[Pane[Any]]:
+        """The pane that each area is showing."""
+        return [self._front(area, panes) for area, panes in self._areas().items()]
+
     def refresh(self, everything: bool = False) -> None:
-        """Draw the stale panes that are in view. Each is sent as soon as it is ready."""
+        """Draw the stale panes that are in view, and send them in as few messages as is quick."""
         with self._lock:
             areas = self._areas()
-            self._shell = "".join(self._area_html(*each) for each in areas.items())
-            self._selected = list(self.selection.keys)
-            for area, panes in areas.items():
-                for pane in panes if everything else [self._in_view(area, panes)]:
-                    if pane.name in self._stale:
-                        self._stale.discard(pane.name)
-                        setattr(self, f"_pane_{pane.name}", self._drawn(pane))
+            shown = [p for panes in areas.values() for p in panes] if everything else self.in_view()
+            with self.hold_sync():
+                self._shell = "".join(self._area_html(*each) for each in areas.items())
+                self._selected = list(self.selection.keys)
+                for pane in shown:
+                    if not pane.is_slow():
+                        self.html_of(pane.name)
+            for pane in shown:
+                self.html_of(pane.name)
 
     def _drawn(self, pane: Pane[Any]) -> dict[str, Any]:
         try:
-            html = pane.render()
-            return {"html": controls.problem(pane.error) + html, "probe": pane.probe()}
+            html, pictures = bundle.with_canvases(controls.problem(pane.error) + pane.render())
+            return {"html": html, "pictures": pictures, "probe": pane.probe()}
         except Exception as error:  # The other panes, and the way back, must keep working.
-            return {"html": controls.problem(error), "probe": None}
+            return {"html": controls.problem(error), "pictures": [], "probe": None}
 
     def _area_html(self, area: str, panes: list[Pane[Any]]) -> str:
         head = ""
         if len(panes) > 1:
-            now = self._in_view(area, panes)
+            now = self._front(area, panes)
             tabs = [
                 controls.switch(
                     area, p.name, markup.escape(p.title), role="tab", data_first=p is now
@@ -132,7 +138,7 @@ class Board(anywidget.AnyWidget):
             if name in self._stale:
                 self._stale.discard(name)
                 setattr(self, f"_pane_{name}", self._drawn(self.panes[name]))
-            return str(getattr(self, f"_pane_{name}")["html"])
+            return str(getattr(self, f"_pane_{name}").get("html", ""))
 
     # Acting
 

@@ -1,10 +1,11 @@
-"""The scripts and style sheet as single texts, and a page that holds them and needs no server."""
+"""What the browser is sent: the scripts, the style sheet, pictures, or a page that holds all."""
 
 from __future__ import annotations
 
 import base64
 import json
 import re
+import struct
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -13,6 +14,7 @@ from explorer.views import markup
 
 _STATIC = Path(__file__).parent / "static"
 _IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
+_IMAGE = re.compile(r'<image ([^>]*?) href="data:image/png;base64,([^"]{1000,})"([^>]*)/>')
 
 
 def script(entry: str = "main.js") -> str:
@@ -32,6 +34,24 @@ def script(entry: str = "main.js") -> str:
 
 def style() -> str:
     return "\n".join(path.read_text(encoding="utf-8") for path in sorted(_STATIC.glob("*.css")))
+
+
+def with_canvases(html: str) -> tuple[str, list[bytes]]:
+    """HTML with a canvas for each sizeable image, and their PNGs to send as binary buffers.
+
+    A browser loads a data URI as it would a file, which is too slow for play.
+    """
+    pictures: list[bytes] = []
+
+    def canvas(image: re.Match[str]) -> str:
+        pictures.append(base64.b64decode(image[2]))
+        width, height = struct.unpack_from(">II", pictures[-1], 16)
+        return (
+            f'<foreignObject {image[1]}{image[3]}><canvas data-picture="{len(pictures) - 1}" '
+            f'width="{width}" height="{height}"></canvas></foreignObject>'
+        )
+
+    return _IMAGE.sub(canvas, html), pictures
 
 
 def page(title: str, state: Mapping[str, Any]) -> str:

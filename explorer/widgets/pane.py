@@ -32,11 +32,19 @@ class Pane(Generic[B]):
         """Whether there is anything for this pane to be about."""
         return True
 
+    def is_slow(self) -> bool:
+        """Whether drawing may compile something, so that other panes should not wait for it."""
+        return False
+
     def render(self) -> str:
         raise NotImplementedError
 
     def probe(self) -> dict[str, Any] | None:
         """The numbers behind the figure just drawn, for the browser to show on hover."""
+        return None
+
+    def picture(self) -> bytes | None:
+        """A PNG for the first canvas of the last drawing, if that is quicker than drawing again."""
         return None
 
     def notice(self, topic: str) -> None:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import time
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
@@ -16,9 +18,13 @@ from explorer.widgets.board import Board, Selection
 from explorer.widgets.pane import Pane
 from explorer.widgets.runner import Run
 
+FRAME_RATE = 30
+# How long one request from the browser plays for. Other requests, and cells, get in between.
+BURST = 0.2
+
 
 class Player(Board):
-    """While it plays, the browser asks for each frame once it has drawn the last."""
+    """While it plays, the browser asks for more frames once it has drawn the last."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -64,6 +70,20 @@ class Player(Board):
             raise RunError("a step is being traced, compared or tuned", help="try again after it")
         self.changed("before values")
         self.run(self.call, self._stepped)
+
+    def play_on(self) -> None:
+        """Step for a moment, sending only pictures. The rest is drawn when the moment is over."""
+        began = time.perf_counter()
+        for frame in itertools.count(1):
+            self.step()
+            due = began + frame / FRAME_RATE
+            if self.running or not self.playing or max(due, time.perf_counter()) > began + BURST:
+                return
+            pictures = {pane.name: png for pane in self.in_view() if (png := pane.picture())}
+            if not pictures:
+                return
+            self.send({"pictures": list(pictures)}, list(pictures.values()))
+            time.sleep(max(due - time.perf_counter(), 0))
 
     def _stepped(self, run: Run) -> None:
         self.last_run = run
@@ -130,7 +150,7 @@ class Transport(Pane[Any]):
     def on_frame(self) -> None:
         if self.board.playing and not self.board.running:
             try:
-                self.board.step()
+                self.board.play_on()
             except Exception:
                 self.board.playing = False
                 raise

@@ -23,6 +23,7 @@ from playwright.sync_api import expect, sync_playwright
 
 PROJECT = Path(__file__).resolve().parents[2]
 PATIENCE = 60  # Seconds. Nothing waits this long unless it is about to fail.
+LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false"},
     "apputils-extension/themes": {"adaptive-theme": True},
@@ -63,15 +64,11 @@ class Tab:
         self.errors, self.outside = [], []
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
-        self.context.route(self._is_outside, self._refuse)
+        self.context.on("request", lambda request: self._note(request.url))
 
-    @staticmethod
-    def _is_outside(url):
-        return urlsplit(url).hostname not in ("127.0.0.1", None)
-
-    def _refuse(self, route):
-        self.outside.append(route.request.url)
-        route.abort()
+    def _note(self, url):
+        if urlsplit(url).hostname not in ("127.0.0.1", None):
+            self.outside.append(url)
 
     def command(self, name):
         self.page.evaluate("async (name) => { await jupyterapp.commands.execute(name) }", name)
@@ -162,7 +159,9 @@ def running_lab():
                 command, cwd=home / "work", env=environment, stdout=log, stderr=log
             )
         try:
-            browser = playwright.chromium.launch(executable_path=find_browser())
+            browser = playwright.chromium.launch(
+                executable_path=find_browser(), args=[LOOPBACK_ONLY]
+            )
             yield Lab(home / "work", _address(server, home), token, browser)
             browser.close()
         finally:

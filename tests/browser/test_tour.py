@@ -28,14 +28,15 @@ def test_the_tour_runs_and_its_widgets_work(lab):
         expect(first).to_have_class("ex-changed")
 
         watcher = tab.board(2)
-        picture = watcher.locator("image").first
-        before = picture.get_attribute("href")
+        picture = watcher.locator(".ex-probe")
+        before = picture.screenshot()
         watcher.get_by_label("Play").click()
         expect(watcher.locator(".ex-status")).to_have_text(re.compile(r"step \d\d"))
         watcher.get_by_label("Pause").click()
-        assert picture.get_attribute("href") != before
+        tab.settle()
+        assert picture.screenshot() != before
         watcher.get_by_label("Reset").click()
-        expect(picture).to_have_attribute("href", before)
+        expect(watcher.locator(".ex-status")).to_have_text("")
 
         assert (tab.error_outputs(), tab.errors, tab.outside) == ([], [], [])
         tab.command("docmanager:save")

@@ -44,9 +44,10 @@ def enter(tab, box, text):
 
 
 def choose(tab, menu, text):
-    menu.focus()
+    menu.click()
     tab.settle()
-    menu.select_option(text)
+    tab.page.keyboard.type(text)
+    tab.page.keyboard.press("Enter")
     tab.settle()
 
 
@@ -183,6 +184,10 @@ def test_graphs_zoom_fold_and_save(tab):
     with tab.page.expect_download() as download:
         tree.get_by_label("Save tree as SVG").click()
     assert "flow" in ElementTree.parse(download.value.path()).getroot().itertext()
+    with tab.page.expect_download() as download:
+        bench.get_by_label("Save heat map of heat as SVG").click()
+    image = ElementTree.parse(download.value.path()).find("{*}image")
+    assert len(image.get("href")) > 1000  # A blank one is far shorter.
     tree.locator("g[data-k]", has_text="8×8").dblclick()
     expect(tree).to_contain_text("2 children folded")
     expect(tree).not_to_contain_text("flow")

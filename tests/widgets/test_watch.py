@@ -86,3 +86,15 @@ def test_bad_arguments_are_named():
         ex.watch(x, step=needs)
     with pytest.raises(ex.TreeError, match="has not been placed"):
         ex.watch(ex.field(ex.f32))
+
+
+def test_play_sends_pictures_as_binary_buffers(monkeypatch):
+    monkeypatch.setattr("explorer.widgets.player.BURST", 60)
+    monkeypatch.setattr("explorer.widgets.board.PATIENCE", 60)
+    x, sent = ex.field(ex.f32, (64, 64)), []
+    frames = iter(np.random.default_rng(0).random((3, 64, 64)))
+    watcher = ex.watch(x, step=lambda: x.from_numpy(next(frames)))
+    watcher.send = lambda message, buffers=(): sent.extend(buffers)
+    do(watcher, "transport", "play")
+    do(watcher, "transport", "frame")
+    assert watcher.steps == len(set(sent)) == 3 and all(png[1:4] == b"PNG" for png in sent)

@@ -31,6 +31,9 @@ class CompilerPane(Pane[Any]):
     def applies(self) -> bool:
         return not getattr(self.board, "shows_struct", False)
 
+    def is_slow(self) -> bool:
+        return True
+
     def render(self) -> str:
         try:
             compilation = self.board.compilation()

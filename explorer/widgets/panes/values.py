@@ -14,8 +14,8 @@ from explorer.runtime.fields import Field, ScalarField
 from explorer.views import field_views, markup, plots, value_views
 from explorer.views.palette import BOOKKEEPING, Palette
 from explorer.views.tables import HOLLOW, swatch
-from explorer.views.value_views import SCATTER, TABLE, Marks
-from explorer.widgets import controls
+from explorer.views.value_views import PLOT, SCATTER, TABLE, Marks
+from explorer.widgets import bundle, controls
 from explorer.widgets.board import Selection
 from explorer.widgets.model import arguments
 from explorer.widgets.pane import Pane
@@ -44,10 +44,14 @@ class ValuesPane(Pane["Player"]):
         self._seen: dict[str, Window] = {}
         self._before: dict[str, Window] = {}
         self._probe: dict[str, Any] | None = None
+        self._has_canvas = False
         self._element: object = ("", None)
 
     def applies(self) -> bool:
         return not getattr(self.board, "shows_struct", False)
+
+    def is_slow(self) -> bool:
+        return not self.board.playing and any(map(_is_sparse, self.board.holders.values()))
 
     def notice(self, topic: str) -> None:
         if topic == "before values":
@@ -103,29 +107,43 @@ class ValuesPane(Pane["Player"]):
             self._seen[name] = windows.read_window(holder, self.drawn, self.through)
         return self._seen[name]
 
+    def _as_chosen(self, window: Window) -> tuple[Window, str]:
+        """The chosen component of a window, and the style to show it in."""
+        if self.component in window.columns:
+            window = window._replace(columns={self.component: window.columns[self.component]})
+        styles = value_views.styles(window)
+        return window, self.style if self.style in styles else styles[0]
+
+    def _figure(self, window: Window, style: str, marks: Marks) -> str:
+        marks = marks._replace(changed={}) if self.board.playing else marks
+        return value_views.figure(window, style, marks, 384 if self.only else 250)
+
+    def picture(self) -> bytes | None:
+        if not self._has_canvas:
+            return None
+        window, style = self._as_chosen(self._window(self._name()))
+        pictures = (
+            [] if style == TABLE else bundle.with_canvases(self._figure(window, style, Marks()))[1]
+        )
+        return pictures[0] if pictures else None
+
     def render(self) -> str:
-        self._probe = None
+        self._probe, self._has_canvas = None, False
         name = self._name()
         if not name:
             return controls.empty("Values appear here once the tree has a field.")
         holder = self.board.holders[name]
         if why := windows.obstacle(holder):
             return controls.bar(self._chooser(name)) + controls.empty(why)
-        whole = window = self._window(name)
-        if self.component in whole.columns:
-            window = whole._replace(columns={self.component: whole.columns[self.component]})
-        styles = value_views.styles(window)
-        style = self.style if self.style in styles else styles[0]
-        marks = self._marks(name, whole, holder)
+        whole = self._window(name)
+        window, style = self._as_chosen(whole)
+        styles, marks = value_views.styles(window), self._marks(name, whole, holder)
 
         if style == TABLE:
             body = value_views.table_html(window, marks)
         else:
-            side = 384 if self.only else 250
-            body = controls.figure(
-                value_views.figure(window, style, marks, side), f"{style} of {name}"
-            )
-            self._probe = self._probed(window, style)
+            body = controls.figure(self._figure(window, style, marks), f"{style} of {name}")
+            self._probe, self._has_canvas = self._probed(window, style), style != PLOT
         facts = [f"{field_views.described(holder)}; {value_views.statistics(window)}."]
         facts += value_views.notes(window, holder.shape, style)
         if changes := sum(map(np.count_nonzero, marks.changed.values())):

@@ -1,4 +1,4 @@
-// Zooming, panning and saving figures.
+// Painting, zooming, panning and saving figures.
 
 const SMALLEST_FIT = 0.58;
 const LARGEST_FIT = 1.1;
@@ -13,9 +13,34 @@ export function download(name, type, text) {
   setTimeout(() => URL.revokeObjectURL(link.href), 10_000);
 }
 
+// Decoding takes a moment, in which a canvas keeps its old picture and may be sent a newer one.
+export function paintCanvases(pane, pictures) {
+  for (const canvas of pane?.querySelectorAll("canvas[data-picture]") ?? []) {
+    if (!pictures[canvas.dataset.picture]) continue;
+    const turn = (canvas.sent = (canvas.sent ?? 0) + 1);
+    const png = new Blob([pictures[canvas.dataset.picture]], { type: "image/png" });
+    createImageBitmap(png).then((bitmap) => {
+      if (turn > (canvas.painted ?? 0)) {
+        const context = canvas.getContext("2d");
+        context.globalCompositeOperation = "copy";
+        context.drawImage(bitmap, 0, 0, canvas.width, canvas.height);
+        canvas.painted = turn;
+      }
+      bitmap.close();
+    });
+  }
+}
+
 export function saveFigure(figure) {
   const svg = figure.querySelector("svg").cloneNode(true);
   svg.removeAttribute("style");
+  const canvases = figure.querySelectorAll("canvas");
+  svg.querySelectorAll("foreignObject").forEach((holder, number) => {
+    const image = document.createElementNS(svg.namespaceURI, "image");
+    for (const { name, value } of holder.attributes) image.setAttribute(name, value);
+    image.setAttribute("href", canvases[number].toDataURL());
+    holder.replaceWith(image);
+  });
   const name = `${figure.dataset.figure.replace(/\W+/g, "-").toLowerCase()}.svg`;
   download(name, "image/svg+xml", new XMLSerializer().serializeToString(svg));
 }
@@ -40,7 +65,7 @@ function scaleOf(port) {
 
 export function sizeGraphs(root) {
   for (const port of root.querySelectorAll(".ex-graph > .ex-view-port")) {
-    if (!port.offsetWidth) continue;
+    if (port.closest("[hidden]") || !port.offsetWidth) continue;
     resize(port);
     // A graph that is too wide opens on its middle, where its top is likely to be.
     if (!centred.has(port)) port.scrollLeft = (port.scrollWidth - port.clientWidth) / 2;

@@ -1,7 +1,7 @@
 // A view of a board: it shows the HTML of each pane, and sends back what is done to its controls.
 
 import { syncEditors } from "./editor.js";
-import { download, handlePanning, saveFigure, sizeGraphs, zoom } from "./figures.js";
+import { download, handlePanning, paintCanvases, saveFigure, sizeGraphs, zoom } from "./figures.js";
 import { keysOf, light, reveal, selectionAt } from "./links.js";
 import { morph } from "./morph.js";
 import { probeAt } from "./probe.js";
@@ -17,9 +17,13 @@ class BoardView {
     this.followed = new Set();
     this.selected = model.get("_selected");
 
+    // The static view is the output before this one.
     const still = `.${model.get("_name")}`;
+    for (const each of document.querySelectorAll(still)) {
+      each.closest(".jp-OutputArea-child")?.style.setProperty("display", "none");
+    }
     element.innerHTML = `
-      <style>${still}, .jp-OutputArea-child:has(${still}) { display: none !important }</style>
+      <style>${still} { display: none !important }</style>
       <div class="ex-board mathjax_ignore tex2jax_ignore" data-lm-suppress-shortcuts="true">
         <div class="ex-areas"></div><div class="ex-tip" hidden></div>
       </div>`;
@@ -31,7 +35,7 @@ class BoardView {
 
     model.on("change:_shell", () => this.drawShell());
     model.on("change:_selected", () => this.showSelected(model.get("_selected")));
-    model.on("msg:custom", (message) => this.receive(message));
+    model.on("msg:custom", (message, buffers) => this.receive(message, buffers));
     this.listen();
     this.drawShell();
   }
@@ -53,8 +57,15 @@ class BoardView {
     const pane = this.root.querySelector(`[data-pane="${name}"]`);
     // A pattern that is defined in a hidden pane paints nothing, so each pane needs its own.
     const own = (html) => html.replace(/(id="|url\(#)ex-hatch/g, `$1ex-hatch-${this.id}-${name}`);
-    if (pane) morph(pane, own(this.model.get(`_pane_${name}`)?.html ?? ""));
-    this.settle();
+    const { html, pictures } = this.model.get(`_pane_${name}`) ?? {};
+    if (!pane || !html) return;
+    morph(pane, own(html));
+    paintCanvases(pane, pictures);
+    // Panes often arrive together, and need settling only once.
+    this.settling ??= Promise.resolve().then(() => {
+      this.settling = null;
+      this.settle();
+    });
   }
 
   // Put back what the browser alone knows about.
@@ -62,7 +73,9 @@ class BoardView {
     this.switches.apply();
     for (const area of this.areas.children) {
       area.classList.toggle("ex-wide", area.dataset.area === this.widened);
+      area.classList.toggle("ex-displaced", area.nextSibling?.dataset.area === (this.widened ?? ""));
     }
+    this.areas.classList.toggle("ex-no-kernel", !this.areas.querySelector('[data-area="kernel"]'));
     syncEditors(this.root, this);
     sizeGraphs(this.root);
     light(this.root, "ex-selected", this.selected);
@@ -87,7 +100,10 @@ class BoardView {
     return new Promise((resolve) => this.waiting.set(token, resolve));
   }
 
-  receive(message) {
+  receive(message, buffers) {
+    message.pictures?.forEach((name, number) => {
+      paintCanvases(this.root.querySelector(`[data-pane="${name}"]`), [buffers[number]]);
+    });
     if (message.download && this.waiting.size) download(message.download, "text/html", message.text);
     for (const token of message.answered ?? []) {
       this.waiting.get(token)?.();

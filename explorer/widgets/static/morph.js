@@ -35,6 +35,7 @@ function morphNode(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
     return;
   }
+  if (old.isEqualNode(fresh) && !old.matches("input, select") && !old.querySelector("input, select")) return;
   const sameControl = old.dataset.args === fresh.dataset.args && old.dataset.act === fresh.dataset.act;
   const sameValue = old.getAttribute("value") === fresh.getAttribute("value");
   for (const { name } of [...old.attributes]) {
