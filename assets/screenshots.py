@@ -29,6 +29,7 @@ def paint(radius: ex.f32):
 paint(9)
 ex.explore(paint, radius=9.0)
 """
+THEMES = ("light", "dark")
 SET_UP = """
 import explorer as ex
 
@@ -71,7 +72,7 @@ def every_pane(lab, folder, names):
         boards = {name: tab.board(number) for number, name in enumerate(names)}
         for run in tab.page.locator('[data-act="step"]').all():
             run.click()
-        for theme in ("light", "dark"):
+        for theme in THEMES:
             tab.page.emulate_media(color_scheme=theme)
             is_light = str(theme == "light").lower()
             tab.page.wait_for_selector(f"[data-jp-theme-light={is_light}]", state="attached")

@@ -48,6 +48,8 @@ class _Drawing:
     def to_svg(self) -> str:
         svg = render(_PREAMBLE + "\n".join(self.statements) + "\n}")
         svg = re.sub(r'<g id="v(\d+)"', lambda m: f'<g data-k="{self.keys[int(m[1])]}"', svg)
+        # A browser's Courier may be wider than the one that Graphviz measured with.
+        svg = svg.replace('font-size="9.00"', 'font-size="8.3"')
         return re.sub(r'<g id="\w+"', "<g", svg)
 
 
@@ -132,6 +134,9 @@ def control_flow_svg(listings: Listings, folded: Collection[str] = ()) -> str:
         lines = [title, *body[:room], *[f"… {len(body) - room:,} more"] * (len(body) > room)]
         keys = [key for _, key in own]
         boxes[function, label] = drawing.box(lines, max(keys, key=keys.count), fold)
+    for (above, tail), (below, head) in itertools.pairwise(boxes.items()):
+        if above[0] != below[0]:
+            drawing.arrow(tail, head, "style=invis minlen=2")  # One function under another.
     for (function, label), box in boxes.items():
         branch = blocks[function, label][-1][0]
         targets = [boxes.get((function, name)) for name in re.findall(r"label %([\w.]+)", branch)]

@@ -61,9 +61,10 @@ def _particles() -> Start:
                 vel[i].y *= -0.9
                 bounces[i] += ex.u8(1)
     """
-    turn = np.linspace(0, 2 * np.pi, count, endpoint=False)
-    ring = np.stack([np.cos(turn), np.sin(turn)], -1)
-    pos, vel = (0.5, 0.65) + 0.25 * ring, (0, 0.2) * ring
+    # Like the seeds of a sunflower, which fill a disc evenly.
+    turn, radius = 2.39996 * np.arange(count), np.sqrt(np.arange(count) / count)
+    disc = np.stack([radius * np.cos(turn), radius * np.sin(turn)], -1)
+    pos, vel = (0.5, 0.62) + 0.3 * disc, (0, 0.2) * disc
     return _start(Node("dense", "i", (count,), members), text, {"dt": 0.02}, pos=pos, vel=vel)
 
 

@@ -116,7 +116,7 @@ class ValuesPane(Pane["Player"]):
 
     def _figure(self, window: Window, style: str, marks: Marks) -> str:
         marks = marks._replace(changed={}) if self.board.playing else marks
-        return value_views.figure(window, style, marks, 384 if self.only else 250)
+        return value_views.figure(window, style, marks, 320 if self.only else 250)
 
     def picture(self) -> bytes | None:
         if not self._has_canvas:
@@ -278,11 +278,9 @@ class ValuesPane(Pane["Player"]):
     # Memory order
 
     def _memory(self, holder: Holder, window: Window, marks: Marks) -> str:
-        _, place, at = self.board.selection
-        if marks.chosen is None or at is None or len(at) != len(holder.shape):
-            place, at = next(iter(window.columns)), None
-            if window.cells is not None and len(window.cells):
-                at = tuple(window.cells[0].tolist())
+        place, at = self._element_in(holder, window)
+        if marks.chosen is None and window.cells is not None and len(window.cells):
+            at = tuple(window.cells[0].tolist())
         where, scalars = raw_memory.stretch(holder, list(window.columns).index(place), at)
         storage = holder._leaves[0].storage if isinstance(holder, Field) else None
         palette, known, rows = Palette(storage.tree if storage else None), self.board.scalars(), []
