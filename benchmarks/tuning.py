@@ -224,12 +224,12 @@ def main(names):
         again = ex.tune(made[best][0])
         passed &= behind <= 1.1 and afresh >= 0.85 * tuning.speedup
         verdict = "nothing"
-        if again.speedup > 1:  # Either there is a better one, or the claim is false.
+        if again.speedup > 1:  # That fails, but say whether the claim was true.
+            passed = False
             again.apply()
             twin, _twin_fields = program(layouts[best])
             times = medians({"hand": twin, "tuned": made[best][0]})
             gain = times["hand"] / times["tuned"]
-            passed &= gain >= max(1.05, 0.85 * again.speedup)
             verdict = f"claimed {again.speedup:.2f}x, afresh {gain:.2f}x, with {again.best.name}"
         print(
             f"{program.__name__}: from {poor} to {tuning.best.name} in {seconds:.0f} s; "
