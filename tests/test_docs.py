@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from docs.make_reference import entries, reference
+from docs.make_reference import promises, reference, sections
 from explorer.language.source import run_text
 
 ROOT = Path(__file__).parent.parent
@@ -51,7 +51,9 @@ def test_the_readme_lists_every_page():
 
 
 def test_every_public_name_has_a_docstring():
-    assert [f"{each.section}.{each.name}" for each in entries() if each.summary is None] == []
+    for section in sections():
+        assert section.summary is not None, section.title
+        assert [entry.name for entry in section.entries if entry.summary is None] == []
 
 
 def test_the_reference_is_current():
@@ -60,5 +62,4 @@ def test_the_reference_is_current():
 
 def test_public_names_and_signatures_are_the_pinned_ones():
     """They are a promise. Add new lines to the file; change one only in a compatible way."""
-    current = {f"{each.section}.{each.name}{each.signature}" for each in entries()}
-    assert current == set(text_of(PINNED).splitlines())
+    assert set(promises()) == set(text_of(PINNED).splitlines())

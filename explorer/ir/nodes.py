@@ -112,6 +112,7 @@ class Op(NamedTuple):
 
     @property
     def result(self) -> Value:
+        """The first result, which for most ops is the only one."""
         return self.results[0]
 
 
