@@ -4,8 +4,9 @@ A value becomes plain data (a `Table`, a `Graph`); that becomes HTML or raw SVG 
 `data-k` keys; and `markup` wraps those so that they survive in an untrusted notebook.
 """
 
-from explorer.views import (
+from explorer.views import (  # noqa: F401 (importing a module registers its views)
     address_views,
+    cache_views,
     comparison_views,
     diff_views,
     field_views,
@@ -20,19 +21,4 @@ from explorer.views import (
 )
 from explorer.views.dispatch import to_html, to_text
 
-__all__ = [
-    "address_views",
-    "comparison_views",
-    "diff_views",
-    "field_views",
-    "kernel_views",
-    "layout_views",
-    "memref_views",
-    "module_views",
-    "tensor_views",
-    "to_html",
-    "to_text",
-    "trace_views",
-    "tree_views",
-    "type_views",
-]
+__all__ = ["to_html", "to_text"]

@@ -29,12 +29,21 @@ def location_table(location: Location) -> Table:
     return Table(columns, lines)
 
 
-def _address(location: Location) -> str:
+def block_phrase(location: Location) -> str:
+    """What an offset is counted from, unless that is the start of the buffer."""
+    if location.block is None:
+        return ""
+    return " of its chunk" if location.block.site.kind == "dynamic" else " of its block"
+
+
+def byte_phrase(location: Location) -> str:
+    """Such as "byte 4" or, for a bit-field, "byte 4, bit 3"."""
     bit = f", bit {location.first_bit}" if location.first_bit or location.bits % 8 else ""
-    where = ""
-    if location.block is not None:
-        where = " of its " + ("chunk" if location.block.site.kind == "dynamic" else "block")
-    return f"byte {location.offset:,}{bit}{where}, in cache line {location.cache_line:,}"
+    return f"byte {location.offset:,}{bit}"
+
+
+def _address(location: Location) -> str:
+    return f"{byte_phrase(location)}{block_phrase(location)}, in cache line {location.cache_line:,}"
 
 
 @to_html.register
@@ -83,19 +92,20 @@ def _colour(fraction: float) -> str:
     return "#" + "".join(f"{round(a + (b - a) * (position - stop)):02x}" for a, b in mixed)
 
 
+def _drawn_along(extent: int, whole: bool) -> list[int]:
+    """Positions spread over the `whole` of an axis, or else its first few."""
+    count = min(extent, MAX_SAMPLED if whole else MAX_NUMBERED)
+    return [n * extent // count if whole else n for n in range(count)]
+
+
 def order_svg(order: MemoryOrder, whole: bool = False) -> str:
     """A grid of indices shaded by memory order: a numbered corner, or the `whole` field sampled."""
-    most = MAX_SAMPLED if whole else MAX_NUMBERED
-    rows, columns = (
-        [n * extent // min(extent, most) if whole else n for n in range(min(extent, most))]
-        for extent in _plane(order)
-    )
+    rows, columns = (_drawn_along(extent, whole) for extent in _plane(order))
     ranks = _ranks(order, rows, columns)
     places = {rank: n for n, rank in enumerate(sorted(rank for row in ranks for rank in row))}
     labels = {rank: rank if max(places) < MAX_RANK_SHOWN else n for rank, n in places.items()}
     digits = len(str(max(labels.values())))
-    height = 10 if whole else 24
-    width = max(height + 4, CHAR_WIDTH * digits + 6) if not whole else height
+    width, height, gap = (10.0, 10, 0) if whole else (max(28, CHAR_WIDTH * digits + 6), 24, 1)
     first_row, first_column = (0, 0, *order.site.origin)[-2:]
     row_axis, column_axis = ["", "", *order.site.axes][-2:]
     left, top = 30 + round(CHAR_WIDTH * max(len(str(first_row + row)) for row in rows)), 36
@@ -115,7 +125,7 @@ def order_svg(order: MemoryOrder, whole: bool = False) -> str:
                 canvas.text(left - 6, y + height / 2, str(first_row + rows[m]), "muted", "end")
             for n, rank in enumerate(row):
                 shade, x = places[rank] / max(len(places) - 1, 1), left + n * width
-                canvas.box(x, y, width - (not whole), height - (not whole), _colour(shade))
+                canvas.box(x, y, width - gap, height - gap, _colour(shade))
                 if not whole:
                     ink = "on dark" if shade > 0.72 else "on colour"
                     canvas.text(x + width / 2, y + height / 2, str(labels[rank]), ink)
@@ -145,7 +155,7 @@ def _order_html(order: MemoryOrder) -> str:
 
 @to_text.register
 def _order_text(order: MemoryOrder) -> str:
-    rows, columns = (range(min(extent, MAX_NUMBERED)) for extent in _plane(order))
+    rows, columns = (_drawn_along(extent, whole=False) for extent in _plane(order))
     ranks = _ranks(order, rows, columns)
     width = len(str(max(map(max, ranks))))
     corner = " (the first corner)" if max(_plane(order)) > MAX_NUMBERED else ""

@@ -26,13 +26,18 @@ _INKS = {
 }
 
 
+def room_in(width: float) -> int:
+    """How many characters fit in a box."""
+    return int((width - 5) / CHAR_WIDTH)
+
+
 def fitting(width: float, *labels: str) -> str:
-    """The first label that fits a width; failing that, the last one cut short, or nothing."""
-    room = int((width - 5) / CHAR_WIDTH)
+    """The first label that fits a width; failing that, the last with an ellipsis, or nothing."""
+    room = room_in(width)
     for label in labels:
         if len(label) <= room:
             return label
-    return shortened(labels[-1], room) if room >= 4 else labels[-1][: max(room, 0)]
+    return shortened(labels[-1], room) if room >= 2 else ""
 
 
 class Canvas:
@@ -51,9 +56,9 @@ class Canvas:
         self._shapes.append("</g>")
 
     def box(
-        self, x: float, y: float, width: float, height: float, fill: str, round: int = 0
+        self, x: float, y: float, width: float, height: float, fill: str, radius: int = 0
     ) -> None:
-        corners = f' rx="{round}"' if round else ""
+        corners = f' rx="{radius}"' if radius else ""
         self._shapes.append(
             f'<rect x="{_n(x)}" y="{_n(y)}" width="{_n(width)}" height="{_n(height)}"{corners} '
             f'fill="{escape(fill)}"/>'
@@ -81,12 +86,31 @@ class Canvas:
         self, points: Sequence[tuple[float, float]], opacity: float = 1, dashed: bool = False
     ) -> None:
         path = " ".join(f"{_n(x)},{_n(y)}" for x, y in points)
-        style = (' stroke-dasharray="4 3"' if dashed else "") + (
-            f' opacity="{opacity}"' if opacity < 1 else ""
-        )
+        style = ' stroke-dasharray="4 3"' if dashed else ""
+        style += f' opacity="{opacity}"' if opacity < 1 else ""
         self._shapes.append(
             f'<polyline class="ex-line" points="{path}" fill="none" stroke="{LINE}"{style}/>'
         )
+
+    def path(self, steps: str, colour: str, width: float = 1.5, kind: str = "") -> None:
+        """A line of any shape, from the steps of an SVG path. `kind` is its class."""
+        self._shapes.append(
+            f'<path class="{kind}" d="{steps}" fill="none" stroke="{colour}" '
+            f'stroke-width="{width}" stroke-linejoin="round" stroke-linecap="round"/>'
+        )
+
+    def outline(
+        self,
+        x: float,
+        y: float,
+        width: float,
+        height: float,
+        colour: str = INK,
+        thickness: float = 2,
+        kind: str = "",
+    ) -> None:
+        steps = f"M{_n(x)} {_n(y)}h{_n(width)}v{_n(height)}h{_n(-width)}z"
+        self.path(steps, colour, thickness, kind)
 
     def to_svg(self, width: float, height: float) -> str:
         """The finished figure, on an opaque background."""

@@ -13,31 +13,12 @@ from explorer.views import markup
 from explorer.views.canvas import CHAR_WIDTH, Canvas
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.palette import BOOKKEEPING, FIELD_COLOURS
+from explorer.views.quantities import byte_size, duration, spread
 from explorer.views.tables import Column, Line, Table
 
 _BEST, _OTHER, _WRONG = FIELD_COLOURS[2], BOOKKEEPING, FIELD_COLOURS[5]
 _ROW, _BAR_WIDTH, _LONGEST_NAME, _MOST_BARS = 26, 280, 44, 10
 _SPREAD = "Bars are median times, and whiskers hold half of the runs."
-
-
-def duration(seconds: float) -> str:
-    """Three figures, in a unit that suits."""
-    for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
-        if seconds >= 0.9995 * size:
-            return f"{seconds / size:.3g} {unit}" if seconds < 999 else f"{seconds:,.0f} s"
-    return f"{seconds * 1e9:.0f} ns"
-
-
-def byte_size(count: int) -> str:
-    for unit, size in (("GiB", 1 << 30), ("MiB", 1 << 20), ("KiB", 1 << 10)):
-        if count >= size:
-            return f"{round(count / size, 1):g} {unit}"
-    return f"{count} B"
-
-
-def spread(time: Timing) -> str:
-    """A median, and half of the range that holds half of the runs."""
-    return f"{duration(time.median)} ± {(time.high - time.low) / 2 / time.median:.0%}"
 
 
 class Bar(NamedTuple):
@@ -66,10 +47,6 @@ def time_chart(bars: Sequence[Bar]) -> str:
         width = max(width, high + 24 + CHAR_WIDTH * len(label + bar.remark))
     canvas.line([(left, 4), (left, 4 + len(bars) * _ROW)])
     return canvas.to_svg(width, 8 + len(bars) * _ROW)
-
-
-def _sentence(text: str) -> str:
-    return f'<div style="margin:4px 0;max-width:90ch">{markup.prose(text)}</div>'
 
 
 # Comparisons
@@ -136,14 +113,15 @@ def _method(comparison: Comparison) -> str:
 @to_html.register
 def _comparison_html(comparison: Comparison) -> str:
     bars, loops = [_bar(comparison, each) for each in comparison.outcomes], _loop_table(comparison)
+    verdicts = markup.details("Why each loop was vectorised or not", loops.to_html())
     return markup.panel(
         markup.heading(_verdict(comparison), "the results agree" if comparison.agree else ""),
         markup.warnings(_sentences(comparison, wrong=True)),
         markup.picture(time_chart(bars), "The time of each layout"),
-        *map(_sentence, [*_sentences(comparison, wrong=False), *comparison.notes]),
+        *map(markup.paragraph, [*_sentences(comparison, wrong=False), *comparison.notes]),
         _table(comparison).to_html(),
         markup.caption(f"{_SPREAD} {_method(comparison)}"),
-        markup.details("Why each loop was vectorised or not", loops.to_html()) * bool(loops.lines),
+        verdicts if loops.lines else "",
     )
 
 
@@ -184,13 +162,13 @@ def _shown(tuning: Tuning) -> list[Bar]:
 def _tuning_html(tuning: Tuning) -> str:
     source = markup.preformatted(tuning.to_python())
     how = markup.caption("`apply()` moves the live fields, and `to_python()` gives this source.")
+    declarations = markup.details("Declarations", how + source, open=source.count("\n") < 12)
     return markup.panel(
         markup.heading(*_headline(tuning)),
-        *map(_sentence, _cause(tuning)),
+        *map(markup.paragraph, _cause(tuning)),
         markup.picture(time_chart(_shown(tuning)), "The time of each layout"),
         *map(markup.caption, [_SPREAD, *markup.capped(tuning.notes)]),
-        markup.details("Declarations", how + source, open=source.count("\n") < 12)
-        * (tuning.best is not tuning.current),
+        declarations if tuning.best is not tuning.current else "",
     )
 
 

@@ -58,16 +58,11 @@ def _titles(compared: Diff) -> list[str]:
 
 def _verdict(compared: Diff) -> tuple[str, str]:
     if compared.matches:
-        return (
-            "The layouts match",
-            "every member lies in the same bytes",
-        )
+        return "The layouts match", "every member lies in the same bytes"
     if not compared.mismatches:
         return "The layouts differ", "every member agrees, but the sizes do not"
-    return (
-        "The layouts differ",
-        f"in {len(compared.mismatches):,} of {counted(len(compared.rows), 'member')}",
-    )
+    members = counted(len(compared.rows), "member")
+    return "The layouts differ", f"in {len(compared.mismatches):,} of {members}"
 
 
 def _comparison_html(compared: Diff, titles: Sequence[str], limit: int | None) -> str:
@@ -110,8 +105,8 @@ def _saving(repacking: Repacking) -> tuple[str, str]:
 
 def _advice(repacking: Repacking) -> list[str]:
     order = ", ".join(markup.capped(f"`{name}`" for name in repacking.order))
-    changed = repacking.after is not repacking.before
-    return [f"New order: {order}"] * changed + markup.capped(repacking.notes)
+    notes = markup.capped(repacking.notes)
+    return notes if repacking.after is repacking.before else [f"New order: {order}", *notes]
 
 
 @to_html.register

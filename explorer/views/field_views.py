@@ -16,8 +16,9 @@ from explorer.runtime.fields import Field, NumberField
 from explorer.runtime.ndarrays import Ndarray
 from explorer.runtime.struct_fields import StructField
 from explorer.trees import Tree
-from explorer.views import markup, plots, value_views
+from explorer.views import markup, value_views
 from explorer.views.dispatch import to_html, to_text
+from explorer.views.quantities import number, shape_text
 from explorer.views.tables import Column, Line, Table
 from explorer.views.tree_views import tree_graph
 
@@ -40,7 +41,7 @@ def described(holder: Holder) -> str:
         shape, origin = holder.shape, windows.origin_of(holder)
     except ExplorerError:
         return words
-    words += f", shape {'×'.join(map(str, shape))}" if shape else ", no axes"
+    words += f", shape {shape_text(shape)}" if shape else ", no axes"
     return words + (f" from {list(origin)}" if any(origin) else "")
 
 
@@ -77,7 +78,7 @@ def _active_table(window: Window) -> Table:
         Line(
             [
                 indexed(window.name, window.cells[row].tolist()),
-                *(plots.number(values[row], 6) for values in columns.values()),
+                *(number(values[row], 6) for values in columns.values()),
             ]
         )
         for row in np.argsort(is_zero, kind="stable")[:MAX_LISTED]
@@ -87,7 +88,7 @@ def _active_table(window: Window) -> Table:
 
 def _listed(window: Window) -> str:
     count = 0 if window.cells is None else len(window.cells)
-    return f"{MAX_LISTED} of the active cells, non-zero ones first" * (count > MAX_LISTED)
+    return f"{MAX_LISTED} of the active cells, non-zero ones first" if count > MAX_LISTED else ""
 
 
 def values_html(holder: Holder) -> str:
@@ -111,7 +112,7 @@ def values_html(holder: Holder) -> str:
             facts += _active_table(window).to_html() + markup.caption(_listed(window))
         body.append(facts)
     notes = " ".join(value_views.notes(window, holder.shape, style))
-    return markup.panel(*parts, markup.side_by_side(*body), markup.caption(notes) if notes else "")
+    return markup.panel(*parts, markup.side_by_side(*body), markup.caption(notes))
 
 
 def values_text(holder: Holder) -> str:
@@ -168,7 +169,8 @@ def _node_title(node: SNode) -> str:
 def _owner_html(owner: Parent | SNodeTree) -> str:
     tree, state = _tree_and_state(owner)
     if not isinstance(owner, SNode):
-        return (to_html(tree) if tree else "") + markup.panel(markup.caption(state)) * bool(state)
+        remark = markup.panel(markup.caption(state)) if state else ""
+        return (to_html(tree) if tree else "") + remark
     parts = [markup.heading(_node_title(owner), state or "a node of this tree")]
     if tree and tree.places:
         graph = tree_graph(tree)

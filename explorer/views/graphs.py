@@ -6,12 +6,12 @@ import os
 import re
 import tempfile
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
-from explorer.errors import ExplorerError
+from explorer.errors import ExplorerError, counted
 from explorer.views.markup import escape, shortened
 from explorer.views.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
 
@@ -67,6 +67,38 @@ class Graph:
         """How many boxes have no arrow leaving them."""
         return len({edge.head for edge in self.edges} - {edge.tail for edge in self.edges})
 
+    def with_folds(self, prefix: str, folded: Collection[str]) -> Graph:
+        """A copy in which each parent has the key `prefix` + its position, and can be folded.
+
+        What can be reached only through a vertex whose key is in `folded` is left out.
+        """
+        below: dict[int, list[int]] = {}
+        for edge in self.edges:
+            below.setdefault(edge.tail, []).extend(self.stacks.get(edge.head, [edge.head]))
+        shut = {position for position in below if f"{prefix}{position}" in folded}
+        kept, waiting = {0}, [0]
+        while waiting:
+            position = waiting.pop()
+            fresh = set(() if position in shut else below.get(position, ())) - kept
+            kept |= fresh
+            waiting += fresh
+
+        copy, new = Graph(self.sideways), {}
+        for position in sorted(kept):
+            vertex = self.vertices[position]
+            if position in below:
+                vertex = vertex._replace(keys=[*vertex.keys, f"{prefix}{position}"])
+            if position in shut:
+                note = f"▸ {counted(len(below[position]), 'child', 'children')} folded"
+                vertex = vertex._replace(notes=[*vertex.notes, note], look="strong")
+            new[position] = copy.add(vertex)
+        for first in self.stacks.keys() & kept:
+            copy.stacks[new[first]] = [new[row] for row in self.stacks[first]]
+        for edge in self.edges:
+            if edge.tail in kept and edge.tail not in shut:
+                copy.edges.append(edge._replace(tail=new[edge.tail], head=new[edge.head]))
+        return copy
+
     def to_dot(self) -> str:
         """The graph in Graphviz's language. Users' text appears only in escaped labels."""
         import graphviz
@@ -94,43 +126,47 @@ class Graph:
             elif position not in stacked:
                 dot.node(f"v{position}", _label(vertex), id=f"v{position}", **_appearance(vertex))
         for edge in self.edges:
-            label = f"< {_label_text(edge.label)}>" if edge.label else None
-            dot.edge(f"v{edge.tail}", f"v{edge.head}", label, style="dashed" * edge.dashed or None)
+            label = f"< {label_text(edge.label)}>" if edge.label else None
+            dot.edge(
+                f"v{edge.tail}", f"v{edge.head}", label, style="dashed" if edge.dashed else None
+            )
         return str(dot.source)
 
     def to_svg(self) -> str:
         """Raw SVG without ids, in which each vertex is a `<g>` with its `data-k`."""
-
-        def keyed(match: re.Match[str]) -> str:
-            return f'<g data-k="{escape(" ".join(self.vertices[int(match[1])].keys))}"'
-
         svg = re.sub(r'<g id="v\d+".*?</g>', _centred, render(self.to_dot()))
-        svg = re.sub(r'<g id="(?:a_)?v(\d+)"', keyed, re.sub(r"</?a\b[^>]*>", "", svg))
-        return re.sub(r'<g id="\w+"', "<g", svg)
+        return with_keys(svg, [" ".join(vertex.keys) for vertex in self.vertices])
 
 
-def _label_text(text: str) -> str:
-    # Graphviz gives a backslash a meaning even inside an HTML label.
-    return escape(shortened(text, MAX_LABEL)).replace("&#x27;", "&#39;").replace("\\", "\\\\")
+def with_keys(svg: str, keys: Sequence[str]) -> str:
+    """Turn each id "v" + n into the `data-k` at n, and drop the rest: on a page, ids collide."""
+    svg = re.sub(r"</?a\b[^>]*>", "", svg)
+    svg = re.sub(r'<g id="(?:a_)?v(\d+)"', lambda m: f'<g data-k="{escape(keys[int(m[1])])}"', svg)
+    return re.sub(r'<g id="\w+"', "<g", svg)
+
+
+def label_text(text: str, most: int = MAX_LABEL) -> str:
+    """Text made safe for an HTML label, in which Graphviz still gives a backslash a meaning."""
+    return escape(shortened(text, most)).replace("&#x27;", "&#39;").replace("\\", "\\\\")
 
 
 def _label(vertex: Vertex) -> str:
     ink = INK if vertex.colour else MUTED_INK
     notes = "".join(
-        f'<tr><td><font point-size="9" color="{ink}">{_label_text(note)}</font></td></tr>'
+        f'<tr><td><font point-size="9" color="{ink}">{label_text(note)}</font></td></tr>'
         for note in vertex.notes
         if note.strip()
     )
-    title = f"<tr><td><b>{_label_text(vertex.title) or ' '}</b></td></tr>"
+    title = f"<tr><td><b>{label_text(vertex.title) or ' '}</b></td></tr>"
     return f'<<table border="0" cellspacing="0" cellpadding="1">{title}{notes}</table>>'
 
 
 def _row(position: int, vertex: Vertex) -> str:
     # Graphviz gives a cell a group of its own only if the cell is a link.
     cell = f'id="v{position}" href="#" tooltip=" " align="left" bgcolor="{vertex.colour or PLAIN}"'
-    note = _label_text("  " + ", ".join(vertex.notes))
+    note = label_text("  " + ", ".join(vertex.notes))
     return (
-        f"<tr><td {cell}><b>{_label_text(vertex.title)}</b>"
+        f"<tr><td {cell}><b>{label_text(vertex.title)}</b>"
         f'<font point-size="9">{note}</font></td></tr>'
     )
 

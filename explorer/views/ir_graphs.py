@@ -7,12 +7,14 @@ from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
 
+from explorer.errors import counted
 from explorer.ir import Op, Program, Region, Value, print_lines, walk
-from explorer.views.graphs import render
+from explorer.views.graphs import label_text, render, with_keys
 from explorer.views.listings import Listings, tint
-from explorer.views.markup import escape, shortened
 from explorer.views.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
 
 MAX_BOXES = 150
@@ -27,35 +29,43 @@ edge [color="{LINE}" arrowsize=0.5 fontname=Helvetica fontsize=8 fontcolor="{MUT
 
 
 class _Drawing:
+    """Boxes of code, in DOT. Unlike a `Graph`, it has frames and arrows that only steer layout."""
+
     def __init__(self) -> None:
         self.statements: list[str] = []
+        self.arrows: list[str] = []  # One written inside a frame would pull its tail in with it.
         self.keys: list[str] = []
 
     def box(self, lines: Sequence[str], key: str = "", fold: str = "", strong: bool = False) -> str:
         name, colour = f"v{len(self.keys)}", tint(key) if key else PLAIN
         self.keys.append(f"{key} {fold}".strip())
-        texts = [escape(shortened(line, _WIDEST)).replace("\\", "\\\\") for line in lines]
-        label = "".join(f'{text.replace("&#x27;", "&#39;")}<br align="left"/>' for text in texts)
+        label = "".join(f'{label_text(line, _WIDEST)}<br align="left"/>' for line in lines)
         look = f'fillcolor="{colour}" class="{"ex-field" if key else "ex-plain"}"'
         self.statements.append(
             f"{name} [id={name} label=<{label}> {look} penwidth={0.8 + strong}];"
         )
         return name
 
+    @contextmanager
+    def frame(self) -> Iterator[None]:
+        """Boxes drawn inside have a line round them."""
+        name = f"cluster{len(self.keys)}"
+        self.statements.append(f'subgraph {name} {{ style=rounded color="{LINE}";')
+        yield
+        self.statements.append("}")
+
     def arrow(self, tail: str, head: str, look: str = "") -> None:
-        self.statements.append(f"{tail} -> {head} [{look}];")
+        self.arrows.append(f"{tail} -> {head} [{look}];")
 
     def to_svg(self) -> str:
-        svg = render(_PREAMBLE + "\n".join(self.statements) + "\n}")
-        svg = re.sub(r'<g id="v(\d+)"', lambda m: f'<g data-k="{self.keys[int(m[1])]}"', svg)
+        svg = render(_PREAMBLE + "\n".join(self.statements + self.arrows) + "\n}")
         # A browser's Courier may be wider than the one that Graphviz measured with.
-        svg = svg.replace('font-size="9.00"', 'font-size="8.3"')
-        return re.sub(r'<g id="\w+"', "<g", svg)
+        return with_keys(svg.replace('font-size="9.00"', 'font-size="8.3"'), self.keys)
 
 
 def data_flow_svg(program: Program, listings: Listings, folded: Collection[str] = ()) -> str:
     """A box for each op, an arrow for each use of a value, and a frame round each region."""
-    drawing, numbers = _Drawing(), itertools.count()
+    drawing = _Drawing()
     texts = {id(line.op): line.text.strip() for line in print_lines(program)}
     made: dict[Value, str] = {}
     left_out = 0
@@ -87,20 +97,15 @@ def data_flow_svg(program: Program, listings: Listings, folded: Collection[str] 
     def compound(op: Op) -> str:
         fold = f"fold:op:{list(texts).index(id(op))}"
         inside = list(walk(*op.regions))
-        lines = [texts[id(op)], *[f"▸ {len(inside):,} ops folded"] * (fold in folded)]
-        drawing.statements.append(
-            f'subgraph cluster{next(numbers)} {{ style=rounded color="{LINE}";'
-        )
-        box = drawing.box(lines, listings.key(op.span), fold, strong=True)
-        first_arrow = len(drawing.statements)
-        for body in () if fold in folded else op.regions:
-            region(body, box)
-        # An arrow written inside a cluster would pull its tail in with it.
-        written = drawing.statements[first_arrow:]
-        arrows = [each for each in written if re.match(r"v\d+ ->", each)]
-        rest = [each for each in written if not re.match(r"v\d+ ->", each)]
-        drawing.statements[first_arrow:] = [*rest, "}", *arrows]
-        uses([v for each in [op, *inside * (fold in folded)] for v in each.operands], box)
+        is_folded, lines = fold in folded, [texts[id(op)]]
+        if is_folded:
+            lines.append(f"▸ {counted(len(inside), 'op')} folded")
+        with drawing.frame():
+            box = drawing.box(lines, listings.key(op.span), fold, strong=True)
+            for body in () if is_folded else op.regions:
+                region(body, box)
+        users = [op, *inside] if is_folded else [op]
+        uses([value for user in users for value in user.operands], box)
         return box
 
     for function in program.all_functions:
@@ -111,34 +116,47 @@ def data_flow_svg(program: Program, listings: Listings, folded: Collection[str] 
     return drawing.to_svg()
 
 
-def control_flow_svg(listings: Listings, folded: Collection[str] = ()) -> str:
-    """A box for each basic block of the user's own code, and an arrow for each branch."""
-    blocks: dict[tuple[str, str], list[tuple[str, str, str]]] = {}
+class _Instruction(NamedTuple):
+    text: str
+    key: str
+    is_users: bool
+
+
+def _basic_blocks(listings: Listings) -> dict[tuple[str, str], list[_Instruction]]:
+    """The instructions of the LLVM, by function and label."""
+    blocks: dict[tuple[str, str], list[_Instruction]] = {}
     function = label = ""
     for text, span, role in listings.compilation.llvm_lines:
         if text.startswith("define"):
             function = text.partition("@")[2].partition("(")[0]
         elif re.fullmatch(r"[\w.]+:", text):
-            blocks[function, (label := text[:-1])] = []
+            label = text[:-1]
+            blocks[function, label] = []
         elif text.startswith("  ") and blocks:
-            blocks[function, label].append((text.strip(), listings.key(span), role))
+            instruction = _Instruction(text.strip(), listings.key(span), role == "code")
+            blocks[function, label].append(instruction)
+    return blocks
 
-    drawing, boxes = _Drawing(), {}
-    shown = [at for at, lines in blocks.items() if any(role == "code" for *_, role in lines)]
+
+def control_flow_svg(listings: Listings, folded: Collection[str] = ()) -> str:
+    """A box for each basic block of the user's own code, and an arrow for each branch."""
+    blocks, drawing, boxes = _basic_blocks(listings), _Drawing(), {}
+    shown = [at for at, block in blocks.items() if any(each.is_users for each in block)]
     for number, (function, label) in enumerate(shown[:MAX_BOXES]):
-        own = [(text, key) for text, key, role in blocks[function, label] if role == "code"]
-        body = [text for text, _ in own if not text.startswith("br ")]
+        own = [each for each in blocks[function, label] if each.is_users]
+        body = [each.text for each in own if not each.text.startswith("br ")]
         fold = f"fold:block:{number}"
         room = 0 if fold in folded else MAX_BLOCK_LINES
-        title = f"{function}: entry" if label == "entry" else f"{label}:"
-        lines = [title, *body[:room], *[f"… {len(body) - room:,} more"] * (len(body) > room)]
-        keys = [key for _, key in own]
+        lines = [f"{function}: entry" if label == "entry" else f"{label}:", *body[:room]]
+        if len(body) > room:
+            lines.append(f"… {len(body) - room:,} more")
+        keys = [each.key for each in own]
         boxes[function, label] = drawing.box(lines, max(keys, key=keys.count), fold)
     for (above, tail), (below, head) in itertools.pairwise(boxes.items()):
         if above[0] != below[0]:
             drawing.arrow(tail, head, "style=invis minlen=2")  # One function under another.
     for (function, label), box in boxes.items():
-        branch = blocks[function, label][-1][0]
+        branch = blocks[function, label][-1].text
         targets = [boxes.get((function, name)) for name in re.findall(r"label %([\w.]+)", branch)]
         is_choice = len(targets) == 2 and None not in targets
         for target, word in zip(targets, ("yes", "no"), strict=False):

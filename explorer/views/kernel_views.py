@@ -89,21 +89,24 @@ def _stage_rows(stage: Stage) -> list[Row]:
     return difference(rows(stage.before), after) if stage.before and stage.changed else after
 
 
-def _stage_summary(stage: Stage) -> str:
-    return ("" if stage.changed else "No change. " if stage.enabled else "Off. ") + stage.summary
+def stage_summary(stage: Stage) -> str:
+    """What a pass does, and whether it did it here."""
+    if stage.changed:
+        return stage.summary
+    return f"{'No change' if stage.enabled else 'Off'}. {stage.summary}"
 
 
 @to_html.register
 def _stage_html(stage: Stage) -> str:
     return markup.panel(
-        markup.heading(stage.name, _stage_summary(stage)), _boxed(_stage_rows(stage))
+        markup.heading(stage.name, stage_summary(stage)), _boxed(_stage_rows(stage))
     )
 
 
 @to_text.register
 def _stage_text(stage: Stage) -> str:
     rows = [row._replace(text=f"{row.change:1} {row.text}") for row in _stage_rows(stage)]
-    return f"{stage.name}: {_stage_summary(stage)}\n{listing_text(rows, MAX_LINES)}"
+    return f"{stage.name}: {stage_summary(stage)}\n{listing_text(rows, MAX_LINES)}"
 
 
 def _source_rows(kernel: Kernel) -> list[Row]:

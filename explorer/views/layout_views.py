@@ -107,7 +107,7 @@ def layout_html(layout: BaseLayout, limit: int | None = MAX_ROWS) -> str:
         markup.heading(title(layout), totals(layout)),
         markup.warnings(layout.warnings),
         *(
-            (markup.caption(text) if text else "") + markup.picture(svg, text or "The byte map")
+            markup.caption(text) + markup.picture(svg, text or "The byte map")
             for text, svg in figures(layout, palette)
         ),
         layout_table(layout, palette).to_html(limit),

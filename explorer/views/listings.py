@@ -13,12 +13,13 @@ from explorer.analysis.inspection import Compilation
 from explorer.backend.writer import Line
 from explorer.errors import Span, counted
 from explorer.ir import Op, Program, print_lines
-from explorer.views.markup import MONO, MUTED, escape
+from explorer.views.markup import MONO, MUTED, escape, folded, shortened
 from explorer.views.palette import FIELD_COLOURS
 
-MAX_LINES = 1500
+MAX_LINES, MAX_WIDTH = 1500, 400
 CONTEXT = 3
 _FOLDED = {"support": "support code", "failure": "failed checks", "constant": "constants"}
+_CHANGE_FILLS = {"+": "#2ea04338", "-": "#f8514938", " ": ""}
 # One pattern serves Python, our IR, LLVM and assembly: they agree on what a reader looks for.
 _TOKENS = re.compile(
     r"(?P<comment>(?<!\S)(?:# |; |// ).*)"
@@ -112,14 +113,19 @@ def highlighted(text: str) -> str:
 
 
 def _row_html(row: Row) -> str:
-    style, colour = "white-space:pre;padding:0 8px", tint(row.key) if row.key else ""
-    fill = {"+": "#2ea04338", "-": "#f8514938", " ": ""}.get(row.change, colour and colour + "30")
-    style += f";border-left:4px solid {colour or 'transparent'}"
-    style += f";background:{fill}" * bool(fill) + f";{MUTED}" * (row.role != "code")
-    margin = f"{row.gutter:>3} " if row.gutter else row.change and f"{row.change} "
-    gutter = f'<span style="opacity:0.6;user-select:none">{margin}</span>' if margin else ""
-    links = f' data-k="{row.key}"' * bool(row.key) + f' data-also="{row.fields}"' * bool(row.fields)
-    return f'<div{links} style="{style}">{gutter}{highlighted(row.text[:400]) or " "}</div>'
+    colour = tint(row.key) if row.key else ""
+    fill = _CHANGE_FILLS.get(row.change, f"{colour}30" if colour else "")
+    styles = ["white-space:pre;padding:0 8px", f"border-left:4px solid {colour or 'transparent'}"]
+    if fill:
+        styles.append(f"background:{fill}")
+    if row.role != "code":
+        styles.append(MUTED)
+    margin = f"{row.gutter:>3}" if row.gutter else row.change
+    gutter = f'<span style="opacity:0.6;user-select:none">{margin} </span>' if margin else ""
+    links = f' data-k="{row.key}"' if row.key else ""
+    links += f' data-also="{row.fields}"' if row.fields else ""
+    text = highlighted(shortened(row.text, MAX_WIDTH)) or " "
+    return f'<div{links} style="{";".join(styles)}">{gutter}{text}</div>'
 
 
 def _runs(rows: Sequence[Row]) -> Iterable[tuple[str, Sequence[Row]]]:
@@ -139,10 +145,9 @@ def listing_html(rows: Sequence[Row], limit: int = MAX_LINES) -> str:
     for summary, run in _runs(rows[:limit]):
         html = "".join(map(_row_html, run))
         style = "cursor:pointer;opacity:0.7;padding-left:12px;font-style:italic"
-        folded = f'<details><summary style="{style}">{summary}</summary>{html}</details>'
-        parts.append(folded if summary else html)
-    if len(rows) > limit:
-        parts.append(_row_html(Row(f"… {len(rows) - limit:,} more lines are left out")))
+        shut = f'<details><summary style="{style}">{summary}</summary>{html}</details>'
+        parts.append(shut if summary else html)
+    parts += [_row_html(Row(text)) for text in folded(len(rows) - limit, "line")]
     style = f"{MONO};font-size:11.5px;line-height:1.45;width:max-content;min-width:100%"
     return f'<div class="ex-listing" style="{style}">{"".join(parts)}</div>'
 
@@ -153,7 +158,7 @@ def listing_text(rows: Sequence[Row], limit: int = MAX_LINES) -> str:
     for summary, run in _runs(rows[:limit]):
         shown = [f"{row.gutter:>3}  {row.text}" if row.gutter else row.text for row in run]
         lines += [f"  … {summary}"] if summary else shown
-    return "\n".join(lines + [f"… {len(rows) - limit:,} more lines"] * (len(rows) > limit))
+    return "\n".join(lines + folded(len(rows) - limit, "line"))
 
 
 def difference(before: Sequence[Row], after: Sequence[Row]) -> list[Row]:

@@ -14,6 +14,8 @@ from collections.abc import Iterable
 from functools import cache
 from importlib import resources
 
+from explorer.errors import counted
+
 MONO = "font-family:Menlo,Consolas,monospace"
 MUTED = "opacity:0.72"
 RULE = "1px solid rgba(128,128,128,0.3)"
@@ -69,8 +71,18 @@ def heading(title: str, detail: str = "") -> str:
 
 
 def caption(text: str) -> str:
-    """A quiet line under or over something."""
-    return f'<div style="margin:6px 0;font-size:12px;{MUTED}">{prose(text)}</div>'
+    """A quiet line under or over something. Without text there is none."""
+    return f'<div style="margin:6px 0;font-size:12px;{MUTED}">{prose(text)}</div>' if text else ""
+
+
+def paragraph(text: str) -> str:
+    """A sentence or two, no wider than is easy to read."""
+    return f'<div style="margin:4px 0;max-width:90ch">{prose(text)}</div>'
+
+
+def folded(hidden: int, noun: str) -> list[str]:
+    """The line that ends a list which has been cut short, if it has."""
+    return [f"… {counted(hidden, f'more {noun}')} folded"] if hidden > 0 else []
 
 
 def warnings(messages: Iterable[str]) -> str:

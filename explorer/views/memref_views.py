@@ -13,7 +13,7 @@ from explorer.views.palette import FIELD_COLOURS
 from explorer.views.tables import Column, Line, Table
 
 MAX_CELLS = 192
-MAX_COLUMNS = 16
+MAX_ROWS, MAX_COLUMNS = 12, 16
 MAX_LISTED = 24
 _ROW = 26
 
@@ -58,9 +58,8 @@ def _window(memref: Descriptor) -> tuple[range, int]:
     rows = [abs(stride) for stride in memref.strides if 3 <= abs(stride) <= MAX_COLUMNS]
     columns = max(rows, default=12)
     start = 0 if memref.extent <= MAX_CELLS else _lowest(memref) // columns * columns
-    return range(
-        start, min(memref.extent, start + min(MAX_CELLS // columns, 12) * columns)
-    ), columns
+    count = min(MAX_CELLS // columns, MAX_ROWS) * columns
+    return range(start, min(memref.extent, start + count)), columns
 
 
 def buffer_svg(memref: Descriptor) -> str:
@@ -117,10 +116,10 @@ def _memref_html(memref: Descriptor) -> str:
     window, _ = _window(memref)
     figure = markup.caption("It reaches no elements.")
     if all(memref.sizes):
-        part = f" {window.start:,} to {window.stop - 1:,}" * (len(window) < memref.extent)
-        star = "; * is any index" * any(
-            n > 1 and not s for n, s in zip(memref.sizes, memref.strides, strict=True)
-        )
+        part = f" {window.start:,} to {window.stop - 1:,}" if len(window) < memref.extent else ""
+        axes = zip(memref.sizes, memref.strides, strict=True)
+        is_broadcast = any(size > 1 and not stride for size, stride in axes)
+        star = "; * is any index" if is_broadcast else ""
         figure = markup.picture(buffer_svg(memref), "The elements that the view reaches")
         figure += markup.caption(
             f"Elements{part} of the buffer, with the index that reaches each{star}"

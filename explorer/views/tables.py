@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from explorer.views.markup import MONO, MUTED, RULE, caption, escape, prose, shortened
+from explorer.views.markup import MONO, MUTED, RULE, caption, escape, folded, prose, shortened
 
 MAX_ROWS = 120
 MAX_CELL = 200
@@ -25,6 +25,11 @@ class Column(NamedTuple):
 
     title: str
     style: Literal["code", "number", "prose"] = "code"
+
+    def to_html(self) -> str:
+        side = "right" if self.style == "number" else "left"
+        style = f"padding:3px 10px;text-align:{side};white-space:nowrap"
+        return f'<th style="{style}">{escape(self.title)}</th>'
 
 
 class Line(NamedTuple):
@@ -51,17 +56,13 @@ class Table(NamedTuple):
         """The first `limit` lines as an HTML table, saying how many more there are."""
         lines = self.lines[:limit]
         used = self._used(lines)
-        head = "".join(
-            f'<th style="padding:3px 10px;text-align:{"right" if style == "number" else "left"}">'
-            f"{escape(title)}</th>"
-            for title, style in (self.columns[position] for position in used)
-        )
+        head = "".join(self.columns[position].to_html() for position in used)
         body = "".join(self._html_line(line, used) for line in lines)
         style = "border-collapse:collapse;table-layout:auto;margin:6px 0;font-size:12.5px"
         table = (
             f'<table style="{style}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
         )
-        more = "".join(map(caption, self._more(lines)))
+        more = "".join(map(caption, folded(len(self.lines) - len(lines), "row")))
         return f'<div style="overflow-x:auto">{table}</div>{more}'
 
     def to_text(self, limit: int | None = MAX_ROWS) -> str:
@@ -79,15 +80,11 @@ class Table(NamedTuple):
             ).rstrip()
             for cells in grid
         ]
-        return "\n".join([*aligned, *self._more(lines)])
+        return "\n".join([*aligned, *folded(len(self.lines) - len(lines), "row")])
 
     def _used(self, lines: Sequence[Line]) -> list[int]:
         positions = range(len(self.columns))
         return [p for p in positions if any(line.cells[p] not in (None, "") for line in lines)]
-
-    def _more(self, shown: Sequence[Line]) -> list[str]:
-        hidden = len(self.lines) - len(shown)
-        return [f"… {hidden:,} more rows are folded"] if hidden else []
 
     def _html_line(self, line: Line, used: list[int]) -> str:
         cells = []

@@ -95,11 +95,8 @@ def _log_summary(log: TrainingLog) -> str:
 
 
 def _folded(log: TrainingLog) -> list[str]:
-    hidden = {
-        "observation": len(log.observations) - MAX_OBSERVATIONS,
-        "feature": len(log.features) - MAX_FEATURES,
-    }
-    return [f"… {counted(n, f'more {noun}')} not shown" for noun, n in hidden.items() if n > 0]
+    observations = markup.folded(len(log.observations) - MAX_OBSERVATIONS, "observation")
+    return observations + markup.folded(len(log.features) - MAX_FEATURES, "feature")
 
 
 @to_text.register

@@ -18,12 +18,14 @@ from explorer.errors import counted
 from explorer.layouts.addresses import indexed
 from explorer.trees import SPARSE_KINDS
 from explorer.views import markup
+from explorer.views.cache_views import palette_of
 from explorer.views.canvas import CHAR_WIDTH, HATCHED, fitting
 from explorer.views.listings import highlighted
 from explorer.views.palette import BOOKKEEPING
-from explorer.views.plots import Plot, number
+from explorer.views.plots import Plot
+from explorer.views.quantities import number
 from explorer.views.tables import MARK, swatch
-from explorer.views.trace_views import change, events_table, palette_of
+from explorer.views.trace_views import change, events_table
 
 # For each kind of access. They are darker than the fields' tints, which the bytes also show.
 COLOURS = ("#0072b2", "#d55e00", "#9c4f96", "#008060", "#60676f")

@@ -1,35 +1,26 @@
-"""Traces and cache reports: counts, findings, misses by field and by line, and a heat map."""
+"""A trace as its counts, its findings and its events."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Iterable
 
-import numpy as np
-
-from explorer.analysis.log import Event, Log
-from explorer.analysis.recorder import Subject
-from explorer.analysis.tracing import CacheReport, Tally, Trace
+from explorer.analysis.log import Event
+from explorer.analysis.tracing import Trace
 from explorer.errors import counted
-from explorer.views import markup, plots
-from explorer.views.comparison_views import byte_size, spread
+from explorer.views import markup
+from explorer.views.cache_views import cache_html
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.palette import Palette
 from explorer.views.tables import Column, Line, Table
 
 _NOUNS = ("read", "write", "atomic update", "activation", "deactivation")
-_FIRST_ACCESSES, _MOST_MAPS, _BINS, _MOST_LINES = 16, 4, 64, 12
-
-
-def palette_of(log: Log) -> Palette:
-    return Palette(*dict.fromkeys(each.layout.tree for each in log.subjects if each.layout))
+_FIRST_ACCESSES = 16
 
 
 def summary(trace: Trace) -> tuple[str, str]:
     """How many accesses there were, and of what kinds."""
     counts = list(trace.counts.values())
-    kinds = [f"{n:,} {noun}{'s' * (n != 1)}" for n, noun in zip(counts, _NOUNS, strict=True) if n]
-    return f"{sum(counts):,} access{'es' * (sum(counts) != 1)}", ", ".join(kinds)
+    kinds = [counted(n, noun) for n, noun in zip(counts, _NOUNS, strict=True) if n]
+    return counted(sum(counts), "access", "accesses"), ", ".join(kinds)
 
 
 def cut_note(trace: Trace) -> list[str]:
@@ -37,7 +28,7 @@ def cut_note(trace: Trace) -> list[str]:
         f"The list is cut after {len(trace._log):,} accesses, and only those are searched for "
         "races and inactive reads. The counts and the cache model cover them all."
     )
-    return [note] * trace.is_cut
+    return [note] if trace.is_cut else []
 
 
 def findings(trace: Trace) -> list[tuple[str, Event]]:
@@ -55,14 +46,14 @@ def failure_html(trace: Trace) -> str:
 
 def change(event: Event) -> str:
     """What an access found and left, or what switching a node cost."""
-    if event.kind in ("read", "write", "atomic"):
-        if event.kind == "read":
-            return f"{event.after!s}" + " (inactive)" * (not event.active)
+    if event.kind == "read":
+        return f"{event.after!s}" if event.active else f"{event.after!s} (inactive)"
+    if event.kind in ("write", "atomic"):
         return f"{event.before!s} → {event.after!s}"
-    words = [f"length {event.before} → {event.after}"] * bool(max(event.before, event.after) > 1)
     verb = "allocates" if event.allocated > 0 else "frees"
     cost = f"{verb} {abs(event.allocated):,} bytes" if event.allocated else "no allocation"
-    return ", ".join([*words, cost])
+    is_list = max(event.before, event.after) > 1
+    return f"length {event.before} → {event.after}, {cost}" if is_list else cost
 
 
 def events_table(events: Iterable[Event], now: int | None = None) -> Table:
@@ -72,123 +63,12 @@ def events_table(events: Iterable[Event], now: int | None = None) -> Table:
             [e.step, e.kind, e.cell, change(e), f"{e.span.source.function}:{e.line}", e.turn],
             key=f"t{e.step}",
             muted=now is not None and e.step > now,
-            marked=(0,) * (e.step == now),
+            marked=(0,) if e.step == now else (),
         )
         for e in events
     ]
     titles = ("access", "cell", "value", "line", "iteration")
     return Table([Column("#", "number"), *map(Column, titles)], lines)
-
-
-# The cache model
-
-
-def _geometry(report: CacheReport) -> str:
-    levels = [
-        f"L{number} {byte_size(level.size)} {level.ways}-way"
-        for number, level in enumerate(report.levels, 1)
-    ]
-    return f"{', '.join(levels)}; {report.levels[0].line}-byte lines, LRU, empty at the start"
-
-
-def _totals(report: CacheReport) -> str:
-    measured = (
-        f"Measured, without tracing: {spread(report.time)} a step."
-        if report.time
-        else "There is no measured time, since the step did not run again."
-    )
-    return (
-        f"Modelled: {counted(report.lines_touched, 'line')} touched, and {report.useful_bytes:.1f} "
-        f"of {report.levels[0].line} bytes used in each line fetched. {measured}"
-    )
-
-
-def _tally_tables(report: CacheReport, palette: Palette | None) -> list[Table]:
-    titles = ["accesses", *(f"L{n + 1} misses" for n in range(len(report.levels)))]
-    columns = [Column(title, "number") for title in titles]
-
-    def numbers(tally: Tally) -> list[int]:
-        return [tally.accesses, *tally.misses]
-
-    fields = [
-        Line([name, *numbers(tally)], colour=palette[name] if palette else None)
-        for name, tally in report.by_field.items()
-    ]
-    fields += [Line(["all", report.accesses, *report.misses], muted=True)] * (len(fields) > 1)
-    lines = [
-        Line([f"{line.function}:{line.number}  {markup.shortened(line.text, 48)}", *numbers(tally)])
-        for line, tally in sorted(report.by_line.items(), key=lambda pair: -pair[1].misses[0])
-    ]
-    by_line = Table([Column("source line"), *columns], lines)
-    return [Table([Column("field"), *columns], fields), by_line]
-
-
-def _cache_html(report: CacheReport, palette: Palette | None = None) -> str:
-    tables = [table.to_html(_MOST_LINES) for table in _tally_tables(report, palette)]
-    return (
-        markup.heading("Cache model", _geometry(report))
-        + f"<div>{markup.escape(_totals(report))}</div>"
-        + markup.side_by_side(*tables) * bool(report.accesses)
-    )
-
-
-@to_html.register
-def _report_html(report: CacheReport) -> str:
-    return markup.panel(_cache_html(report))
-
-
-@to_text.register
-def _report_text(report: CacheReport) -> str:
-    tables = [table.to_text(_MOST_LINES) for table in _tally_tables(report, None) if table.lines]
-    return "\n".join([f"Cache model: {_geometry(report)}", _totals(report), *tables])
-
-
-def heat_map(log: Log, scalars: list[Subject]) -> str:
-    """Raw SVG: the first-level miss rate over the last two axes of a field, in bins."""
-    first, steps = scalars[0], np.concatenate([log.steps_of(each) for each in scalars])
-    rank = len(first.shape)
-    letters = first.site.axes if first.site else "ijklmnopqrst"[:rank]
-    axes, bins = [], []
-    for axis in range(rank)[-2:]:
-        # A sparse field may be vast, so keep to the part that was used.
-        entries = log.index[steps, axis].astype(np.int64)
-        low, high = int(entries.min()), int(entries.max()) + 1
-        stride = -(-(high - low) // _BINS)
-        axes.append(plots.Axis(letters[axis], range(low, high, stride)))
-        bins.append((entries - low) // stride)
-    if rank == 1:
-        axes, bins = [plots.Axis("", range(1)), *axes], [np.zeros_like(steps), *bins]
-    shape = tuple(len(axis.indices) for axis in axes)
-    cells = np.ravel_multi_index(bins, shape)
-    misses = np.bincount(cells[log.missed[steps] > 0], minlength=math.prod(shape))
-    accesses = np.maximum(np.bincount(cells, minlength=math.prod(shape)), 1)
-    return plots.grid_svg(
-        np.rint(100 * misses / accesses).astype(int).reshape(shape), axes, side=160
-    )
-
-
-def _heat_maps(trace: Trace) -> str:
-    log = trace._log
-    counts = np.bincount(log.subject, log.missed > 0, len(log.subjects))
-    fields: dict[tuple[str, tuple[int, ...]], list[Subject]] = {}
-    for number in np.argsort(-counts, kind="stable"):
-        subject = log.subjects[number]
-        if counts[number] and subject.shape:
-            fields.setdefault((subject.field, subject.shape), []).append(subject)
-    maps = [
-        markup.code(name) + markup.picture(heat_map(log, scalars), f"The misses of {name}")
-        for (name, _), scalars in list(fields.items())[:_MOST_MAPS]
-    ]
-    what = "Percent of accesses that miss L1, by index" + ", among those listed" * trace.is_cut
-    return markup.caption(what) + markup.side_by_side(*maps) if maps else ""
-
-
-def cache_html(trace: Trace) -> str:
-    """The cache model's counts and heat maps."""
-    return _cache_html(trace.cache, palette_of(trace._log)) + _heat_maps(trace)
-
-
-# Traces
 
 
 def _first_events(trace: Trace) -> Table:
@@ -204,7 +84,7 @@ def _trace_html(trace: Trace) -> str:
         failure_html(trace),
         markup.warnings(text for text, _ in findings(trace)),
         *map(markup.caption, cut_note(trace)),
-        first * bool(len(trace._log)),
+        first if len(trace._log) else "",
         cache_html(trace),
     )
 
@@ -215,4 +95,4 @@ def _trace_text(trace: Trace) -> str:
     lines += map(markup.printable, markup.capped(text for text, _ in findings(trace)))
     if trace.error:
         lines.append(f"A kernel failed, and the trace ends there: {trace.error}")
-    return "\n".join([*lines, _report_text(trace.cache)])
+    return "\n".join([*lines, to_text(trace.cache)])

@@ -12,6 +12,7 @@ from explorer.views import markup
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.graphs import Edge, Graph, Vertex
 from explorer.views.palette import Palette
+from explorer.views.quantities import shape_text
 
 MAX_VERTICES = 60
 MAX_CHILDREN = 24
@@ -75,24 +76,21 @@ def _container_note(site: Site, node: Node) -> str:
 def _outline(site: Site, lead: str, indent: str) -> Iterator[str]:
     node = site.node
     if isinstance(node, Place):
-        shape = f", shape {'×'.join(map(str, site.shape))}" if site.shape else ""
+        shape = f", shape {shape_text(site.shape)}" if site.shape else ""
         yield f"{lead}{markup.shortened(node.name, 80)}: {_place_note(node)}{shape}"
         return
     special = node.bits or node.implicit or node.chunk_size
     yield lead + node.label + (f" ({_container_note(site, node)})" if special else "")
     for child in site.children:
         last = child is site.children[-1]
-        yield from _outline(
-            child, indent + ("└ " if last else "├ "), indent + ("  " if last else "│ ")
-        )
+        branch, below = ("└ ", "  ") if last else ("├ ", "│ ")
+        yield from _outline(child, indent + branch, indent + below)
 
 
 @to_text.register
 def _tree_text(tree: Tree) -> str:
     lines = list(itertools.islice(_outline(tree.sites[0], "", ""), MAX_LINES))
-    if hidden := len(tree.sites) - len(lines):
-        lines.append(f"… {hidden:,} more nodes are folded")
-    return "\n".join(lines)
+    return "\n".join(lines + markup.folded(len(tree.sites) - len(lines), "node"))
 
 
 @to_html.register

@@ -22,14 +22,28 @@ MAX_LINES = 200
 MAX_LEAVES_ACROSS = 4
 
 
+def _before_and_after(block: Block) -> tuple[Block, Block]:
+    return (block, block.reduce()) if block.source is None else (block.source, block)
+
+
+def reduction_titles(block: Block) -> list[tuple[str, str]]:
+    """A title and a detail for each of `block_graphs`."""
+    source, reduced = _before_and_after(block)
+    gone = len(source) - len(reduced)
+    outcome = f"{counted(gone, 'repeat')} merged" if gone else "nothing to merge"
+    return [
+        ("Type IR", counted(len(source), "type")),
+        ("Reduced types", f"{counted(len(reduced), 'type')}, {outcome}"),
+    ]
+
+
 def block_graphs(block: Block, palette: Palette | None = None) -> tuple[Graph, Graph]:
     """The graphs of a block before and after reduction.
 
     A line that repeats an earlier one is dashed in the first, and what it became is bold in the
     second. A reduced type has the keys of everything that was merged into it.
     """
-    reduced = block.reduce() if block.source is None else block
-    source = block if block.source is None else block.source
+    source, reduced = _before_and_after(block)
     palette = palette or Palette(block.subject)
     merged: list[list[int]] = [[] for _ in reduced.entries]
     for old, new in enumerate(reduced.old_to_new):
@@ -97,21 +111,14 @@ def _graph(entries: Sequence[Entry], vertex_of: Callable[[int], Vertex]) -> Grap
 def _block_text(block: Block) -> str:
     shown = enumerate(block.entries[:MAX_LINES])
     lines = [markup.shortened(f"T{line} = {entry.text}", 400) for line, entry in shown]
-    if hidden := len(block) - len(lines):
-        lines.append(f"… {hidden:,} more lines are folded; `print` shows them all")
-    return "\n".join(lines)
+    more = markup.folded(len(block) - len(lines), "line")
+    return "\n".join(lines + [f"{text}; `print` shows them all" for text in more])
 
 
 @to_html.register
 def _block_html(block: Block) -> str:
-    reduced = block.reduce() if block.source is None else block
-    source = block if block.source is None else block.source
-    gone = len(source) - len(reduced)
-    outcome = f"{counted(gone, 'repeat')} merged" if gone else "nothing to merge"
-    titles = [
-        ("Type IR", counted(len(source), "type")),
-        ("Reduced", f"{counted(len(reduced), 'type')}, {outcome}"),
-    ]
+    source, reduced = _before_and_after(block)
+    titles = reduction_titles(reduced)
     panels = [
         markup.heading(*title)
         + markup.picture(graph.to_svg(), ": ".join(title))

@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import functools
+import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from explorer.analysis.windows import MAX_ACTIVE, Index, Window
 from explorer.layouts.addresses import indexed
 from explorer.runtime.storage import Array
-from explorer.views import plots
+from explorer.views import pixels, plots
 from explorer.views.markup import MONO, MUTED, RULE, caption, escape, shortened
+from explorer.views.quantities import number
 from explorer.views.tables import MARK
 
 TABLE, PLOT, SCATTER, HEAT_MAP, IMAGE = "table", "plot", "scatter", "heat map", "image"
@@ -38,17 +40,17 @@ def styles(window: Window) -> list[str]:
     is_vector = list(window.columns) == [f"{window.name}_{n}" for n in range(len(columns))]
     if len(shape) == 1:
         figures = [SCATTER, PLOT] if is_vector and len(columns) in (2, 3) else [PLOT]
-        figures += [SCATTER] * (len(columns) > 1 and SCATTER not in figures)
+        if len(columns) > 1 and SCATTER not in figures:
+            figures.append(SCATTER)
         return [TABLE, *figures] if shape[0] <= 16 else [*figures, TABLE]
     if len(shape) == 2:
         figures = [HEAT_MAP]
         if is_vector and len(columns) in (3, 4):
-            low, high = plots.limits(columns[0])
+            low, high = pixels.limits(columns[0])
             is_colour = columns[0].dtype == np.uint8 or (low >= 0 and high <= 1.01)
             figures.insert(0 if is_colour else 1, IMAGE)
-        is_small = shape[0] <= 12 and shape[1] * len(columns) <= (
-            12 if columns[0].dtype.kind == "f" else 16
-        )
+        most_across = 12 if columns[0].dtype.kind == "f" else 16
+        is_small = shape[0] <= 12 and shape[1] * len(columns) <= most_across
         return [TABLE, *figures] if is_small else [*figures, TABLE]
     return [TABLE]
 
@@ -79,13 +81,13 @@ def figure(window: Window, style: str, marks: Marks = NO_MARKS, side: int = 288)
 def _cell(window: Window, names: Sequence[str], at: Index, marks: Marks) -> str:
     values = [window.columns[name][at] for name in names]
     index, style, kinds = window.index_at(at), f"padding:2px 8px;text-align:right;border:{RULE}", []
-    text = ", ".join(plots.number(value, 5 if len(names) == 1 else 3) for value in values)
+    text = ", ".join(number(value, 5 if len(names) == 1 else 3) for value in values)
     exact = ", ".join(map(str, values))
     if window.active is not None and not window.active[at]:
         text, exact, kinds = "·", "inactive", ["ex-inactive"]
         style += ";background:rgba(128,128,128,0.16)"
     elif not np.isfinite(values).all():
-        style += f";background:{plots.NAN}55;font-weight:bold"
+        style += f";background:{pixels.NAN}55;font-weight:bold"
     elif any(marks.changed[name][at] for name in names if name in marks.changed):
         style, kinds = f"{style};background:{MARK}", ["ex-changed"]
     label = names[0] if len(names) == 1 else window.name
@@ -130,7 +132,7 @@ def table_html(window: Window, marks: Marks = NO_MARKS, most_rows: int = MAX_ROW
         rows = [
             [_head(window.ranges[0][r]) for r in at]
             + [_cell(window, [n], at, marks) for n in names]
-            for at in ([(r,) for r in shown[0]] if shown else [()])
+            for at in itertools.product(*shown)
         ]
     body = "".join(f'<tr style="background:none">{"".join(row)}</tr>' for row in [head, *rows])
     style = f"border-collapse:collapse;table-layout:auto;margin:4px 0;{MONO};font-size:12px"
@@ -139,7 +141,8 @@ def table_html(window: Window, marks: Marks = NO_MARKS, most_rows: int = MAX_ROW
         for letter, indices, part in zip(letters, window.ranges, shown, strict=True)
         if len(part) < len(indices)
     ]
-    parts += [f"the first {len(names)} components"] * (len(names) < len(window.columns))
+    if len(names) < len(window.columns):
+        parts.append(f"the first {len(names)} components")
     more = caption(f"Showing {' and '.join(parts)}.") if parts else ""
     table = f'<table class="ex-values" style="{style};white-space:nowrap">{body}</table>'
     return f'<div style="overflow-x:auto">{table}</div>{more}'
@@ -167,18 +170,18 @@ def notes(window: Window, shape: Index, style: str = TABLE) -> list[str]:
 
 def statistics(window: Window) -> str:
     """The range of the values, and how many are not finite."""
-    arrays: list[Any] = [
+    arrays = [
         values if window.active is None else values[window.active]
         for values in window.columns.values()
     ]
     if not arrays[0].size:
         return "no active cells"
-    ends = [plots.limits(values) for values in arrays if np.isfinite(values).any()]
+    ends = [pixels.limits(values) for values in arrays if np.isfinite(values).any()]
     parts = []
     if ends:
-        low, high = plots.number(min(e[0] for e in ends)), plots.number(max(e[1] for e in ends))
+        low, high = number(min(e[0] for e in ends)), number(max(e[1] for e in ends))
         parts.append(f"all {low}" if low == high else f"from {low} to {high}")
-    for label, test in (("NaN", np.isnan), ("infinite", np.isinf)):
+    for label, test, _ in pixels.NOT_FINITE:
         if count := sum(np.count_nonzero(test(values)) for values in arrays):
             parts.append(f"{count:,} {label}")
     return ", ".join(parts)

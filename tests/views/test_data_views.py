@@ -124,6 +124,16 @@ def test_the_byte_map_zooms_from_bands_to_bits():
     )
 
 
+def test_a_label_that_is_cut_says_so():
+    type = struct(casts_shadow="u8", intensity="f32", **{f"member_{n}": "u16" for n in range(60)})
+    both = [layout(type, "c"), layout(type, "packed")]
+    for svg in (bands_svg(both, Palette(type)), byte_map_svg(both[0])):
+        labels = {text.text for text in ElementTree.fromstring(svg).findall("{*}g/{*}text")}
+        whole = {member.name for member in type.members}
+        assert all(label in whole or label.endswith("…") for label in labels)
+    assert "casts_shadow" not in labels and any(label.startswith("c") for label in labels)
+
+
 def test_large_things_fold_and_say_so():
     tree = tree_of(*(Node("dense", "i", (64,), (Place(f"f{n}", f32),)) for n in range(1000)))
     for value in (tree, tree.types(), layout(tree)):

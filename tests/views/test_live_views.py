@@ -9,7 +9,7 @@ import pytest
 
 import explorer as ex
 from explorer.analysis.windows import activity, read_window
-from explorer.views import plots
+from explorer.views.pixels import _INACTIVE, _NAN
 
 
 def figure_of(thing):
@@ -54,7 +54,7 @@ def test_a_heat_map_rises_with_the_values_and_keeps_a_lone_nan():
     x[101, 201] = float("nan")
     pixels = pixels_of(figure_of(x))
     assert pixels.shape == (512, 512) and (np.diff(pixels[:, 0].astype(int)) >= 0).all()
-    assert np.argwhere(pixels == plots._NAN).tolist() == [[50, 100]]
+    assert np.argwhere(pixels == _NAN).tolist() == [[50, 100]]
     assert "1 NaN" in x._repr_html_()
 
 
@@ -86,7 +86,7 @@ def test_a_vast_sparse_grid_is_shown_by_its_active_cells():
     assert activity(x)[1].block_bytes == 2 * 16 * 16 * 4
     for text in (repr(x), x._repr_html_()):
         assert "x[1000000, 900000]" in text and "2.5" in text
-    assert np.count_nonzero(pixels_of(figure_of(x)) != plots._INACTIVE) == 2
+    assert np.count_nonzero(pixels_of(figure_of(x)) != _INACTIVE) == 2
 
 
 def test_lists_count_their_chunks():

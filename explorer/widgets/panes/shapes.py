@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from explorer.errors import counted
 from explorer.trees import Tree
 from explorer.typeir import Block
 from explorer.views import markup
 from explorer.views.graphs import Graph
 from explorer.views.tree_views import tree_graph
-from explorer.views.type_views import block_graphs
+from explorer.views.type_views import block_graphs, reduction_titles
 from explorer.widgets import controls
 from explorer.widgets.pane import B, Pane
 
@@ -34,38 +33,7 @@ class Folding(Pane[B]):
 
     def figure(self, graph: Graph, name: str) -> str:
         prefix = f"fold:{name.replace(' ', '-')}:"
-        return controls.figure(_folded(graph, prefix, self.folded).to_svg(), name, zooms=True)
-
-
-def _folded(graph: Graph, prefix: str, folded: set[str]) -> Graph:
-    """The graph without what can be reached only through a folded vertex."""
-    below: dict[int, list[int]] = {}
-    for edge in graph.edges:
-        below.setdefault(edge.tail, []).extend(graph.stacks.get(edge.head, [edge.head]))
-    shut = {position for position in below if f"{prefix}{position}" in folded}
-    kept, waiting = {0}, [0]
-    while waiting:
-        position = waiting.pop()
-        fresh = set(() if position in shut else below.get(position, ())) - kept
-        kept |= fresh
-        waiting += fresh
-    result = Graph(graph.sideways)
-    new = {}
-    for position in sorted(kept):
-        vertex = graph.vertices[position]
-        if position in below:
-            vertex = vertex._replace(keys=[*vertex.keys, f"{prefix}{position}"])
-        if position in shut:
-            note = f"▸ {counted(len(below[position]), 'child', 'children')} folded"
-            vertex = vertex._replace(notes=[*vertex.notes, note], look="strong")
-        new[position] = result.add(vertex)
-    result.stacks = {new[k]: [new[p] for p in rows] for k, rows in graph.stacks.items() if k in new}
-    result.edges = [
-        edge._replace(tail=new[edge.tail], head=new[edge.head])
-        for edge in graph.edges
-        if edge.tail in kept - shut
-    ]
-    return result
+        return controls.figure(graph.with_folds(prefix, self.folded).to_svg(), name, zooms=True)
 
 
 class TreePane(Folding["Workbench"]):
@@ -85,16 +53,11 @@ class TypesPane(Folding["Workbench"]):
         subject = self.board.subject
         block = subject.types() if isinstance(subject, Tree) else Block.of(subject)
         reduced = block.reduce()
-        gone = len(block) - len(reduced)
-        outcome = f"{counted(gone, 'repeat')} merged" if gone else "nothing to merge"
-        titles = {
-            "Type IR": counted(len(block), "type"),
-            "Reduced types": f"{counted(len(reduced), 'type')}, {outcome}",
-        }
+        titles = reduction_titles(reduced)
         graphs = block_graphs(reduced, self.board.palette)
         columns = [
             f'<div class="ex-column"><header>{markup.heading(title, detail)}</header>'
             f"{self.figure(graph, title)}</div>"
-            for (title, detail), graph in zip(titles.items(), graphs, strict=True)
+            for (title, detail), graph in zip(titles, graphs, strict=True)
         ]
         return f'<div class="ex-columns">{"".join(columns)}</div>'

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from explorer.analysis.replay import Replay
 from explorer.analysis.tracing import Trace, trace
 from explorer.errors import ArgumentError
-from explorer.views import markup, trace_views
+from explorer.views import cache_views, markup, trace_views
 from explorer.views.timeline_views import Chosen, Frames
 from explorer.widgets import controls
 from explorer.widgets.board import Board, Selection
@@ -76,7 +76,7 @@ class TimelinePane(Pane[Any]):
         assert self.trace
         if self._drawn is None or self._drawn[0] is not self.trace:
             head = markup.heading(*trace_views.summary(self.trace))
-            self._drawn = self.trace, head + trace_views.cache_html(self.trace)
+            self._drawn = self.trace, head + cache_views.cache_html(self.trace)
         return self._drawn[1]
 
     def _stepper(self) -> list[str]:

@@ -11,8 +11,9 @@ from explorer.analysis import raw_memory, windows
 from explorer.analysis.windows import Holder, Index, Window
 from explorer.runtime.elements import checked_index
 from explorer.runtime.fields import Field, ScalarField
-from explorer.views import field_views, markup, plots, value_views
+from explorer.views import field_views, markup, pixels, plots, value_views
 from explorer.views.palette import BOOKKEEPING, Palette
+from explorer.views.quantities import number
 from explorer.views.tables import HOLLOW, swatch
 from explorer.views.value_views import PLOT, SCATTER, TABLE, Marks
 from explorer.widgets import bundle, controls
@@ -264,15 +265,15 @@ class ValuesPane(Pane["Player"]):
 
     def on_write(self, value: str) -> None:
         holder, window = self.board.holders[self._name()], self._window(self._name())
-        (place, at), number = self._element_in(holder, window), arguments.typed(value)
+        (place, at), typed = self._element_in(holder, window), arguments.typed(value)
         self.board.changed("before values")
         position = list(window.columns).index(place)
         if isinstance(holder, Field):
-            ScalarField(holder._leaves[position])[at] = number
+            ScalarField(holder._leaves[position])[at] = typed
         elif holder.element_shape:
-            holder[at][np.unravel_index(position, holder.element_shape)] = number
+            holder[at][np.unravel_index(position, holder.element_shape)] = typed
         else:
-            holder[at] = number
+            holder[at] = typed
         self.board.changed("values")
 
     # Memory order
@@ -298,7 +299,7 @@ class ValuesPane(Pane["Player"]):
                     data_index=",".join(map(str, each.at)),
                 )
             colour = {"field": palette[each.name], "padding": HOLLOW}.get(each.kind, BOOKKEEPING)
-            value = "" if each.value is None else plots.number(each.value, 5)
+            value = "" if each.value is None else number(each.value, 5)
             raw = each.raw[:8].hex(" ") + " …" * (len(each.raw) > 8)
             rows.append(
                 f'<tr class="{" ".join(kinds)}"{links}><td>{each.offset:,}</td>'
@@ -321,7 +322,7 @@ class ValuesPane(Pane["Player"]):
             return None  # A large grid's numbers would cost more than its picture.
         columns = dict(list(window.columns.items())[:4])
         if len(window.shape) == 2:
-            thinned = {name: plots.thinned(values) for name, values in columns.items()}
+            thinned = {name: pixels.thinned(values) for name, values in columns.items()}
             columns, strides = (
                 {k: v[0] for k, v in thinned.items()},
                 list(next(iter(thinned.values()))[1]),
