@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -9,7 +10,8 @@ from typing import Any, NamedTuple
 from explorer.analysis.arranging import overlaid
 from explorer.analysis.profiles import Profile, bytes_of, likely_cause, profile
 from explorer.analysis.results import Reference
-from explorer.analysis.timing import Stopwatch, Timing, as_step, brevity_note, no_kernel, race
+from explorer.analysis.steps import as_step, storages_used
+from explorer.analysis.timing import Contest, Stopwatch, Timing, brevity_note
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, did_you_mean
 from explorer.runtime.scratch import Scratch
@@ -83,38 +85,37 @@ def compare(
     current layout is measured too, and its results are the ones that the others must give.
     """
     run, trees = as_step(step, args, "compare"), _named_trees(layouts)
-    current = Scratch()
-    reference = Reference(run, current)
-    used = [original for group in current.copies.values() for original in group]
-    if not used:
-        raise no_kernel("compare")
+    with contextlib.ExitStack() as closing:
+        current = closing.enter_context(contextlib.closing(Scratch()))
+        reference = Reference(run, current)
+        used = storages_used(current, "compare")
 
-    scratches, differences = {}, {}
-    for name, tree in trees.items():
-        try:
-            scratches[name] = Scratch(overlaid(tree, used))
-            differences[name] = reference.check(scratches[name])
-        except ExplorerError as error:
-            error.message = f"with the layout {name!r}, {error.message}"
-            raise
-    if not any(map(_changes_nothing, scratches.values())):
-        scratches = {"current" if "current" not in trees else "as declared": current} | scratches
+        scratches: dict[str, Scratch] = {}
+        differences: dict[str, str] = {}
+        for name, tree in trees.items():
+            try:
+                scratches[name] = Scratch(overlaid(tree, used))
+                closing.callback(scratches[name].close)
+                differences[name] = reference.check(scratches[name])
+            except ExplorerError as error:
+                error.message = f"with the layout {name!r}, {error.message}"
+                raise
+        if not any(map(_changes_nothing, scratches.values())):
+            scratches = {"as declared" if "current" in trees else "current": current} | scratches
 
-    watches = [Stopwatch(run, scratch) for scratch in scratches.values()]
-    times = race(watches, _SECONDS_OF_TIMING * len(watches))
-    outcomes = [
-        Outcome(
-            name,
-            time,
-            bytes_of(scratch),
-            profile(run, scratch, _SECONDS_OF_TRACING),
-            differences.get(name, ""),
+        contest = Contest([Stopwatch(run, scratch) for scratch in scratches.values()])
+        times = contest.race(_SECONDS_OF_TIMING * len(scratches))
+        outcomes = tuple(
+            Outcome(
+                name,
+                time,
+                bytes_of(scratch),
+                profile(run, scratch, _SECONDS_OF_TRACING),
+                differences.get(name, ""),
+            )
+            for (name, scratch), time in zip(scratches.items(), times, strict=True)
         )
-        for (name, scratch), time in zip(scratches.items(), times, strict=True)
-    ]
-    for scratch in (current, *scratches.values()):
-        scratch.close()
-    return Comparison(tuple(outcomes), (*reference.notes, *brevity_note(max(times))))
+    return Comparison(outcomes, (*reference.notes, *brevity_note(max(times))))
 
 
 def _changes_nothing(scratch: Scratch) -> bool:

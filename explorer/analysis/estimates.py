@@ -10,9 +10,9 @@ import numpy as np
 from explorer.analysis.arranging import Space
 from explorer.analysis.cache import CacheModel, machine_levels
 from explorer.analysis.log import Log
-from explorer.analysis.profiles import Survey
 from explorer.analysis.recorder import Batch, Subject
-from explorer.analysis.timing import Step
+from explorer.analysis.steps import Step
+from explorer.analysis.surveys import Survey
 from explorer.layouts import TreeLayout
 from explorer.passes.instrument import Word
 from explorer.runtime.scratch import Scratch

@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-import contextlib
-import time
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from explorer.analysis.cache import CacheModel, machine_levels
-from explorer.analysis.recorder import SCALAR_PASSES, Batch, Recorder
-from explorer.analysis.timing import Step, quietly
+from explorer.analysis.recorder import SCALAR_PASSES, Batch
+from explorer.analysis.steps import Step
+from explorer.analysis.surveys import Survey
 from explorer.errors import is_our_file
 from explorer.ir import Op, Program, Region, Value, ops, walk
 from explorer.passes import PIPELINE, Pass, cost, run_pipeline
 from explorer.passes.instrument import Word
 from explorer.passes.split_edges import EDGE_VERDICT
 from explorer.runtime.kernels import Plan
-from explorer.runtime.launch import Launch
 from explorer.runtime.scratch import Scratch
-from explorer.runtime.storage import Array, Storage
 
-MODELLED_IN_A_LOOP = 2_000_000
+_MODELLED_IN_A_LOOP = 2_000_000
 _GUESSED_TRIPS = 64
 # Rough cycles lost to a miss at each level, allowing for prefetching, and to the other causes.
-MISS_CYCLES = (4, 12, 30, 30)
+_MISS_CYCLES = (4, 12, 30, 30)
 _INDEX_OP_CYCLES, _SCALAR_LOOP_CYCLES = 0.3, 1.0
 _WORTH_NAMING = 1.25
 
@@ -59,61 +56,15 @@ class Profile(NamedTuple):
         return [count / max(self.accesses, 1) for count in self.misses]
 
 
-class _OutOfTime(BaseException):
-    """Not an `Exception`, so that a step's own handlers let it by."""
-
-
-class Survey:
-    """Traces a step for a while, counting every access and passing on some of each loop's."""
-
-    def __init__(self, scratch: Scratch, in_a_loop: int, take: Callable[[Batch], int]) -> None:
-        self.recorder = Recorder(scratch, self._listen)
-        self.in_a_loop = in_a_loop
-        self.take = take  # It returns how many of the records it took.
-        self.counts: Array = np.zeros(0, np.int64)  # For each of the recorder's points.
-        self.plans: dict[Any, Plan] = {}
-        self.is_whole = False
-        self._taken: Counter[int] = Counter()
-        self._deadline = 0.0
-
-    def run(self, step: Step, seconds: float) -> None:
-        scratch = self.recorder.scratch
-        with scratch, quietly(), contextlib.suppress(_OutOfTime):
-            scratch.rewind()
-            self._deadline = time.perf_counter() + seconds
-            try:
-                scratch.interceptor = self._intercept
-                step()
-            finally:
-                scratch.interceptor = None
-            self.is_whole = True
-
-    def _intercept(self, plan: Plan, storages: Sequence[Storage], plain: Launch) -> Launch:
-        launch = self.recorder.intercept(plan, storages, plain)
-        if launch is not plain:
-            self.plans[plain.code.library] = plan
-        return launch
-
-    def _listen(self, batch: Batch) -> None:
-        counts = np.bincount(batch.rows[:, Word.PROBE], minlength=len(self.recorder.points))
-        counts[: len(self.counts)] += self.counts
-        self.counts = counts
-        nests = np.flatnonzero(np.bincount(batch.rows[:, Word.NEST]))
-        loops = {self.recorder.loops[nest].number for nest in nests}
-        if any(self._taken[loop] < self.in_a_loop for loop in loops):
-            self._taken.update(dict.fromkeys(loops, self.take(batch) // len(loops)))
-        if time.perf_counter() > self._deadline:
-            raise _OutOfTime
-
-
 def profile(step: Step, scratch: Scratch, seconds: float) -> Profile:
+    """The profile of a step on one scratch, from tracing it for at most about this long."""
     model = CacheModel(machine_levels())
 
     def take(batch: Batch) -> int:
         rows = batch.rows
         return len(model.feed(rows[:, Word.PROBE], rows[:, Word.ADDRESS], survey.recorder.widths))
 
-    survey = Survey(scratch, MODELLED_IN_A_LOOP, take)
+    survey = Survey(scratch, _MODELLED_IN_A_LOOP, take)
     survey.run(step, seconds)
     scale = survey.counts[: len(model.accesses)] / np.maximum(model.accesses, 1)
     is_exact = survey.is_whole and survey.counts.sum() == model.accesses.sum()
@@ -186,35 +137,50 @@ def _index_ops(plan: Plan) -> float:
     return total / accesses if accesses else 0
 
 
-def likely_cause(slow: Profile, fast: Profile) -> str:
-    """Why one layout is slower than another, as the end of a sentence."""
-    causes: list[tuple[float, str]] = []
-    misses = []
+class _Cause(NamedTuple):
+    """Something that a slower layout has more of, and the rough cycles it loses on each access."""
+
+    cycles: float
+    text: str
+
+
+def _more_misses(slow: Profile, fast: Profile) -> _Cause | None:
+    found = []
     for number, level in enumerate(machine_levels()):
         more, fewer = slow.miss_rates[number], fast.miss_rates[number]
         # The model starts cold, but data that fits in a level stays there from step to step.
         if slow.footprint > level.size and more > _WORTH_NAMING * fewer:
             text = f"{more / max(fewer, 1e-9):.1f}× the L{number + 1} cache misses, by the model"
-            misses.append(((more - fewer) * MISS_CYCLES[number], text))
-    if misses:
-        causes.append((sum(cycles for cycles, _ in misses), max(misses)[1]))
-    if slow.index_ops > _WORTH_NAMING * fast.index_ops:
-        text = (
-            f"more index arithmetic, {slow.index_ops:.1f} operations an access "
-            f"against {fast.index_ops:.1f}"
-        )
-        causes.append(((slow.index_ops - fast.index_ops) * _INDEX_OP_CYCLES, text))
-    vectorised = {loop[:2] for loop in fast.loops if loop.lanes > 1}
-    for loop in [each for each in slow.loops if each.lanes == 1 and each[:2] in vectorised][:1]:
-        text = f"the loop at line {loop.line} of `{loop.kernel}` is not vectorised"
-        causes.append((_SCALAR_LOOP_CYCLES, text))
+            found.append(_Cause((more - fewer) * _MISS_CYCLES[number], text))
+    return _Cause(sum(each.cycles for each in found), max(found).text) if found else None
+
+
+def _more_index_ops(slow: Profile, fast: Profile) -> _Cause | None:
+    more, fewer = slow.index_ops, fast.index_ops
+    if more <= _WORTH_NAMING * fewer:
+        return None
+    text = f"more index arithmetic, {more:.1f} operations an access against {fewer:.1f}"
+    return _Cause((more - fewer) * _INDEX_OP_CYCLES, text)
+
+
+def _scalar_loop(slow: Profile, fast: Profile) -> _Cause | None:
+    vectorised = {(loop.kernel, loop.line) for loop in fast.loops if loop.lanes > 1}
+    for loop in slow.loops:
+        if loop.lanes == 1 and (loop.kernel, loop.line) in vectorised:
+            text = f"that the loop at line {loop.line} of `{loop.kernel}` is not vectorised"
+            return _Cause(_SCALAR_LOOP_CYCLES, text)
+    return None
+
+
+def likely_cause(slow: Profile, fast: Profile) -> str:
+    """Why one layout is slower than another, as the end of a sentence."""
+    found = (suspect(slow, fast) for suspect in (_more_misses, _more_index_ops, _scalar_loop))
+    causes = sorted(filter(None, found), reverse=True)
     if not causes:
         return (
             "misses, index arithmetic and vectorising are alike, so the cause is one that the "
             "model leaves out, such as prefetching, short inner loops or strided vector loads"
         )
-    first, *others = sorted(causes, reverse=True)
-    also = [text for cycles, text in others if cycles > first[0] / 4]
-    return f"the likely cause is {first[1]}".replace("is the loop", "is that the loop") + "".join(
-        f"; also {text}" for text in also
-    )
+    first, *others = causes
+    also = [each.text.removeprefix("that ") for each in others if each.cycles > first.cycles / 4]
+    return "; also ".join([f"the likely cause is {first.text}", *also])

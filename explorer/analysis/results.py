@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.analysis.timing import Step, quietly
+from explorer.analysis.steps import Step, quietly
 from explorer.layouts.addresses import indexed
 from explorer.runtime import accessors, elements, rebinding
 from explorer.runtime.scratch import Scratch

@@ -2,24 +2,23 @@
 
 from __future__ import annotations
 
-import contextlib
-import sys
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from explorer.errors import ArgumentError, RunError
+from explorer.analysis.steps import Step, quietly
+from explorer.errors import RunError
 from explorer.runtime.scratch import Scratch
 
-Step = Callable[[], Any]
 # Times that are closer than this are a tie, however narrow their spreads.
 NOISE = 0.05
-_ROUNDS, _LONGEST_TURN = 16, 0.05
-_MOST_RUNS, _FEWEST_ROUNDS, _BRIEF = 2000, 5, 1e-5
+_ROUNDS = 16  # In a race.
+_FEWEST_ROUNDS = 5  # For counting who won them.
+_MOST_RUNS = 2000  # In one turn.
+_LONGEST_TURN = 0.05
+_BRIEF_STEP = 1e-5
 
 
 class Timing(NamedTuple):
@@ -39,62 +38,23 @@ class Timing(NamedTuple):
         median, low, high = map(float, np.percentile(samples, (50, 25, 75)))
         return cls(median, low, high, len(samples), tuple(rounds))
 
-    def beats(self, other: Timing, margin: float = NOISE) -> bool:
-        """Whether this is faster by the margin, and by more than noise."""
-        # A busy spell widens both spreads, but does not change who wins a round.
-        wins = [ours < theirs for ours, theirs in zip(self.rounds, other.rounds, strict=False)]
+    def beats(self, other: Timing) -> bool:
+        """Whether this is the faster of the two, and it is no tie."""
+        return self.median * (1 + NOISE) < other.median and self.stays_ahead(other, by=0)
+
+    def stays_ahead(self, other: Timing, by: float) -> bool:
+        """Whether this is faster by a share of its time, not just on average but nearly always."""
+        # A busy spell widens both spreads, but seldom changes who wins a round.
+        pairs = zip(self.rounds, other.rounds, strict=False)
+        wins = [ours * (1 + by) < theirs for ours, theirs in pairs]
         is_steady = len(wins) >= _FEWEST_ROUNDS and sum(wins) > 0.8 * len(wins)
-        return self.median * (1 + margin) < other.median and (is_steady or self.high < other.low)
-
-
-def as_step(step: Any, args: Sequence[Any], caller: str) -> Step:
-    """A step that takes nothing, once it is seen to be callable."""
-    if not callable(step):
-        raise ArgumentError(
-            f"`{caller}` takes a kernel, or a function that launches kernels, "
-            f"not a value of type `{type(step).__name__}`",
-            help=f"write `ex.{caller}(step)`, not `ex.{caller}(step())`",
-        )
-    return partial(step, *args)
+        return is_steady or self.high * (1 + by) < other.low
 
 
 def brevity_note(timing: Timing) -> list[str]:
+    """A warning if the step is too short to say much about its layout, or else nothing."""
     note = "The step is so short that launching it is much of its time; try larger fields."
-    return [note] * (timing.median < _BRIEF)
-
-
-def no_kernel(caller: str) -> ArgumentError:
-    return ArgumentError(
-        f"the step launched no kernel that uses a field, so there is nothing to {caller}",
-        help="give a function that calls your kernels; the layout of an array cannot be changed",
-    )
-
-
-class _Muted:
-    """A stream that drops what one thread writes."""
-
-    def __init__(self, stream: Any) -> None:
-        self.stream = stream
-        self.thread: int | None = threading.get_ident()
-
-    def write(self, text: str) -> Any:
-        return len(text) if threading.get_ident() == self.thread else self.stream.write(text)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self.stream, name)
-
-
-@contextlib.contextmanager
-def quietly() -> Iterator[None]:
-    """What a step prints is not wanted a hundred times over."""
-    muted = _Muted(sys.stdout)
-    try:
-        sys.stdout = muted
-        yield
-    finally:
-        muted.thread = None
-        if sys.stdout is muted:
-            sys.stdout = muted.stream
+    return [note] * (timing.median < _BRIEF_STEP)
 
 
 class Stopwatch:
@@ -144,19 +104,26 @@ class Stopwatch:
         return Timing.of(self.samples)
 
 
-def race(watches: Sequence[Stopwatch], seconds: float) -> list[Timing]:
-    """Time several in many short turns for about this long, so that a busy spell slows them all."""
-    start, turn = time.perf_counter(), min(seconds / _ROUNDS / len(watches) / 2, _LONGEST_TURN)
-    rounds: dict[Stopwatch, list[list[float]]] = {watch: [] for watch in watches}
-    for number in range(1, _ROUNDS + 1):
-        for watch in watches if number % 2 else reversed(watches):
-            first = len(watch.samples)
-            watch.round(turn)
-            rounds[watch].append(watch.samples[first:])
-        spent = time.perf_counter() - start
-        if number > 1 and spent + spent / number > seconds:
-            break
-    return [
-        Timing.of(np.concatenate(each).tolist(), [float(np.median(times)) for times in each])
-        for each in rounds.values()
-    ]
+class Contest:
+    """Stopwatches that take many short turns, so that a busy spell slows them all."""
+
+    def __init__(self, watches: Sequence[Stopwatch]) -> None:
+        self._rounds: dict[Stopwatch, list[list[float]]] = {watch: [] for watch in watches}
+
+    def race(self, seconds: float) -> list[Timing]:
+        """Take turns for about this long. Each one's time covers the earlier races too."""
+        start, watches = time.perf_counter(), list(self._rounds)
+        # Half of a turn is allowed for copying and warming up.
+        turn = min(seconds / _ROUNDS / len(watches) / 2, _LONGEST_TURN)
+        for number in range(1, _ROUNDS + 1):
+            for watch in watches if number % 2 else reversed(watches):
+                first = len(watch.samples)
+                watch.round(turn)
+                self._rounds[watch].append(watch.samples[first:])
+            spent = time.perf_counter() - start
+            if number > 1 and spent + spent / number > seconds:
+                break
+        return [
+            Timing.of(np.concatenate(rounds).tolist(), [float(np.median(each)) for each in rounds])
+            for rounds in self._rounds.values()
+        ]

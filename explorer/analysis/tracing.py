@@ -17,7 +17,8 @@ from explorer.analysis.cache import CacheModel, Level, checked_levels, machine_l
 from explorer.analysis.findings import InactiveRead, Race, inactive_reads, races
 from explorer.analysis.log import KINDS, Event, Log
 from explorer.analysis.recorder import Batch, Point, Recorder
-from explorer.analysis.timing import Stopwatch, Timing, as_step
+from explorer.analysis.steps import as_step
+from explorer.analysis.timing import Stopwatch, Timing
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, RunError
 from explorer.passes.instrument import Word

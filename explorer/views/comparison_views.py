@@ -7,7 +7,8 @@ from typing import NamedTuple
 
 from explorer.analysis.comparing import Comparison, Outcome
 from explorer.analysis.timing import Timing
-from explorer.analysis.tuning import WORTH_HAVING, Tuning
+from explorer.analysis.tournament import WORTH_HAVING
+from explorer.analysis.tuning import Tuning
 from explorer.errors import counted
 from explorer.views import markup
 from explorer.views.canvas import CHAR_WIDTH, Canvas

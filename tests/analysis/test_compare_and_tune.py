@@ -1,5 +1,7 @@
 """Nothing here depends on a real time: where speed matters, the stopwatch is given a rule."""
 
+import itertools
+
 import numpy as np
 import pytest
 
@@ -142,6 +144,7 @@ def test_mistakes_are_named():
         (lambda: ex.compare(lambda: None, [p]), "launched no kernel"),
         (lambda: ex.tune(lambda: None), "launched no kernel"),
         (lambda: ex.tune(step, budget=float("nan")), "`budget`"),
+        (lambda: ex.tune(step, progress=True), "`progress`"),
     ]:
         with pytest.raises(ex.ExplorerError, match=message):
             call()
@@ -192,6 +195,36 @@ def test_tune_finds_applies_and_then_has_nothing_to_gain(clock):
     assert ex.Tree.of(p) == before.soa() and p.b[5] == 3 and 9 <= p.a[9] < 10
     again = ex.tune(step, budget=600)
     assert again.speedup == 1 and "Nothing to gain" in repr(again)
+
+
+@pytest.mark.parametrize(
+    ("gains", "claimed"),
+    [
+        ([1.3] * 6, 1.3),
+        ([1.3] * 5 + [1.0], 1.3),  # One bad round does not undo a gain.
+        ([1.3, 1.3, 1.04, 1.04, 1.04, 1.04], 1),  # A lucky spell, as long as a whole race.
+        ([1.3, 1.3, 1.3, 1.04, 1.3, 1.04], 1),  # Always ahead, but not always by enough.
+        ([3, 3], 3),
+    ],
+)
+def test_tune_claims_only_a_gain_that_holds(clock, gains, claimed):
+    """`gains` has what the winner gains in each round after the final, which it won by 1.3."""
+    runs, is_checking = itertools.count(), False
+
+    def progress(fraction, text):
+        nonlocal is_checking
+        is_checking |= text.startswith("checking the gain")
+
+    def rule(tree):
+        if len(tree.places["p.a"].parent.children) == 8:
+            return 1
+        # A round is a run that warms up, and two more.
+        return 1 / (gains[next(runs) // 3] if is_checking else 1.3)
+
+    clock(rule)
+    best = ex.tune(particles(64)[1], budget=600, progress=progress)
+    assert best.speedup == pytest.approx(claimed)
+    assert (best.best is best.current) == (claimed == 1)
 
 
 def test_an_interrupted_search_keeps_its_best(clock):

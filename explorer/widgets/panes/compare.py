@@ -7,7 +7,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 from explorer.analysis.comparing import Comparison, compare
-from explorer.analysis.timing import Step
+from explorer.analysis.steps import Step
 from explorer.analysis.tuning import Tuning, tune
 from explorer.errors import TreeError
 from explorer.trees import Tree
