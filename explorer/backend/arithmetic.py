@@ -1,4 +1,4 @@
-"""LLVM for the pure ops. Each entry returns the instruction that defines the op's result.
+"""LLVM for arithmetic. Each entry returns the instruction that defines the op's result.
 
 None of them can trap or give poison, whatever its operands are.
 """
@@ -15,8 +15,8 @@ from explorer.typeir.scalars import f32
 Lowering = Callable[[FunctionWriter, Op], str]
 
 
-def _pick(type: Scalar, names: str) -> str:
-    """Choose among "float signed unsigned" spellings."""
+def spelling(type: Scalar, names: str) -> str:
+    """Of three names, for floats, signed and unsigned integers, the one for this type."""
     for_float, signed, unsigned = names.split()
     if isinstance(type, Float):
         return for_float
@@ -45,7 +45,7 @@ def _binary(names: str) -> Lowering:
         left, right = op.operands
         may_fuse = isinstance(left.type, Float) and left.type.bits > 16
         flags = w.module.float_flags if may_fuse else ""
-        return f"{_pick(left.type, names)} {flags}{w.typed(left)}, {w.ref(right)}"
+        return f"{spelling(left.type, names)} {flags}{w.typed(left)}, {w.ref(right)}"
 
     return lower
 
@@ -54,7 +54,7 @@ def _compare(names: str) -> Lowering:
     def lower(w: FunctionWriter, op: Op) -> str:
         left, right = op.operands
         instruction = "fcmp" if isinstance(left.type, Float) else "icmp"
-        return f"{instruction} {_pick(left.type, names)} {w.typed(left)}, {w.ref(right)}"
+        return f"{instruction} {spelling(left.type, names)} {w.typed(left)}, {w.ref(right)}"
 
     return lower
 
@@ -62,7 +62,7 @@ def _compare(names: str) -> Lowering:
 def _call(names: str, *extra: tuple[str, str]) -> Lowering:
     def lower(w: FunctionWriter, op: Op) -> str:
         result = op.result
-        name = _pick(result.type, names) if " " in names else names
+        name = spelling(result.type, names) if " " in names else names
         if result.type.bits == 16 and isinstance(result.type, Float):
             # The maths library has no halves.
             single = Value(f32, None, result.lanes)
@@ -90,7 +90,7 @@ def _negate(w: FunctionWriter, op: Op) -> str:
 def _absolute(w: FunctionWriter, op: Op) -> str:
     if isinstance(op.result.type, Float):
         return _call("fabs")(w, op)
-    if _pick(op.result.type, "- signed -") == "signed":
+    if spelling(op.result.type, "- signed -") == "signed":
         return _call("abs", ("i1", "false"))(w, op)
     return _copy(w, op.operands[0])
 
@@ -107,7 +107,7 @@ def _shift(names: str) -> Lowering:
             wrapped = w.temp(f"and {w.typed(count)}, {_constant(last, count)}")
         else:
             wrapped = _constant(known & last, count)
-        return f"{_pick(value.type, names)} {w.typed(value)}, {wrapped}"
+        return f"{spelling(value.type, names)} {w.typed(value)}, {wrapped}"
 
     return lower
 
@@ -116,7 +116,7 @@ def _divide(w: FunctionWriter, op: Op) -> str:
     left, right = op.operands
     if isinstance(left.type, Float):
         return f"frem {w.typed(left)}, {w.ref(right)}"
-    sign, type, known = _pick(left.type, "- s u"), type_of(left), _uniform(right)
+    sign, type, known = spelling(left.type, "- s u"), type_of(left), _uniform(right)
     wants_remainder = op.kind in (ops.REM, ops.MOD)
     floors = sign == "s" and op.kind in (ops.FLOORDIV, ops.MOD)
     zero, one = _constant(0, left), _constant(1, left)
@@ -173,18 +173,18 @@ def _cast(w: FunctionWriter, op: Op) -> str:
     if source is PTR:
         instruction = "ptrtoint"
     elif isinstance(target, Float):
-        instruction = _pick(source, "fpext sitofp uitofp")
+        instruction = spelling(source, "fpext sitofp uitofp")
         if isinstance(source, Float) and source.bits > target.bits:
             instruction = "fptrunc"
     elif source.bits == target.bits:
         instruction = "bitcast"
     else:
-        instruction = "trunc" if source.bits > target.bits else _pick(source, "- sext zext")
+        instruction = "trunc" if source.bits > target.bits else spelling(source, "- sext zext")
     return f"{instruction} {w.typed(value)} to {type_of(result)}"
 
 
 def _saturate(w: FunctionWriter, value: Value, result: Value, target: Int) -> str:
-    instruction = _pick(target, "- fptosi fptoui")
+    instruction = spelling(target, "- fptosi fptoui")
     if value.lanes == 1:
         name = f"{instruction}.sat.{overload(result)}.{overload(value)}"
         return w.intrinsic(name, type_of(result), (type_of(value), w.ref(value)))
@@ -195,45 +195,6 @@ def _saturate(w: FunctionWriter, value: Value, result: Value, target: Int) -> st
         beyond = w.temp(f"fcmp {test} {w.typed(value)}, {_constant(float(bound), value)}")
         answer = _select(w, result, beyond, _constant(replacement, result), w.temp(answer))
     return answer
-
-
-def _splat(w: FunctionWriter, op: Op) -> str:
-    type = type_of(op.result)
-    first = w.temp(f"insertelement {type} poison, {w.typed(op.operands[0])}, i32 0")
-    return f"shufflevector {type} {first}, {type} poison, <{op.result.lanes} x i32> zeroinitializer"
-
-
-def _pack(w: FunctionWriter, op: Op) -> str:
-    type, answer = type_of(op.result), ""
-    for lane, value in enumerate(op.operands):
-        so_far = w.temp(answer) if answer else "poison"
-        answer = f"insertelement {type} {so_far}, {w.typed(value)}, i32 {lane}"
-    return answer
-
-
-def _shuffle(w: FunctionWriter, op: Op) -> str:
-    order = ", ".join(f"i32 {lane}" for lane in op.attr)
-    return f"shufflevector {', '.join(map(w.typed, op.operands))}, <{len(op.attr)} x i32> <{order}>"
-
-
-def _reduce(w: FunctionWriter, op: Op) -> str:
-    (vector,), type = op.operands, type_of(op.result)
-    names = {"min": "fmin smin umin", "max": "fmax smax umax"}
-    name = _pick(vector.type, names.get(op.attr, f"f{op.attr} {op.attr} {op.attr}"))
-    arguments = [(type_of(vector), w.ref(vector))]
-    if name in ("fadd", "fmul"):
-        arguments.insert(0, (type, literal(-0.0 if name == "fadd" else 1.0, vector.type)))
-    call = w.intrinsic(f"vector.reduce.{name}.{overload(vector)}", type, *arguments)
-    return call.replace("call", "call reassoc", 1) if len(arguments) == 2 else call
-
-
-def _first_lane(w: FunctionWriter, op: Op) -> str:
-    (mask,) = op.operands
-    bits = f"i{mask.lanes}"
-    packed = w.temp(f"bitcast {w.typed(mask)} to {bits}")
-    wide = packed if bits == "i32" else w.temp(f"zext {bits} {packed} to i32")
-    lane = w.temp(w.intrinsic("cttz.i32", "i32", ("i32", wide), ("i1", "false")))
-    return f"and i32 {lane}, {mask.lanes - 1}"
 
 
 _SAME_NAME = "sqrt sin cos tan asin acos tanh exp log floor ceil round pow atan2".split()
@@ -270,10 +231,4 @@ ARITHMETIC: dict[OpDef, Lowering] = {
     ops.CAST: _cast,
     ops.WIDEN: _cast,
     ops.BITCAST: lambda w, op: f"bitcast {w.typed(op.operands[0])} to {type_of(op.result)}",
-    ops.SPLAT: _splat,
-    ops.PACK: _pack,
-    ops.LANE: lambda w, op: f"extractelement {', '.join(map(w.typed, op.operands))}",
-    ops.SHUFFLE: _shuffle,
-    ops.REDUCE: _reduce,
-    ops.FIRST_LANE: _first_lane,
 }

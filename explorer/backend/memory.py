@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from explorer.backend.arithmetic import ARITHMETIC
 from explorer.backend.interface import Context
-from explorer.backend.writer import FunctionWriter, overload, scalar_type, type_of, widened
+from explorer.backend.writer import (
+    FunctionWriter,
+    Statement,
+    overload,
+    scalar_type,
+    type_of,
+    widened,
+)
 from explorer.ir import PTR, Const, Op, OpDef, Value, ops, streams
 from explorer.typeir import Float, Int
 from explorer.typeir.scalars import u8
-
-Statement = Callable[[FunctionWriter, Op], None]
 
 
 def _in_memory(value: Value) -> Value:

@@ -7,8 +7,7 @@ from collections.abc import Sequence
 
 from explorer.backend.arithmetic import ARITHMETIC
 from explorer.backend.interface import WORD, Context
-from explorer.backend.memory import Statement
-from explorer.backend.writer import LIKELY, FunctionWriter
+from explorer.backend.writer import LIKELY, FunctionWriter, Statement
 from explorer.ir import Op, OpDef, Value, ops
 from explorer.typeir import Float, Int, Scalar
 from explorer.typeir.scalars import f64, i64, u64
@@ -42,12 +41,12 @@ def write_words(w: FunctionWriter, values: Sequence[Value], block: str) -> None:
 def _check(w: FunctionWriter, op: Op) -> None:
     ok, failed = w.fresh("ok"), w.fresh("failed")
     w.do(f"br {w.typed(op.operands[0])}, label %{ok}, label %{failed}, {LIKELY}")
-    hot, w.lines, w.role = w.lines, w.cold, "failure"
-    w.begin(failed)
-    record = w.temp(f"call ptr {w.context(Context.FAIL)}(ptr %context, i32 {w.module.site(op)})")
-    write_words(w, op.operands[1:], record)
-    w.do("br label %exit")
-    w.lines, w.role, w.can_fail = hot, "code", True
+    with w.cold_block(failed, "failure"):
+        site = w.module.site(op)
+        record = w.temp(f"call ptr {w.context(Context.FAIL)}(ptr %context, i32 {site})")
+        write_words(w, op.operands[1:], record)
+        w.do("br label %exit")
+    w.can_fail = True
     w.begin(ok)
 
 
@@ -68,11 +67,10 @@ def _trace(w: FunctionWriter, op: Op) -> None:
     w.do(f"store ptr {end}, ptr {cursor}")
     has_room = w.temp(f"icmp ult ptr {end}, {limit}")
     w.do(f"br i1 {has_room}, label %{following}, label %{flush}, {LIKELY}")
-    hot, w.lines = w.lines, w.cold
-    w.begin(flush)
-    w.exit_unless_ok(f"call i32 {w.context(Context.PRINT)}(ptr %context, i32 -1, ptr {end}, i32 0)")
-    w.do(f"br label %{following}")
-    w.lines = hot
+    with w.cold_block(flush, "code"):
+        hook = w.context(Context.PRINT)
+        w.exit_unless_ok(f"call i32 {hook}(ptr %context, i32 -1, ptr {end}, i32 0)")
+        w.do(f"br label %{following}")
     w.begin(following)
 
 
@@ -91,12 +89,12 @@ def go_on_or_poll(w: FunctionWriter, going_on: str, after_poll: str, polled: str
     w.role, poll = "support", w.fresh("poll")
     has_fuel = w.temp(f"icmp sge i32 {_fuel(w)}, 0")
     w.do(f"br i1 {has_fuel}, label %{going_on}, label %{poll}, {LIKELY}")
-    hot, w.lines = w.lines, w.cold
-    w.begin(poll)
-    w.do(f"store i32 {FUEL}, ptr %fuel")
-    w.exit_unless_ok(f"call i32 {w.context(Context.POLL)}(ptr %context, i32 {w.thread})", polled)
-    w.do(f"br label %{after_poll}")
-    w.lines, w.role = hot, "code"
+    with w.cold_block(poll, "support"):
+        w.do(f"store i32 {FUEL}, ptr %fuel")
+        hook = w.context(Context.POLL)
+        w.exit_unless_ok(f"call i32 {hook}(ptr %context, i32 {w.thread})", polled)
+        w.do(f"br label %{after_poll}")
+    w.role = "code"
 
 
 def _poll(w: FunctionWriter, op: Op) -> None:

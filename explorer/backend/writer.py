@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import re
 import struct
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from explorer.backend.interface import WORD, Arguments, Context
 from explorer.errors import Span
-from explorer.ir import PTR, Const, Op, Program, Value
+from explorer.ir import PTR, Const, Op, OpDef, Program, Region, Value
 from explorer.typeir import Float, Scalar
 
 _FLOATS = {16: "half", 32: "float", 64: "double"}
@@ -19,6 +21,8 @@ METADATA = (
     '!0 = !{!"branch_weights", i32 1048576, i32 1}',
     '!1 = !{!"branch_weights", i32 1, i32 1048576}',
 )
+# Writes the LLVM of one op.
+Statement = Callable[["FunctionWriter", Op], None]
 
 
 class Line(NamedTuple):
@@ -73,7 +77,10 @@ def literal(number: Any, type: Scalar, lanes: int = 1) -> str:
 class ModuleWriter:
     """What the functions of one module share."""
 
-    def __init__(self, program: Program, symbol: str, fast_math: bool) -> None:
+    def __init__(
+        self, program: Program, symbol: str, fast_math: bool, statements: Mapping[OpDef, Statement]
+    ) -> None:
+        self.statements = statements
         self.program = program
         self.symbol = symbol
         self.arguments = Arguments(program)
@@ -138,6 +145,22 @@ class FunctionWriter:
     def begin(self, label: str) -> None:
         self.block = label
         self.lines.append(Line(f"{label}:", self.span, self.role))
+
+    def region(self, region: Region) -> None:
+        span, statements = self.span, self.module.statements
+        for op in region.ops:
+            self.span = op.span
+            statements[op.kind](self, op)
+        self.span = span
+
+    @contextmanager
+    def cold_block(self, label: str, role: str) -> Iterator[None]:
+        """Write a block that seldom runs, after all the others."""
+        hot, outer_role = self.lines, self.role
+        self.lines, self.role = self.cold, role
+        self.begin(label)
+        yield
+        self.lines, self.role = hot, outer_role
 
     def alloca(self, type: str, hint: str | None) -> str:
         name = "%" + self.fresh(hint)

@@ -100,7 +100,7 @@ ARRAYS = (-1, 0)
 SCRATCH = (-2, 0)
 
 
-class Block(NamedTuple):
+class HeapBlock(NamedTuple):
     """The kind of block that a pointer or dynamic node allocates."""
 
     label: str

@@ -7,8 +7,8 @@ from typing import Any
 
 from explorer.errors import Span
 from explorer.ir import ops
-from explorer.ir.attributes import Failure, Loop
-from explorer.ir.nodes import Const, Op, OpDef, Region, Value, const
+from explorer.ir.attributes import Failure, Local, Loop
+from explorer.ir.nodes import PTR, Const, Op, OpDef, Region, Value, const
 from explorer.typeir import Scalar
 from explorer.typeir.scalars import i32, u1
 
@@ -83,6 +83,16 @@ class Builder:
             return const(value.value * factor, value.type)
         return value if factor == 1 else self.op(ops.MUL, value, factor)
 
+    def variable(self, name: str, local: Local) -> Value:
+        """Declare a variable, which starts as zero, and return its slot."""
+        return self.emit(ops.SLOT, (), [Value(PTR, name)], local)[0]
+
+    def read_variable(self, slot: Value, type: Scalar) -> Value:
+        return self.value(ops.GET, (slot, const(0, i32)), type)
+
+    def write_variable(self, slot: Value, value: Value) -> None:
+        self.emit(ops.SET, (slot, const(0, i32), value))
+
     def check(self, condition: Value, failure: Failure, *values: Value) -> None:
         self.emit(ops.CHECK, (condition, *values), (), failure)
 
@@ -108,6 +118,19 @@ class Builder:
             then()
 
         self.branch(condition, arm)
+
+    def switch(
+        self, number: Value, cases: range, body: Callable[[int], Sequence[Value]]
+    ) -> Sequence[Value]:
+        """Run `body(number)` for a number among `cases`, by binary search if it is not known."""
+        if isinstance(number, Const) or len(cases) == 1:
+            return body(number.value if isinstance(number, Const) else cases[0])
+        half = len(cases) // 2
+        return self.branch(
+            self.op(ops.LT, number, cases[half]),
+            lambda: self.switch(number, cases[:half], body),
+            lambda: self.switch(number, cases[half:], body),
+        )
 
     def loop(
         self,

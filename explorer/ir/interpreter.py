@@ -15,7 +15,8 @@ from explorer.ir import failures, ops, streams
 from explorer.ir.arithmetic import Number, fit
 from explorer.ir.attributes import ArraySymbol, Failure
 from explorer.ir.logical import Index, LogicalTree
-from explorer.ir.nodes import Const, Op, OpDef, Program, Region, Value, walk
+from explorer.ir.nodes import Const, Op, OpDef, Program, Region, Value
+from explorer.ir.queries import draws_random, index_of
 from explorer.trees import Site
 
 # For each symbol, the tree and site of each of its components.
@@ -40,7 +41,7 @@ class Interpreter:
         self.arrays = arrays
         self.random_state = random_state
         self.listener = listener
-        self.functions = {function.name: function.body for function in program.functions}
+        self.functions = program.callees
         self.values: dict[Value, Any] = {}
         self.stream = 0
 
@@ -142,9 +143,9 @@ class Interpreter:
 
     def access(self, op: Op, operands: list[Any]) -> Sequence[Any]:
         target = op.attr.target
-        has_component = op.kind in (ops.READ, ops.WRITE, ops.UPDATE, ops.ADDRESS)
+        has_component = op.kind in ops.ON_ELEMENTS
         component = operands[0] if has_component else 0
-        given = tuple(operands[has_component : has_component + target.ndim])
+        given = tuple(self.look_up(index_of(op)))
         if isinstance(target, ArraySymbol):
             array = self.arrays[target.position]
             index, shape = given, array.shape[: target.ndim]
@@ -167,20 +168,6 @@ class Interpreter:
                 op, operands, tree.read(site, index), lambda v: tree.write(site, index, v)
             )
         return _on_node(op, tree, site, index)
-
-
-def draws_random(regions: Sequence[Region], functions: dict[str, Region]) -> bool:
-    """Whether the regions, or the functions that they call, may draw a random number."""
-    seen: set[str] = set()
-    pending = list(regions)
-    while pending:
-        for op in walk(pending.pop()):
-            if op.kind is ops.RANDOM:
-                return True
-            if op.kind is ops.CALL and op.attr not in seen:
-                seen.add(op.attr)
-                pending.append(functions[op.attr])
-    return False
 
 
 def _error(failure: Failure, values: Sequence[Number], op: Op) -> Exception:

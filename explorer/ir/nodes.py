@@ -10,14 +10,14 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from explorer.errors import Span
+from explorer.errors import ArgumentError, Span
 from explorer.ir.arithmetic import fit
 from explorer.ir.attributes import ArraySymbol, FieldSymbol, NodeSymbol
 from explorer.typeir import Scalar
 
 
 @dataclass(frozen=True, repr=False)
-class Address(Scalar):
+class _AddressType(Scalar):
     """The type of a machine address."""
 
     @property
@@ -25,7 +25,7 @@ class Address(Scalar):
         return "ptr"
 
 
-PTR = Address(64)
+PTR = _AddressType(64)
 
 
 class Value:
@@ -44,7 +44,7 @@ class Value:
 
 
 class Const(Value):
-    """A number known at compile time, or a tuple of them, one for each lane."""
+    """A number known at compile time, or a tuple with one for each lane. `const` makes them."""
 
     __slots__ = ("value",)
 
@@ -63,6 +63,8 @@ def const(value: Any, type: Scalar) -> Const:
     key = (value if value.__class__ is int else repr(value), id(type))
     found = _shared.get(key)
     if found is None:
+        if not isinstance(type, Scalar):
+            raise ArgumentError(f"a constant needs a scalar type such as `ex.i32`, not {type!r}")
         if len(_shared) > _MAX_SHARED:
             _shared.clear()
         if isinstance(value, tuple):
@@ -143,6 +145,14 @@ class Program(NamedTuple):
     @property
     def all_functions(self) -> tuple[Function, ...]:
         return (self.kernel, *self.functions)
+
+    @property
+    def callees(self) -> dict[str, Region]:
+        """The body of each function that can be called, by name."""
+        return {function.name: function.body for function in self.functions}
+
+    def with_kernel_body(self, body: Region) -> Program:
+        return self._replace(kernel=self.kernel._replace(body=body))
 
     def rewritten(self, rewrite: Callable[[Function], Region]) -> Program:
         """This program with a new body for every function."""

@@ -94,7 +94,7 @@ EACH = _op("each", signatures.field_loop, effect="nested")  # attr: Loop; over a
 CALL = _op("call", lambda op: isinstance(op.attr, str), effect="write")  # attr: function name
 CHECK = _op("check", signatures.check, effect="write")  # attr: Failure
 PRINT = _op("print", signatures.reported, effect="write")  # attr: Message
-TRACE = _op("trace", lambda op: bool(op.operands) and not op.results, effect="write")
+TRACE = _op("trace", lambda op: bool(op.operands) and not op.results, effect="write")  # a record
 RANDOM = _op("random", typed([], [u64]), effect="write")
 
 # Variables. A slot starts as zeros; `get`, `set` and `combine` take it and a component.
@@ -124,7 +124,7 @@ LOAD = _op("load", addressed(gives_value=True), effect="read")
 STORE = _op("store", addressed(None, gives_value=False), effect="write")
 MODIFY = _op("modify", addressed(None, gives_value=True), effect="write")
 ZERO = _op("zero", addressed(i64, gives_value=False), effect="write")  # that many bytes
-# Fill the null address stored there with a zeroed block, or give its block back (attr: Block).
+# Fill the null address stored there with a zeroed block, or give it back (attr: HeapBlock).
 ALLOCATE = _op("allocate", addressed(gives_value=True), effect="write")
 RELEASE = _op("release", addressed(gives_value=False), effect="write")
 SCRATCH = _op("scratch", typed([i64], [PTR]), effect="write")  # zeroed; lasts until the next one
@@ -146,7 +146,9 @@ MASKED_STORE = _op("masked_store", addressed(None, u1, gives_value=False), effec
 GATHER = _op("gather", addressed(u1, gives_value=True), effect="read")
 SCATTER = _op("scatter", addressed(None, u1, gives_value=False), effect="write")
 
-LOGICAL = frozenset({READ, WRITE, UPDATE, ADDRESS, ACTIVATE, DEACTIVATE, IS_ACTIVE, LENGTH, APPEND})
+ON_VARIABLES = frozenset({GET, SET, COMBINE})
+ON_ELEMENTS = frozenset({READ, WRITE, UPDATE, ADDRESS})
+LOGICAL = ON_ELEMENTS | {ACTIVATE, DEACTIVATE, IS_ACTIVE, LENGTH, APPEND}
 LOOPS = frozenset({FOR, WHILE, EACH})
 COMMUTATIVE = frozenset({ADD, MUL, MIN, MAX, AND, OR, XOR, EQ, NE})
 PREDICATES = frozenset({LT, LE, GT, GE, EQ, NE, WITHIN})

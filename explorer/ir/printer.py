@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.errors import Span
 from explorer.ir import ops
-from explorer.ir.attributes import ArrayAxis, Block, Local, Memory, Message
+from explorer.ir.attributes import ArrayAxis, HeapBlock, Local, Memory, Message
 from explorer.ir.nodes import PTR, Const, Function, Op, Program, Region, Value
 from explorer.typeir import Float, Scalar
 
@@ -52,7 +52,7 @@ def _number(value: Any, type: Scalar) -> str:
 
 
 def _attribute(attr: Any) -> str:
-    if isinstance(attr, Memory | Block):
+    if isinstance(attr, Memory | HeapBlock):
         return attr.label
     if isinstance(attr, ArrayAxis):
         return f"{attr.array.name}.{attr.axis}"
@@ -147,10 +147,10 @@ class _Printer:
             return f"check {self.name(rest[0])}  # {op.attr.label}"
         if op.kind in ops.LOGICAL:
             subject, rest = self.element(op)
-        elif isinstance(op.attr, Memory | Block):
+        elif isinstance(op.attr, Memory | HeapBlock):
             address = f"[{self.name(rest[0])} + {self.name(rest[1])}]"
             subject, rest = f"{op.attr.label} {address}", rest[2:]
-        elif op.kind in (ops.GET, ops.SET, ops.COMBINE):
+        elif op.kind in ops.ON_VARIABLES:
             first = isinstance(rest[1], Const) and rest[1].value == 0
             subject = self.name(rest[0]) + ("" if first else f".{self.name(rest[1])}")
             rest = rest[2:]
@@ -160,7 +160,7 @@ class _Printer:
 
     def element(self, op: Op) -> tuple[str, tuple[Value, ...]]:
         target = op.attr.target
-        if op.kind not in (ops.READ, ops.WRITE, ops.UPDATE, ops.ADDRESS):
+        if op.kind not in ops.ON_ELEMENTS:
             return f"{target.name}[{self.listed(op.operands)}]", ()
         component, *index = op.operands[: 1 + target.ndim]
         suffix = f".{self.name(component)}" if target.element_shape else ""

@@ -12,7 +12,7 @@ from explorer.ir.signatures import alike
 
 def verify(program: Program, after: str = "the front end") -> None:
     """Raise unless every value is defined once, before its uses, and every op fits its row."""
-    callees = {function.name: function.body for function in program.functions}
+    callees = program.callees
 
     def fail(problem: str, op: Op | None) -> None:
         where = f"`{op.kind.name}`" if op else "a function"

@@ -8,8 +8,8 @@ from typing import Any
 
 from explorer.ir import ArraySymbol, Op, Program, Value, ops, walk
 from explorer.ir.attributes import ARRAYS
-from explorer.passes.bounds import index_of
-from explorer.passes.rewriter import Results, Rewriter, is_parallel
+from explorer.ir.queries import index_of, is_parallel
+from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 
 

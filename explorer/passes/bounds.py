@@ -5,11 +5,10 @@ from __future__ import annotations
 from functools import reduce
 
 from explorer.ir import ArrayAxis, ArraySymbol, Op, Program, Value, failures, ops
+from explorer.ir.queries import index_of
 from explorer.passes.rewriter import Numbering, Results
 from explorer.passes.target import Target
 from explorer.typeir.scalars import i32
-
-ELEMENT_OPS = (ops.READ, ops.WRITE, ops.UPDATE, ops.ADDRESS)
 
 
 def check_bounds(program: Program, target: Target) -> Program:
@@ -18,12 +17,6 @@ def check_bounds(program: Program, target: Target) -> Program:
     if not target.check_bounds:
         return program
     return program.rewritten(lambda function: _Checker().function(function))
-
-
-def index_of(op: Op) -> tuple[Value, ...]:
-    """The index that a logical op is given."""
-    start = op.kind in ELEMENT_OPS
-    return op.operands[start : start + op.attr.target.ndim]
 
 
 class _Checker(Numbering):

@@ -41,16 +41,16 @@ class CellLoops:
             return b.plus(b.times(self.walk.widen(row), 4 * rank), 4 * axis)
 
         def count_while(action: Callable[[Value, Index], None]) -> Value:
-            (counter,) = b.emit(ops.SLOT, (), [Value(PTR, "count")], Local(i32))
+            counter = b.variable("count", Local(i32))
 
             def found(index: Index, cells: Cells) -> None:
-                row = b.value(ops.GET, (counter, _ZERO), i32)
+                row = b.read_variable(counter, i32)
                 action(row, index)
-                b.emit(ops.SET, (counter, _ZERO, b.plus(row, 1)))
+                b.write_variable(counter, b.plus(row, 1))
 
             serial = CellLoops(self.walk, self.site, parallel=False)
             serial.descend(levels[:split], self.walk.root(), (_ZERO,) * rank, {}, found)
-            return b.value(ops.GET, (counter, _ZERO), i32)
+            return b.read_variable(counter, i32)
 
         def record(row: Value, index: Index) -> None:
             def store() -> None:

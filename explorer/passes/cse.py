@@ -7,27 +7,15 @@ from collections.abc import Sequence
 from typing import Any
 
 from explorer.ir import Op, Program, Value, ops, walk
+from explorer.passes.effects import EVERYWHERE, area_written, areas_written
 from explorer.passes.rewriter import Numbering
 from explorer.passes.target import Target
-
-_EVERYWHERE = "everywhere"
 
 
 def reuse_values(program: Program, target: Target) -> Program:
     """What has been computed, checked or loaded once is not done again, unless a store in between
     could have changed the answer."""
     return program.rewritten(lambda function: _Reuser().function(function))
-
-
-def area_written(op: Op) -> Any:
-    """The memory area that a lowered op may change, if any."""
-    if op.kind in (ops.STORE, ops.MODIFY, ops.ALLOCATE, ops.MASKED_STORE, ops.SCATTER):
-        return op.attr.area
-    return _EVERYWHERE if op.kind in (ops.CALL, ops.ZERO, ops.RELEASE, ops.SCRATCH) else None
-
-
-def may_change(area: Any, written: set[Any]) -> bool:
-    return area in written or _EVERYWHERE in written
 
 
 class _Reuser(Numbering):
@@ -37,7 +25,7 @@ class _Reuser(Numbering):
         self.writes: Counter[Any] = Counter()
 
     def load_key(self, op: Op, value: Value) -> Any:
-        versions = self.writes[op.attr.area], self.writes[_EVERYWHERE]
+        versions = self.writes[op.attr.area], self.writes[EVERYWHERE]
         return (op.operands[:2], op.attr.area, id(value.type), versions)
 
     def key(self, op: Op) -> Any:
@@ -48,7 +36,7 @@ class _Reuser(Numbering):
     def keep(self, op: Op) -> Sequence[Value]:
         if op.kind in ops.LOOPS:
             # A store late in the body comes before a load early in the next iteration.
-            self.writes.update({area_written(inner) for inner in walk(*op.regions)})
+            self.writes.update(areas_written(walk(*op.regions)))
         results = super().keep(op)
         if op.kind.effect == "write":
             self.writes[area_written(op)] += 1

@@ -2,47 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
-from explorer.ir import Function, Op, Program, Region, Value, ops
+from explorer.ir import Op, Program, Region, Value, ops
+from explorer.ir.queries import flows, steering
 from explorer.passes.target import Target
 
 
 def remove_dead_code(program: Program, target: Target) -> Program:
     """Whatever has no effect and feeds nothing that has one is removed, including values that a
     loop carries for nobody."""
-    return program.rewritten(_remove)
-
-
-def _remove(function: Function) -> Region:
-    liveness = _Liveness(function.body)
-    return liveness.sweep(function.body)
-
-
-def _flows(op: Op) -> Iterable[tuple[Sequence[Value], Sequence[Value]]]:
-    """Pairs of lists in which each value of the first takes its number from that of the second."""
-    if op.kind is ops.IF:
-        return [(op.results, arm.yields) for arm in op.regions]
-    if op.kind is ops.FOR:
-        carried = op.regions[0].params[1:]
-        return [(op.results, carried), (carried, op.operands[2:]), (carried, op.regions[0].yields)]
-    if op.kind is ops.WHILE:
-        test, body = op.regions
-        return [
-            (test.params, op.operands),
-            (test.params, body.yields),
-            (op.results, body.params),
-            (body.params, test.yields[1:]),
-        ]
-    return ()
-
-
-def _steering(op: Op) -> Sequence[Value]:
-    """The values that an op needs if it runs at all."""
-    if op.kind is ops.WHILE:
-        return op.regions[0].yields[:1]
-    return op.operands[:2] if op.kind is ops.FOR else op.operands
+    return program.rewritten(lambda each: _Liveness(each.body).sweep(each.body))
 
 
 class _Liveness:
@@ -63,16 +34,16 @@ class _Liveness:
         needs = self.needs
         for op in region.ops:
             key = id(op)
-            needs[key] = [owner, *_steering(op)]
+            needs[key] = [owner, *(steering(op) if op.regions else op.operands)]
             for result in op.results:
                 needs[result] = [key]
             if op.kind.effect == "write":
                 roots.append(key)
             for inner in op.regions:
                 self.scan(inner, key, roots)
-            for takers, givers in _flows(op) if op.regions else ():
-                for taker, giver in zip(takers, givers, strict=True):
-                    needs.setdefault(taker, []).append(giver)
+            if op.regions:
+                for taker, source in flows(op):
+                    needs.setdefault(taker, []).append(source)
 
     def sweep(self, region: Region) -> Region:
         kept = [self.trim(op) if op.regions else op for op in region.ops if id(op) in self.live]

@@ -10,7 +10,8 @@ import math
 from collections.abc import Sequence
 
 from explorer.ir import Op, Program, Value, const, ops
-from explorer.passes.rewriter import Results, Rewriter, is_parallel
+from explorer.ir.queries import is_parallel
+from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 from explorer.typeir.scalars import f32, i32
 

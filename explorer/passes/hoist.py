@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from explorer.ir import Const, Op, Program, Region, Value, ops, walk
-from explorer.passes.cse import area_written, may_change
+from explorer.passes.effects import areas_written, may_change
 from explorer.passes.target import Target
 
 
@@ -42,7 +42,7 @@ class _Hoister:
     def nested(self, op: Op, before: list[Op]) -> Op:
         is_loop = op.kind in ops.LOOPS
         if is_loop:
-            self.loops.append((before, {area_written(inner) for inner in walk(*op.regions)}))
+            self.loops.append((before, areas_written(walk(*op.regions))))
         op = op._replace(regions=tuple([self.region(region) for region in op.regions]))
         if is_loop:
             self.loops.pop()

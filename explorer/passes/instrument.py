@@ -9,7 +9,8 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from enum import IntEnum
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 from explorer.errors import Span
 from explorer.ir import (
@@ -19,6 +20,7 @@ from explorer.ir import (
     Function,
     NodeSymbol,
     Op,
+    OpDef,
     Program,
     Region,
     Value,
@@ -26,10 +28,11 @@ from explorer.ir import (
     ops,
     walk,
 )
-from explorer.passes.bounds import index_of
-from explorer.passes.rewriter import Results, Rewriter, is_parallel
+from explorer.ir.queries import index_of, is_parallel
+from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Binding, Target
 from explorer.trees import SPARSE_KINDS, Site
+from explorer.typeir import Scalar
 from explorer.typeir.scalars import i32, u1, u64
 
 _KINDS = {ops.READ: "read", ops.WRITE: "write", ops.UPDATE: "atomic"}
@@ -143,9 +146,10 @@ class _Instrumenter(Rewriter):
         if op.kind in ops.LOOPS and isinstance(self.position[0], Const):
             return self.traced_loop(op, self.nests[self.position[0].value])
         if op.kind in _KINDS:
-            return self.chosen(op, 0, math.prod(op.attr.target.element_shape))
+            components = range(math.prod(op.attr.target.element_shape))
+            return self.switch(op.operands[0], components, partial(self.element, op))
         if op.kind in _SWITCHES:
-            return self.switch(op)
+            return self.node_op(op)
         return None
 
     def traced_loop(self, op: Op, around: Nest) -> Results:
@@ -166,28 +170,16 @@ class _Instrumenter(Rewriter):
 
     # Elements
 
-    def chosen(self, op: Op, low: int, high: int) -> Sequence[Value]:
-        """Give each component that may be picked at run time a probe of its own."""
-        component = op.operands[0]
-        if isinstance(component, Const) or high - low == 1:
-            number = component.value if isinstance(component, Const) else low
-            operands = (const(number, i32), *op.operands[1:])
-            results = tuple(value.twin() for value in op.results)
-            return self.element(op._replace(operands=operands, results=results), number)
-        middle = (low + high) // 2
-        return self.branch(
-            self.op(ops.LT, component, middle),
-            lambda: self.chosen(op, low, middle),
-            lambda: self.chosen(op, middle, high),
-        )
-
     def element(self, op: Op, component: int) -> Sequence[Value]:
+        """One component of an access. Each that may be picked has a probe of its own."""
+        operands = (const(component, i32), *op.operands[1:])
+        op = op._replace(operands=operands, results=tuple(value.twin() for value in op.results))
         symbol, index = op.attr.target, index_of(op)
         subject = (
             symbol if isinstance(symbol, ArraySymbol) else self.target.bound(symbol)[component]
         )
 
-        def ask(kind: Any, type: Any) -> Value:
+        def ask(kind: OpDef, type: Scalar) -> Value:
             return self.value(kind, (op.operands[0], *index), type, Access(symbol))
 
         before = after = ask(ops.READ, symbol.dtype)  # This one's bounds check speaks for the rest.
@@ -260,7 +252,7 @@ class _Instrumenter(Rewriter):
             changed(node, index, before)
         return results
 
-    def switch(self, op: Op) -> Sequence[Value]:
+    def node_op(self, op: Op) -> Sequence[Value]:
         self.value(ops.IS_ACTIVE, op.operands, u1, Access(op.attr.target))  # For its bounds check.
         path = self.sparse_path(self.target.bound(op.attr.target)[0], op.operands)
         if op.kind is not ops.DEACTIVATE:

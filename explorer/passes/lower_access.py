@@ -10,7 +10,6 @@ from explorer.ir import (
     PTR,
     ArrayAxis,
     ArraySymbol,
-    Const,
     Memory,
     Op,
     Program,
@@ -21,8 +20,8 @@ from explorer.ir import (
     walk,
 )
 from explorer.ir.attributes import ARRAYS
+from explorer.ir.queries import index_of
 from explorer.layouts.tree_rules import LIST_LENGTH_OFFSET
-from explorer.passes.bounds import ELEMENT_OPS, index_of
 from explorer.passes.cell_loops import CellLoops, Cells, Index
 from explorer.passes.deactivation import deactivate
 from explorer.passes.rewriter import Numbering, Results
@@ -73,12 +72,11 @@ class _Lowering(Numbering):
         if isinstance(symbol, ArraySymbol):
             return self.array_element(op, symbol)
         bindings = self.target.bound(symbol)
-        if op.kind not in ELEMENT_OPS:
+        if op.kind not in ops.ON_ELEMENTS:
             return self.node_op(op, bindings[0])
-        component = op.operands[0]
-        if isinstance(component, Const):
-            return self.element(op, bindings[component.value])
-        return self.chosen_element(op, bindings, 0, len(bindings))
+        # The components may live anywhere, so one that is picked at run time needs a search.
+        components = range(len(bindings))
+        return self.switch(op.operands[0], components, lambda n: self.element(op, bindings[n]))
 
     # Loops
 
@@ -106,7 +104,7 @@ class _Lowering(Numbering):
                 return True
             if op.kind not in _CHANGING or isinstance(op.attr.target, ArraySymbol):
                 continue
-            own_index = op.kind in ELEMENT_OPS and index_of(op) == loop.regions[0].params
+            own_index = op.kind in ops.ON_ELEMENTS and index_of(op) == loop.regions[0].params
             for binding in self.target.bound(op.attr.target):
                 other = self.target.site(binding)
                 shares_a_node = binding.tree == tree and not sparse.isdisjoint(other.path)
@@ -141,19 +139,6 @@ class _Lowering(Numbering):
         if op.kind in (ops.READ, ops.ADDRESS):
             return tree.find(site, levels, index, start, touch, [const(0, op.result.type)])
         return touch(tree.activate(site, levels, index, start))
-
-    def chosen_element(
-        self, op: Op, bindings: Sequence[Binding], low: int, high: int
-    ) -> Sequence[Value]:
-        """A component picked at run time. Components may live anywhere, so search for it."""
-        if high - low == 1:
-            return self.element(op, bindings[low])
-        middle = (low + high) // 2
-        return self.branch(
-            self.op(ops.LT, op.operands[0], middle),
-            lambda: self.chosen_element(op, bindings, low, middle),
-            lambda: self.chosen_element(op, bindings, middle, high),
-        )
 
     def touch(self, op: Op, address: tuple[Value, Value], memory: Memory) -> Sequence[Value]:
         """The load or store that an access comes down to."""

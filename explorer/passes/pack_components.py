@@ -7,8 +7,8 @@ from typing import Any
 
 from explorer.ir import Builder, Const, Memory, Op, Program, Region, Value, const, ops, walk
 from explorer.ir.attributes import ARRAYS, SCRATCH
-from explorer.passes.cse import area_written, may_change
-from explorer.passes.rewriter import is_parallel, used_values
+from explorer.ir.queries import is_parallel, uses
+from explorer.passes.effects import areas_written, may_change
 from explorer.passes.target import Target
 from explorer.trees import Place
 from explorer.typeir.scalars import f32, f64
@@ -22,7 +22,8 @@ def pack_components(program: Program, target: Target) -> Program:
     """In a parallel loop that could not be vectorised, the components of one vector are stored
     together if they are side by side, and so is the arithmetic that leads up to them."""
     body = program.kernel.body
-    used, offsets = used_values(body), dict[Value, tuple[Value, int]]()
+    used = set(uses(body))
+    offsets: dict[Value, tuple[Value, int]] = {}  # Sums of a value and a constant.
 
     def rewrite(region: Region, in_scalar_loop: bool) -> Region:
         done = []
@@ -37,7 +38,7 @@ def pack_components(program: Program, target: Target) -> Program:
             done = _Packer(done, target, used, offsets).packed()
         return region._replace(ops=tuple(done))
 
-    return program._replace(kernel=program.kernel._replace(body=rewrite(body, False)))
+    return program.with_kernel_body(rewrite(body, False))
 
 
 class _Packer(Builder):
@@ -55,7 +56,7 @@ class _Packer(Builder):
         self.positions = {op.result: n for n, op in enumerate(given) if len(op.results) == 1}
         self.vectors: dict[tuple[Value, ...], Value] = {}
         self.group: Sequence[int] = ()
-        self.saved = 0
+        self.saved = 0  # Instructions that packing this group has saved; it may be negative.
 
     def packed(self) -> list[Op]:
         replaced: dict[int, list[Op]] = {}
@@ -140,11 +141,8 @@ class _Packer(Builder):
             self.saved -= scalars[0] in self.positions
             return self.value(ops.SPLAT, scalars[:1], type, lanes=lanes)
         makers = [self.given[self.positions[v]] for v in scalars if v in self.positions]
-        kind = (
-            makers[0].kind
-            if len(makers) == lanes and len({op.kind for op in makers}) == 1
-            else None
-        )
+        are_alike = len(makers) == lanes and len({op.kind for op in makers}) == 1
+        kind = makers[0].kind if are_alike else None
         if kind is ops.LOAD and self.can_load(makers):
             self.span, self.saved = makers[0].span, self.saved + lanes - 1
             return self.value(kind, makers[0].operands, type, self.memory(makers[0]), lanes)
@@ -167,10 +165,7 @@ class _Packer(Builder):
         """Whether the loads are neighbours that would still give the same where the group is."""
         if not all(map(self.follows, loads, loads[1:])):
             return False
-        areas, first = (
-            {op.attr.area for op in loads},
-            min(self.positions[op.result] for op in loads),
-        )
+        first = min(self.positions[op.result] for op in loads)
         between = (self.given[n] for n in range(first, self.group[-1]) if n not in self.group)
-        written = {area_written(op) for op in walk(Region((), tuple(between), ()))}
-        return not any(may_change(area, written) for area in areas)
+        written = areas_written(walk(Region((), tuple(between), ())))
+        return not any(may_change(op.attr.area, written) for op in loads)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from explorer.ir import Const, Function, Local, Op, Program, Region, Value, const, ops, walk
-from explorer.passes.rewriter import Results, Rewriter, is_parallel
+from explorer.ir.queries import is_parallel
+from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 
 # One scalar of a variable: its slot and its component.
@@ -34,7 +35,7 @@ def _promotable(body: Region) -> dict[Value, Local]:
         for op in region.ops:
             if op.kind is ops.SLOT:
                 found[op.result], depths[op.result] = op.attr, depth
-            elif op.kind in (ops.GET, ops.SET, ops.COMBINE) and op.operands[0] in found:
+            elif op.kind in ops.ON_VARIABLES and op.operands[0] in found:
                 slot, component = op.operands[:2]
                 shared = op.kind is not ops.GET and depth > depths[slot] and not found[slot].reduces
                 is_array = not isinstance(component, Const) and found[slot].size > _SHORT_VECTOR

@@ -6,28 +6,22 @@ import math
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
-from explorer.ir import PTR, Const, Local, Memory, Op, Program, Region, Value, const, ops, walk
+from explorer.ir import Const, Local, Op, Program, Region, Value, const, ops
+from explorer.ir.queries import defined_values, is_parallel
+from explorer.passes.effects import UPDATES, blind_updates
 from explorer.passes.promote import promoted
-from explorer.passes.rewriter import Results, Rewriter, defined_values, is_parallel, used_values
+from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 from explorer.typeir import SCALARS, Int, Scalar
-from explorer.typeir.scalars import i32
-
-_FIRST = const(0, i32)
 
 
 def privatise_reductions(program: Program, target: Target) -> Program:
     """When a loop's iterations all add to the same place, it keeps a partial result in a register
     and updates the shared one once a chunk. Minima, maxima and the other updates go likewise."""
     reducer = _Reducer()
-    kernel = program.kernel._replace(body=reducer.function(program.kernel))
-    return (
-        program._replace(kernel=kernel._replace(body=promoted(kernel)))
-        if reducer.partials
-        else program
-    )
+    reduced = program.with_kernel_body(reducer.function(program.kernel))
+    return reduced.with_kernel_body(promoted(reduced.kernel)) if reducer.partials else program
 
 
 def identity(combine: str, type: Scalar) -> Const:
@@ -36,26 +30,6 @@ def identity(combine: str, type: Scalar) -> Const:
         return const({"mul": 1, "and": -1, "min": type.max, "max": type.min}.get(combine, 0), type)
     # A minimum or maximum passes over NaN.
     return const({"add": -0.0, "mul": 1.0}.get(combine, math.nan), type)
-
-
-def blind_updates(body: Region) -> dict[Any, list[Op]]:
-    """For each area or variable that the region only ever updates, in one way and without looking
-    at the old value, its updates."""
-    touching: dict[Any, list[Op]] = defaultdict(list)
-    for op in walk(body):
-        if op.kind in (ops.CALL, ops.ZERO, ops.RELEASE):
-            return {}
-        if isinstance(op.attr, Memory):
-            touching[op.attr.area].append(op)
-        elif op.kind in (ops.GET, ops.SET, ops.COMBINE):
-            touching[op.operands[0]].append(op)
-    used = used_values(body) if touching else set()
-    return {
-        area: group
-        for area, group in touching.items()
-        if all(op.kind in (ops.MODIFY, ops.COMBINE) and op.result not in used for op in group)
-        and len({(op.attr.combine, id(op.result.type)) for op in group}) == 1
-    }
 
 
 class _Reducer(Rewriter):
@@ -72,11 +46,11 @@ class _Reducer(Rewriter):
             return self.add(op._replace(regions=(chunk,)))
         if is_parallel(op):
             return self.around(op.regions[0], partial(self.keep, op))
-        if op.kind not in (ops.MODIFY, ops.COMBINE) or op.result not in self.partials:
+        if op.kind not in UPDATES or op.result not in self.partials:
             return None
         slot = self.partials[op.result]
-        old = self.value(ops.GET, (slot, _FIRST), op.result.type)
-        self.emit(ops.SET, (slot, _FIRST, self.op(ops.TABLE[op.attr.combine], old, op.operands[2])))
+        old = self.read_variable(slot, op.result.type)
+        self.write_variable(slot, self.op(ops.TABLE[op.attr.combine], old, op.operands[2]))
         return [old]
 
     def around(self, body: Region, emit: Callable[[], Results]) -> Results:
@@ -89,8 +63,8 @@ class _Reducer(Rewriter):
                 by_address[update.operands[:2]].append(update)
         for updates in by_address.values():
             type, combine = updates[0].result.type, updates[0].attr.combine
-            (slot,) = self.emit(ops.SLOT, (), [Value(PTR, "partial")], Local(type, (), combine))
-            self.emit(ops.SET, (slot, _FIRST, identity(combine, type)))
+            slot = self.variable("partial", Local(type, reduces=combine))
+            self.write_variable(slot, identity(combine, type))
             self.partials |= {update.result: slot for update in updates}
         results = emit()
         for updates in by_address.values():
@@ -99,13 +73,10 @@ class _Reducer(Rewriter):
 
     def flush(self, update: Op) -> None:
         type, self.span = update.result.type, update.span
-        total = self.value(ops.GET, (self.partials[update.result], _FIRST), type)
+        total = self.read_variable(self.partials[update.result], type)
         # If no update ran, its address was never checked. Bits are compared, for NaN and -0.0.
         bits = type if isinstance(type, Int) else SCALARS[f"i{type.bits}"]
-        pair = (
-            self.cast(v, bits, ops.BITCAST) for v in (total, identity(update.attr.combine, type))
-        )
+        start = self.cast(identity(update.attr.combine, type), bits, ops.BITCAST)
+        has_changed = self.op(ops.NE, self.cast(total, bits, ops.BITCAST), start)
         operands = (*update.operands[:2], total)
-        self.when(
-            self.op(ops.NE, *pair), lambda: self.value(update.kind, operands, type, update.attr)
-        )
+        self.when(has_changed, lambda: self.value(update.kind, operands, type, update.attr))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from explorer.ir import Builder, Function, Op, Region, Value, ops, walk
+from explorer.ir import Builder, Function, Op, Region, Value, ops
 from explorer.ir.builder import Body
 
 Results = Sequence[Value] | None
@@ -95,27 +95,3 @@ class _Cloner(Rewriter):
 def clone(region: Region) -> Region:
     """A copy of a region that defines values of its own, so that both can be used."""
     return _Cloner().rewrite(region)
-
-
-def used_values(*regions: Region) -> set[Value]:
-    """Every value that is an operand or is yielded, at any depth."""
-    used = {value for region in regions for value in region.yields}
-    for op in walk(*regions):
-        used.update(op.operands)
-        for region in op.regions:
-            used.update(region.yields)
-    return used
-
-
-def defined_values(*regions: Region) -> set[Value]:
-    """Every parameter and result, at any depth."""
-    defined = {value for region in regions for value in region.params}
-    for op in walk(*regions):
-        defined.update(op.results)
-        for region in op.regions:
-            defined.update(region.params)
-    return defined
-
-
-def is_parallel(op: Op) -> bool:
-    return op.kind in ops.LOOPS and bool(op.attr.parallel)

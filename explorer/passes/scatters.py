@@ -6,10 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from explorer.ir import PTR, Loop, Memory, Op, Program, Value, const, failures, ops, walk
+from explorer.ir import PTR, Loop, Memory, Op, Program, Region, Value, const, failures, ops, walk
 from explorer.ir.attributes import ARRAYS, SCRATCH
 from explorer.passes import cost
-from explorer.passes.reductions import blind_updates
+from explorer.passes.effects import UPDATES, blind_updates
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.split_parallel import GRAINS_WORTH_SHARING
 from explorer.passes.target import Target
@@ -30,8 +30,7 @@ def privatise_scatters(program: Program, target: Target) -> Program:
     and needs none."""
     if target.threads == 1:
         return program
-    body = _Privatiser(target).function(program.kernel)
-    return program._replace(kernel=program.kernel._replace(body=body))
+    return program.with_kernel_body(_Privatiser(target).function(program.kernel))
 
 
 class _Branch(NamedTuple):
@@ -48,6 +47,10 @@ class _Branch(NamedTuple):
         return self.size + -self.size % _CACHE_LINE
 
 
+def _is_atomic(op: Op) -> bool:
+    return op.kind in UPDATES and bool(op.attr.atomic)
+
+
 def _subtree(site: Site) -> list[Site]:
     return [site, *(each for child in site.children for each in _subtree(child))]
 
@@ -62,7 +65,7 @@ class _Privatiser(Rewriter):
     def visit(self, op: Op) -> Results:
         if op.kind is ops.CHUNKS and not op.attr.serial_because:
             return self.chunks(op)
-        if op.kind not in (ops.MODIFY, ops.COMBINE):
+        if op.kind not in UPDATES:
             return None
         if op.result in self.redirected:
             base, shift = self.redirected[op.result]
@@ -82,26 +85,28 @@ class _Privatiser(Rewriter):
         layout = self.target.layouts[area[0]][top]
         return _Branch(area[0], layout.offset, layout.container_size, types.pop())
 
+    def summed_branches(self, body: Region) -> dict[_Branch, list[Op]]:
+        """The branches that a loop's body only adds into, with the updates that do."""
+        branches: dict[_Branch, list[Op]] = defaultdict(list)
+        for area, updates in blind_updates(body).items():
+            branch = self.branch_of(area)
+            if branch and updates[0].attr.combine == "add" and branch.dtype.bits > 1:
+                branches[branch] += updates
+        return branches
+
     def chunks(self, op: Op) -> Results:
         (body,) = op.regions
         inside = list(walk(body))
-        if not any(each.kind in (ops.MODIFY, ops.COMBINE) and each.attr.atomic for each in inside):
+        if not any(map(_is_atomic, inside)):
             return self.add(op)
         (loop,) = (each for each in body.ops if each.kind is ops.FOR)
-        branches: dict[_Branch, list[Op]] = defaultdict(list)
-        if not any(getattr(each.attr, "area", None) == SCRATCH for each in inside):
-            for area, updates in blind_updates(loop.regions[0]).items():
-                branch = self.branch_of(area)
-                if branch and updates[0].attr.combine == "add" and branch.dtype.bits > 1:
-                    branches[branch] += updates
+        # There is one scratch buffer, and a snapshot of active cells may be in it.
+        uses_scratch = any(getattr(each.attr, "area", None) == SCRATCH for each in inside)
+        branches = {} if uses_scratch else self.summed_branches(loop.regions[0])
+        atomics = [(each, n) for each, n in cost.frequencies(loop.regions[0]) if _is_atomic(each)]
         private = {update.result for updates in branches.values() for update in updates}
-        often = cost.frequencies(loop.regions[0])
-        atomics = [
-            (e, n) for e, n in often if e.kind in (ops.MODIFY, ops.COMBINE) and e.attr.atomic
-        ]
-        if not self.is_worthwhile(
-            op, list(branches), sum(n for e, n in atomics if e.result in private)
-        ):
+        saved = sum(n for each, n in atomics if each.result in private)
+        if not self.is_worthwhile(op, list(branches), saved):
             branches, private = {}, set()
         left = sum(n for each, n in atomics if each.result not in private and self.is_on_data(each))
         work = cost.estimate(loop.regions[0])

@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-from explorer.ir import PTR, Function, Local, Op, Program, Region, Value, const, ops, streams
-from explorer.ir.interpreter import draws_random
-from explorer.passes.rewriter import Results, Rewriter, is_parallel
+from explorer.ir import Function, Local, Op, Program, Region, Value, ops, streams
+from explorer.ir.queries import draws_random, is_parallel
+from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
-from explorer.typeir.scalars import i32, u64
-
-_FIRST = const(0, i32)
+from explorer.typeir.scalars import u64
 
 
 def seed_random(program: Program, target: Target) -> Program:
     """Each iteration of a parallel loop gets a random stream of its own, seeded by its index, so
     the numbers do not depend on threads or on the layout."""
-    functions = {function.name: function.body for function in program.functions}
+    functions = program.callees
     if not draws_random([program.kernel.body], functions):
         return program
     return program.rewritten(lambda each: _Seeder(functions, each is program.kernel).function(each))
@@ -65,12 +63,12 @@ class _Seeder(Rewriter):
         return self.add(op._replace(regions=(body,)))
 
     def start(self, state: Value) -> None:
-        (self.stream,) = self.emit(ops.SLOT, (), [Value(PTR, "stream")], Local(u64))
-        self.emit(ops.SET, (self.stream, _FIRST, state))
+        self.stream = self.variable("stream", Local(u64))
+        self.write_variable(self.stream, state)
 
     def draw(self) -> Value:
-        state = self.op(ops.ADD, self.value(ops.GET, (self.stream, _FIRST), u64), streams.STEP)
-        self.emit(ops.SET, (self.stream, _FIRST, state))
+        state = self.op(ops.ADD, self.read_variable(self.stream, u64), streams.STEP)
+        self.write_variable(self.stream, state)
         return self.scramble(state)
 
     def scramble(self, state: Value) -> Value:

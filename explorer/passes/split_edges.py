@@ -5,10 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from explorer.ir import Const, Function, Op, Program, Region, Value, const, ops, walk
+from explorer.ir import Const, Op, Program, Region, Value, const, ops, walk
+from explorer.ir.queries import is_parallel
 from explorer.passes import cost
 from explorer.passes.facts import Facts, Linear, facts_of, fits
-from explorer.passes.rewriter import Results, Rewriter, clone, is_parallel
+from explorer.passes.rewriter import Results, Rewriter, clone
 from explorer.passes.simplify_indices import simplified
 from explorer.passes.target import Target
 from explorer.typeir.scalars import i32, u1
@@ -25,13 +26,9 @@ EDGE_VERDICT = "not vectorised: it covers only the edges of a loop"
 def split_edges(program: Program, target: Target) -> Program:
     """A test such as `0 < i < n - 1`, a clamp or a wrap-around matters only at a loop's edges, so
     the interior gets a loop without it. If the edges do nothing, the test has become the bounds."""
-
-    def rewrite(function: Function) -> Region:
-        splitter = _Splitter(facts_of(function.body))
-        body = splitter.function(function)
-        return simplified(function._replace(body=body)) if splitter.changed else function.body
-
-    return program._replace(kernel=program.kernel._replace(body=rewrite(program.kernel)))
+    splitter = _Splitter(facts_of(program.kernel.body))
+    split = program.with_kernel_body(splitter.function(program.kernel))
+    return split.with_kernel_body(simplified(split.kernel)) if splitter.changed else program
 
 
 class _Edge(NamedTuple):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from explorer.ir import Chunks, Op, Program, Region, Value, ops, walk
+from explorer.ir.queries import is_parallel
 from explorer.passes import cost
-from explorer.passes.rewriter import Results, Rewriter, is_parallel
+from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 from explorer.typeir.scalars import i32
 
@@ -20,8 +21,7 @@ _TOO_FEW_TO_SHARE = 8
 def split_parallel(program: Program, target: Target) -> Program:
     """The outermost worthwhile level of each parallel loop becomes a function over a range, whose
     chunks the threads take in turn."""
-    body = _Splitter(program, target).function(program.kernel)
-    return program._replace(kernel=program.kernel._replace(body=body))
+    return program.with_kernel_body(_Splitter(program, target).function(program.kernel))
 
 
 def _inner_parallel(region: Region) -> Op | None:
@@ -31,7 +31,7 @@ def _inner_parallel(region: Region) -> Op | None:
 class _Splitter(Rewriter):
     def __init__(self, program: Program, target: Target) -> None:
         super().__init__()
-        self.callees = [function.body for function in program.functions]
+        self.callees = list(program.callees.values())
         self.target = target
 
     def visit(self, op: Op) -> Results:

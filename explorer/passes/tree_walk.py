@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from explorer.ir import PTR, Block, Builder, Const, Memory, Value, const, failures, ops
+from explorer.ir import PTR, Builder, Const, HeapBlock, Memory, Value, const, failures, ops
 from explorer.layouts import TreeLayout
 from explorer.layouts.tree_rules import (
     CHUNK_CELLS_OFFSET,
@@ -132,8 +132,8 @@ class TreeWalk:
         memory = self.memory(site, combine, self.threaded)
         return self.b.value(ops.MODIFY, (*self.operands(address), value), value.type, memory)
 
-    def block(self, site: Site) -> Block:
-        return Block(site.kind, (self.tree, site.id), self.layout[site].alloc_size or 0)
+    def block(self, site: Site) -> HeapBlock:
+        return HeapBlock(site.kind, (self.tree, site.id), self.layout[site].alloc_size or 0)
 
     def length(self, site: Site, container: Address) -> Value:
         """A list's length, which an append that is about to fail may have raised too far."""

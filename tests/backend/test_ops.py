@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.backend.arithmetic import ARITHMETIC
 from explorer.backend.emit import STATEMENTS, emit_module
 from explorer.backend.interface import CONTEXT_WORDS
 from explorer.ir import PTR, ArrayAxis, ArraySymbol, Builder, Function, Loop, Memory, Program, ops
@@ -28,7 +27,7 @@ ON_ONE_FLOAT = "neg abs sqrt floor ceil round"
 
 
 def test_every_op_has_a_lowering():
-    assert {*ARITHMETIC, *STATEMENTS} == set(ops.TABLE.values()) - LOWERED_AWAY
+    assert set(STATEMENTS) == set(ops.TABLE.values()) - LOWERED_AWAY
 
 
 def awkward(type):

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from explorer.ir import Op, Region, Value, const, ops
+from explorer.ir.queries import steering
 from explorer.passes.cost import LIBRARY_CALLS
 from explorer.passes.facts import Facts
-from explorer.passes.vectorise.divergence import steering
 from explorer.passes.vectorise.lanes import Lanes, is_uniform
 from explorer.passes.vectorise.memory import MemoryBuilder
 from explorer.typeir.scalars import i32
@@ -17,6 +17,8 @@ _CHEAP_ARM = 16
 
 
 class Vectoriser(MemoryBuilder):
+    """`made` has what each value of the scalar body has become."""
+
     def __init__(self, width: int, facts: Facts, varying: set[Value], used: set[Value]) -> None:
         super().__init__(width, facts)
         self.varying = varying
@@ -90,23 +92,27 @@ class Vectoriser(MemoryBuilder):
 
     def in_step(self, op: Op) -> Sequence[Value]:
         """A branch or loop that all the lanes take together."""
+        # What an operand or a yield flows into says whether it must be a vector.
         if op.kind is ops.WHILE:
-            test = op.regions[0]
-            models = [test.params, (test.yields[0], *op.results), test.params]
+            test, body = op.regions
+            operands = self.shaped_like(op.operands, test.params)
+            regions = [
+                self.region_in_step(test, (test.yields[0], *op.results)),
+                self.region_in_step(body, test.params),
+            ]
         else:
-            leading = op.operands[: 2 if op.kind is ops.FOR else 1]
-            models = [(*leading, *op.results)[: len(op.operands)], op.results, op.results]
-        operands, regions = self.shaped_like(op.operands, models[0]), []
-        for region, yielded in zip(op.regions, models[1:], strict=False):
-
-            def body_of(
-                *params: Value, region: Region = region, yielded: Sequence[Value] = yielded
-            ) -> list[Value]:
-                self.run(region, params, self.mask)
-                return self.shaped_like(region.yields, yielded)
-
-            regions.append(self.region(self.fresh(region.params), body_of))
+            operands = [self.scalar(value) for value in steering(op)]
+            if op.kind is ops.FOR:
+                operands += self.shaped_like(op.operands[2:], op.results)
+            regions = [self.region_in_step(region, op.results) for region in op.regions]
         return self.emit(op.kind, operands, self.fresh(op.results), op.attr, regions)
+
+    def region_in_step(self, region: Region, takers: Sequence[Value]) -> Region:
+        def body(*params: Value) -> list[Value]:
+            self.run(region, params, self.mask)
+            return self.shaped_like(region.yields, takers)
+
+        return self.region(self.fresh(region.params), body)
 
     def vectors(self, values: Sequence[Value]) -> list[Value]:
         return [self.vector(self.get(value)) for value in values]
@@ -142,26 +148,18 @@ class Vectoriser(MemoryBuilder):
     def parting_for(self, op: Op) -> Sequence[Value]:
         """Run for as long as the longest lane does."""
         (body,), (begin, end, *starts) = op.regions, self.vectors(op.operands)
-        counts = self.op(
-            ops.SELECT, self.masked(self.op(ops.LT, begin, end)), self.op(ops.SUB, end, begin), 0
-        )
+        runs = self.masked(self.op(ops.LT, begin, end))
+        counts = self.op(ops.SELECT, runs, self.op(ops.SUB, end, begin), 0)
 
         def turn(number: Value, *carried: Value) -> list[Value]:
             mask = self.op(ops.LT, self.vector(number), counts)
-            first = self.get(op.operands[0])
-            is_shared = isinstance(first, Value) and first.lanes == 1
-            counter = self.op(
-                ops.ADD,
-                *(
-                    (self.scalar(op.operands[0]), number)
-                    if is_shared
-                    else (begin, self.vector(number))
-                ),
-            )
+            if is_uniform(self.get(op.operands[0])):
+                counter = self.op(ops.ADD, self.scalar(op.operands[0]), number)
+            else:
+                counter = self.op(ops.ADD, begin, self.vector(number))
             self.run(body, (counter, *carried), mask)
-            return self.kept(
-                mask, self.vectors(body.yields), carried, [r in self.used for r in op.results]
-            )
+            wanted = [result in self.used for result in op.results]
+            return self.kept(mask, self.vectors(body.yields), carried, wanted)
 
         return self.loop(0, self.value(ops.REDUCE, [counts], i32, "max"), turn, starts, op.attr)
 

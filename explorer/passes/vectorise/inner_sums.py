@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from explorer.ir import Op, Region, Value, ops, walk
+from explorer.ir.queries import uses
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.typeir import Float
 
@@ -33,24 +34,22 @@ class _Marker(Rewriter):
             return None
         if any(each.kind in ops.LOOPS for each in inside):
             return None
-        uses = Counter(body.yields)
-        for each in inside:
-            uses.update((*each.operands, *(v for arm in each.regions for v in arm.yields)))
+        counts = Counter(uses(body))
         pairs = zip(body.params[1:], body.yields, strict=True)
-        combines = tuple(self.combine(body, uses, *pair) for pair in pairs)
+        combines = tuple(self.combine(body, counts, *pair) for pair in pairs)
         if not all(combines):
             return None
         self.found = True
         return self.add(op._replace(attr=op.attr._replace(parallel=True, reductions=combines)))
 
-    def combine(self, body: Region, uses: Counter[Value], start: Value, end: Value) -> str | None:
+    def combine(self, body: Region, counts: Counter[Value], start: Value, end: Value) -> str | None:
         """The one op by which a carried value goes from `start` to `end`, seen by nothing else."""
         kinds, value = set(), start
         for op in body.ops:
-            if value in op.operands and len(op.results) == 1 and uses[value] == 1:
+            if value in op.operands and len(op.results) == 1 and counts[value] == 1:
                 kinds.add(op.kind)
                 value = op.result
-        if value is not end or uses[end] != 1 or len(kinds) != 1:
+        if value is not end or counts[end] != 1 or len(kinds) != 1:
             return None
         (kind,) = kinds
         reorders_floats = kind is ops.ADD and isinstance(end.type, Float)

@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from explorer.ir import PTR, Const, Op, Program, Region, Value, const, ops, walk
+from explorer.ir.queries import is_parallel, steering, uses
 from explorer.passes import cost
-from explorer.passes.cse import area_written
+from explorer.passes.effects import areas_written
 from explorer.passes.facts import facts_of
 from explorer.passes.reductions import identity
-from explorer.passes.rewriter import Results, Rewriter, is_parallel, used_values
+from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.split_parallel import WIDEST_VECTOR
 from explorer.passes.target import Target
 from explorer.passes.vectorise import profit
 from explorer.passes.vectorise.control import Vectoriser
-from explorer.passes.vectorise.divergence import steering, varying_values
+from explorer.passes.vectorise.divergence import varying_values
 from explorer.passes.vectorise.inner_sums import with_free_sums
 from explorer.passes.vectorise.lanes import Ramp
 from explorer.typeir.scalars import i32
@@ -40,7 +41,7 @@ def vectorise(program: Program, target: Target) -> Program:
     """The innermost parallel loop runs several iterations at once, one in each lane of a vector.
     Branches and inner loops run under a mask, and what is left over runs one at a time."""
     body = _Driver(program.kernel.body, target.fast_math).function(program.kernel)
-    return program._replace(kernel=program.kernel._replace(body=body))
+    return program.with_kernel_body(body)
 
 
 def _obstacle(inside: Sequence[Op], varying: set[Value]) -> str | None:
@@ -63,7 +64,7 @@ def _obstacle(inside: Sequence[Op], varying: set[Value]) -> str | None:
 def _can_repeat(loop: Op, inside: Sequence[Op]) -> bool:
     """Whether running an iteration twice is the same as running it once."""
     read = {op.attr.area for op in inside if op.kind in (ops.LOAD, ops.MODIFY)}
-    return not loop.results and read.isdisjoint(map(area_written, inside))
+    return not loop.results and read.isdisjoint(areas_written(inside))
 
 
 class _Driver(Rewriter):
@@ -82,29 +83,35 @@ class _Driver(Rewriter):
         inside = list(walk(body))
         if any(map(is_parallel, inside)):
             return None
-        whole = self.chunks.get(op.operands[0], op)
-        count, varying = cost.trips(whole), varying_values(body)
-        reason = (
-            self.near_the_limit(op) or _obstacle(inside, varying) or profit.why_not_try(body, count)
-        )
+        whole = self.chunks.get(op.operands[0], op)  # What has the loop's real bounds.
+        varying = varying_values(body)
         sums = with_free_sums(body, self.fast_math)
         if sums and not profit.runs_along_memory(sums, self.facts):
             sums = None
+        reason = self.near_the_limit(op) or _obstacle(inside, varying)
+        reason = reason or profit.why_not_try(body, cost.trips(whole))
         if not reason:
-            may_overlap = whole is op and _can_repeat(op, inside)
-            width = profit.width(inside, varying, count, whole is not op, may_overlap)
-            # Every chunk starts a whole number of vectors after the loop does, if its grain is one.
-            is_even = whole is op or whole.attr.grain % width == 0
-            is_exact = is_even and count is not None and count % width == 0
-            overlaps = may_overlap and count is not None and not is_exact
-            first = whole.operands[0] if is_even and not overlaps else None
-            lanes = self.widened(op, width, varying, first, overlaps)
+            lanes, width, covers_all = self.vector_body(op, whole, inside, varying)
             if profit.pays(body, lanes, width) and not (sums and profit.is_scattered(lanes)):
-                return self.with_remainder(op, lanes, width, is_exact or overlaps)
+                return self.with_remainder(op, lanes, width, covers_all)
             reason = "its lanes' elements are too far apart in memory for it to pay"
         reason = "the sum inside it suits the layout better" if sums else reason
         op = op._replace(attr=op.attr._replace(verdict=f"not vectorised: {reason}"))
         return self.keep(op._replace(regions=(sums or body,)))
+
+    def vector_body(
+        self, loop: Op, whole: Op, inside: Sequence[Op], varying: set[Value]
+    ) -> tuple[Region, int, bool]:
+        """The body for several lanes, how many, and whether it leaves no iterations over."""
+        count, is_chunk = cost.trips(whole), whole is not loop
+        may_overlap = not is_chunk and _can_repeat(loop, inside)
+        width = profit.width(inside, varying, count, is_chunk, may_overlap)
+        # Every chunk starts a whole number of vectors after the loop does, if its grain is one.
+        is_even = not is_chunk or whole.attr.grain % width == 0
+        is_exact = is_even and count is not None and count % width == 0
+        overlaps = may_overlap and count is not None and not is_exact
+        first = whole.operands[0] if is_even and not overlaps else None
+        return self.widened(loop, width, varying, first, overlaps), width, is_exact or overlaps
 
     def near_the_limit(self, loop: Op) -> str | None:
         end = loop.operands[1]
@@ -119,7 +126,7 @@ class _Driver(Rewriter):
         If it `overlaps`, the last vector starts early instead of leaving iterations over.
         """
         (body,) = loop.regions
-        b = Vectoriser(width, self.facts, varying, used_values(body))
+        b = Vectoriser(width, self.facts, varying, set(uses(body)))
         b.made.update(self.replaced)
         b.span = loop.span
 
@@ -138,11 +145,11 @@ class _Driver(Rewriter):
 
         return b.region([body.params[0].twin(), *b.fresh(body.params[1:])], iteration)
 
-    def with_remainder(self, loop: Op, lanes: Region, width: int, is_exact: bool) -> Results:
+    def with_remainder(self, loop: Op, lanes: Region, width: int, covers_all: bool) -> Results:
         begin, end, *starts = loop.operands
         reductions = loop.attr.reductions
         middle = end
-        if not is_exact:
+        if not covers_all:
             spare = self.op(ops.AND, self.op(ops.SUB, end, begin), width - 1)
             middle = self.op(
                 ops.SELECT, self.op(ops.LT, begin, end), self.op(ops.SUB, end, spare), begin
@@ -159,7 +166,7 @@ class _Driver(Rewriter):
             self.op(ops.TABLE[name], start, self.value(ops.REDUCE, [partial], start.type, name))
             for name, start, partial in zip(reductions, starts, partials, strict=True)
         ]
-        if is_exact:
+        if covers_all:
             return totals
         attr = loop.attr._replace(
             verdict="not vectorised: it runs what the vector loop leaves over"

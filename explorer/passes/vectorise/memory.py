@@ -28,17 +28,13 @@ class MemoryBuilder(LaneBuilder):
         type, positions = result.type, self.positions(offset, result.type)
         loaded = [Value(type, result.name, self.width)]
         if positions == list(range(self.width)):
+            address = (base, self.start(offset))
             if self.mask is None:
-                return self.emit(ops.LOAD, (base, self.start(offset)), loaded, memory)[0]
-            return self.emit(
-                ops.MASKED_LOAD, (base, self.start(offset), self.mask), loaded, memory
-            )[0]
-        if (
-            self.mask is None
-            and positions
-            and (pair := self.shuffled(base, offset, positions, type, memory))
-        ):
-            return pair
+                return self.emit(ops.LOAD, address, loaded, memory)[0]
+            return self.emit(ops.MASKED_LOAD, (*address, self.mask), loaded, memory)[0]
+        if self.mask is None and positions:
+            if pair := self.shuffled(base, offset, positions, type, memory):
+                return pair
         if self.mask is None and isinstance(offset, Ramp):
             scalars = [
                 self.value(ops.LOAD, (base, self.lane(offset, const(n, i32))), type, memory)
@@ -64,56 +60,41 @@ class MemoryBuilder(LaneBuilder):
         second = high - count + 1
         if count < 2 or any(low + count <= position < second for position in positions):
             return None
-        halves = [
-            self.value(
-                ops.LOAD,
-                (base, self.plus(self.start(offset), first * type.width)),
-                type,
-                memory,
-                count,
-            )
-            for first in (low, second)
-        ]
+        starts = [self.plus(self.start(offset), first * type.width) for first in (low, second)]
+        halves = [self.value(ops.LOAD, (base, start), type, memory, count) for start in starts]
         order = tuple(p - low if p < low + count else count + p - second for p in positions)
         return self.value(ops.SHUFFLE, halves, type, order, self.width)
 
     def store(self, base: Value, offset: Lanes, value: Lanes, memory: Memory) -> None:
         vector, mask = self.vector(value), self.mask
+
+        def store_lane(number: Value, source: Lanes = vector) -> Value:
+            operands = (base, self.lane(offset, number), self.lane(source, number))
+            self.emit(ops.STORE, operands, (), memory)
+            return number
+
         if self.positions(offset, vector.type) == list(range(self.width)):
-            operands = (base, self.start(offset), vector)
-            if mask is None:
-                self.emit(ops.STORE, operands, (), memory)
-            else:
-                # On many processors a masked store is slow even when every lane is on.
-                self.branch(
-                    self.value(ops.REDUCE, [mask], u1, "and"),
-                    lambda: self.emit(ops.STORE, operands, (), memory),
-                    lambda: self.emit(ops.MASKED_STORE, (*operands, mask), (), memory),
-                )
-        elif mask is None and isinstance(offset, Ramp):
-            for number in (const(n, i32) for n in range(self.width)):
-                self.emit(
-                    ops.STORE,
-                    (base, self.lane(offset, number), self.lane(value, number)),
-                    (),
-                    memory,
-                )
-        elif mask is None:
-            self.emit(
-                ops.SCATTER, (base, self.vector(offset), vector, self.all_lanes()), (), memory
-            )
+            self.store_adjacent((base, self.start(offset), vector), memory)
+        elif mask is not None:
+            self.lane_by_lane(i32, store_lane, wanted=False)
+        elif isinstance(offset, Ramp):
+            for number in range(self.width):
+                store_lane(const(number, i32), value)
         else:
+            operands = (base, self.vector(offset), vector, self.all_lanes())
+            self.emit(ops.SCATTER, operands, (), memory)
 
-            def store_one(number: Value) -> Value:
-                self.emit(
-                    ops.STORE,
-                    (base, self.lane(offset, number), self.lane(vector, number)),
-                    (),
-                    memory,
-                )
-                return number
-
-            self.lane_by_lane(i32, store_one, wanted=False)
+    def store_adjacent(self, operands: tuple[Value, ...], memory: Memory) -> None:
+        mask = self.mask
+        if mask is None:
+            self.emit(ops.STORE, operands, (), memory)
+            return
+        # On many processors a masked store is slow even when every lane is on.
+        self.branch(
+            self.value(ops.REDUCE, [mask], u1, "and"),
+            lambda: self.emit(ops.STORE, operands, (), memory),
+            lambda: self.emit(ops.MASKED_STORE, (*operands, mask), (), memory),
+        )
 
     def modify(self, op: Op, base: Value, offset: Lanes, value: Lanes, wanted: bool) -> Value:
         """Lanes may share an address, so they take turns."""

@@ -1,0 +1,76 @@
+"""Questions about IR that the interpreter, the printer, the passes and the emitter share."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+
+from explorer.ir import ops
+from explorer.ir.nodes import Op, Region, Value, walk
+
+
+def is_parallel(op: Op) -> bool:
+    return op.kind in ops.LOOPS and bool(op.attr.parallel)
+
+
+def index_of(op: Op) -> tuple[Value, ...]:
+    """The index that a logical op is given. An element's component comes before it."""
+    start = 1 if op.kind in ops.ON_ELEMENTS else 0
+    return op.operands[start : start + op.attr.target.ndim]
+
+
+def uses(region: Region) -> Iterator[Value]:
+    """Each use of a value as an operand or a yield, at any depth, in order."""
+    for op in region.ops:
+        yield from op.operands
+        for inner in op.regions:
+            yield from uses(inner)
+    yield from region.yields
+
+
+def defined_values(region: Region) -> set[Value]:
+    """Every parameter and result, at any depth."""
+    defined = set(region.params)
+    for op in walk(region):
+        defined.update(op.results)
+        for inner in op.regions:
+            defined.update(inner.params)
+    return defined
+
+
+def steering(op: Op) -> Sequence[Value]:
+    """The values that decide which way a branch goes, or how long a loop runs."""
+    return op.regions[0].yields[:1] if op.kind is ops.WHILE else op.operands[:2]
+
+
+def flows(op: Op) -> Iterator[tuple[Value, Value]]:
+    """How values pass through a branch or loop: each result or parameter, with a source of it."""
+    rows: list[tuple[Sequence[Value], Sequence[Value]]] = []
+    if op.kind is ops.IF:
+        rows = [(op.results, arm.yields) for arm in op.regions]
+    elif op.kind is ops.FOR:
+        carried = op.regions[0].params[1:]
+        rows = [(carried, op.operands[2:]), (carried, op.regions[0].yields), (op.results, carried)]
+    elif op.kind is ops.WHILE:
+        test, body = op.regions
+        rows = [
+            (test.params, op.operands),
+            (test.params, body.yields),
+            (body.params, test.yields[1:]),
+            (op.results, body.params),
+        ]
+    for takers, sources in rows:
+        yield from zip(takers, sources, strict=True)
+
+
+def draws_random(regions: Sequence[Region], functions: Mapping[str, Region]) -> bool:
+    """Whether the regions, or the functions that they call, may draw a random number."""
+    seen: set[str] = set()
+    pending = list(regions)
+    while pending:
+        for op in walk(pending.pop()):
+            if op.kind is ops.RANDOM:
+                return True
+            if op.kind is ops.CALL and op.attr not in seen:
+                seen.add(op.attr)
+                pending.append(functions[op.attr])
+    return False
