@@ -7,6 +7,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
+from types import MethodType
 from typing import Any
 
 from explorer.analysis.inspection import Compilation
@@ -60,9 +61,10 @@ class Workbench(Player):
         return dict(self.experiment.fields)
 
     @property
-    def kernel(self) -> Kernel | None:
+    def kernel(self) -> Kernel | MethodType | None:
         """The kernel in the editor. Calling it works on `fields`."""
-        return self.experiment.kernel
+        kernel = self.experiment.kernel
+        return self.experiment.bound(kernel) if kernel else None
 
     @property
     def holders(self) -> dict[str, Holder]:

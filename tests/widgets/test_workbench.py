@@ -11,6 +11,7 @@ import pytest
 
 import explorer as ex
 from explorer.widgets.model.presets import PRESETS
+from explorer.widgets.model.scripts import with_name_changed
 
 SAMPLES = Path(__file__).resolve().parents[2] / "assets" / "samples"
 
@@ -45,82 +46,6 @@ def test_every_preset_runs_and_draws_every_pane(name):
     assert complaints(bench) == {}
     for svg in re.findall(r"<svg.*?</svg>", "".join(map(bench.html_of, bench.panes))):
         ElementTree.fromstring(svg)
-
-
-SCALE = None
-
-
-@ex.func
-def scaled(i):
-    return SCALE[i] * 2
-
-
-def test_the_users_data_is_never_changed(monkeypatch):
-    x, array = ex.field(ex.f32, 4), np.ones(4, np.float32)
-    monkeypatch.setitem(globals(), "SCALE", ex.field(ex.f32, 4, name="scale"))
-    SCALE.from_numpy(np.arange(4))
-    listed = [x]
-
-    @ex.kernel
-    def mix(extra: ex.types.ndarray(), by: ex.f32):
-        for i in x:
-            listed[0][i] += scaled(i) + by * extra[i]
-            SCALE[i] = -1
-            extra[i] = 7
-
-    bench = ex.explore(mix, extra=array, by=10)
-    assert do(bench, "kernel", "step") == ""
-    assert bench.fields["x"].to_numpy().tolist() == [10, 12, 14, 16]
-    assert (x.to_numpy() == 0).all() and SCALE[3] == 3 and (array == 1).all()
-    do(bench, "structure", "arrange", how="AoS")
-    do(bench, "kernel", "reset")
-    do(bench, "kernel", "step")
-    assert bench.fields["x"].to_numpy().tolist() == [10, 12, 14, 16]
-
-
-def test_a_method_runs_on_a_copy_of_its_object():
-    @ex.data_oriented
-    class Counter:
-        def __init__(self):
-            self.count = ex.field(ex.i32, 2, name="count")
-
-        @ex.kernel
-        def bump(self):
-            for i in self.count:
-                self.count[i] += 1
-
-    counter = Counter()
-    bench = ex.explore(counter.bump)
-    assert do(bench, "kernel", "step") == ""
-    assert (bench.fields["count"][1], counter.count[1]) == (1, 0)
-
-
-def test_a_python_step_brings_its_kernels():
-    x = ex.field(ex.i32, ())
-
-    @ex.kernel
-    def add(n: ex.i32):
-        x[None] += n
-
-    def twice():
-        add(2)
-        add(3)
-
-    bench = ex.explore(twice)
-    do(bench, "kernel", "step")
-    assert (bench.fields["x"][None], x[None], bench.kernel.name) == (5, 0, "add")
-
-
-def test_a_field_that_cannot_be_copied_is_refused_not_written():
-    class Holder:
-        x = ex.field(ex.f32, 4)
-
-    @ex.kernel
-    def clobber():
-        Holder.x[0] = 1
-
-    assert "not in this tree" in do(ex.explore(clobber), "kernel", "step")
-    assert Holder.x[0] == 0
 
 
 def test_opening_freezes_nothing_and_takes_only_the_branches_asked_for():
@@ -171,6 +96,13 @@ def test_a_bad_edit_is_explained_and_changes_nothing(action, path, part, value, 
     tree, view = bench.tree, bench.html_of("layout")
     assert cause in do(bench, "structure", action, path=path, part=part, value=value)
     assert (bench.tree, bench.html_of("layout"), bench.experiment.past) == (tree, view, [])
+
+
+def test_renaming_leaves_attributes_keywords_and_text_alone():
+    text = "é = f(x, x=x.x)  # x\nprint(f'{x} x', lambda x: x)\n"
+    assert with_name_changed(text, "x", "yy") == (
+        "é = f(yy, x=yy.x)  # x\nprint(f'{yy} x', lambda yy: yy)\n"
+    )
 
 
 def test_renaming_a_field_renames_it_in_the_kernel():

@@ -5,6 +5,8 @@ from __future__ import annotations
 import ast
 import inspect
 import re
+from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -20,15 +22,24 @@ from explorer.typeir.scalars import f32
 _ARRAY_SIDE = 8
 
 
-def parameters_of(function: Any) -> list[Parameter]:
-    """A plain Python function's parameters are numbers, of the type that it says or implies."""
+def parameters_of(function: Any, given: Mapping[str, Any]) -> list[Parameter]:
+    """A plain function's parameters are numbers, unless they are `given` something else.
+
+    One that has a default keeps it, and is left out, unless it is given.
+    """
     if isinstance(function, Kernel):
         return list(function.parameters)
     found = []
     for name, each in inspect.signature(function).parameters.items():
-        kind = type(each.default) if each.annotation is each.empty else each.annotation
-        if each.default is each.empty and each.kind is each.POSITIONAL_OR_KEYWORD:
+        is_open = each.kind in (each.VAR_POSITIONAL, each.VAR_KEYWORD)
+        if is_open or (each.default is not each.empty and name not in given):
+            continue
+        value = given.get(name, 1.0)
+        if isinstance(value, Real):
+            kind = type(value) if each.annotation is each.empty else each.annotation
             found.append(Parameter(name, "value", kind if kind in (int, bool) else float))
+        else:
+            found.append(Parameter(name, "template"))
     return found
 
 
@@ -47,12 +58,9 @@ def as_given(value: Any, type: Any) -> Any:
     type = value_type(type)
     if isinstance(type, StructType) and isinstance(value, dict):
         return type(**value)
+    takes_integers = isinstance(type, Scalar) and not isinstance(type, Float)
     is_whole = isinstance(value, float) and value.is_integer()
-    return (
-        int(value)
-        if is_whole and isinstance(type, Scalar) and not isinstance(type, Float)
-        else value
-    )
+    return int(value) if is_whole and takes_integers else value
 
 
 def typed(text: str) -> Any:

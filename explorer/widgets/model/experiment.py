@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import io
 import linecache
-import tokenize
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
-from types import FunctionType
+from types import FunctionType, MethodType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,6 +15,7 @@ from explorer.analysis.inspection import Compilation
 from explorer.analysis.windows import Holder
 from explorer.errors import ArgumentError, RunError
 from explorer.frontend import Parameter, translate
+from explorer.language.markers import Func, Marked
 from explorer.language.source import run_text
 from explorer.passes import PIPELINE
 from explorer.runtime.builders import SNode
@@ -26,11 +25,12 @@ from explorer.runtime.kernels import Kernel, Plan
 from explorer.runtime.launch import bind
 from explorer.runtime.storage import Leaf, Storage
 from explorer.runtime.struct_fields import StructField
-from explorer.trees import Node
+from explorer.trees import Node, Place
 from explorer.widgets.model import arguments, tree_edits
 from explorer.widgets.model.carrying import carry, has_values
 from explorer.widgets.model.intake import Start
-from explorer.widgets.model.twins import Twins, plain
+from explorer.widgets.model.scripts import with_name_changed
+from explorer.widgets.model.twins import GONE, Twins, plain
 
 MAX_HISTORY = 100
 # Undo keeps the values of a tree that is no larger than this.
@@ -50,11 +50,12 @@ class Experiment:
 
     def __init__(self, start: Start) -> None:
         self.start = start
-        self.text, self.entry = start.text, start.entry
+        self.text, self.entry = start.script.text, start.script.entry
         self.filename = ""
         self.namespace: dict[str, Any] = {}
         self.arguments = dict(start.arguments)
         self.arrays = dict(start.arrays)
+        self._chosen: dict[str, str] = {}
         self.past: list[_Step] = []
         self.future: list[_Step] = []
         self._off: frozenset[str] = frozenset()
@@ -62,6 +63,8 @@ class Experiment:
         self._supplied: dict[str, Any] = {}
         self._compilations: dict[Kernel, Compilation] = {}
         self._places = dict(start.places)
+        # A field such as `self.n` must not take the place of a variable that is also called `n`.
+        self._hidden = _hidden_fields(start)
         self._first_arrays = {name: np.array(array) for name, array in start.arrays.items()}
         self._allocate(start.tree.root, start.values)
         # The first copy is set aside for `reset`.
@@ -127,7 +130,8 @@ class Experiment:
             self._places = {leaf: names.get(name, name) for leaf, name in self._places.items()}
             self._supply()
             for old, new in step.renamed.items():
-                self.text = _with_name_changed(self.text, old, new)
+                if old not in self._hidden:
+                    self.text = with_name_changed(self.text, old, new)
 
     def reset(self) -> None:
         """Go back to the first values, in the tree as it is now."""
@@ -145,10 +149,11 @@ class Experiment:
 
     def _supply(self) -> None:
         """Give the code the present fields. Its kernels notice, and compile for the new layout."""
-        self._twins = Twins(self._counterpart, self.start.modules)
-        names = {name: self._twins(value) for name, value in self.start.names.items()}
-        supplied = {"ex": explorer, "ti": explorer, "np": np} | names | self.arrays | self.fields
-        supplied = {name: value for name, value in supplied.items() if value is not _GONE}
+        self._twins = Twins(self._counterpart, self.start.script.modules)
+        names = {name: self._twins(value) for name, value in self.start.script.names.items()}
+        fields = {name: each for name, each in self.fields.items() if name not in self._hidden}
+        supplied = {"ex": explorer, "ti": explorer, "np": np} | self.arrays | names | fields
+        supplied = {name: value for name, value in supplied.items() if value is not GONE}
         for name, old in self._supplied.items():
             if self.namespace.get(name) is old:
                 del self.namespace[name]
@@ -158,9 +163,31 @@ class Experiment:
 
     def _forget_code(self) -> None:
         self._compilations = {}
-        for function in self.functions.values():
+        for name, function in self._defined().items():
+            self._put_in_class(name, function)
             if isinstance(function, Kernel):
                 function.passes = [step for step in PIPELINE if step.name not in self._off]
+
+    def _receiver(self, function: Any) -> Any:
+        """The user's object that a function of the text is a method of, if there is one."""
+        receivers, code = self.start.script.receivers, plain(function).__code__
+        if not code.co_argcount:
+            return None
+        if code.co_name not in receivers and code.co_varnames[0] == "self":
+            return receivers.get(self.start.script.entry)  # It has been added in the editor.
+        return receivers.get(code.co_name)
+
+    def _put_in_class(self, name: str, function: Any) -> None:
+        """Make `self.name` the function as it has been edited."""
+        if (receiver := self._receiver(function)) is not None:
+            owner = self.start.script.owners.get(name, type(receiver))
+            if self._twins(owner) is not owner:
+                setattr(self._twins(owner), name, function)
+
+    def bound(self, function: Any) -> Any:
+        """A function of the text or, if it is a method, that method of the object's copy."""
+        receiver = self._receiver(function)
+        return function if receiver is None else MethodType(function, self._twins(receiver))
 
     def switch_off(self, passes: Collection[str]) -> None:
         """Compile, and run, without exactly these passes."""
@@ -173,13 +200,13 @@ class Experiment:
             anchor = value._anchor()
             height = len(SNode._of(anchor)._path) - len(value._path) + (not value._leaf)
             own = self.leaves.get(self._places.get(anchor, ""))
-            return SNode._of(own).parent(height) if own else _GONE
+            return SNode._of(own).parent(height) if own else GONE
         if not isinstance(value, Field):
             return value
         found = [self.leaves.get(self._places.get(leaf, "")) for leaf in value._leaves]
         leaves = [leaf for leaf in found if leaf]
         if len(leaves) < len(found):
-            return _GONE
+            return GONE
         if isinstance(value, StructField):
             members = {name: self._twins(each) for name, each in value._members.items()}
             return StructField(members, value._type, value._depth)
@@ -205,15 +232,18 @@ class Experiment:
         if added or self.entry not in self.functions:
             self.entry = next(reversed(added or self.functions), "")
 
-    @property
-    def functions(self) -> dict[str, Any]:
-        """The kernels and plain functions that the text defines."""
+    def _defined(self) -> dict[str, Any]:
         return {
             name: value
             for name, value in self.namespace.items()
-            if isinstance(value, Kernel | FunctionType)
+            if isinstance(value, Marked | FunctionType)
             and plain(value).__code__.co_filename == self.filename
         }
+
+    @property
+    def functions(self) -> dict[str, Any]:
+        """What the text defines that can be run: kernels and plain functions."""
+        return {name: each for name, each in self._defined().items() if not isinstance(each, Func)}
 
     @property
     def kernel(self) -> Kernel | None:
@@ -221,100 +251,122 @@ class Experiment:
         candidates = [self.functions.get(self.entry), *reversed(self.functions.values())]
         return next((each for each in candidates if isinstance(each, Kernel)), None)
 
+    # The arguments
+
+    def parameters(self, function: Any = None) -> list[Parameter]:
+        """Those of a function, by default the chosen one. A method's `self` is not among them."""
+        function = function or self.functions.get(self.entry)
+        if function is None:
+            return []
+        found = arguments.parameters_of(function, self.start.arguments)
+        return found if self._receiver(function) is None else found[1:]
+
     def choices(self, parameter: Parameter) -> dict[str, Any]:
         """What a template or array parameter can be given, by name. The one in use is first."""
-        if parameter.kind == "array" and parameter.name not in self.arrays:
-            if not self.start.arrays:
-                self.arrays[parameter.name] = array = arguments.new_array(parameter)
-                self._first_arrays[parameter.name] = array.to_numpy()
-        found: dict[str, Any] = dict(self.arrays if parameter.kind == "array" else self.fields)
-        if parameter.name in self.start.arguments:
-            given = self._twins(self.start.arguments[parameter.name])
-            label = f"{given!r}" if isinstance(given, int | float | str) else type(given).__name__
-            own = [name for name, each in found.items() if each is given]
-            label = own[0] if own else getattr(given, "name", label)
-            found = found if given is _GONE else {label: given} | found
-        elif parameter.name in found:
-            found = {parameter.name: found[parameter.name]} | found
-        elif found:
+        name, is_array = parameter.name, parameter.kind == "array"
+        if is_array and name not in self.arrays and not self.start.arrays:
+            self.arrays[name] = arguments.new_array(parameter)
+            self._first_arrays[name] = self.arrays[name].to_numpy()
+        found: dict[str, Any] = dict(self.arrays if is_array else self.fields)
+        usual = name
+        if name in self.start.arguments:
+            given = self._twins(self.start.arguments[name])
+            if given is not GONE:
+                usual = _label(given, found)
+                found[usual] = given
+        elif found and name not in found:
             # Unless told otherwise, a kernel's second template takes the second field, and so on.
-            alike = [p.name for p in self.parameters() if p.kind == parameter.kind]
-            turn = alike.index(parameter.name) if parameter.name in alike else 0
-            name = list(found)[turn % len(found)]
-            found = {name: found[name]} | found
-        chosen = self.arguments.get(parameter.name)
-        return (
-            {chosen: found[chosen]} | found
-            if isinstance(chosen, str) and chosen in found
-            else found
-        )
+            alike = [each.name for each in self.parameters() if each.kind == parameter.kind]
+            usual = list(found)[alike.index(name) % len(found) if name in alike else 0]
+        for first in (usual, self._chosen.get(name)):
+            if first in found:
+                found = {first: found[first]} | found
+        return found
 
-    def parameters(self) -> list[Parameter]:
-        function = self.functions.get(self.entry)
-        return arguments.parameters_of(function) if function else []
+    def choose(self, name: str, choice: str) -> None:
+        """Give a template or array parameter one of its `choices`."""
+        self._chosen[name] = choice
+        self._compilations = {}
 
     def argument(self, parameter: Parameter) -> Any:
         if parameter.kind == "value":
-            if parameter.name not in self.arguments:
-                return arguments.first_value(parameter.type)
-            return self.arguments[parameter.name]
+            return self.arguments.get(parameter.name, arguments.first_value(parameter.type))
         for value in self.choices(parameter).values():
             return value
         raise ArgumentError(f"`{parameter.name}` needs a field", help="add one to the tree")
 
-    def set_argument(self, name: str, value: Any) -> None:
-        self.arguments[name] = value
-        if isinstance(value, str):
-            self._compilations = {}
+    # Compiling and running
 
     def compilation(self, kernel: Kernel | None = None) -> Compilation | None:
         """The kernel as compiled for this tree. One that reaches other fields is refused."""
         kernel = kernel or self.kernel
         if kernel and kernel not in self._compilations:
-            given = [None if p.kind == "value" else self.argument(p) for p in kernel.parameters]
+            given = [self.argument(each) for each in self.parameters(kernel)]
+            if (receiver := self._receiver(kernel)) is not None:
+                given.insert(0, self._twins(receiver))
             fixed = kernel._sorted(given, with_values=False).fixed
             translation = translate(kernel, kernel.parameters, fixed)
             for target in translation.targets:
-                homes = [at.storage for at in target._placements(freeze=False)]
-                if any(home is None or home is not self.storage for home in homes):
-                    raise RunError(
-                        f"`{kernel.name}` uses `{target.name}`, which is not in this tree",
-                        help="add it in the tree editor, or use it by a variable of its own",
-                    )
+                self._check_is_ours(target, kernel)
             plan = Plan(translation.program, bind(translation.targets, freeze=False)[0])
             self._compilations[kernel] = Compilation(plan, PIPELINE, self._off)
         return self._compilations[kernel] if kernel else None
+
+    def _check_is_ours(self, target: Any, kernel: Kernel) -> None:
+        homes = [at.storage for at in target._placements(freeze=False)]
+        if any(home is None or home is not self.storage for home in homes):
+            raise RunError(
+                f"`{kernel.name}` uses `{target.name}`, which is not in this tree",
+                help="the workbench runs on copies of the fields that it finds in variables, "
+                "attributes, lists and dicts; keep this one in one of those, or declare it in "
+                "the tree editor",
+            )
 
     def step(self) -> Callable[[], Any]:
         """The chosen function with its arguments, ready to call."""
         function = self.functions.get(self.entry)
         if function is None:
             raise RunError("there is nothing to run", help="write a function under `@ex.kernel`")
-        for each in [function] if isinstance(function, Kernel) else self.functions.values():
-            if each is function is self.kernel or _takes_only_numbers(each):
-                self.compilation(each)
-        given = {p.name: self.argument(p) for p in self.parameters()}
-        for name, kind, type in self.parameters():
-            given[name] = arguments.as_given(given[name], type) if kind == "value" else given[name]
-        return partial(function, *given.values())
+        given = {
+            each.name: arguments.as_given(self.argument(each), each.type)
+            if each.kind == "value"
+            else self.argument(each)
+            for each in self.parameters()
+        }
+        if isinstance(function, Kernel):
+            self.compilation(function)
+            return partial(self.bound(function), *given.values())
+        # A Python step may call any kernel, so check all those that need no choice of field.
+        for kernel in self.functions.values():
+            if isinstance(kernel, Kernel):
+                if all(each.kind == "value" for each in self.parameters(kernel)):
+                    self.compilation(kernel)
+        return partial(self.bound(function), **given)
 
 
-_GONE = object()  # Stands for a field that has been removed from the tree.
+def _label(given: Any, named: Mapping[str, Any]) -> str:
+    """What to call an argument in a menu."""
+    for name, each in named.items():
+        if each is given:
+            return name
+    if isinstance(given, int | float | str):
+        return repr(given)
+    return str(getattr(given, "name", type(given).__name__))
 
 
-def _takes_only_numbers(function: Any) -> bool:
-    return isinstance(function, Kernel) and all(p.kind == "value" for p in function.parameters)
+def _hidden_fields(start: Start) -> set[str]:
+    """The names of the first fields that the script uses for something else."""
+    fields = {
+        site.label: site.node.field_name
+        for site in start.tree.places.values()
+        if isinstance(site.node, Place)
+    }
 
+    def is_that_field(name: str, value: Any) -> bool:
+        leaves = value._leaves if isinstance(value, Field) else []
+        return any(fields.get(start.places.get(leaf, "")) == name for leaf in leaves)
 
-def _with_name_changed(text: str, old: str, new: str) -> str:
-    """Python text with a variable renamed. Text that cannot be read is left alone."""
-    lines = text.splitlines(keepends=True)
-    try:
-        tokens = list(tokenize.generate_tokens(io.StringIO(text).readline))
-    except (tokenize.TokenError, SyntaxError):
-        return text
-    for position, token in reversed(list(enumerate(tokens))):
-        if token.string == old and tokens[position - 1].string != ".":
-            (row, first), (_, last) = token.start, token.end
-            lines[row - 1] = lines[row - 1][:first] + new + lines[row - 1][last:]
-    return "".join(lines)
+    names = start.script.names
+    return {
+        name for name in fields.values() if name in names and not is_that_field(name, names[name])
+    }

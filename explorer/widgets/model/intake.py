@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import copy
+import inspect
 import json
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -23,12 +25,14 @@ from explorer.layouts import TreeLayout, TypeLayout
 from explorer.runtime.builders import FieldsBuilder, Root, SNode, SNodeTree
 from explorer.runtime.drafts import Draft, describe, drafts_of
 from explorer.runtime.fields import Field
+from explorer.runtime.kernels import Kernel
 from explorer.runtime.ndarrays import Ndarray
 from explorer.runtime.rebinding import leaves_in
 from explorer.runtime.storage import Leaf
 from explorer.trees import Node, Tree, live
+from explorer.widgets.model.scripts import Script, is_data_oriented, script_of
 from explorer.widgets.model.shaders import Shader
-from explorer.widgets.model.twins import Twins, plain, text_and_names
+from explorer.widgets.model.twins import Twins
 
 
 @dataclass
@@ -36,18 +40,15 @@ class Start:
     """Where an experiment begins.
 
     `values` has the scalar that each place takes its first values from, and `places` the place
-    that stands for each of the user's scalars. `names` and `arguments` may hold the user's fields.
+    that stands for each of the user's scalars. `script` and `arguments` hold the user's fields.
     """
 
     tree: Tree = field(default_factory=lambda: Tree(Node("root")))
-    text: str = ""
-    entry: str = ""
+    script: Script = field(default_factory=Script)
     values: dict[str, Leaf] = field(default_factory=dict)
     places: dict[Leaf, str] = field(default_factory=dict)
-    names: dict[str, Any] = field(default_factory=dict)
     arguments: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, Any] = field(default_factory=dict)
-    modules: set[str] = field(default_factory=set)
     shader: Shader | None = None
     rules: str = ""
 
@@ -57,45 +58,62 @@ def take_in(things: Sequence[Any], arguments: Mapping[str, Any]) -> Start:
     start = Start(arguments=dict(arguments))
     functions, data, wholes = [], [], []
     for thing in _flat(things):
-        if isinstance(thing, MethodType):
-            start.arguments.setdefault(
-                plain(thing.__func__).__code__.co_varnames[0], thing.__self__
-            )
-            thing = thing.__func__
         if isinstance(thing, TreeLayout | TypeLayout):
             start.rules = thing.rules
             thing = thing.tree or getattr(thing, "type", None)
-        if isinstance(thing, Marked | FunctionType):
+        if isinstance(thing, Marked | FunctionType | MethodType):
             functions.append(thing)
+        elif is_data_oriented(thing):
+            functions += _kernels_of(thing)
+            data.append(thing)
         elif isinstance(thing, Field | SNode | Ndarray | np.ndarray):
             data.append(thing)
         elif hasattr(thing, "__tree__") or live.is_foreign(thing):
             wholes.append(thing)
         else:
             start.shader = _shader_of(thing, start)
-    _take_functions(start, functions)
+    start.script = script_of(functions)
+    for name in start.arguments.keys() - start.script.parameters:
+        raise ArgumentError(
+            f"no kernel given to `explore` has a parameter `{name}`",
+            help=did_you_mean(name, start.script.parameters),
+        )
+    for each in data:
+        if isinstance(each, Field | SNode):
+            each._check_usable()
+    _take_trees(start, wholes, _copy_surroundings(start, data))
+    return start
 
-    reached: list[Any] = []
+
+def _kernels_of(thing: Any) -> list[MethodType]:
+    names = dict.fromkeys(name for kind in type(thing).__mro__ for name in vars(kind))
+    found = [inspect.getattr_static(type(thing), name) for name in names]
+    return [MethodType(each, thing) for each in found if isinstance(each, Kernel)]
+
+
+def _copy_surroundings(start: Start, data: Sequence[Any]) -> list[Field | SNode]:
+    """Copy all that the script refers to but its fields and nodes, and return those.
+
+    Copying now means that a cell which is run again later does not change the experiment.
+    """
+    script, reached = start.script, []
+    known = {id(each): name for name, each in (script.names | start.arguments).items()}
 
     def note(value: Any) -> Any:
         if isinstance(value, Field | SNode):
             reached.append(value)
             return value
-        known = {id(each): name for name, each in (start.names | start.arguments).items()}
         name = known.get(id(value)) or getattr(value, "name", "array")
         while name in start.arrays:
             name += "_"
         return start.arrays.setdefault(name, copy.deepcopy(value))
 
-    # Copying now means that a cell which is run again later does not change the experiment.
-    _, start.names, start.arguments = Twins(note, start.modules)(
-        (data, start.names, start.arguments)
-    )
-    given = [each for each in data if isinstance(each, Field | SNode)]
-    for each in given:
-        each._check_usable()
-    _take_trees(start, wholes, reached)
-    return start
+    twins = Twins(note, script.modules)
+    twins.mention(re.findall(r"\w+", script.text))
+    twins(data)
+    start.arguments, script.names = twins(start.arguments), twins(script.names)
+    script.receivers, script.owners = twins(script.receivers), twins(script.owners)
+    return reached
 
 
 def _flat(things: Sequence[Any]) -> list[Any]:
@@ -125,38 +143,6 @@ def _shader_of(thing: Any, start: Start) -> Shader:
 def _as_json(types: Mapping[str, typeir.Type]) -> Shader:
     name, type = list(types.items())[-1]
     return Shader(json.dumps(typeir.to_json(type), indent=1), "json", dict(types), name)
-
-
-def _take_functions(start: Start, functions: Sequence[Any]) -> None:
-    """Each function goes in the editor, after those of its own module that it calls by name."""
-    texts: dict[Any, str] = {}
-    seen = set()
-
-    def add(function: Any) -> None:
-        seen.add(function)
-        start.modules.add(function.__module__)
-        text, names = text_and_names(function)
-        for name, value in names.items():
-            is_neighbour = isinstance(value, Marked) and value.__module__ == function.__module__
-            if is_neighbour and value.name == name and value not in seen:
-                add(value)
-        start.names.update(names)
-        texts[function] = text
-
-    for function in functions:
-        add(function)
-    start.text = "\n".join(texts.values())
-    start.entry = functions[0].__name__ if functions else ""
-    wanted = [
-        name
-        for code in (plain(function).__code__ for function in texts)
-        for name in code.co_varnames[: code.co_argcount + code.co_kwonlyargcount]
-    ]
-    for name in start.arguments.keys() - wanted:
-        raise ArgumentError(
-            f"no kernel given to `explore` has a parameter `{name}`",
-            help=did_you_mean(name, wanted),
-        )
 
 
 def _take_trees(start: Start, wholes: Sequence[Any], reached: Sequence[Field | SNode]) -> None:

@@ -11,6 +11,7 @@ from explorer.runtime.declare import fields_of
 from explorer.trees import Node, Place, Tree
 from explorer.typeir import SCALARS
 from explorer.widgets.model.intake import Start
+from explorer.widgets.model.scripts import Script
 from explorer.widgets.model.shaders import Shader
 
 SHADER = """\
@@ -39,7 +40,7 @@ def _vector(name: str, size: int) -> list[Place]:
 
 def _start(branch: Node, text: str, arguments: dict[str, float], **arrays: object) -> Start:
     tree = Tree(Node("root", children=(branch,)))
-    start = Start(tree, inspect.cleandoc(text) + "\n", arguments=dict(arguments))
+    start = Start(tree, Script(inspect.cleandoc(text) + "\n"), arguments=dict(arguments))
     for name, field in fields_of(tree).items() if arrays else ():
         if name in arrays:
             field.from_numpy(arrays[name])

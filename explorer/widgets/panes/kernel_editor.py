@@ -91,10 +91,10 @@ class KernelEditor(Transport):
         if isinstance(value, str):
             raise ArgumentError(f"`{name}` takes numbers, not text")
         numbers_of(arguments.as_given(value, parameter.type), parameter.type, f"`{name}`")
-        self.board.experiment.set_argument(name, value)
+        self.board.experiment.arguments[name] = value
 
     def on_choose(self, value: str, name: str) -> None:
-        self.board.experiment.set_argument(name, value)
+        self.board.experiment.choose(name, value)
         self.board.changed("kernel")
 
     def on_entry(self, value: str) -> None:

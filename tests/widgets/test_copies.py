@@ -1,0 +1,236 @@
+"""However a program reaches its fields, the workbench runs on copies of them."""
+
+import abc
+import dataclasses
+import enum
+import importlib
+import sys
+from collections import deque, namedtuple
+
+import numpy as np
+import pytest
+
+import explorer as ex
+from tests.widgets.test_workbench import complaints, do
+
+SCALE = None
+
+
+@ex.func
+def scaled(i):
+    return SCALE[i] * 2
+
+
+def test_the_users_data_is_never_changed(monkeypatch):
+    x, array = ex.field(ex.f32, 4), np.ones(4, np.float32)
+    monkeypatch.setitem(globals(), "SCALE", ex.field(ex.f32, 4, name="scale"))
+    SCALE.from_numpy(np.arange(4))
+    listed = [x]
+
+    @ex.kernel
+    def mix(extra: ex.types.ndarray(), by: ex.f32):
+        for i in x:
+            listed[0][i] += scaled(i) + by * extra[i]
+            SCALE[i] = -1
+            extra[i] = 7
+
+    bench = ex.explore(mix, extra=array, by=10)
+    assert do(bench, "kernel", "step") == ""
+    assert bench.fields["x"].to_numpy().tolist() == [10, 12, 14, 16]
+    assert (x.to_numpy() == 0).all() and SCALE[3] == 3 and (array == 1).all()
+    do(bench, "structure", "arrange", how="AoS")
+    do(bench, "kernel", "reset")
+    do(bench, "kernel", "step")
+    assert bench.fields["x"].to_numpy().tolist() == [10, 12, 14, 16]
+
+
+def test_a_method_runs_on_a_copy_of_its_object():
+    @ex.data_oriented
+    class Counter:
+        def __init__(self):
+            self.count = ex.field(ex.i32, 2, name="count")
+
+        @ex.kernel
+        def bump(self):
+            for i in self.count:
+                self.count[i] += 1
+
+    counter = Counter()
+    bench = ex.explore(counter.bump)
+    assert do(bench, "kernel", "step") == ""
+    assert (bench.fields["count"][1], counter.count[1]) == (1, 0)
+
+
+def test_a_python_step_brings_its_kernels():
+    x = ex.field(ex.i32, ())
+
+    @ex.kernel
+    def add(n: ex.i32):
+        x[None] += n
+
+    def twice():
+        add(2)
+        add(3)
+
+    bench = ex.explore(twice)
+    do(bench, "kernel", "step")
+    assert (bench.fields["x"][None], x[None], bench.kernel.name) == (5, 0, "add")
+
+
+def first_values(fields):
+    return {name: field[0] for name, field in fields.items()}
+
+
+def simulation():
+    """An object that uses inheritance, a class attribute, a property, a closure and a part."""
+    wind = ex.field(ex.i32, 1, name="wind")
+    wind[0] = 100
+
+    class Mode(enum.Enum):
+        FAST = 10
+
+    @dataclasses.dataclass(frozen=True)
+    class Settings:
+        mode: Mode
+
+    @ex.data_oriented
+    class Clock:
+        def __init__(self):
+            self.ticks = ex.field(ex.i32, 1, name="ticks")
+
+        @ex.kernel
+        def tick(self):
+            self.ticks[0] += 1
+
+    @ex.data_oriented
+    class Base(abc.ABC):
+        total = ex.field(ex.i32, 1, name="total")
+
+        @abc.abstractmethod
+        def step(self):
+            self.total[0] += 1
+
+    class Simulation(Base):
+        def __init__(self):
+            self._x = ex.field(ex.i32, 1, name="x")
+            self.clock, self.settings = Clock(), Settings(Mode.FAST)
+
+        @property
+        def x(self):
+            return self._x
+
+        @ex.func
+        def force(self):
+            return wind[0] + self.settings.mode.value
+
+        @ex.kernel
+        def push(self, times: ex.i32):
+            self.x[0] += times * self.force()
+            Base.total[0] += 10
+
+        def step(self):
+            self.push(2)
+            self.clock.tick()
+            super().step()
+
+    made = Simulation()
+    return made, {"wind": wind, "ticks": made.clock.ticks, "total": made.total, "x": made.x}
+
+
+@pytest.mark.parametrize("way", ["method", "function"])
+def test_an_objects_step_does_to_the_copies_what_it_does_to_the_originals(way):
+    sim, fields = simulation()
+
+    def step():
+        sim.step()
+
+    before, bench = first_values(fields), ex.explore(sim.step if way == "method" else step)
+    assert do(bench, "kernel", "step") == "" and complaints(bench) == {}
+    assert first_values(fields) == before
+    assert do(bench, "structure", "arrange", how="AoS") == do(bench, "kernel", "step") == ""
+    step()
+    step()
+    assert first_values(bench.fields) == first_values(fields) != before
+
+
+def test_an_object_opens_on_its_kernels_and_their_edits_count():
+    sim, fields = simulation()
+    bench = ex.explore(sim, times=3)
+    text = bench.experiment.text.replace("return wind[0]", "return 2 * wind[0]")
+    assert do(bench, "kernel", "submit", value=text) == ""
+    bench.kernel(1)
+    assert (bench.fields["x"][0], fields["x"][0]) == (4 * 210, 0)
+    sim.push(1)
+    assert fields["x"][0] == 110
+
+
+def test_fields_of_an_imported_module_are_copied(tmp_path, monkeypatch):
+    (tmp_path / "weather.py").write_text(
+        "import explorer as ex\n"
+        "rain, spare = ex.field(ex.i32, 1), ex.field(ex.i32, 1)\n"
+        "days, UNUSED = 0, 7\n"
+        "def next_day():\n    global days\n    days += 1\n"
+    )
+    monkeypatch.syspath_prepend(tmp_path)
+    weather = importlib.import_module("weather")
+    monkeypatch.setitem(sys.modules, "weather", sys.modules.pop("weather"))
+
+    @ex.kernel
+    def pour(days: ex.i32):
+        weather.rain[0] += days
+
+    def step():
+        weather.next_day()
+        pour(weather.days)
+
+    bench = ex.explore(step)
+    assert do(bench, "kernel", "step") == do(bench, "kernel", "step") == ""
+    assert first_values(bench.fields) == {"rain": 3}
+    assert (
+        do(bench, "kernel", "submit", value="def f():\n    weather.rain[0] = weather.UNUSED") == ""
+    )
+    assert "not in this tree" in do(bench, "kernel", "submit", value="weather.spare[0] = 1")
+    assert (bench.fields["rain"][0], weather.rain[0], weather.spare[0], weather.days) == (
+        7,
+        0,
+        0,
+        0,
+    )
+
+
+def test_a_python_step_takes_the_arguments_that_it_is_given():
+    x = ex.field(ex.i32, 1)
+
+    def step(pair, target, by=1, *, more=0):
+        target[0] += by + more
+        pair.left[0] += 100
+
+    bench = ex.explore(step, pair=namedtuple("Pair", "left")(x), target=x, by=5, more=20)
+    assert do(bench, "kernel", "step") == ""
+    assert (bench.fields["x"][0], x[0]) == (125, 0)
+
+
+def test_a_field_does_not_hide_a_variable_of_its_name():
+    n, held = 7, [ex.field(ex.i32, 1, name="n")]
+
+    @ex.kernel
+    def fill():
+        held[0][0] = n
+
+    bench = ex.explore(fill)
+    assert do(bench, "structure", "field", path=[0, 0], part="name", value="m") == ""
+    assert do(bench, "toolbar", "undo") == do(bench, "kernel", "step") == ""
+    assert bench.fields["n"][0] == 7
+
+
+def test_a_field_that_cannot_be_copied_is_refused_not_written():
+    queue = deque([ex.field(ex.f32, 4)])
+
+    @ex.kernel
+    def clobber():
+        queue[0][0] = 1
+
+    bench = ex.explore(clobber)
+    assert "not in this tree" in do(bench, "kernel", "step")
+    assert "variables, attributes, lists and dicts" in bench.html_of("kernel")
+    assert queue[0][0] == 0
