@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from collections.abc import Iterable
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from explorer.analysis.log import ATOMIC, READ, WRITE, Event, Log
+from explorer.display import Displayable
 from explorer.errors import counted
 from explorer.passes.instrument import Word
 from explorer.runtime.storage import Array
 
+Finding = TypeVar("Finding")
+
 
 class Race(NamedTuple):
-    """A plain write and another iteration's access to the same cell, and on how many `cells` these
-    two lines meet. It is `harmless` if, on each of them, every access wrote the same value."""
+    """A plain `write`, and an `other` iteration's access to the same cell.
+
+    `cells` is on how many cells these two lines meet. The race is `harmless` if, on each of them,
+    every access wrote the same value.
+    """
 
     write: Event
     other: Event
@@ -47,10 +54,30 @@ class InactiveRead(NamedTuple):
         )
 
 
+class Findings(Displayable, list[Finding]):
+    """A list that shows as a table. If it `is_cut`, only the start of the step was searched."""
+
+    def __init__(self, found: Iterable[Finding], is_cut: bool) -> None:
+        super().__init__(found)
+        self.is_cut = is_cut
+
+
+class Races(Findings[Race]):
+    """The races of a trace."""
+
+
+class InactiveReads(Findings[InactiveRead]):
+    """The lines of a trace that read inactive cells."""
+
+
 def inactive_reads(log: Log) -> list[InactiveRead]:
+    """One for each line and field, in order of appearance."""
     steps = np.flatnonzero((log.kind == READ) & ~log.active)
-    groups = np.unique(_lines_and_fields(log)[steps], return_index=True, return_counts=True)
-    return [InactiveRead(log[steps[at]], int(n)) for at, n in sorted(zip(*groups[1:], strict=True))]
+    lines = _lines_and_fields(log)[steps]
+    _, firsts, counts = np.unique(lines, return_index=True, return_counts=True)
+    return [
+        InactiveRead(log[steps[at]], int(n)) for at, n in sorted(zip(firsts, counts, strict=True))
+    ]
 
 
 def races(log: Log) -> list[Race]:
@@ -59,11 +86,32 @@ def races(log: Log) -> list[Race]:
     steps = np.flatnonzero((parallel > 0) & (log.kind <= ATOMIC))
     if not (log.kind[steps] == WRITE).any():
         return []
+    writes, others, is_harmless = _racy_cells(log, *_by_cell(log, steps, parallel[steps]))
 
+    lines = _lines_and_fields(log)
+    _, firsts, pair, counts = np.unique(
+        lines[writes] * len(log.points) + lines[others],
+        return_index=True,
+        return_inverse=True,
+        return_counts=True,
+    )
+    harmful = np.bincount(pair, ~is_harmless, len(firsts))
+    return [
+        Race(log[writes[at]], log[others[at]], int(count), not harm)
+        for at, count, harm in sorted(zip(firsts, counts, harmful, strict=True))
+    ]
+
+
+def _by_cell(log: Log, steps: Array, parallel: Array) -> tuple[Array, Array, Array]:
+    """The steps sorted by cell, with a number for each one's iteration and one for its cell.
+
+    `parallel` is how many of each step's counters are a parallel loop's. A cell gets a new number
+    in each run of a loop, since one loop ends before the next begins.
+    """
     # The trace is in order, so a new loop or iteration starts wherever its description changes.
     loop = np.array([loops.number for loops in log.loops])[log.nest[steps]]
     run = _numbered(np.column_stack([log.launch[steps], loop]))
-    counters = log.counters[steps] * (np.arange(log.counters.shape[1]) < parallel[steps, None])
+    counters = log.counters[steps] * (np.arange(log.counters.shape[1]) < parallel[:, None])
     iteration = _numbered(np.column_stack([run, counters]))
 
     # Arrays may be views of one another, so theirs are known by address. A sparse cell has no
@@ -72,33 +120,27 @@ def races(log: Log) -> list[Race]:
     owner = np.where(in_array, log.address[steps], log.subject[steps])
     cells = np.column_stack([run, owner, log.index[steps] * ~in_array[:, None]])
     order = np.lexsort(cells.T)
-    steps, iteration, cell = steps[order], iteration[order], _numbered(cells[order])
-    starts = np.flatnonzero(np.diff(cell, prepend=-1))
+    return steps[order], iteration[order], _numbered(cells[order])
+
+
+def _racy_cells(
+    log: Log, steps: Array, iteration: Array, cell: Array
+) -> tuple[Array, Array, Array]:
+    """For each cell with a race: a write, another iteration's access, and if it is harmless."""
+    starts, none = np.flatnonzero(np.diff(cell, prepend=-1)), len(steps)
 
     def first(chosen: Array) -> Array:
-        """For each cell, the position of its first chosen access, or one past the end."""
-        found: Array = np.minimum.reduceat(
-            np.where(chosen, np.arange(len(steps)), len(steps)), starts
-        )
-        return found
+        """For each cell, the position of its first chosen access, or `none`."""
+        return np.minimum.reduceat(np.where(chosen, np.arange(len(steps)), none), starts)
 
-    is_write = log.kind[steps] == WRITE
+    is_write, values = log.kind[steps] == WRITE, log.words[steps, Word.AFTER]
     write = first(is_write)
-    model = np.minimum(write, len(steps) - 1)[cell]
-    other = first(iteration != iteration[model])
-    values = log.words[steps, Word.AFTER]
-    is_uniform = first(~is_write | (values != values[model])) == len(steps)
-    racy = np.flatnonzero((write < len(steps)) & (other < len(steps)))
+    its_write = np.minimum(write, none - 1)[cell]  # For each access, that of its cell.
+    other = first(iteration != iteration[its_write])
+    is_harmless = first(~is_write | (values != values[its_write])) == none
+    racy = np.flatnonzero((write != none) & (other != none))
     racy = racy[np.argsort(steps[write[racy]])]
-
-    writes, others, lines = steps[write[racy]], steps[other[racy]], _lines_and_fields(log)
-    pairs = lines[writes] * len(log.points) + lines[others]
-    _, firsts, pair, counts = np.unique(pairs, True, True, True)
-    harmful = np.bincount(pair, ~is_uniform[racy], len(firsts))
-    return [
-        Race(log[writes[at]], log[others[at]], int(count), not harm)
-        for at, count, harm in sorted(zip(firsts, counts, harmful, strict=True))
-    ]
+    return steps[write[racy]], steps[other[racy]], is_harmless[racy]
 
 
 def _numbered(rows: Array) -> Array:

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.analysis.recorder import Batch, Loops, Point, Subject
-from explorer.errors import ArgumentError, Span, counted, did_you_mean
+from explorer.errors import ArgumentError, Span, did_you_mean
 from explorer.layouts.addresses import indexed
 from explorer.passes.instrument import Word
 from explorer.passes.tree_walk import chunk_size
@@ -21,10 +21,11 @@ READ, WRITE, ATOMIC, ACTIVATE, DEACTIVATE = range(len(KINDS))
 
 
 class Event(NamedTuple):
-    """One access. `step` is its position in the trace, and `iteration` has the loops' counters.
+    """One access of a trace.
 
-    For a sparse node, `before` and `after` are 0 or 1, or a list's lengths, and `allocated` is the
-    bytes that it took or, if negative, gave back.
+    `step` is its position in the trace, and `iteration` has the loops' counters. For a sparse
+    node, `before` and `after` are 0 or 1, or a list's lengths, and `allocated` is the bytes that it
+    took or, if negative, gave back.
     """
 
     step: int
@@ -43,10 +44,12 @@ class Event(NamedTuple):
 
     @property
     def cell(self) -> str:
+        """The element or block in words, such as "x[1, 2]"."""
         return indexed(self.field, self.index)
 
     @property
     def line(self) -> int:
+        """The number of the source line that made the access."""
         return self.span.line
 
     @property
@@ -166,15 +169,16 @@ class Log:
     def subjects_named(self, name: str) -> list[Subject]:
         """The scalar or node of this name, or else every scalar of the field."""
         found = [each for each in self.subjects if each.name == name]
-        found = found or [
-            e for e in self.subjects if f"{e.field}.".startswith(f"{name}.") and not e.is_node
-        ]
+        if not found:  # The field may be a struct, and `name` one that it is a member of.
+            places = (each for each in self.subjects if not each.is_node)
+            found = [each for each in places if f"{each.field}.".startswith(f"{name}.")]
         if not found:
             names = [each.name for each in self.subjects]
             raise ArgumentError(f"the step did not use `{name}`", help=did_you_mean(name, names))
         return found
 
     def steps_of(self, subject: Subject) -> Array:
+        """The steps that access a subject, in order."""
         return np.flatnonzero(self.subject == self.numbers[subject])
 
     def nodes_above(self, subject: Subject) -> list[Subject]:
@@ -183,31 +187,23 @@ class Log:
         nodes = [each for each in self.subjects if each.is_node and each.layout is subject.layout]
         return [each for site in path for each in nodes if each.site is site]
 
-    def history(self, subject: Subject, index: Any) -> Array:
+    def history(self, subject: Subject, cell: Sequence[int]) -> Array:
         """The steps at which a cell was accessed, or a block that holds it was switched."""
-        given = () if index is None else index if isinstance(index, Iterable) else (index,)
-        try:
-            cell = tuple(map(operator.index, given))
-        except TypeError:
-            raise ArgumentError(f"an index is whole numbers, not {index!r}") from None
-        if len(cell) != len(subject.shape):
-            raise ArgumentError(
-                f"`{subject.name}` has {counted(len(subject.shape), 'axis', 'axes')}, "
-                f"but is given {counted(len(cell), 'index', 'indices')}"
-            )
         found = []
         for each in dict.fromkeys([*self.nodes_above(subject), subject]):
             steps = self.steps_of(each)
             for axis, entry in enumerate(cell_of(each, subject, cell)):
-                steps = steps[self._covers(steps, each, axis, entry)]
+                start, stop = self.entries(steps, each, axis)
+                steps = steps[(start <= entry) & (entry < stop)]
             found.append(steps)
         return np.sort(np.concatenate(found))
 
-    def _covers(self, steps: Array, subject: Subject, axis: int, entry: int) -> Any:
-        site, first = subject.site, self.index[steps, axis]
-        if site and site.kind == "dynamic" and site.axes[axis] == site.node.axes:
-            return (first <= entry) & (entry < self.words[steps, Word.BEFORE : Word.INDEX].max(1))
-        return first == entry
+    def entries(self, steps: Array, subject: Subject, axis: int) -> tuple[Array, Array]:
+        """Where on an axis each step starts and stops. Only a list's can span several entries."""
+        first = self.index[steps, axis]
+        if axis == subject.list_axis:  # It reaches to the longer of the old and new lengths.
+            return first, self.words[steps, Word.BEFORE : Word.INDEX].max(axis=1)
+        return first, first.astype(np.int64) + 1
 
 
 def cell_of(node: Subject, subject: Subject, index: Sequence[int]) -> tuple[int, ...]:

@@ -37,7 +37,8 @@ class Subject:
     """What is accessed: one scalar of a field or of an array, or a sparse node.
 
     `field` names the whole that it is part of. One in a tree has its `layout` and `site`; one in an
-    array has the `address` of its first element and its `strides`.
+    array has the `address` of its first element. `owners` identifies the user's fields or array,
+    since a name may be shared.
     """
 
     name: str
@@ -48,11 +49,17 @@ class Subject:
     layout: TreeLayout | None = None
     site: Site | None = None
     address: int = 0
-    strides: tuple[int, ...] = ()
+    owners: frozenset[Hashable] = frozenset()
 
     @property
     def is_node(self) -> bool:
         return self.site is not None and self.site.kind != "place"
+
+    @property
+    def list_axis(self) -> int | None:
+        """For a dynamic node, the axis along which its lists grow."""
+        site = self.site
+        return site.axes.index(site.node.axes) if site and site.kind == "dynamic" else None
 
 
 class Point(NamedTuple):
@@ -116,6 +123,7 @@ class Recorder:
         self._firsts: dict[Hashable, tuple[int, int]] = {}
 
     def intercept(self, plan: Plan, storages: Sequence[Storage], plain: Launch) -> Launch:
+        """The launch that stands in for a plain one. See `Scratch.interceptor`."""
         span = plan.program.kernel.span
         if span is None or is_our_file(span.source.filename):
             return plain  # It is how Python reaches a sparse field, not a kernel of the user's.
@@ -124,7 +132,7 @@ class Recorder:
     def register(self, launch: _TracedLaunch) -> tuple[int, int]:
         """Where a launch's probes start in `points`, and its nests in `loops`."""
         arrays = [array for _, array in self.scratch.arrays] if launch.traced.program.arrays else []
-        key = (launch.code.library, *launch.storages, *map(_identity, arrays))
+        key = (launch.code.library, *launch.storages, *map(array_identity, arrays))
         if key not in self._firsts:
             self._firsts[key] = len(self.points), len(self.loops)
             self.points += [self._point(launch, probe, arrays) for probe in launch.traced.probes]
@@ -159,12 +167,19 @@ class Recorder:
                 name = f"{place.node.field_name}.parent({up if up > 1 else ''})"
                 field, dtype = name, i32
             self._subjects[storage, number] = Subject(
-                self._unique(name), field, dtype, site.shape, site.origin, storage.layout, site
+                self._unique(name),
+                field,
+                dtype,
+                site.shape,
+                site.origin,
+                storage.layout,
+                site,
+                owners=frozenset(leaf._identity() for leaf in storage.leaves if leaf.site is site),
             )
         return self._subjects[storage, number]
 
     def _in_array(self, symbol: ArraySymbol, array: Array, component: int) -> Subject:
-        key = (_identity(array), symbol.ndim, component)
+        key = (array_identity(array), symbol.ndim, component)
         if key not in self._subjects:
             within = np.unravel_index(component, symbol.element_shape or 1)
             offset = sum(
@@ -178,7 +193,7 @@ class Recorder:
                 array.shape[: symbol.ndim],
                 (0,) * symbol.ndim,
                 address=array.ctypes.data + offset,
-                strides=array.strides[: symbol.ndim],
+                owners=frozenset([array_identity(array)]),
             )
         return self._subjects[key]
 
@@ -189,11 +204,14 @@ class Recorder:
         return found
 
 
-def _identity(array: Array) -> Hashable:
+def array_identity(array: Array) -> Hashable:
+    """It is equal for two views of the same elements."""
     return array.ctypes.data, array.shape, array.strides, array.dtype
 
 
 class _TracedLaunch(Launch):
+    """Instrumented code fills `buffer` with records, and calls the listener when it is full."""
+
     def __init__(
         self, recorder: Recorder, traced: Instrumented, storages: Sequence[Storage], plain: Launch
     ) -> None:
@@ -206,6 +224,7 @@ class _TracedLaunch(Launch):
         self.firsts = (0, 0)
         self.buffer = np.empty((_BATCH, Word.INDEX + traced.rank + traced.depth), np.int64)
         self.cursor = (ctypes.c_uint64 * 2)()  # Where the next record goes, and the limit.
+        # A launch keeps these two as attributes, so they are wrapped rather than overridden.
         self.printer, self.listener = self.listener, self._listen  # type: ignore[assignment]
         self.start, self.enter = self.enter, self._enter
         self._record[Context.LISTENER] = id(self.listener)
@@ -222,7 +241,7 @@ class _TracedLaunch(Launch):
         return report
 
     def _listen(self, site: int, words: bytes) -> None:
-        if site < 0:
+        if site < 0:  # The buffer is full. Any other site is a print.
             self._flush()
         else:
             self.printer(site, words)

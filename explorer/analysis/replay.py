@@ -42,6 +42,8 @@ class Piece(NamedTuple):
 
 
 class Replay:
+    """Answers questions about any step of a log. `line` is the bytes in a cache line."""
+
     def __init__(self, log: Log, line: int) -> None:
         self.log = log
         self.line = line
@@ -127,20 +129,14 @@ class Replay:
 
     def _around(self, subject: Subject, window: Sequence[range], step: int) -> dict[Index, Around]:
         """For each cell that is ever accessed, its latest access up to a step, and its next."""
-        log, steps, site = self.log, self.steps[subject], subject.site
-        list_axis = site.axes.index(site.node.axes) if site and site.kind == "dynamic" else -1
+        log, steps, list_axis = self.log, self.steps[subject], subject.list_axis
         for axis, entries in enumerate(window):
-            first = log.index[steps, axis]
-            stop = (
-                log.words[steps, Word.BEFORE : Word.INDEX].max(1)
-                if axis == list_axis
-                else first + 1
-            )
-            steps = steps[(first < entries.stop) & (stop > entries.start)]
+            start, stop = log.entries(steps, subject, axis)
+            steps = steps[(start < entries.stop) & (stop > entries.start)]
 
         def covered(at: int) -> Iterator[Index]:
             index = tuple(log.index[at, : len(window)].tolist())
-            if list_axis < 0:
+            if list_axis is None:
                 yield index
                 return
             entries, length = window[list_axis], log.words[at, Word.BEFORE : Word.INDEX].max()
@@ -148,7 +144,7 @@ class Replay:
                 yield (*index[:list_axis], entry, *index[list_axis + 1 :])
 
         def firsts(ordered: Array) -> dict[Index, int]:
-            if list_axis < 0:  # Thin them out first: a cell may be accessed a million times.
+            if list_axis is None:  # Thin them out first: a cell may be accessed a million times.
                 numbers = np.zeros(len(ordered), np.int64)
                 for axis, entries in enumerate(window):
                     numbers = numbers * len(entries) + log.index[ordered, axis] - entries.start

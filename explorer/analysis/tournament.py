@@ -100,11 +100,10 @@ class Tournament:
             entry = Entry(name, design, arrangement, watch.timing, watch, is_plain)
             if entry.time.median > self.leaders()[0].time.median or self._is_right(entry):
                 self.entries.append(entry)
+        except AllocationError:
+            self.notes.append(f"{name} was left out: there is no memory for it.")
         except RunError as error:
-            why = (
-                "there is no memory for it" if isinstance(error, AllocationError) else error.message
-            )
-            self.notes.append(f"{name} was left out: {why}.")
+            self.notes.append(f"{name} was left out: {error.message}.")
         self._keep_only_finalists()
 
     def _keep_only_finalists(self) -> None:

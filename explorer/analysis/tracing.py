@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.analysis.cache import CacheModel, Level, checked_levels, machine_levels
-from explorer.analysis.findings import InactiveRead, Race, inactive_reads, races
-from explorer.analysis.log import KINDS, Event, Log
+from explorer.analysis.findings import InactiveReads, Races, inactive_reads, races
+from explorer.analysis.history import History, history
+from explorer.analysis.log import KINDS, Log
 from explorer.analysis.recorder import Batch, Point, Recorder
-from explorer.analysis.steps import as_step
+from explorer.analysis.steps import Step, as_step
 from explorer.analysis.timing import Stopwatch, Timing
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, RunError
@@ -37,6 +38,8 @@ class Tally(NamedTuple):
 
 
 class SourceLine(NamedTuple):
+    """A line of a kernel, or of a function that it calls."""
+
     function: str
     number: int
     text: str
@@ -80,20 +83,18 @@ class Trace(Displayable):
         return self._log.structured()
 
     @cached_property
-    def races(self) -> list[Race]:
+    def races(self) -> Races:
         """Cells that two iterations of a parallel loop touch, one of them with a plain write."""
-        return races(self._log)
+        return Races(races(self._log), self.is_cut)
 
     @cached_property
-    def inactive_reads(self) -> list[InactiveRead]:
+    def inactive_reads(self) -> InactiveReads:
         """The lines that read cells which were not active, and so got zero."""
-        return inactive_reads(self._log)
+        return InactiveReads(inactive_reads(self._log), self.is_cut)
 
-    def history(self, field: Any, index: Any = ()) -> list[Event]:
+    def history(self, field: Any, index: Any = ()) -> History:
         """All that happened to one element, and to the sparse blocks that hold it."""
-        name = field if isinstance(field, str) else getattr(field, "name", repr(field))
-        found = [self._log.history(subject, index) for subject in self._log.subjects_named(name)]
-        return [self._log[step] for step in np.unique(np.concatenate(found))]
+        return history(self._log, field, index, self.is_cut)
 
     def timeline(self) -> Any:
         """A widget in which to step through the trace, both ways."""
@@ -126,7 +127,7 @@ def trace(
             kept.append((batch._replace(rows=rows[:room].copy()), missed[:room]))
             room -= len(rows[:room])
 
-    scratch, error, time = Scratch(), None, None
+    scratch, error = Scratch(), None
     recorder = Recorder(scratch, listen)
     scratch.interceptor = recorder.intercept
     try:
@@ -138,18 +139,22 @@ def trace(
         error = raised.with_traceback(None)
     finally:
         scratch.close()
-    if error is None:
-        watch = Stopwatch(run, Scratch())
-        # A step may not bear repeating, because of a race or its own Python state.
-        with contextlib.suppress(Exception):
-            watch.round(_SECONDS_OF_TIMING, at_least=1)
-            time = watch.timing
 
     counts: Counter[str] = Counter(dict.fromkeys(KINDS, 0))
     for point, count in zip(recorder.points, model.accesses, strict=False):
         counts[point.kind] += int(count)
     log = Log(recorder.points, recorder.loops, kept)
+    time = None if error else _time_of(run)
     return Trace(log, dict(counts), _report(model, recorder.points, time), error)
+
+
+def _time_of(step: Step) -> Timing | None:
+    watch = Stopwatch(step, Scratch())
+    # A step may not bear repeating, because of a race or its own Python state.
+    with contextlib.closing(watch.scratch), contextlib.suppress(Exception):
+        watch.round(_SECONDS_OF_TIMING, at_least=1)
+        return watch.timing
+    return None
 
 
 def _report(model: CacheModel, points: Sequence[Point], time: Timing | None) -> CacheReport:

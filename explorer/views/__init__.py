@@ -10,6 +10,7 @@ from explorer.views import (  # noqa: F401 (importing a module registers its vie
     comparison_views,
     diff_views,
     field_views,
+    finding_views,
     kernel_views,
     layout_views,
     memref_views,

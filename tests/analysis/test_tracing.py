@@ -121,6 +121,55 @@ def test_activation_says_which_line_and_what_it_cost():
     assert len(x.active_indices()) == 0
 
 
+def test_history_tells_apart_fields_and_arrays_whatever_their_names():
+    def made():
+        x = ex.Vector.field(2, ex.i32, 4)
+        x[0] = 0, 0  # Each gets a tree of its own, and so keeps the name `x`.
+        return x
+
+    one, two, unused = made(), made(), made()
+    ndarray, array = ex.ndarray(ex.i32, 4), np.zeros(4, np.int32)
+
+    @ex.kernel
+    def write(given: ex.types.ndarray(), value: ex.i32):
+        one[1], two[1] = (1, 2), (3, 4)
+        given[1] = value
+
+    trace = ex.trace(lambda: (write(ndarray, 5), write(array, 6)))
+    found = [[event.after for event in trace.history(it, 1)] for it in (one, two, ndarray, array)]
+    assert found == [[1, 2, 1, 2], [3, 4, 3, 4], [5], [6]]
+    assert trace.history(two, 0) == [] != trace.history(two, 1)
+    with pytest.raises(ex.ArgumentError, match="did not use this `x`"):
+        trace.history(unused, 1)
+
+
+def test_findings_and_histories_show_as_tables():
+    x, total = ex.field(ex.i32, 100, name="<b>x"), ex.field(ex.i32, ())
+    sparse = ex.field(ex.i32)
+    ex.root.pointer(ex.i, 100).place(sparse)
+
+    @ex.kernel
+    def step():
+        for i in range(1, 100):
+            x[i] = x[i - 1] + 1
+            total[None] += 1 + sparse[i]
+
+    def rows(value):
+        assert "<table" in value._repr_html_() and "<b>x" not in value._repr_html_()
+        return [" ".join(line.split()) for line in repr(value).splitlines()]
+
+    trace = ex.trace(step)
+    title, _, write, other, _ = rows(trace.races)
+    assert title == "1 race" and other.startswith("against read i = 2 step:")
+    assert write.startswith("<b>x[1] write i = 1 step:") and write.endswith("x[i - 1] + 1 98")
+    assert rows(trace.inactive_reads)[2].endswith("99 sparse[1] i = 1")
+    assert "0 → 3" in rows(trace.history(x, 3))[2]
+    long = rows(trace.history(total))
+    assert "99 accesses" in long[0] and "98 → 99" in long[-2] and len(long) < 50
+    assert repr(ex.trace(lambda: None).races) == "No races"
+    assert "The trace is cut" in repr(ex.trace(step, limit=2).races)
+
+
 def test_past_the_limit_counts_stay_exact():
     x = ex.field(ex.i32, 100_000)
 
@@ -239,6 +288,8 @@ def test_mistakes_are_named():
         (lambda: ex.trace(step, cache=(1024, 2)), "not a level"),
         (lambda: ex.trace(step).history("y", 0), "did not use `y`"),
         (lambda: ex.trace(step).history(x, (0, 0)), "1 axis"),
+        (lambda: ex.trace(step).history(x, 4), "axis 0 runs from 0 to 3"),
+        (lambda: ex.trace(step).history(3, 0), "takes a field, an array or a name"),
     ]:
         with pytest.raises(ex.ArgumentError, match=message):
             call()

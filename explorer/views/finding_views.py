@@ -1,0 +1,88 @@
+"""What is asked of a trace, as tables: its races, its inactive reads, and one cell's history."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from explorer.analysis.findings import InactiveReads, Races
+from explorer.analysis.history import History
+from explorer.analysis.log import Event
+from explorer.errors import counted
+from explorer.views import markup
+from explorer.views.dispatch import to_html, to_text
+from explorer.views.tables import Column, Line, Table
+from explorer.views.trace_views import events_table
+
+_MOST_EVENTS, _LONGEST_SOURCE = 40, 60
+_CUT = "The trace is cut, so this covers only the accesses that it lists."
+
+
+class _Report(NamedTuple):
+    title: str
+    table: Table
+    notes: list[str]
+
+
+def _source(event: Event) -> list[str]:
+    """Where an event's line is, and its text."""
+    source = event.span.source
+    text = markup.shortened(source.line(event.line).strip(), _LONGEST_SOURCE)
+    return [f"{source.function}:{event.line}", text]
+
+
+def _races(races: Races) -> _Report:
+    lines = []
+    for race in races:
+        write, other = race.write, race.other
+        remark = "all write the same value" * race.harmless
+        lines += [
+            Line([write.cell, "write", write.turn, *_source(write), race.cells, remark]),
+            Line(["against", other.kind, other.turn, *_source(other), "", ""], depth=1),
+        ]
+    titles = ("cell", "access", "iteration", "line", "source")
+    columns = [*map(Column, titles), Column("cells", "number"), Column("", "prose")]
+    note = "Each is the first meeting of two iterations there. `cells` counts the cells alike."
+    title = counted(len(races), "race") if races else "No races"
+    return _Report(title, Table(columns, lines), [note] if races else [])
+
+
+def _inactive_reads(found: InactiveReads) -> _Report:
+    lines = [Line([*_source(first), reads, first.cell, first.turn]) for first, reads in found]
+    columns = [Column("line"), Column("source"), Column("reads", "number")]
+    table = Table([*columns, Column("first cell"), Column("iteration")], lines)
+    if not found:
+        return _Report("No reads of inactive cells", table, [])
+    reads = counted(sum(each.reads for each in found), "read")
+    return _Report(f"{reads} of inactive cells", table, ["An inactive cell reads as 0."])
+
+
+def _history(history: History) -> _Report:
+    title = f"{history.cell}: {counted(len(history), 'access', 'accesses')}"
+    if len(history) <= _MOST_EVENTS:
+        return _Report(title, events_table(history), [])
+    half = _MOST_EVENTS // 2
+    table = events_table([*history[:half], *history[-half:]])
+    gap = Line(["…"] + [""] * (len(table.columns) - 1), muted=True)
+    table = table._replace(lines=[*table.lines[:half], gap, *table.lines[half:]])
+    return _Report(title, table, [f"The first and last {half} are shown."])
+
+
+def _register(kind: type, report_of: Callable[[Any], _Report]) -> None:
+    def html(value: Any) -> str:
+        title, table, notes = report_of(value)
+        captions = map(markup.caption, notes + [_CUT] * value.is_cut)
+        return markup.panel(markup.heading(title), table.to_html() * bool(value), *captions)
+
+    def text(value: Any) -> str:
+        title, table, notes = report_of(value)
+        rows = [table.to_text()] * bool(value)
+        return "\n".join([markup.printable(title), *rows, *notes, *[_CUT] * value.is_cut])
+
+    to_html.register(kind, html)
+    to_text.register(kind, text)
+
+
+_register(Races, _races)
+_register(InactiveReads, _inactive_reads)
+_register(History, _history)
