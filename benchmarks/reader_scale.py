@@ -1,6 +1,14 @@
-"""Time and memory of each reader at ten times the size: `python -m benchmarks.reader_scale`."""
+"""How each reader's cost grows with ten times the input: `python -m benchmarks.reader_scale`.
 
+A short run can slip between the bursts of a busy machine, and a long one cannot. So ten small reads
+are timed against one large one, in turns, and the median ratio is given. The count of Python calls
+does not depend on the machine at all, but leaves out clang's own work.
+"""
+
+import cProfile
 import json
+import pstats
+import statistics
 import struct
 import tempfile
 import time
@@ -30,16 +38,18 @@ def spec(name):
 
 
 def specs(count, folder):
-    (folder / "specs.json").write_text(json.dumps([spec(f"t{n}") for n in range(count)]))
-    return lambda: ex.read_specs(folder / "specs.json")
+    path = folder / f"specs{count}.json"
+    path.write_text(json.dumps([spec(f"t{n}") for n in range(count)]))
+    return lambda: ex.read_specs(path)
 
 
 def log(count, folder):
     head = json.dumps({"features": [spec("a")]}) + '\n{"context":"f"}\n'
     data = struct.pack("4f", 1, 2, 3, 4)
     records = (b'{"observation":%d}\n%b\n' % (n, data) for n in range(count))
-    (folder / "log").write_bytes(head.encode() + b"".join(records))
-    return lambda: ex.read_training_log(folder / "log")
+    path = folder / f"log{count}"
+    path.write_bytes(head.encode() + b"".join(records))
+    return lambda: ex.read_training_log(path)
 
 
 def module(count, folder):
@@ -64,22 +74,39 @@ READERS = {
 }
 
 
-def measure(read):
-    times = []
-    for _ in range(3):
-        start = time.perf_counter()
+def seconds(read, times):
+    start = time.perf_counter()
+    for _ in range(times):
         read()
-        times.append(time.perf_counter() - start)
+    return (time.perf_counter() - start) / times
+
+
+def calls(read):
+    profile = cProfile.Profile()
+    profile.runcall(read)
+    return pstats.Stats(profile).total_calls
+
+
+def peak_memory(read):
     tracemalloc.start()
     read()
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    return min(times), peak
+    return peak
+
+
+def growth(small, large):
+    small()
+    return (
+        statistics.median(seconds(large, 1) / seconds(small, 10) for _ in range(3)),
+        calls(large) / calls(small),
+        peak_memory(large) / peak_memory(small),
+    )
 
 
 if __name__ == "__main__":
-    print(f"{'from 200 items to 2,000':24}{'time':>8}{'memory':>8}")
+    print(f"{'from 200 items to 2,000':24}{'time':>8}{'calls':>8}{'memory':>8}")
     with tempfile.TemporaryDirectory() as folder:
         for name, make in READERS.items():
-            small, large = (measure(make(count, Path(folder))) for count in (200, 2000))
-            print(f"{name:24}{large[0] / small[0]:7.1f}x{large[1] / small[1]:7.1f}x", flush=True)
+            ratios = growth(make(200, Path(folder)), make(2000, Path(folder)))
+            print(f"{name:24}" + "".join(f"{ratio:7.1f}x" for ratio in ratios), flush=True)

@@ -93,7 +93,7 @@ from explorer.language.sparse import (
     rescale_index,
 )
 from explorer.language.structs import Struct
-from explorer.layouts import diff, layout
+from explorer.layouts import layout
 from explorer.math.decompositions import eig, polar_decompose, solve, svd, sym_eig
 from explorer.runtime import out_of_scope as _out_of_scope
 from explorer.runtime.builders import (
@@ -160,6 +160,7 @@ TRACE, DEBUG, INFO, WARN, ERROR, CRITICAL = "trace debug info warn error critica
 
 # Names whose modules are slow to import, and are loaded on first use.
 _LAZY: dict[str, str] = {
+    "diff": "explorer.layouts",
     "explore": "explorer.widgets.workbench",
     "inspect": "explorer.analysis.inspection",
     "watch": "explorer.widgets.watcher",
@@ -167,7 +168,7 @@ _LAZY: dict[str, str] = {
     "aot": "explorer.aot",
     "elementwise": "explorer.aot.operators",
     "graph": "explorer.aot.graph",
-    "read_specs": "explorer.formats.tensor_specs",
+    "read_specs": "explorer.formats.spec_files",
     "read_training_log": "explorer.formats.training_logs",
     "compare": "explorer.analysis.comparing",
     "trace": "explorer.analysis.tracing",
@@ -254,7 +255,6 @@ __all__ = [
     "dataclass",
     "deactivate",
     "deactivate_all_snodes",
-    "diff",
     "dx11",
     "dx12",
     "eig",

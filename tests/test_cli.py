@@ -3,11 +3,13 @@
 import io
 import json
 import os
+import re
 from pathlib import Path
 
 import pytest
 
 from explorer import cli
+from explorer.cli import lab
 from tests.measured import DATA, cases
 
 SAMPLES = Path(__file__).parents[1] / "assets" / "samples"
@@ -72,20 +74,20 @@ def test_exit_status(run, argv, status, text):
 def test_lab_copies_the_lessons_and_keeps_edits(tmp_path, monkeypatch):
     lessons = tmp_path / "package" / "lessons"
     lessons.mkdir(parents=True)
-    (lessons / cli.TOUR).write_text("original")
+    (lessons / lab.TOUR).write_text("original")
     launched = []
-    monkeypatch.setattr(cli, "PACKAGE", lessons.parent)
+    monkeypatch.setattr(lab, "PACKAGE", lessons.parent)
     monkeypatch.setattr(os, "execv", lambda _, command: launched.append(command) or 0)
     monkeypatch.setattr(os, "geteuid", lambda: 0)
     monkeypatch.chdir(tmp_path)
-    folder = tmp_path / cli.DEFAULT_FOLDER
+    folder = tmp_path / lab.DEFAULT_FOLDER
 
     cli.main(["lab", "--no-browser", "--port", "9000"])
-    assert (folder / cli.TOUR).read_text() == "original"
+    assert (folder / lab.TOUR).read_text() == "original"
     assert launched[0][-3:] == ["--no-browser", "--port", "9000"]
     assert {"--ip=127.0.0.1", "--allow-root", f"--ServerApp.root_dir={folder}"} < set(launched[0])
 
-    (folder / cli.TOUR).write_text("edited")
+    (folder / lab.TOUR).write_text("edited")
     (lessons / "01_new.ipynb").write_text("new")
     cli.main(["lab", "--ip=localhost"])
     assert [path.read_text() for path in sorted(folder.iterdir())] == ["edited", "new"]
@@ -93,7 +95,7 @@ def test_lab_copies_the_lessons_and_keeps_edits(tmp_path, monkeypatch):
 
 
 def test_lab_uses_the_notebooks_of_a_checkout():
-    assert cli.prepare_lessons(None) == Path(__file__).resolve().parents[1] / "notebooks"
+    assert lab.prepare_lessons(None) == Path(__file__).resolve().parents[1] / "notebooks"
 
 
 def test_output_survives_a_terminal_without_unicode(monkeypatch):
@@ -101,3 +103,47 @@ def test_output_survives_a_terminal_without_unicode(monkeypatch):
     monkeypatch.setattr("sys.stdout", terminal)
     assert cli.main(["module", str(DATA / "module_v1")]) == 0
     assert rb"scatter \u2192 add_up" in terminal.buffer.getvalue()
+
+
+RULES = "c packed std140 std430 scalar wgsl hlsl_cbuffer metal cpu spirv"
+SOURCE_OPTIONS = (
+    "[--type NAME] [--rules RULES [RULES ...]] [--language {glsl,wgsl,hlsl,c,c++,json}] "
+    "[-D NAME[=VALUE]] [-I DIR] [--json | --html [PATH]]"
+)
+PROMISED = {
+    "lab": "[--dir DIR]",
+    "layout": f"{SOURCE_OPTIONS} FILE",
+    "diff": f"{SOURCE_OPTIONS} FILE[:NAME] [FILE[:NAME] ...]",
+    "module": "PATH",
+}
+
+
+@pytest.fixture
+def help_of(capsys, monkeypatch):
+    def help_of(*argv):
+        monkeypatch.setenv("COLUMNS", "1000")
+        with pytest.raises(SystemExit, match=r"^0$"):
+            cli.main([*argv, "--help"])
+        return capsys.readouterr().out
+
+    return help_of
+
+
+def test_the_commands_are_a_promise(help_of):
+    assert re.findall(r"^    (\w+)", help_of(), re.MULTILINE) == list(PROMISED)
+    assert ", ".join(RULES.split()) + " (default" in help_of("layout")
+
+
+@pytest.mark.parametrize("command", PROMISED)
+def test_the_flags_are_a_promise_and_are_in_the_manual(help_of, command):
+    usage = help_of(command).splitlines()[0]
+    assert usage == f"usage: explorer {command} [-h] {PROMISED[command]}"
+    manual = (SAMPLES.parents[1] / "docs" / "command-line.md").read_text(encoding="utf-8")
+    assert f"## `explorer {command}" in manual
+    assert all(f"`{flag}" in manual for flag in re.findall(r"--?\w+", PROMISED[command]))
+
+
+def test_a_flag_cannot_be_shortened(run):
+    """Otherwise every prefix would be a promise too, which a new flag could break."""
+    with pytest.raises(SystemExit, match=r"^2$"):
+        run("layout", GLSL, "--js")

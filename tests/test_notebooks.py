@@ -8,7 +8,7 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
-from explorer.cli import prepare_lessons
+from explorer.cli.lab import prepare_lessons
 from tests.lesson_answers import ANSWERS
 
 PROJECT = Path(__file__).resolve().parents[1]

@@ -20,7 +20,7 @@ from explorer.aot.manifest import MANIFEST, RESTORE, digest
 from explorer.aot.signatures import Json
 from explorer.errors import ExplorerError, FormatError
 from explorer.formats import sources
-from explorer.formats.tensor_specs import path_of
+from explorer.formats.sources import path_of
 from explorer.runtime import memory
 from explorer.typeir.json_form import MAX_JSON_CHARACTERS
 

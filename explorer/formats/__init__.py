@@ -1,4 +1,4 @@
-"""Readers of other people's structures: shaders, C headers, NumPy dtypes and ctypes classes."""
+"""Readers of other people's structures: shaders, C headers, tensor specs and training logs."""
 
 from explorer.formats.found import Types
 from explorer.formats.reading import read_types

@@ -11,32 +11,31 @@ from pathlib import Path
 from typing import Any
 
 from explorer import typeir
-from explorer.errors import FormatError, LayoutError
+from explorer.errors import FormatError
 from explorer.formats.found import Types
-from explorer.formats.sources import MAX_NESTING, Options, Source
+from explorer.formats.macro_sizes import refuse_runaway_macros
+from explorer.formats.sources import INCLUDE_REMEDY, MAX_NESTING, Options, Source, blaming
 from explorer.typeir import Array, Member, Pointer, Struct, Type
 
 MAX_SECONDS = 10
 MAX_MEMORY = 2**29
 
 
-def read(source: Source, options: Options, language: str = "c") -> Types:
+def read(source: Source, options: Options, language: str) -> Types:
     if importlib.util.find_spec("clang") is None:
         raise FormatError(
             "reading C needs libclang, which is not installed",
             help="install the `c` extra: pip install 'ir-explorer[c]'",
         )
+    refuse_runaway_macros(source)
     reply = _ask_clang(source, options, language)
     if "error" in reply:
         missing = "file not found" in reply["error"]
-        remedy = "name its folder in `include_dirs` (-I on the command line)" if missing else None
-        raise FormatError(reply["error"], help=remedy)
+        raise FormatError(reply["error"], help=INCLUDE_REMEDY if missing else None)
     structs: list[Struct] = []
     for record in reply["records"]:
-        try:
+        with blaming(record["where"]):
             structs.append(_struct(record, structs))
-        except LayoutError as error:
-            raise FormatError(f"{record['where']}: {error.message}") from None
     found = Types()
     for name, position in reply["names"].items():
         struct = structs[position]
@@ -47,7 +46,7 @@ def read(source: Source, options: Options, language: str = "c") -> Types:
 
 def _ask_clang(source: Source, options: Options, language: str) -> Any:
     request = {
-        "name": source.name if source.path else "<text>",
+        "name": source.name,
         "text": source.text.encode(errors="replace").decode(),
         "flags": [
             f"-x{language}",

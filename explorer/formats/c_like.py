@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from explorer.errors import did_you_mean
 from explorer.formats.constants import Constants
 from explorer.formats.found import Types
+from explorer.formats.scopes import Names, Scope
 from explorer.formats.sources import MAX_NESTING
 from explorer.formats.tokens import Cursor, Token, blame
 from explorer.typeir import Array, Int, Member, Struct, Type
@@ -32,8 +33,9 @@ class CLikeReader:
     keywords: tuple[str, ...]
 
     def __init__(self) -> None:
-        self.constants = Constants()
-        self.named: dict[str, Type] = {}
+        self.scope = Scope()
+        self.constants = Constants(self.scope)
+        self.named = Names[Type](self.scope)
         self.found = Types()
         self._used: set[str] = set()
         self._visited: set[tuple[Type, str | None]] = set()
@@ -75,12 +77,13 @@ class CLikeReader:
                 self._imply(operand, rules)
 
     def known_type(self, name: Token) -> Type:
-        if name.text not in self.named:
+        type = self.named.find(name.text)
+        if type is None:
             raise name.error(
                 f"{name.shown} is not a type that is declared before here",
                 did_you_mean(name.text[:80], self.named),
             )
-        return self.named[name.text]
+        return type
 
     def with_lengths(self, cursor: Cursor, element: Type) -> Type:
         """Read any `[2][3]` that comes next."""
@@ -96,12 +99,13 @@ class CLikeReader:
             element = element if isinstance(element, Opaque) else Array(element, length)
         return element
 
-    def constants_of(self, cursor: Cursor) -> None:
+    def constants_of(self, cursor: Cursor, type: Int) -> None:
         """Note `A = 1, B = A + 1;`, after its type."""
+        unsigned = type.bits == 32 and not type.signed
         while True:
             name = cursor.name("a constant's name")
             if cursor.accept("="):
-                self.constants.declare(name.text, cursor.until(",", ";", *self.keywords))
+                self.constants.declare(name.text, cursor.until(",", ";", *self.keywords), unsigned)
             cursor.until(",", ";", *self.keywords)
             if not cursor.accept(","):
                 cursor.expect(";")
@@ -141,4 +145,4 @@ def struct_of(name: Token | None, members: Iterable[Member]) -> Type:
 
 def opaque(token: Token, what: str = "has no bytes that a buffer could hold") -> Opaque:
     """The stand-in for something without a layout, which remembers where and why."""
-    return Opaque(token.where(f"{token.shown} {what}"))
+    return Opaque(f"{token.place}: {token.shown} {what}")

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import NoReturn
 
 from explorer.display import Displayable
-from explorer.errors import FormatError, did_you_mean
+from explorer.errors import FormatError, LayoutError, counted, did_you_mean
 from explorer.typeir import Type
 
 
@@ -19,15 +20,26 @@ class Types(Displayable, dict[str, Type]):
     `skipped` has, by name, why a declaration was left out; asking for one raises with that cause.
     """
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, types: Mapping[str, Type] | None = None) -> None:
+        super().__init__(types or {})
         self.skipped: dict[str, str] = {}
 
     def __missing__(self, name: str) -> NoReturn:
         if name in self.skipped:
             raise UnknownTypeError(self.skipped[name])
-        listed = ", ".join(f"`{known}`" for known in list(self)[:20]) or "none"
         raise UnknownTypeError(
             f"the source has no type `{name}`",
-            help=did_you_mean(str(name), self) or f"it has {listed}",
+            help=did_you_mean(str(name), self) or f"it has {self._listed()}",
         )
+
+    def __type_ir__(self) -> Type:
+        """A source with one type serves as that type."""
+        if len(self) != 1:
+            raise LayoutError(
+                f"the source has {counted(len(self), 'type')}, where one is needed",
+                help=f'pick one, as in `types["name"]`; it has {self._listed()}',
+            )
+        return next(iter(self.values()))
+
+    def _listed(self) -> str:
+        return ", ".join(f"`{name}`" for name in list(self)[:20]) or "none"

@@ -5,6 +5,7 @@ A block without a packing takes Vulkan's default: std140 for uniforms, std430 ot
 
 from __future__ import annotations
 
+import functools
 import re
 from dataclasses import replace
 
@@ -64,6 +65,7 @@ def read(source: Source, options: Options) -> Types:
     return _Reader().read(preprocess(source, options))
 
 
+@functools.lru_cache(maxsize=256)
 def _built_in(name: str) -> Type | None:
     match = _SHAPED.fullmatch(name)
     if not match or match[1] not in _PREFIXES:
@@ -90,11 +92,10 @@ class _Reader(CLikeReader):
     def declaration(self, cursor: Cursor) -> None:
         words, layout = self.qualifiers(cursor)
         storage = next((word for word in words if word in _STORAGE), None)
-        is_whole = isinstance(_SCALARS.get(cursor.peek().text), Int)
+        scalar = _SCALARS.get(cursor.peek().text)
         if cursor.at("struct"):
             self.type(cursor)
-            cursor.until(";", *self.keywords)
-            cursor.expect(";")
+            cursor.finish_declaration(*self.keywords)
         elif cursor.accept(";"):
             if storage:
                 self.packing[storage] = _last_of(_PACKINGS, layout, self.packing[storage])
@@ -103,9 +104,9 @@ class _Reader(CLikeReader):
             self.block(cursor, storage, layout)
         elif cursor.peek(1).text == "{" and any(map(_INTERFACE.fullmatch, words)):
             cursor.until(";")
-        elif "const" in words and is_whole and cursor.peek(2).text == "=":
+        elif "const" in words and isinstance(scalar, Int) and cursor.peek(2).text in ("=", "["):
             cursor.take()
-            self.constants_of(cursor)
+            self.constants_of(cursor, scalar)
         else:
             self.skip_declaration(cursor)
 
@@ -133,7 +134,7 @@ class _Reader(CLikeReader):
     def block(self, cursor: Cursor, storage: str, layout: _Qualifiers) -> None:
         name = cursor.name("a block's name")
         if "buffer_reference" in layout:
-            self.named[name.text] = Pointer(None, debug_name=f"{name.text} *")
+            self.named.declare(name.text, Pointer(None, debug_name=f"{name.text} *"))
             if cursor.accept(";"):
                 return
         default = "std430" if "push_constant" in layout else self.packing[storage]
@@ -180,11 +181,11 @@ class _Reader(CLikeReader):
             tag: Token | None = None if cursor.at("{") else cursor.name("a struct's name")
             struct = struct_of(tag, self.members(cursor.group("{"), {}))
             if tag:
-                self.named[tag.text] = struct
+                self.named.declare(tag.text, struct)
                 self.publish(tag, struct)
             return struct
         name = cursor.name("a type")
-        if name.text not in self.named and _OPAQUE.fullmatch(name.text):
+        if not self.named.find(name.text) and _OPAQUE.fullmatch(name.text):
             return opaque(name)
         return _built_in(name.text) or self.known_type(name)
 

@@ -5,7 +5,9 @@ Structured buffers are laid out as in C. Loose uniforms make up `$Globals`, as i
 
 from __future__ import annotations
 
+import functools
 import re
+from contextlib import AbstractContextManager
 from dataclasses import replace
 
 from explorer.formats.c_like import BOOL, CLikeReader, Opaque, opaque, struct_of
@@ -22,7 +24,10 @@ _SPELLINGS = {
     "f32": "float float32_t min16float min10float",
     "f16": "half float16_t",
     "f64": "double float64_t",
-    **{name: f"{'u' * (name[0] == 'u')}int{name[1:]}_t" for name in ("i16", "u16", "i64", "u64")},
+    "i16": "int16_t",
+    "u16": "uint16_t",
+    "i64": "int64_t",
+    "u64": "uint64_t",
 }
 _SCALARS: dict[str, Scalar] = {"bool": BOOL} | {
     word: SCALARS[name] for name, words in _SPELLINGS.items() for word in words.split()
@@ -43,6 +48,10 @@ _STATIC = {"static", "groupshared"}
 _EFFECTS = re.compile(r"technique\d*|(Blend|DepthStencil|Rasterizer)State|interface")
 
 
+class _Resource(Opaque):
+    """A texture, a sampler or a buffer itself, as against something that only holds one."""
+
+
 def read(source: Source, options: Options) -> Types:
     reader = _Reader()
     cursor = preprocess(source, options)
@@ -54,6 +63,7 @@ def read(source: Source, options: Options) -> Types:
     return found
 
 
+@functools.lru_cache(maxsize=256)
 def _built_in(name: str) -> Type | None:
     match = _SHAPED.fullmatch(name)
     if not match or match[1] not in _SCALARS:
@@ -94,7 +104,7 @@ class _Reader(CLikeReader):
     def declaration(self, cursor: Cursor) -> None:
         words, attributes = self.modifiers(cursor)
         first = cursor.peek()
-        is_resource = first.text not in self.named and _OPAQUE.fullmatch(first.text)
+        is_resource = self.is_resource(first)
         if not cursor:
             return
         if cursor.accept("cbuffer", "tbuffer"):
@@ -103,19 +113,11 @@ class _Reader(CLikeReader):
             members = self.members(cursor.group("{"), in_cbuffer=True)
             self.publish(name, struct_of(name, members), self.default_rules)
         elif cursor.accept("namespace"):
-            cursor.until("{", ";")
-            self.read(cursor.group("{"))
-        elif cursor.accept("typedef"):
-            type = self.type(cursor, self.modifiers(cursor)[0])
-            name = cursor.name("a type's name")
-            self.named[name.text] = type = self.with_lengths(cursor, type)
-            if isinstance(type, Struct) and type.debug_name is None:
-                self.named[name.text] = type = replace(type, debug_name=name.text)
-                self.publish(name, type)
-            cursor.expect(";")
-        elif first.text == "using" and cursor.peek(2).text == "=":
-            _, name, _ = cursor.take(), cursor.take(), cursor.take()
-            self.named[name.text] = self.with_lengths(cursor, self.type(cursor, []))
+            names = [token.text for token in cursor.until("{", ";").tokens if token.is_name]
+            with self.inside(first, *names):
+                self.read(cursor.group("{"))
+        elif cursor.at("typedef") or (cursor.at("using") and cursor.peek(2).text == "="):
+            self.alias(cursor)
         elif first.text == "enum":
             self.enum(cursor)
         elif (
@@ -128,27 +130,71 @@ class _Reader(CLikeReader):
         elif first.text in ("ConstantBuffer", "TextureBuffer") or _STRUCTURED.fullmatch(first.text):
             self.buffer(cursor, "push_constant" in attributes)
         elif first.text in ("struct", "class") or self.is_variable(cursor):
-            members = self.variables(cursor, words, attributes)
-            if "push_constant" in attributes and members and isinstance(members[0].type, Struct):
-                self.publish(first._replace(text=members[0].name), members[0].type, "std430")
-            else:
-                self.globals += [
-                    member for member in members if not isinstance(member.type, Opaque)
-                ]
+            self.global_variables(cursor, words, attributes)
         elif is_resource:
-            cursor.until(";", *self.keywords)
-            cursor.expect(";")
+            cursor.finish_declaration(*self.keywords)
         else:
             if first.text != "using" and not _STATIC & set(words) and not _is_function(cursor):
                 # It may take bytes, so the other globals' offsets cannot be known.
                 self.globals.append(Member("", opaque(first, "is not a known type")))
             self.skip_declaration(cursor)
 
+    def inside(self, at: Token, *names: str) -> AbstractContextManager[None]:
+        """Enter a namespace, a struct or an enum."""
+        if len(self.scope.path) + len(names) > MAX_NESTING:
+            raise at.error(f"scopes nest more than {MAX_NESTING} deep")
+        return self.scope.at((*self.scope.path, *names))
+
+    def is_resource(self, name: Token) -> bool:
+        return bool(_OPAQUE.fullmatch(name.text)) and not self.named.find(name.text)
+
     def is_variable(self, cursor: Cursor) -> bool:
         """Whether a variable of a known type comes next."""
-        text = cursor.peek(2 * (cursor.peek(1).text == "::")).text
-        is_type = text in self.named or text in ("vector", "matrix") or _built_in(text)
+        if not cursor.peek().is_name:
+            return False
+        start = cursor.position
+        name, cursor.position = cursor.qualified_name("a type").text, start
+        is_type = self.named.find(name) or name in ("vector", "matrix") or _built_in(name)
         return bool(is_type) and not _is_function(cursor)
+
+    def alias(self, cursor: Cursor) -> None:
+        """`typedef T Name;` or `using Name = T;`."""
+        if cursor.accept("using"):
+            name = cursor.name("a type's name")
+            cursor.expect("=")
+            type = self.type(cursor, self.modifiers(cursor)[0])
+        else:
+            cursor.expect("typedef")
+            type = self.type(cursor, self.modifiers(cursor)[0])
+            name = cursor.name("a type's name")
+        type = self.with_lengths(cursor, type)
+        cursor.expect(";")
+        if isinstance(type, Struct) and type.debug_name is None:
+            self.declare_struct(name, type)
+        else:
+            self.named.declare(name.text, type)
+
+    def declare_struct(self, name: Token, struct: Type) -> Type:
+        """When two scopes use one name, the later is published under its full spelling."""
+        shown = name
+        is_taken = name.text in self.found or name.text in self.found.skipped
+        if is_taken and not self.named.is_declared_here(name.text):
+            shown = name._replace(text=f"{'::'.join(self.scope.path)}::{name.text}")
+        if isinstance(struct, Struct) and struct.debug_name != shown.text:
+            struct = replace(struct, debug_name=shown.text)
+        self.named.declare(name.text, struct)
+        self.publish(shown, struct)
+        return struct
+
+    def global_variables(
+        self, cursor: Cursor, words: list[str], attributes: dict[str, Cursor]
+    ) -> None:
+        first = cursor.peek()
+        members = self.variables(cursor, words, attributes)
+        if "push_constant" in attributes and members and isinstance(members[0].type, Struct):
+            self.publish(first._replace(text=members[0].name), members[0].type, "std430")
+        else:
+            self.globals += [member for member in members if not isinstance(member.type, Opaque)]
 
     def modifiers(self, cursor: Cursor) -> tuple[list[str], dict[str, Cursor]]:
         """The words before a type, and attributes like `[[vk::offset(16)]]` by last name."""
@@ -189,16 +235,20 @@ class _Reader(CLikeReader):
 
     def enum(self, cursor: Cursor) -> None:
         cursor.expect("enum")
-        cursor.accept("class", "struct")
+        is_scoped = cursor.accept("class", "struct")
         name = cursor.take() if cursor.peek().is_name else None
         base = self.type(cursor, []) if cursor.accept(":") else SCALARS["i32"]
         if name:
-            self.named[name.text] = base
+            self.named.declare(name.text, base)
         body, value = cursor.group("{"), -1
         while body:
             item = body.name("an enumerator")
-            value = self.constants.evaluate(body.until(",")) if body.accept("=") else value + 1
-            self.constants.declare(item.text, value)
+            with self.inside(item, *([name.text] if name and is_scoped else [])):
+                value = self.constants.evaluate(body.until(",")) if body.accept("=") else value + 1
+                self.constants.declare(item.text, value)
+            if name and not is_scoped:
+                with self.inside(item, name.text):
+                    self.constants.declare(item.text, value)
             body.accept(",")
 
     def members(self, body: Cursor, in_cbuffer: bool = False) -> list[Member]:
@@ -212,7 +262,7 @@ class _Reader(CLikeReader):
                 elif body and not body.accept(";"):
                     members += self.variables(body, words, attributes)
         # A cbuffer may declare textures, which take none of its bytes.
-        return [m for m in members if not (in_cbuffer and m.type.debug_name == "resource")]
+        return [m for m in members if not (in_cbuffer and isinstance(m.type, _Resource))]
 
     def variables(
         self, cursor: Cursor, words: list[str], attributes: dict[str, Cursor]
@@ -221,10 +271,9 @@ class _Reader(CLikeReader):
         type = self.type(cursor, words)
         if _STATIC & set(words):
             if "const" in words and isinstance(type, Int):
-                self.constants_of(cursor)
+                self.constants_of(cursor, type)
             else:
-                cursor.until(";", *self.keywords)
-                cursor.expect(";")
+                cursor.finish_declaration(*self.keywords)
             return []
         members: list[Member] = []
         while not cursor.accept(";"):
@@ -233,9 +282,8 @@ class _Reader(CLikeReader):
             name = cursor.name("a name or `;`")
             member = Member(name.text, self.with_lengths(cursor, type))
             if "offset" in attributes:
-                member = replace(
-                    member, offset=self.constants.evaluate(attributes["offset"].copy())
-                )
+                offset = self.constants.evaluate(attributes["offset"].copy())
+                member = replace(member, offset=offset)
             while cursor.accept(":"):
                 member = self.annotated(cursor, name, member)
             if cursor.accept("<"):
@@ -255,9 +303,8 @@ class _Reader(CLikeReader):
         written = "".join(token.text for token in inside.tokens)
         match = re.fullmatch(r"[cC](\d{1,9})(?:\.([xyzwrgba]))?", written)
         if match and word.text in ("packoffset", "register"):
-            return replace(
-                member, offset=16 * int(match[1]) + "xyzwrgba".index(match[2] or "x") % 4 * 4
-            )
+            register, component = int(match[1]), "xyzwrgba".index(match[2] or "x") % 4
+            return replace(member, offset=16 * register + 4 * component)
         if word.text == "packoffset":
             raise word.error("expected a register such as `packoffset(c2.y)`")
         return member
@@ -275,19 +322,18 @@ class _Reader(CLikeReader):
     def plain_type(self, cursor: Cursor, unsigned: bool) -> Type:
         if cursor.accept("struct", "class"):
             return self.struct(cursor)
-        name = cursor.name("a type")
-        while cursor.accept("::"):
-            name = cursor.name("a type")
+        name = cursor.qualified_name("a type")
         if name.text in ("vector", "matrix"):
             return _with_order(self.template(cursor, name), self.row_major)
-        if built_in := _built_in("u" * (unsigned and name.text.startswith("int")) + name.text):
+        spelling = f"u{name.text}" if unsigned and name.text.startswith("int") else name.text
+        if built_in := _built_in(spelling):
             return _with_order(built_in, self.row_major)
-        if name.text not in self.named and _OPAQUE.fullmatch(name.text):
+        if self.is_resource(name):
             if cursor.accept("<"):
                 cursor.until(">")
                 while cursor.accept(">"):
                     pass
-            return replace(opaque(name), debug_name="resource")
+            return _Resource(opaque(name).reason)
         return self.known_type(name)
 
     def template(self, cursor: Cursor, name: Token) -> Type:
@@ -310,8 +356,6 @@ class _Reader(CLikeReader):
         if tag and not cursor.at("{", ":"):
             return opaque(tag, "is only declared") if cursor.at(";") else self.known_type(tag)
         base = [Member("", self.type(cursor, []))] if cursor.accept(":") else []
-        struct = struct_of(tag, base + self.members(cursor.group("{")))
-        if tag:
-            self.named[tag.text] = struct
-            self.publish(tag, struct)
-        return struct
+        with self.inside(cursor.peek(), tag.text if tag else ""):
+            struct = struct_of(tag, base + self.members(cursor.group("{")))
+        return self.declare_struct(tag, struct) if tag else struct

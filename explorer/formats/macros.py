@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -18,6 +19,12 @@ class Macro(NamedTuple):
 
     parameters: tuple[str, ...] | None
     body: Sequence[Token]
+
+
+@functools.lru_cache(maxsize=1024)
+def _with(macros: frozenset[str], name: str) -> frozenset[str]:
+    """Uses of one macro at one depth share a set, which keeps a runaway expansion small."""
+    return macros | {name}
 
 
 class Macros:
@@ -84,7 +91,7 @@ class Macros:
         self, use: Token, macro: Macro, arguments: dict[str, list[Token]], depth: int
     ) -> list[Token]:
         """The macro's body, placed at the line where it is used."""
-        macros = use.macros | {use.text}
+        macros = _with(use.macros, use.text)
         texts = ["", *(token.text for token in macro.body), ""]
         result: list[Token] = []
         left_is_empty = True

@@ -6,11 +6,17 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
-from explorer.errors import FormatError
 from explorer.formats import sources
 from explorer.formats.constants import Constants
 from explorer.formats.macros import Macros
-from explorer.formats.sources import MAX_NESTING, MAX_SOURCE_BYTES, Options, Source
+from explorer.formats.sources import (
+    INCLUDE_REMEDY,
+    MAX_NESTING,
+    MAX_SOURCE_BYTES,
+    Options,
+    Source,
+    blaming,
+)
 from explorer.formats.tokens import Cursor, Token, lines_of
 
 MAX_INCLUDES = 2000
@@ -96,7 +102,7 @@ class _Preprocessor:
                 token = token._replace(text=str(int(name.text in self.macros.defined)))
             tokens.append(token)
         condition = Cursor(self.macros.expand(tokens), word)
-        return bool(Constants(unknown_is_zero=True).evaluate(condition))
+        return bool(Constants(preprocessor=True).evaluate(condition))
 
     def directive(self, word: Token, line: Cursor, source: Source, depth: int) -> None:
         match word.text:
@@ -133,20 +139,15 @@ class _Preprocessor:
         folders = [source.path.parent if source.path else Path(), *self.options.include_dirs]
         path = next((folder / name for folder in folders if os.path.isfile(folder / name)), None)
         if path is None:
-            raise word.error(
-                f"the included file `{name[:200]}` is not found",
-                "name its folder in `include_dirs` (-I on the command line)",
-            )
+            raise word.error(f"the included file `{name[:200]}` is not found", INCLUDE_REMEDY)
         self.includes += 1
-        if depth >= MAX_NESTING or self.includes > MAX_INCLUDES:
-            raise word.error(
-                f"includes nest more than {MAX_NESTING} deep or number over {MAX_INCLUDES:,}"
-            )
+        if depth >= MAX_NESTING:
+            raise word.error(f"includes nest more than {MAX_NESTING} deep")
+        if self.includes > MAX_INCLUDES:
+            raise word.error(f"the source has more than {MAX_INCLUDES:,} includes")
         if path.resolve() not in self.once:
-            try:
+            with blaming(word.place):
                 included = sources.from_file(path)
-            except FormatError as error:
-                raise word.error(error.message) from None
             if self.characters + len(included.text) > MAX_SOURCE_BYTES:
                 raise word.error(
                     f"with its includes, the source is over {MAX_SOURCE_BYTES:,} bytes"

@@ -6,13 +6,12 @@ import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import numpy as np
-
 from explorer import typeir
-from explorer.errors import FormatError, LayoutError, did_you_mean
-from explorer.formats import host, sources
+from explorer.errors import FormatError, did_you_mean
+from explorer.formats import sources
 from explorer.formats.found import Types
 from explorer.formats.sources import Options, Source
+from explorer.typeir import host
 from explorer.typeir.json_form import parse_json
 
 SUFFIXES = {
@@ -39,21 +38,32 @@ def read_types(
     "wgsl", "hlsl", "c", "c++" or "json"; for a path it defaults to what the suffix says.
     `defines` and `include_dirs` are a compiler's -D and -I.
     """
-    if isinstance(source, np.ndarray | np.void):
-        source = source.dtype
-    if isinstance(source, np.dtype):
-        return host.read_dtype(source)
-    if host.is_ctypes_record(source):
-        return host.read_ctypes(source)
-    text, language = _text_of(source, language)
-    if language == "json":
-        return _read_json(text)
-    if not isinstance(defines, Mapping | None):
-        raise FormatError('`defines` maps names to values, as in {"MAX_LIGHTS": 8}')
-    if isinstance(include_dirs, str | os.PathLike):
-        include_dirs = [include_dirs]
-    values = {name: int(v) if isinstance(v, bool) else v for name, v in (defines or {}).items()}
-    options = Options({name: str(v) for name, v in values.items()}, tuple(map(Path, include_dirs)))
+    if (structs := host.structs_of(source)) is not None:
+        if not structs:
+            raise FormatError("the dtype has no fields", help="give a structured dtype")
+        return Types(structs)
+    language = None if language is None else _known_language(language)
+    if isinstance(source, str) and _is_text(source, language):
+        if language is None:
+            raise FormatError("text needs a `language`", help=f"one of {', '.join(SUFFIXES)}")
+        if language == "json":
+            return types_in_json(parse_json(source), None)
+        text = sources.from_text(source)
+    elif isinstance(source, str | os.PathLike):
+        path = sources.path_of(source)
+        language = language or language_of(path)
+        if language == "json":
+            return types_in_json(sources.json_of(path), path)
+        text = sources.from_file(path)
+    else:
+        raise FormatError(
+            f"types cannot be read from a value of type `{type(source).__name__}`",
+            help="give a path, a NumPy structured dtype, a ctypes class, or text with `language`",
+        )
+    return _parse(text, language, _options(defines, include_dirs))
+
+
+def _parse(text: Source, language: str, options: Options) -> Types:
     # A parser is loaded only when its language is met.
     if language in ("c", "c++"):
         from explorer.formats import c_headers
@@ -75,36 +85,39 @@ def language_of(path: Path) -> str:
     )
 
 
-def _text_of(source: object, language: str | None) -> tuple[Source, str]:
-    if language is not None:
-        language = str(language).lower().replace("cpp", "c++")
-        if language not in SUFFIXES:
-            raise FormatError(
-                f"there is no reader for `{language}`",
-                help=did_you_mean(language, SUFFIXES) or f"the languages are {', '.join(SUFFIXES)}",
-            )
-    if isinstance(source, str) and not os.path.isfile(source):
-        # A lone word with a suffix is a misspelt path, not a program.
-        is_text = not source or any(sign in source for sign in '\n;{#"') or "." not in source
-        if language and is_text:
-            return sources.from_text(source), language
-        if any(sign in source for sign in "\n;{"):
-            raise FormatError("text needs a `language`", help=f"one of {', '.join(SUFFIXES)}")
-    if not isinstance(source, str | os.PathLike):
+def types_in_json(value: object, path: Path | None) -> Types:
+    """The one type of a JSON value, under its own name or else its file's."""
+    with sources.blaming(path or "<text>"):
+        type = typeir.from_json(value)
+    return Types({type.debug_name or (path.stem if path else "type"): type})
+
+
+def _known_language(given: object) -> str:
+    language = str(given).lower().replace("cpp", "c++")
+    if language not in SUFFIXES:
         raise FormatError(
-            f"types cannot be read from a value of type `{type(source).__name__}`",
-            help="give a path, a NumPy structured dtype, a ctypes class, or text with `language`",
+            f"there is no reader for `{language}`",
+            help=did_you_mean(language, SUFFIXES) or f"the languages are {', '.join(SUFFIXES)}",
         )
-    path = Path(source)
-    return sources.from_file(path), language or language_of(path)
+    return language
 
 
-def _read_json(source: Source) -> Types:
-    """The one type of a JSON file, under its own name or else the file's."""
-    try:
-        type = typeir.from_json(parse_json(source.text))
-    except (FormatError, LayoutError) as error:
-        raise FormatError(f"{source.name}: {error.message}", help=error.help) from None
-    found = Types()
-    found[type.debug_name or (source.path.stem if source.path else "type")] = type
-    return found
+def _is_text(source: str, language: str | None) -> bool:
+    """Whether a string is a program. A lone word with a suffix is a path, perhaps misspelt."""
+    if os.path.isfile(source):
+        return False
+    if any(sign in source for sign in "\n;{"):
+        return True
+    return language is not None and ("#" in source or '"' in source or "." not in source)
+
+
+def _options(defines: object, include_dirs: object) -> Options:
+    if not isinstance(defines, Mapping | None):
+        raise FormatError('`defines` maps names to values, as in {"MAX_LIGHTS": 8}')
+    texts = {
+        name: str(int(value) if isinstance(value, bool) else value)
+        for name, value in (defines or {}).items()
+    }
+    if isinstance(include_dirs, str) or not isinstance(include_dirs, Iterable):
+        include_dirs = [] if include_dirs is None else [include_dirs]
+    return Options(texts, tuple(map(sources.path_of, include_dirs)))

@@ -6,16 +6,13 @@ import dataclasses
 import json
 import math
 import numbers
-import os
 import re
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import FormatError
-from explorer.formats import sources
 from explorer.typeir import SCALARS, Array, Matrix, Scalar, Type, Vector, scalar_of_numpy, type_of
 from explorer.typeir.json_form import parse_json
 
@@ -26,7 +23,6 @@ TYPES = {"float": SCALARS["f32"], "double": SCALARS["f64"]} | {
     for prefix, letter in (("", "i"), ("u", "u"))
 }
 _OLDER_NAMES = {scalar.numpy.name: name for name, scalar in TYPES.items()}
-_OUTPUT_TYPES = ("int64_t", "int32_t", "float")
 _MOST_QUOTED = 300
 
 
@@ -46,7 +42,7 @@ class TensorSpec(Displayable):
         shape: Any = (self.shape,) if _is_whole(self.shape) else self.shape
         if not isinstance(self.name, str):
             raise FormatError(f"a tensor's name is text, not {self.name!r}")
-        if not isinstance(shape, list | tuple) or not all(map(_is_whole, shape)):
+        if not _are_whole(shape):
             raise FormatError(f"the shape of `{self.name}` must be whole numbers, not {shape!r}")
         if len(shape) > MAX_RANK:
             raise FormatError(f"`{self.name}` has more than the limit of {MAX_RANK} dimensions")
@@ -168,6 +164,10 @@ def _is_whole(value: object) -> bool:
     return is_integer and -(2**63) <= value < 2**63  # type: ignore[operator]
 
 
+def _are_whole(values: object) -> bool:
+    return isinstance(values, list | tuple) and all(map(_is_whole, values))
+
+
 def _type_name(given: Any) -> str:
     if isinstance(given, np.dtype) or (isinstance(given, type) and given in np.sctypeDict.values()):
         given = scalar_of_numpy(np.dtype(given)) or str(np.dtype(given))
@@ -200,60 +200,13 @@ def spec_from(value: Any) -> TensorSpec:
         why = "'type' property not present or not a string"
     elif not _is_whole(value.get("port")):
         why = "'port' property not present or not an int"
-    elif not isinstance(shape := value.get("shape"), list | tuple) or not all(
-        map(_is_whole, shape)
-    ):
+    elif not _are_whole(value.get("shape")):
         why = "'shape' property not present or not an int array"
     else:
-        return TensorSpec(value["name"], value["type"], tuple(shape), value["port"])
+        return TensorSpec(value["name"], value["type"], tuple(value["shape"]), value["port"])
     try:
         text = json.dumps(value, separators=(",", ":"), sort_keys=True, ensure_ascii=False)
     except (TypeError, ValueError, RecursionError):
         text = f"a `{type(value).__name__}` that is not JSON"
     quoted = text[:_MOST_QUOTED] + "…" * (len(text) > _MOST_QUOTED)
     raise FormatError(f"Unable to parse JSON Value as spec ({why}): {quoted}")
-
-
-def path_of(path: Any) -> Path:
-    """A path as people give it."""
-    if not isinstance(path, str | os.PathLike):
-        raise FormatError(f"a path is needed here, not a value of type `{type(path).__name__}`")
-    return Path(os.path.expanduser(path))
-
-
-def read_specs(path: str | os.PathLike[str]) -> list[TensorSpec]:
-    """The specs in a JSON file: one, a list of them, or an `output_spec.json`.
-
-    An output's spec takes its `logging_name`, since several outputs may share a tensor's name.
-    """
-    source = sources.from_file(path_of(path))
-    where = source.name
-    try:
-        if "\ufffd" in source.text:
-            raise FormatError("some of its bytes are not UTF-8", help="save it as UTF-8")
-        value = parse_json(source.text)
-        if not isinstance(value, list):
-            return [spec_from(value)]
-        if not value:
-            raise FormatError("the list of specs is empty")
-        are_outputs = any(isinstance(each, dict) and "tensor_spec" in each for each in value)
-        specs = []
-        for number, entry in enumerate(value, 1):
-            where = f"{source.name}, entry {number}"
-            specs.append(_output_spec(entry) if are_outputs else spec_from(entry))
-        return specs
-    except FormatError as error:
-        raise FormatError(f"{where}: {error.message}", help=error.help) from None
-
-
-def _output_spec(entry: Any) -> TensorSpec:
-    if not isinstance(entry, dict) or not isinstance(entry.get("logging_name"), str):
-        raise FormatError("an output needs a `logging_name` that is a string")
-    if "tensor_spec" not in entry:
-        raise FormatError("an output needs a `tensor_spec`")
-    spec = spec_from(entry["tensor_spec"])
-    if spec.type not in _OUTPUT_TYPES:
-        raise FormatError(
-            f"an output cannot hold {spec.type}", help=f"LLVM allows {', '.join(_OUTPUT_TYPES)}"
-        )
-    return spec.renamed(entry["logging_name"])

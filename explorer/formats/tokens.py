@@ -41,12 +41,13 @@ class Token(NamedTuple):
         text = self.text[:40] if self.text.isprintable() else ascii(self.text[:40])[1:-1]
         return f"`{text}`" if text else "nothing more"
 
-    def where(self, problem: str) -> str:
-        return f"{self.file}, line {self.line}: {problem}"
+    @property
+    def place(self) -> str:
+        return f"{self.file}, line {self.line}"
 
     def error(self, problem: str, help: str | None = None) -> FormatError:
         """An error at this token's file and line."""
-        return FormatError(self.where(problem), help=help)
+        return FormatError(f"{self.place}: {problem}", help=help)
 
 
 @contextmanager
@@ -99,14 +100,16 @@ class Cursor:
     def __init__(self, tokens: Sequence[Token], end: Token) -> None:
         self.tokens = tokens
         self.position = 0
-        self.end = end._replace(text="")
+        self.end = end
 
     def __bool__(self) -> bool:
         return self.position < len(self.tokens)
 
     def peek(self, ahead: int = 0) -> Token:
         position = self.position + ahead
-        return self.tokens[position] if position < len(self.tokens) else self.end
+        if position < len(self.tokens):
+            return self.tokens[position]
+        return Token("", self.end.file, self.end.line)
 
     def take(self) -> Token:
         token = self.peek()
@@ -132,10 +135,23 @@ class Cursor:
             raise self.unexpected(what)
         return self.take()
 
+    def qualified_name(self, what: str) -> Token:
+        """A name with any scopes before it, such as `lights::Kind`, as one token."""
+        parts = [self.name(what)]
+        while self.accept("::"):
+            parts.append(self.name(what))
+        return parts[-1]._replace(text="::".join(part.text for part in parts))
+
     def finish(self) -> None:
         """Insist that nothing is left."""
         if self:
             raise self.peek().error(f"{self.peek().shown} is not expected here")
+
+    def finish_declaration(self, *keywords: str) -> Cursor:
+        """Step past the next `;`, which must come before any keyword; return what was before it."""
+        rest = self.until(";", *keywords)
+        self.expect(";")
+        return rest
 
     def unexpected(self, wanted: str) -> FormatError:
         return self.peek().error(f"expected {wanted}, but found {self.peek().shown}")

@@ -10,7 +10,8 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import FormatError
-from explorer.formats.tensor_specs import TensorSpec, path_of, spec_from
+from explorer.formats import sources
+from explorer.formats.tensor_specs import TensorSpec, spec_from
 from explorer.typeir.json_form import parse_json
 
 MAX_LOG_BYTES = 1 << 30
@@ -42,18 +43,10 @@ class _CutOff(Exception):
 
 def read_training_log(path: str | os.PathLike[str]) -> TrainingLog:
     """Read a log. Its tensors are read-only arrays. A cut-off log keeps its whole records."""
-    file = path_of(path)
-    try:
-        # A pipe, such as the one to a running compiler, could keep us waiting for ever.
-        if not file.is_file():
-            raise FormatError("it is not a regular file" if file.exists() else "it does not exist")
-        if file.stat().st_size > MAX_LOG_BYTES:
-            raise FormatError(f"it is larger than the limit of {MAX_LOG_BYTES:,} bytes")
-        return _Reader(file.read_bytes()).log()
-    except OSError as error:
-        raise FormatError(f"{file} cannot be read: {error.strerror}") from None
-    except FormatError as error:
-        raise FormatError(f"{file}: {error.message}", help=error.help) from None
+    file = sources.path_of(path)
+    data = sources.bytes_of(file, MAX_LOG_BYTES)
+    with sources.blaming(file):
+        return _Reader(data).log()
 
 
 class _Reader:

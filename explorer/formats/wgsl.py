@@ -56,13 +56,6 @@ def _attributes(cursor: Cursor) -> dict[str, Cursor]:
     return attributes
 
 
-def _rest(cursor: Cursor) -> Cursor:
-    """What is left of a declaration that ends in a semicolon."""
-    rest = cursor.until(";", *_KEYWORDS)
-    cursor.expect(";")
-    return rest
-
-
 class _Reader:
     def __init__(self) -> None:
         self.constants = Constants()
@@ -77,23 +70,26 @@ class _Reader:
         if cursor.accept("struct"):
             self.declare("struct", cursor.name("a struct's name"), cursor.group("{"))
         elif cursor.accept("alias"):
-            name, _ = cursor.name("an alias's name"), cursor.expect("=")
-            self.declare("alias", name, _rest(cursor))
-        elif cursor.accept("const"):
-            name, _ = cursor.name("a constant's name"), cursor.until("=", ";")
+            name = cursor.name("an alias's name")
             cursor.expect("=")
-            self.constants.declare(name.text, _rest(cursor))
+            self.declare("alias", name, cursor.finish_declaration(*_KEYWORDS))
+        elif cursor.accept("const"):
+            name = cursor.name("a constant's name")
+            unsigned = any(token.text == "u32" for token in cursor.until("=", ";").tokens)
+            cursor.expect("=")
+            self.constants.declare(name.text, cursor.finish_declaration(*_KEYWORDS), unsigned)
         elif cursor.accept("var"):
-            rest = _rest(cursor)
+            rest = cursor.finish_declaration(*_KEYWORDS)
             if rest.accept("<") and rest.until(">").at(*_BUFFER_SPACES):
                 rest.expect(">")
-                name, _ = rest.name("a variable's name"), rest.expect(":")
+                name = rest.name("a variable's name")
+                rest.expect(":")
                 self.declare("var", name, rest)
         elif cursor.accept("fn"):
             cursor.until("{", ";", "struct", "fn")
             cursor.group("{")
         elif cursor.accept(*_STATEMENTS):
-            _rest(cursor)
+            cursor.finish_declaration(*_KEYWORDS)
         else:
             raise cursor.unexpected("a declaration")
 
@@ -121,19 +117,21 @@ class _Reader:
         members = []
         while body:
             with blame(body.peek()):
-                attributes = _attributes(body)
-                member_name, _ = body.name("a member's name"), body.expect(":")
-                size, align = (
-                    self.constants.evaluate(attributes[key].until(","))
-                    if key in attributes
-                    else None
-                    for key in ("size", "align")
-                )
-                members.append(Member(member_name.text, self.type(body), size=size, align=align))
+                members.append(self.member(body))
             # Members were once ended by semicolons, and such files are still about.
             if body and not body.accept(",", ";"):
                 raise body.unexpected("`,`")
         return Struct(tuple(members), rules="wgsl", debug_name=name.text)
+
+    def member(self, body: Cursor) -> Member:
+        attributes = _attributes(body)
+        name = body.name("a member's name")
+        body.expect(":")
+        size, align = (
+            self.constants.evaluate(attributes[key].until(",")) if key in attributes else None
+            for key in ("size", "align")
+        )
+        return Member(name.text, self.type(body), size=size, align=align)
 
     def type(self, cursor: Cursor) -> Type:
         name = cursor.name("a type")
@@ -156,22 +154,19 @@ class _Reader:
             if count is not None and count < 1:
                 raise name.error(f"an array cannot have {count} elements")
             return Array(element, count)
+        if name.text == "atomic":
+            scalar = self.scalar(name, cursor)
+            is_word = isinstance(scalar, Int) and scalar.bits == 32
+            return Atomic(32, scalar.name == "i32") if is_word else scalar
         match = _SHAPED.fullmatch(name.text)
-        if not match and name.text != "atomic":
+        if not match:
             raise name.error(
                 f"{name.shown} is not a type that a buffer can hold, or is not declared",
                 did_you_mean(name.text[:80], [*self.declared, *_SCALARS]),
             )
-        scalar = SCALARS[_SUFFIXES[match[4]]] if match and match[4] else self.scalar(name, cursor)
-        if match:
-            return (
-                Vector(scalar, int(match[1]))
-                if match[1]
-                else Matrix(scalar, int(match[3]), int(match[2]))
-            )
-        return (
-            Atomic(32, scalar.signed) if isinstance(scalar, Int) and scalar.bits == 32 else scalar
-        )
+        n, columns, rows, suffix = match.groups()
+        scalar = SCALARS[_SUFFIXES[suffix]] if suffix else self.scalar(name, cursor)
+        return Vector(scalar, int(n)) if n else Matrix(scalar, int(rows), int(columns))
 
     def scalar(self, owner: Token, cursor: Cursor) -> Scalar:
         element, extra = self.arguments(cursor)

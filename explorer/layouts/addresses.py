@@ -122,7 +122,7 @@ def _checked_index(site: Site, index: Any) -> tuple[int, ...]:
 
 def _cells_per_block(site: Site) -> int:
     assert isinstance(site.node, Node)
-    return (site.node.chunk_size or site.node.cells) if site.kind == "dynamic" else 1
+    return site.node.chunk_cells if site.kind == "dynamic" else 1
 
 
 def _step(level: Level, axes: str, index: list[int], base: int, layout: NodeLayout) -> Step:
@@ -134,17 +134,17 @@ def _step(level: Level, axes: str, index: list[int], base: int, layout: NodeLayo
     offset, note = start + cell * size, ""
     shift = f" + {layout.offset:,}" if layout.offset else ""
     arithmetic = f"{base:,}{shift} + {cell:,} × {size:,} = {offset:,}"
-    if layout.alloc_size is not None and layout.table_offset is not None:
+    if layout.alloc_size is not None and layout.table_offset is not None:  # A pointer node
         offset, hop = 0, start + layout.table_offset + cell * POINTER_BYTES
         arithmetic = f"{start:,} + {layout.table_offset:,} + {cell:,} × {POINTER_BYTES} = {hop:,}"
         note = f"follow the address at byte {hop:,} to a block of {counted(size, 'byte')}"
-    elif layout.alloc_size is not None:
+    elif layout.alloc_size is not None:  # A dynamic node
         chunk, within = divmod(cell, _cells_per_block(level.site))
         offset, hop = CHUNK_CELLS_OFFSET + within * size, start + LIST_HEAD_OFFSET
         arithmetic = f"{CHUNK_CELLS_OFFSET} + {within:,} × {size:,} = {offset:,}"
         links = f", then {counted(chunk, 'link')}," if chunk else ""
         note = f"follow the address at byte {hop:,}{links} to chunk {chunk:,}"
-    elif layout.table_offset is not None:
+    elif layout.table_offset is not None:  # A bitmasked node
         mask_bit = 8 * (start + layout.table_offset) + cell
         note = f"active if bit {mask_bit % 8} of byte {mask_bit // 8:,} is set"
     elif level.site.kind in PACKED_KINDS:

@@ -5,16 +5,17 @@ from __future__ import annotations
 import operator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import LayoutError, counted
-from explorer.layouts import c_writer, numpy_writer
-from explorer.layouts.decoding import Decoded, decode
 from explorer.layouts.regions import Kind, Region, Span, in_bytes, spans
 from explorer.layouts.rows import Placed, Row, flatten, row_of
+
+if TYPE_CHECKING:
+    from explorer.layouts.decoding import Decoded
 
 
 @dataclass(frozen=True, repr=False)
@@ -95,12 +96,12 @@ class BaseLayout(Displayable):
     @property
     def payload(self) -> int | float:
         """Bytes that hold values. Bit-fields can make this a fraction."""
-        return in_bytes(self.region.totals[0])
+        return in_bytes(self.region.totals.payload)
 
     @property
     def bookkeeping(self) -> int | float:
         """Bytes of masks, locks, lengths and addresses."""
-        return in_bytes(self.region.totals[1])
+        return in_bytes(self.region.totals.bookkeeping)
 
     @property
     def padding(self) -> int | float:
@@ -136,15 +137,23 @@ class BaseLayout(Displayable):
 
     def to_numpy_dtype(self) -> np.dtype[Any]:
         """A NumPy dtype with exactly these bytes."""
+        from explorer.layouts import numpy_writer
+
         return numpy_writer.write(self.region)
 
     def to_c(self, name: str | None = None) -> str:
         """A C struct with exactly these bytes: explicit padding, checked by static assertions."""
+        from explorer.layouts import c_writer
+
+        if not isinstance(name, str | None):
+            raise LayoutError(f"a struct's name is text, not `{type(name).__name__}`")
         return c_writer.write(self.region, name or self.name, self.align, self.rules)
 
     def decode(self, data: Any, offset: int = 0, limit: int = 4096) -> Decoded:
         """The first `limit` values in a buffer that holds this layout from byte `offset`."""
-        return decode(self, as_bytes(data, offset), limit)
+        from explorer.layouts.decoding import decode
+
+        return decode(self, as_bytes(data, offset), whole_number(limit, "the limit on values"))
 
 
 def span_at(top: Region, offset: int, bit: int) -> Span:

@@ -6,6 +6,7 @@ are cut down to identifiers, so no text of the user's reaches the source as it i
 
 from __future__ import annotations
 
+import math
 import re
 from typing import NamedTuple
 
@@ -86,8 +87,8 @@ class _Writer:
         # Whether the compiler's own alignment would move something.
         self.packed = False
 
-    def declaration(self, region: Region, room: int) -> _Declaration:
-        """The C type of a region that may take up to `room` bits."""
+    def declaration(self, region: Region) -> _Declaration:
+        """The C type of a region."""
         if region.scalar is not None:
             return _scalar(region)
         if region.kind == "bookkeeping" and not region.repeats:
@@ -95,20 +96,18 @@ class _Writer:
         if region.repeats:
             return self.array(region, region.shape)
         if region.kind == "field":
-            return self.declaration(region.children[0], room)
+            return self.declaration(region.children[0])
         return self.record(region, region.length)
 
     def array(self, region: Region, shape: tuple[int, ...]) -> _Declaration:
         item = region.children[0]
-        cell = self.declaration(item, region.stride) if _is_element(item) else None
+        cell = self.declaration(item) if _is_element(item) else None
         if cell is None or 8 * cell.size != region.stride or _overhangs(item, region.stride):
             cell = self.record(region, region.stride)
-        count, first = 1, "[0]" * len(shape)
-        for extent in shape:
-            count *= extent
+        first = "[0]" * len(shape)
         checks = [(first + path, offset) for path, offset in cell.checks]
         suffix = "".join(f"[{extent}]" for extent in shape) + cell.suffix
-        return cell._replace(suffix=suffix, size=count * cell.size, checks=checks)
+        return cell._replace(suffix=suffix, size=math.prod(shape) * cell.size, checks=checks)
 
     def members(self, region: Region, length: int) -> list[tuple[str, Region, int, int]]:
         """Each member's name, region, start and room.
@@ -152,7 +151,7 @@ class _Writer:
         if member.is_bit_field:
             layer.add_bits(name, member, start)
         elif not _overhangs(member, room):
-            layer.add(name, self.declaration(member, room), start)
+            layer.add(name, self.declaration(member), start)
         else:
             before = member.cells - 1
             if before:
@@ -201,7 +200,7 @@ class _Layer:
         self.pad_to(start)
         type = _integer(max(32, 1 << (member.length - 1).bit_length()), member.scalar.signed)
         self.lines.append(f"{type} {identifier(name, self.taken)} : {member.length};")
-        self.count, self.end, self.packed = self.count + 1, member.end - member.start + start, True
+        self.count, self.end, self.packed = self.count + 1, start + member.length, True
 
     def alternative(self) -> list[str]:
         return self.lines if self.count == 1 else _braced("struct", self.lines, ";")

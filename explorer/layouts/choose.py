@@ -16,9 +16,10 @@ RULE_NAMES = (*RULE_SETS, *TREE_RULES)
 def layout(thing: object, rules: str | None = None) -> TypeLayout | TreeLayout:
     """Where every byte of a type, a tree or a field's tree goes.
 
-    A type takes `c`, `packed`, `std140`, `std430`, `scalar`, `wgsl`, `hlsl_cbuffer` or `metal`;
-    the default is its source's own, or else `c`. A tree takes `cpu` (the default) or `spirv`;
-    given a rule set for types, its type IR is laid out.
+    A type may be a NumPy dtype or a ctypes class. It takes `c`, `packed`, `std140`, `std430`,
+    `scalar`, `wgsl`, `hlsl_cbuffer` or `metal`; the default is its source's own, or else `c`.
+    A tree takes `cpu` (the default) or `spirv`; given a rule set for types, its type IR is
+    laid out.
     """
     if hasattr(thing, "__tree__") or live.is_foreign(thing):
         tree = Tree.of(thing)

@@ -69,8 +69,8 @@ def decode(layout: Decodable, data: memoryview, limit: int) -> Decoded:
     size = top.length // 8
     if len(data) < size:
         raise LayoutError(f"the layout needs {counted(size, 'byte')}, but is given {len(data):,}")
-    if not isinstance(limit, int) or not 0 <= limit < 2**31:
-        raise LayoutError("the limit on values must be a whole number from 0 to 2**31 - 1")
+    if not 0 <= limit < 2**31:
+        raise LayoutError("the limit on values must be from 0 to 2**31 - 1")
     leaves = spans(top, 0, top.length, lambda region: sum(region.totals) > 0, overlaid=True)
     scalars = (span for span in leaves if span.region.scalar is not None)
     found = list(itertools.islice(scalars, limit + 1))

@@ -6,6 +6,7 @@ So a shader's `vec3` agrees with a host's `float[3]`, and with a struct of three
 
 from __future__ import annotations
 
+import math
 import re
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -39,6 +40,7 @@ class Change(NamedTuple):
 
     @property
     def differs(self) -> bool:
+        """Whether any verdict is not harmless."""
         return any(verdict not in HARMLESS for verdict in self.verdicts)
 
 
@@ -91,7 +93,7 @@ class _Footprint(NamedTuple):
 
 
 def diff(*things: object) -> Diff:
-    """Compare layouts with the first. A type, tree or field is laid out by its default rules."""
+    """Compare layouts with the first. Anything else that `layout` takes gets its default rules."""
     if len(things) < 2:
         raise LayoutError("`diff` needs at least two layouts")
     layouts = tuple(thing if isinstance(thing, BaseLayout) else layout(thing) for thing in things)
@@ -173,10 +175,15 @@ def _merged(loops: _Loops) -> _Loops:
 def _verdict(name: str, old: _Footprint | None, new: _Footprint | None) -> str:
     if old is None and new is None:
         return "same"
-    if old is None or new is None or old.start != new.start:
-        if _FILLER.fullmatch(name):
-            return "filler"
-        return "added" if old is None else "missing" if new is None else "moved"
+    verdict = _difference(old, new)
+    return "filler" if verdict != "same" and _FILLER.fullmatch(name) else verdict
+
+
+def _difference(old: _Footprint | None, new: _Footprint | None) -> str:
+    if old is None or new is None:
+        return "added" if old is None else "missing"
+    if old.start != new.start:
+        return "moved"
     orders = {"row-major" in row.type for row in (old.row, new.row) if row.type.startswith("mat")}
     if old.scalar != new.scalar or len(orders) > 1:
         return "type"
@@ -186,7 +193,7 @@ def _verdict(name: str, old: _Footprint | None, new: _Footprint | None) -> str:
 
 
 def _count(loops: _Loops) -> int:
-    return loops[0][0] * _count(loops[1:]) if loops else 1
+    return math.prod(count for count, _ in loops)
 
 
 def _holds_padded(host: _Footprint, shader: _Footprint) -> bool:

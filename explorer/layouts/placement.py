@@ -13,7 +13,6 @@ from explorer.layouts.rule_sets import RuleSet
 from explorer.layouts.tree_rules import POINTER_BYTES, round_up
 from explorer.typeir import (
     Array,
-    Composite,
     Int,
     Matrix,
     Member,
@@ -67,16 +66,17 @@ class Box(NamedTuple):
 
 
 class LayoutContext(Visitor[Box]):
-    """Lays out types under one rule set, each distinct type once. A run-time array is empty."""
+    """Lays out types under one rule set, each type object once. A run-time array is empty."""
 
     def __init__(self, rules: RuleSet) -> None:
         self.rules = rules
-        self._boxes: dict[tuple[Type, str], Box] = {}
+        self._boxes: dict[int, Box] = {}
         self._path: list[str] = []
 
     def visit(self, type: Type) -> Box:
-        # Equal types can have different debug names, and tables show those.
-        key = (type, spell(type) if isinstance(type, Composite) else type.debug_name or "")
+        # By identity, because equal types can have different debug names, and tables show those.
+        # A box keeps its type alive, so no other can take its id.
+        key = id(type)
         if key not in self._boxes:
             self._boxes[key] = super().visit(type)
             if self._boxes[key].size > MAX_BYTES:
@@ -129,28 +129,17 @@ class LayoutContext(Visitor[Box]):
     def struct(self, type: Struct) -> Box:
         if not self.rules.host and (type.union or not type.members):
             self._lacks("is a union" if type.union else "is a struct without members")
+        # What a source measured holds under its own rules only; what it declared, under all.
         measured = type.measured and type.rules == self.rules.name
-        slots: list[Slot] = []
-        for member in type.members:
-            self._path.append(member.name)
-            after = slots[-1].end if slots and not type.union else 0
-            slot = self.place(member, after, type.align if measured else None)
-            if member.offset is not None and (measured or not type.measured):
-                slot = self._pin(slot, 8 * member.offset + member.first_bit, measured)
-            if slot.box.ends_at_run_time and member is not type.members[-1] and not measured:
-                self._refuse("ends in a run-time array, so it must be the last member")
-            slots.append(slot)
-            self._path.pop()
-        if not measured and not type.union:
-            self._check_overlap(slots)
+        attributes_hold = measured or not type.measured
+        slots = self._slots(type, measured, attributes_hold)
 
         # An unnamed bit-field is only padding, and does not align its struct.
         aligns = [slot.align for slot in slots if slot.member.name or slot.member.bits is None]
         align = max([self.rules.floor, *aligns])
-        end = round_up(max((slot.end for slot in slots), default=0), 8) // 8
-        attributes_hold = measured or not type.measured
         if type.align and attributes_hold:
             align = type.align if measured else max(align, type.align)
+        end = round_up(max((slot.end for slot in slots), default=0), 8) // 8
         extent = end if self.rules.open_tail else round_up(end, align)
         if type.size is not None and attributes_hold:
             if type.size < end:
@@ -158,6 +147,22 @@ class LayoutContext(Visitor[Box]):
             extent = round_up(type.size, align)
         at_run_time = bool(slots) and slots[-1].box.ends_at_run_time
         return Box(type, extent, align, tuple(slots), ends_at_run_time=at_run_time)
+
+    def _slots(self, type: Struct, measured: bool, offsets_hold: bool) -> list[Slot]:
+        slots: list[Slot] = []
+        for member in type.members:
+            self._path.append(member.name)
+            after = slots[-1].end if slots and not type.union else 0
+            slot = self.place(member, after, type.align if measured else None)
+            if member.offset is not None and offsets_hold:
+                slot = self._pin(slot, 8 * member.offset + member.first_bit, measured)
+            if slot.box.ends_at_run_time and member is not type.members[-1] and not measured:
+                self._refuse("ends in a run-time array, so it must be the last member")
+            slots.append(slot)
+            self._path.pop()
+        if not measured and not type.union:
+            self._check_overlap(slots)
+        return slots
 
     def place(self, member: Member, after: int, most_align: int | None = None) -> Slot:
         """Where the rules put a member, when the one before it ends at bit `after`."""

@@ -19,6 +19,13 @@ from explorer.typeir import Scalar
 Kind = Literal["field", "group", "padding", "bookkeeping"]
 
 
+class Totals(NamedTuple):
+    """The bits of a region that are not padding."""
+
+    payload: int
+    bookkeeping: int
+
+
 @dataclass(frozen=True, eq=False)
 class Region:
     """A stretch of memory that begins `start` bits into its parent's cell.
@@ -71,14 +78,15 @@ class Region:
         return tuple(child for child in self.children if child.length and not child.overlaid)
 
     @cached_property
-    def totals(self) -> tuple[int, int]:
-        """Its bits of payload and of bookkeeping. The rest is padding."""
+    def totals(self) -> Totals:
         if self.kind == "bookkeeping":
-            return 0, self.length
+            return Totals(0, self.length)
         if not self.children:
-            return (self.length if self.kind == "field" else 0), 0
-        totals = [child.totals for child in self.cover]
-        return self.cells * sum(t[0] for t in totals), self.cells * sum(t[1] for t in totals)
+            return Totals(self.length if self.kind == "field" else 0, 0)
+        return Totals(
+            self.cells * sum(child.totals.payload for child in self.cover),
+            self.cells * sum(child.totals.bookkeeping for child in self.cover),
+        )
 
     @property
     def padding(self) -> int:
@@ -146,7 +154,7 @@ def tiled(
     end = 0
     ordered = list(children)
     if any(a.end > b.start for a, b in itertools.pairwise(ordered)):
-        ordered.sort(key=lambda child: (child.start, -child.length, -child.totals[0]))
+        ordered.sort(key=lambda child: (child.start, -child.length, -child.totals.payload))
     for child in ordered:
         if child.start > end:
             gap = why(child, child.start - end)
@@ -172,6 +180,15 @@ def in_bytes(bits: int) -> int | float:
 def amount(bits: int) -> str:
     """A length in words, as in "12 bytes" or "3 bits"."""
     return counted(bits, "bit") if bits % 8 else counted(bits // 8, "byte")
+
+
+def follows(before: str, align: int, after_gap: bool) -> str:
+    """Why a member with this alignment starts where it does, after the one called `before`."""
+    if after_gap:
+        return f"it is at the next multiple of {align} after {before}"
+    if align == 1:
+        return f"it needs no alignment, so it follows {before} directly"
+    return f"{before} ends on a multiple of {align}, so it follows directly"
 
 
 def are(bits: int, participle: str) -> str:

@@ -62,14 +62,15 @@ class _Packer:
     def __init__(self, context: LayoutContext) -> None:
         self.context = context
         self.notes: list[str] = []
-        self.done: dict[Type, Type] = {}
+        # By identity, because equal structs can have different names.
+        self.done: dict[int, Type] = {}
 
     def pack(self, type: Type) -> Type:
         if isinstance(type, Array):
             return replace(type, element=self.pack(type.element))
-        if isinstance(type, Struct) and type not in self.done:
-            self.done[type] = self.pack_struct(type)
-        return self.done.get(type, type)
+        if isinstance(type, Struct) and id(type) not in self.done:
+            self.done[id(type)] = self.pack_struct(type)
+        return self.done.get(id(type), type)
 
     def pack_struct(self, struct: Struct) -> Struct:
         free = self.without_offsets(struct)

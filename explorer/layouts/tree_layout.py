@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from explorer.display import Displayable
 from explorer.errors import LayoutError, TreeError
 from explorer.layouts.addresses import Allocation, Location, indexed, locate
-from explorer.layouts.advice import tree_warnings
 from explorer.layouts.base import BaseLayout, Occupant, span_at
 from explorer.layouts.regions import Region, Span
-from explorer.layouts.repacking import Repacking, reorder_tree
 from explorer.layouts.tree_regions import regions_of
 from explorer.layouts.tree_rules import TREE_RULES, NodeLayout, lay_out_tree
 from explorer.trees import Place, Site, Tree, json_form
+
+if TYPE_CHECKING:
+    from explorer.layouts.repacking import Repacking
 
 
 @dataclass(frozen=True, repr=False)
@@ -72,6 +73,8 @@ class TreeLayout(BaseLayout):
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
+        from explorer.layouts.advice import tree_warnings
+
         return tuple(tree_warnings(self.tree, self.nodes, self.placed, self.rules))
 
     def locate(self, field: str, index: Any = ()) -> Location:
@@ -86,6 +89,8 @@ class TreeLayout(BaseLayout):
         """What lies at a byte of the root's buffer, or of a `block` that `locate` gave."""
         if block is None:
             return super().at(offset, bit)
+        if not isinstance(block, Allocation) or block.site.key not in self.blocks:
+            raise LayoutError("`block` must be the `block` of a location in this layout")
         span = span_at(self.blocks[block.site.key], offset, bit)
         above = [
             (Region("group", site.key, 0, 0, repeats=True), cell)
@@ -95,11 +100,15 @@ class TreeLayout(BaseLayout):
 
     def memory_order(self, field: str | None = None) -> MemoryOrder:
         """A grid of a field's indices (the first field's by default), numbered in memory order."""
-        first = next(iter(self.tree.places), "")
+        if not self.tree.places:
+            raise TreeError("the tree has no fields")
+        first = next(iter(self.tree.places))
         return MemoryOrder(self, self._site_of(first if field is None else field))
 
     def repack(self) -> Repacking:
         """The order of each cell's children with the least padding, and what it saves."""
+        from explorer.layouts.repacking import Repacking, reorder_tree
+
         after = TreeLayout(reorder_tree(self.tree, lambda site: self[site].align), self.rules)
         in_blocks = sum(n.alloc_size or 0 for n in self.nodes)
         in_blocks -= sum(n.alloc_size or 0 for n in after.nodes)
@@ -116,14 +125,15 @@ class TreeLayout(BaseLayout):
             if region.repeats:
                 above = self._site_at(region.key)[0].id
                 cells[above] = cells.get(above, 0) + cell
+        name = part or site.label
         if span.region.children or (part and site.id not in cells):
-            return (name := part or site.label), (), name
+            return name, (), name
         index = list(site.origin)
         for level in site.levels:
             for digit in level.digits:
                 coordinate = cells.get(level.site.id, 0) // digit.stride % digit.extent
                 index[digit.position] += coordinate * digit.divisor
-        return (name := part or site.label), tuple(index), indexed(name, index)
+        return name, tuple(index), indexed(name, index)
 
     def to_json(self) -> dict[str, Any]:
         """The tree's dict, in which each node gains a "layout"."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
 from explorer.errors import counted
-from explorer.layouts.regions import Region, amount, are, padding, tiled
+from explorer.layouts.regions import Region, amount, are, follows, padding, tiled
 from explorer.layouts.tree_rules import (
     CHUNK_CELLS_OFFSET,
     LIST_HEAD_OFFSET,
@@ -98,11 +99,7 @@ class _Builder:
         before = f"`{previous.label}`" if previous.kind == "field" else "the node before it"
         if self.rules == "spirv":
             return f"it follows {before} by size, with no alignment"
-        if 8 * layout.offset > previous.end:
-            return f"it is at the next multiple of {layout.align} after {before}"
-        if layout.align == 1:
-            return f"it needs no alignment, so it follows {before} directly"
-        return f"{before} ends on a multiple of {layout.align}, so it follows directly"
+        return follows(before, layout.align, after_gap=8 * layout.offset > previous.end)
 
     def word(self, site: Site, node: Node, region: Region) -> Region:
         members: list[Region] = []
@@ -157,10 +154,9 @@ class _Builder:
             _word(site, "length", LIST_LENGTH_OFFSET, "i32", "cells below this index are active"),
             _word(site, "head", LIST_HEAD_OFFSET, "u64", "the address of the first chunk"),
         )
-        count = site.node.chunk_size or site.node.cells
+        count = site.node.chunk_cells
         link = _word(site, "next", 0, "u64", "the address of the next chunk")
         cells = replace(_cells(replace(region, shape=(count,)), cell), start=8 * CHUNK_CELLS_OFFSET)
-        cells = replace(cells, length=count * region.stride)
         reason = f"the list grows by separate allocations of {counted(count, 'cell')}"
         block = Region("group", site.key, 0, cells.end, (link, cells), label="chunk", reason=reason)
         return replace(region, children=header, block=block)
@@ -168,14 +164,11 @@ class _Builder:
 
 def _cells(node: Region, cell: tuple[Region, ...]) -> Region:
     """The cells of a node that also holds something else."""
-    length = node.stride
-    for extent in node.shape:
-        length *= extent
     return Region(
         "group",
         node.key,
         0,
-        length,
+        node.stride * math.prod(node.shape),
         cell,
         name="cells",
         shape=node.shape,

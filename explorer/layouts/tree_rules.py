@@ -97,7 +97,7 @@ def _cpu_container(node: Node, cell_size: int, align: int) -> NodeLayout:
         locks = node.cells * POINTER_BYTES
         return NodeLayout(0, cell_size, 2 * locks, POINTER_BYTES, locks, cell_size)
     if node.kind == "dynamic":
-        chunk = CHUNK_CELLS_OFFSET + (node.chunk_size or node.cells) * cell_size
+        chunk = CHUNK_CELLS_OFFSET + node.chunk_cells * cell_size
         return NodeLayout(0, cell_size, LIST_BYTES, POINTER_BYTES, None, chunk)
     return NodeLayout(0, cell_size, data, align)
 

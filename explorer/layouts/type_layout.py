@@ -5,20 +5,21 @@ from __future__ import annotations
 import re
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from explorer.errors import LayoutError, did_you_mean
-from explorer.layouts.advice import type_warnings
 from explorer.layouts.base import BaseLayout, as_bytes, whole_number
-from explorer.layouts.decoding import Decoded
 from explorer.layouts.placement import Box, LayoutContext, Slot
 from explorer.layouts.regions import Region, Span
-from explorer.layouts.repacking import Repacking, reorder
 from explorer.layouts.rows import join
 from explorer.layouts.rule_sets import RULE_SETS
 from explorer.layouts.type_regions import regions_of
 from explorer.trees import Tree
 from explorer.typeir import Array, Struct, Type, spell, to_json
+
+if TYPE_CHECKING:
+    from explorer.layouts.decoding import Decoded
+    from explorer.layouts.repacking import Repacking
 
 _INDEX = re.compile(r"\[\s*(-?\d{1,30})\s*\]")
 
@@ -60,6 +61,8 @@ class TypeLayout(BaseLayout):
 
     @cached_property
     def warnings(self) -> tuple[str, ...]:
+        from explorer.layouts.advice import type_warnings
+
         return tuple(type_warnings(self.box, RULE_SETS[self.rules]))
 
     def offset(self, path: str) -> int:
@@ -76,7 +79,7 @@ class TypeLayout(BaseLayout):
                     raise LayoutError(f"`{done}` has {box.items:,} items, so no item {index}")
                 box, bits, rest = box.element, bits + 8 * index * box.stride, rest[match.end() :]
             else:
-                slot, rest = _find_member(box, rest if rest == path else rest[1:], done, rest)
+                slot, rest = _find_member(box, done, f".{rest}" if rest == path else rest)
                 box, bits = slot.box, bits + slot.start
         return bits // 8
 
@@ -90,6 +93,8 @@ class TypeLayout(BaseLayout):
 
     def repack(self) -> Repacking:
         """The order of members with the least padding, and what it saves."""
+        from explorer.layouts.repacking import Repacking, reorder
+
         type, notes = reorder(self.type, RULE_SETS[self.rules])
         after = TypeLayout(type, self.rules, self.tree, self.length)
         return Repacking(self, after if after.size < self.size else self, notes)
@@ -161,13 +166,14 @@ def _named_slots(box: Box) -> dict[str, Slot]:
     return slots
 
 
-def _find_member(box: Box, text: str, owner: str, asked: str) -> tuple[Slot, str]:
-    """The member that `text` starts with, and the rest. Names may contain dots, so longest wins."""
-    slots = _named_slots(box)
-    ends = [match.start() for match in re.finditer(r"[.\[]", text)]
-    if asked == text or asked.startswith("."):
+def _find_member(box: Box, owner: str, path: str) -> tuple[Slot, str]:
+    """The member that a path like ".a[1].b" starts with, and the rest of the path."""
+    slots, text = _named_slots(box), path.removeprefix(".")
+    if path.startswith("."):
+        # Names may contain dots, so the longest wins.
+        ends = [match.start() for match in re.finditer(r"[.\[]", text)]
         for end in [len(text), *reversed(ends)]:
             if text[:end] in slots:
                 return slots[text[:end]], text[end:]
-    name = re.split(r"(?<=.)[.\[]", asked.removeprefix("."))[0]
+    name = re.split(r"(?<=.)[.\[]", text)[0]
     raise LayoutError(f"`{owner}` has no member `{name}`", help=did_you_mean(name, slots))

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 from explorer.layouts.placement import Box, Slot
-from explorer.layouts.regions import Region, amount, are, padding, tiled
+from explorer.layouts.regions import Region, amount, are, follows, padding, tiled
 from explorer.layouts.rule_sets import RuleSet
 from explorer.typeir import SCALARS, Array, Matrix, Member, Scalar, Struct, Type, Vector, spell
 from explorer.typeir.block import ROOT_KEY, member_key
@@ -23,7 +23,7 @@ def regions_of(box: Box, rules: RuleSet) -> Region:
     return Region("group", ROOT_KEY, 0, 8 * box.size, children, label=name, silent=True)
 
 
-def noun(type: Type) -> str:
+def _noun(type: Type) -> str:
     """A type as the subject of a sentence: "a vec3", "an f64", "this array"."""
     if isinstance(type, Scalar):
         return f"{'a' if type.name[0] == 'u' else 'an'} {type.name}"
@@ -145,24 +145,21 @@ class _Builder:
             return f"it takes the first bits that are free for it after {name}"
         if slot.cause == "register":
             return f"it starts the next register after {name}"
-        if slot.start > previous.end:
-            return f"it is at the next multiple of {slot.align} after {name}"
+        after_gap = slot.start > previous.end
         is_open = self.rules.open_tail and not isinstance(previous.member.type, Scalar | Vector)
-        if is_open and previous.box.extent < previous.box.size:
+        if is_open and not after_gap and previous.box.extent < previous.box.size:
             return f"{self.rules.name} lets it use the padding at the end of {name}"
-        if slot.align == 1:
-            return f"it needs no alignment, so it follows {name} directly"
-        return f"{name} ends on a multiple of {slot.align}, so it follows directly"
+        return follows(name, slot.align, after_gap)
 
     def cause(self, slot: Slot) -> str:
         """What keeps a member from starting sooner."""
         name, type = slot.member.name or "(anonymous)", slot.member.type
         at = f"offset {slot.start // 8}" + (f", bit {slot.start % 8}" if slot.start % 8 else "")
         return {
-            "alignment": f"{noun(type)} aligns to {slot.align} under {self.rules.name}",
+            "alignment": f"{_noun(type)} aligns to {slot.align} under {self.rules.name}",
             "declared alignment": f"`{name}` is declared with an alignment of {slot.align}",
             "declared offset": f"`{name}` is declared at {at}",
-            "register": f"{noun(type)} may not cross a 16-byte register under {self.rules.name}",
+            "register": f"{_noun(type)} may not cross a 16-byte register under {self.rules.name}",
             "bits": f"a bit-field may not cross a boundary of its {spell(type)}",
             "source": f"the source puts `{name}` at {at}",
         }[slot.cause]
@@ -182,4 +179,4 @@ class _Builder:
         """Why there is a gap at the end."""
         if isinstance(box.type, Struct) and box.type.size is not None and gap >= 8 * box.align:
             return f"the source gives a size of {amount(8 * box.size)}, so {are(gap, 'added')}"
-        return f"{noun(box.type)} aligns to {box.align}, so {are(gap, 'added')} at its end"
+        return f"{_noun(box.type)} aligns to {box.align}, so {are(gap, 'added')} at its end"

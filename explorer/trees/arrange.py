@@ -50,13 +50,14 @@ def soa(root: Node) -> Node:
 def ordered(root: Node, order: str) -> Node:
     if not isinstance(order, str) or not set(order) <= set(AXES) or len(set(order)) < len(order):
         raise TreeError(f"{order!r} is no order of axes", help='name each axis once, as in "ji"')
-    matched = []
+    matched = False
 
     def build(leaves: list[_Leaf]) -> Child | None:
+        nonlocal matched
         extents = dict(leaves[0].extents)
         if set(extents) != set(order):
             return None
-        matched.append(leaves)
+        matched = True
         return _nest([Node("dense", axis, (extents[axis],)) for axis in order], _nodes(leaves))
 
     result = _rearrange(root, _sharing_cells, build)
@@ -69,14 +70,15 @@ def blocked(root: Node, size: int | Sequence[int], split: bool) -> Node:
     sizes = tuple(size) if isinstance(size, Iterable) else (size,)
     if not sizes or not all(isinstance(n, numbers.Integral) and int(n) >= 1 for n in sizes):
         raise TreeError(f"a block's size must be a whole number of at least 1, not {size!r}")
-    matched = []
+    matched = False
 
     def build(leaves: list[_Leaf]) -> Child | None:
+        nonlocal matched
         extents = dict(leaves[0].extents)
         wanted = sizes if isinstance(size, Iterable) else sizes * len(extents)
         if len(wanted) != len(extents):
             return None
-        matched.append(leaves)
+        matched = True
         tile = {axis: min(n, extents[axis]) for axis, n in zip(extents, wanted, strict=True)}
         for axis, extent in extents.items():
             if extent % tile[axis]:

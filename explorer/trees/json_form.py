@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from explorer.errors import LayoutError, TreeError, did_you_mean
-from explorer.trees.checks import check_size
+from explorer.trees.checks import MAX_NODES, check_size
 from explorer.trees.nodes import Node, Place
 from explorer.trees.sites import Site
 from explorer.typeir import SCALARS, scalar_named
@@ -51,7 +51,8 @@ def read(obj: Any) -> Node:
             f"the tree is stored in version {version!r} of the format; this reads {VERSION}",
             help="upgrade IR Explorer",
         )
-    root = _read_node(obj, "root", 0, itertools.count(1))
+    _check_size(obj)
+    root = _read_node(obj, "root")
     children = [
         Node("dense", children=(child,), implicit=True) if isinstance(child, Place) else child
         for child in root.children
@@ -59,16 +60,27 @@ def read(obj: Any) -> Node:
     return Node("root", children=tuple(children))
 
 
-def _read_node(obj: Any, where: str, depth: int, counter: Iterator[int]) -> Node | Place:
-    check_size(next(counter), depth)
+def _check_size(root: dict[str, Any]) -> None:
+    """Count the nodes level by level, which is far quicker than building too many."""
+    level, depth, nodes = [root], 0, 1
+    while level := list(islice(chain.from_iterable(map(_children, level)), MAX_NODES)):
+        depth, nodes = depth + 1, nodes + len(level)
+        check_size(nodes, depth)
+
+
+def _children(obj: Any) -> Sequence[Any]:
+    listed = obj.get("children") if isinstance(obj, dict) else None
+    return listed if isinstance(listed, list | tuple) else ()
+
+
+def _read_node(obj: Any, where: str) -> Node | Place:
     if not isinstance(obj, dict) or not isinstance(obj.get("kind"), str):
         raise TreeError(f"{where} must be an object with a `kind`")
     listed = obj.get("children", [])
     if not isinstance(listed, list | tuple):
         raise TreeError(f"the `children` of {where} must be a list")
     children = [
-        _read_node(child, f"{where}.children[{position}]", depth + 1, counter)
-        for position, child in enumerate(listed)
+        _read_node(child, f"{where}.children[{position}]") for position, child in enumerate(listed)
     ]
     try:
         if obj["kind"] == "place":
@@ -81,7 +93,7 @@ def _read_node(obj: Any, where: str, depth: int, counter: Iterator[int]) -> Node
             obj.get("shape", ()),
             tuple(children),
             obj.get("chunk_size"),
-            bool(obj.get("implicit")),
+            obj.get("implicit") or False,
             obj.get("bits"),
         )
     except (TreeError, LayoutError) as error:

@@ -10,6 +10,7 @@ import itertools
 import re
 import warnings
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -75,6 +76,7 @@ class _Reader:
             place = Place(handle.name() or "tmp0", _dtype(handle), tuple(handle.offset))
             self.places.append((place, tuple(extents.values())))
             return place
+        # Taichi gives extents from the root down, so a node's own are what it multiplies them by.
         own = {a: n // above.get(a, 1) for a, n in sorted(extents.items()) if n != above.get(a)}
         children = tuple([self.node(child, extents, depth + 1) for child in _children(handle)])
         if kind == "dynamic":
@@ -137,8 +139,7 @@ def _name_places(places: list[tuple[Place, tuple[int, ...]]], thing: Any) -> lis
     return named
 
 
-def _with_names(node: Node | Place, places: Any) -> Node | Place:
+def _with_names(node: Node | Place, places: Iterator[Place]) -> Node | Place:
     if isinstance(node, Place):
-        place: Place = next(places)
-        return place
+        return next(places)
     return replace(node, children=tuple([_with_names(child, places) for child in node.children]))

@@ -106,12 +106,19 @@ class Node:
         self._check_axes()
         self._check_list()
         self._check_word()
+        if not isinstance(self.implicit, bool):
+            raise TreeError(f"the `implicit` of a {self.kind} node must be true or false")
         if self.implicit and (self.kind != "dense" or self.axes):
             raise TreeError("only a dense node without axes can be implicit")
 
     @property
     def cells(self) -> int:
         return math.prod(self.shape)
+
+    @property
+    def chunk_cells(self) -> int:
+        """How many cells a dynamic node allocates at a time."""
+        return self.chunk_size or self.cells
 
     @property
     def label(self) -> str:
@@ -160,14 +167,14 @@ class Node:
             self.__dict__["chunk_size"] = chunk_size
 
     def _check_word(self) -> None:
-        members = [child for child in self.children if _is_quantised(child)]
+        places = [child for child in self.children if isinstance(child, Place)]
+        members = [place for place in places if isinstance(place.dtype, Quant)]
         if self.kind not in PACKED_KINDS:
             if self.bits is not None:
                 raise TreeError(f"a {self.kind} node has no `bits`; only a packed word has")
-            for member in members:
-                assert isinstance(member, Place)
+            if members:
                 raise TreeError(
-                    f"`{member.name}` is quantised, so it cannot be placed on a {self.kind} node",
+                    f"`{members[0].name}` is quantised, so it cannot go on a {self.kind} node",
                     help="place it in `BitpackedFields` or under `quant_array`",
                 )
             return
@@ -180,7 +187,7 @@ class Node:
             )
         if self.kind == "quant_array" and len(members) > 1:
             raise TreeError(f"a quant_array holds one field, not {len(members)}")
-        needed = self.cells * sum(m.dtype.bits for m in members if isinstance(m, Place))
+        needed = self.cells * sum(member.dtype.bits for member in members)
         if needed > self.bits:
             raise TreeError(
                 f"a {self.kind} of {self.bits} bits is given {needed} bits to hold",
@@ -188,12 +195,8 @@ class Node:
             )
 
 
-def _is_quantised(node: Node | Place) -> bool:
-    return isinstance(node, Place) and isinstance(node.dtype, Quant)
-
-
 def _whole_numbers(values: Iterable[object], what: str) -> tuple[int, ...]:
-    if isinstance(values, str) or not isinstance(values, Iterable):
+    if isinstance(values, str | dict) or not isinstance(values, Iterable):
         raise TreeError(f"{what} must be a list of whole numbers")
     checked = []
     for value in values:

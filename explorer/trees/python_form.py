@@ -119,10 +119,8 @@ class _Writer:
     def arguments(self, declared: _Field) -> tuple[str, str]:
         """A field's kind ("", "Vector", "Matrix" or "Struct"), and the arguments of its type."""
         if declared.members:
-            return "Struct", ", ".join(
-                f"{_literal(name)}: {self.type(member)}"
-                for name, member in declared.members.items()
-            ).join("{}")
+            items = (f"{_literal(name)}: {self.type(of)}" for name, of in declared.members.items())
+            return "Struct", "{" + ", ".join(items) + "}"
         first = declared.places[0]
         kind = ("", "Vector", "Matrix")[len(first.element_shape)]
         return kind, ", ".join([*map(str, first.element_shape), self.scalar(first.dtype)])
@@ -168,6 +166,7 @@ class _Writer:
         return ", ".join(arguments)
 
     def call(self, node: Node) -> str:
+        # Only axes from i to l, in that order, have names such as `ij`.
         if node.axes and node.axes in map("".join, itertools.combinations("ijkl", len(node.axes))):
             axes = f"{self.alias}.{node.axes}"
         else:

@@ -7,7 +7,7 @@ from typing import Any
 
 from explorer.display import Displayable
 from explorer.errors import TreeError, did_you_mean
-from explorer.trees import arrange, json_form, live, python_form, to_types
+from explorer.trees import arrange, json_form, live, to_types
 from explorer.trees.checks import checked_sites
 from explorer.trees.nodes import Node, Place
 from explorer.trees.sites import Site
@@ -46,6 +46,8 @@ class Tree(Displayable):
 
     def to_python(self, alias: str = "ex") -> str:
         """Source that declares the tree, once `explorer` or `taichi` is imported as `alias`."""
+        from explorer.trees import python_form
+
         return python_form.write(self.sites, alias)
 
     def types(self) -> Block:
@@ -74,7 +76,8 @@ class Tree(Displayable):
     def place(self, name: str) -> Site:
         """The site of the place with this name."""
         if name not in self.places:
-            raise TreeError(f"the tree has no field `{name}`", help=did_you_mean(name, self.places))
+            remedy = did_you_mean(str(name), self.places)
+            raise TreeError(f"the tree has no field `{name}`", help=remedy)
         return self.places[name]
 
     def __tree__(self) -> Tree:

@@ -1,4 +1,4 @@
-"""The type IR: nodes, `Block`, visitor, printer and reduction."""
+"""The type IR: nodes, `Block`, visitor, printer and reduction, and types from JSON or the host."""
 
 from explorer.typeir.block import Block, Entry
 from explorer.typeir.composites import (
@@ -9,8 +9,8 @@ from explorer.typeir.composites import (
     Pointer,
     Struct,
     Vector,
-    type_of,
 )
+from explorer.typeir.intake import type_of
 from explorer.typeir.json_form import from_json, to_json
 from explorer.typeir.scalars import (
     SCALARS,

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import numbers
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
@@ -34,6 +33,9 @@ class Composite(Displayable, Type):
         raise NotImplementedError
 
     def _seal(self, *attributes: object) -> None:
+        """Check the limits, and store the digest of the operands and these attributes."""
+        import hashlib  # It loads OpenSSL, which most kernels have no use for.
+
         depth, parts = 1, 1
         digest = hashlib.blake2b(ascii((type(self).__name__, attributes)).encode(), digest_size=16)
         for operand in self.operands:
@@ -44,11 +46,9 @@ class Composite(Displayable, Type):
                 parts += 1
                 digest.update(f"<{type(operand).__name__} {operand.name}>".encode())
             else:
-                raise LayoutError(f"{_brief(operand)} is not a type")
-        if depth > MAX_DEPTH:
-            raise LayoutError(f"the type nests more than {MAX_DEPTH} deep")
-        if parts > MAX_PARTS:
-            raise LayoutError(f"the type has more than {MAX_PARTS:,} parts, counting nested ones")
+                raise LayoutError(f"{brief(operand)} is not a type")
+        check_depth(depth)
+        check_parts(parts)
         self.__dict__.update(depth=depth, parts=parts, _digest=digest.digest())
 
     def __eq__(self, other: object) -> bool:
@@ -88,7 +88,8 @@ class Matrix(Composite):
         _need_scalar(self.element, "matrix")
         _need_whole(self, "rows", "a matrix's number of rows", least=1)
         _need_whole(self, "columns", "a matrix's number of columns", least=1)
-        self._seal(self.rows, self.columns, bool(self.row_major))
+        _need_flag(self.row_major, "a matrix's `row_major`")
+        self._seal(self.rows, self.columns, self.row_major)
 
     @property
     def operands(self) -> tuple[Type, ...]:
@@ -152,12 +153,13 @@ class Member:
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str):
-            raise LayoutError(f"a member's name must be text, not {_brief(self.name)}")
+            raise LayoutError(f"a member's name must be text, not {brief(self.name)}")
         for attribute in ("offset", "size", "bits"):
             if getattr(self, attribute) is not None:
                 _need_whole(self, attribute, f"the `{attribute}` of `{self.name}`", least=0)
-        if self.first_bit not in range(8):
+        if type(self.first_bit) is not int or not 0 <= self.first_bit < 8:
             raise LayoutError(f"the `first_bit` of `{self.name}` must be 0 to 7")
+        _need_flag(self.big_endian, f"the `big_endian` of `{self.name}`")
         _need_alignment(self, f"`{self.name}`")
 
     @property
@@ -192,13 +194,14 @@ class Struct(Composite):
         names: set[str] = set()
         for member in self.members:
             if not isinstance(member, Member):
-                raise LayoutError(f"a struct is made of `Member`s, not of {_brief(member)}")
+                raise LayoutError(f"a struct is made of `Member`s, not of {brief(member)}")
             if member.name and member.name in names:
                 raise LayoutError(f"a struct has two members named `{member.name}`")
             names.add(member.name)
         if self.size is not None:
             _need_whole(self, "size", "a struct's size", least=0)
         _need_alignment(self, "a struct")
+        _need_flag(self.measured, "a struct's `measured`")
         members = [(member.name, member.attributes) for member in self.members]
         self._seal(members, self.union, self.rules, self.size, self.align, self.measured)
 
@@ -207,34 +210,42 @@ class Struct(Composite):
         return tuple(member.type for member in self.members)
 
 
-def type_of(thing: object) -> Type:
-    """The type IR of a `Type`, or of anything with a `__type_ir__()` method."""
-    if isinstance(thing, Type):
-        return thing
-    if hasattr(thing, "__type_ir__") and isinstance(found := thing.__type_ir__(), Type):
-        return found
-    raise LayoutError(
-        f"{_brief(thing)} is not a type",
-        help="build one with `types.struct`, or read one with `read_types`",
-    )
+def check_depth(depth: int) -> None:
+    """Refuse a type that nests past the limit."""
+    if depth > MAX_DEPTH:
+        raise LayoutError(f"the type nests more than {MAX_DEPTH} deep")
 
 
-def _brief(value: object) -> str:
+def check_parts(parts: int) -> None:
+    """Refuse a type that has grown past the limit."""
+    if parts > MAX_PARTS:
+        raise LayoutError(f"the type has more than {MAX_PARTS:,} parts, counting nested ones")
+
+
+def brief(value: object) -> str:
+    """A wrong value as a message names it, however large it is."""
     if value is None or isinstance(value, str | float):
         return repr(value)[:60]
+    if isinstance(value, type):
+        return f"the class `{value.__name__}`"
     return f"a value of type `{type(value).__name__}`"
 
 
 def _need_scalar(element: object, owner: str) -> None:
     if not isinstance(element, Scalar):
-        raise LayoutError(f"a {owner} holds scalars, not {_brief(element)}", help="use an array")
+        raise LayoutError(f"a {owner} holds scalars, not {brief(element)}", help="use an array")
+
+
+def _need_flag(value: object, what: str) -> None:
+    if not isinstance(value, bool):
+        raise LayoutError(f"{what} must be true or false, not {brief(value)}")
 
 
 def _need_whole(owner: object, attribute: str, what: str, least: int) -> None:
     """Check a count, and store it as a plain `int` even if NumPy supplied it."""
     value = getattr(owner, attribute)
     if isinstance(value, bool) or not isinstance(value, numbers.Integral):
-        raise LayoutError(f"{what} must be a whole number, not {_brief(value)}")
+        raise LayoutError(f"{what} must be a whole number, not {brief(value)}")
     if abs(int(value)) > MAX_COUNT:
         raise LayoutError(f"{what} does not fit in 64 bits")
     if int(value) < least:

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 from typing import Any
 
 from explorer.errors import FormatError, LayoutError, did_you_mean
 from explorer.typeir.composites import (
-    MAX_DEPTH,
+    MAX_PARTS,
     Array,
     Matrix,
     Member,
     Pointer,
     Struct,
     Vector,
-    type_of,
+    check_depth,
+    check_parts,
 )
+from explorer.typeir.intake import type_of
 from explorer.typeir.scalars import SCALARS, Atomic, Float, Int, Scalar, Type
 from explorer.typeir.visitor import Visitor
 
@@ -30,6 +34,15 @@ _SCALARS: dict[str, Scalar] = SCALARS | {
 }
 _MEMBER_ATTRIBUTES = ("offset", "size", "align", "bits", "first_bit", "big_endian")
 _STRUCT_ATTRIBUTES = ("rules", "size", "align", "measured")
+# The key that tells a type's kind, and the others that may go with it.
+_KEYS = {
+    "vector": ("n",),
+    "matrix": ("rows", "columns", "row_major"),
+    "array": ("n",),
+    "pointer": (),
+    "struct": ("name", *_STRUCT_ATTRIBUTES),
+    "union": ("name", *_STRUCT_ATTRIBUTES),
+}
 
 
 def parse_json(text: str | bytes) -> Any:
@@ -40,15 +53,21 @@ def parse_json(text: str | bytes) -> Any:
         return json.loads(text.removeprefix("\ufeff") if isinstance(text, str) else text)
     except RecursionError:
         raise FormatError("the JSON nests too deeply") from None
+    except UnicodeDecodeError as error:
+        raise FormatError(
+            f"byte {error.start:,} is not {error.encoding.upper()}", help="save it as UTF-8"
+        ) from None
     except ValueError as error:
         raise FormatError(f"this is not valid JSON: {error}") from None
 
 
 def from_json(obj: Any) -> Type:
     """The type that a JSON value, or JSON text, describes. Matrices default to column-major."""
-    if isinstance(obj, bytes) or (isinstance(obj, str) and obj.lstrip("\ufeff \t\r\n")[:1] in '{"'):
+    is_text = isinstance(obj, str) and obj.lstrip("\ufeff \t\r\n").startswith(("{", "[", '"'))
+    if is_text or isinstance(obj, bytes):
         obj = parse_json(obj)
-    return _read(obj, "the type", 0)
+    _check_size(obj)
+    return _read(obj, "the type")
 
 
 def to_json(thing: object) -> Any:
@@ -56,9 +75,39 @@ def to_json(thing: object) -> Any:
     return _Writer().visit(type_of(thing))
 
 
-def _read(obj: Any, where: str, depth: int) -> Type:
-    if depth > MAX_DEPTH:
-        raise LayoutError(f"the type nests more than {MAX_DEPTH} deep")
+def _check_size(obj: Any) -> None:
+    """Count the parts level by level, which is far quicker than building too many."""
+    level, depth, parts = [obj], 0, 1
+    while level := list(islice(chain.from_iterable(map(_operands, level)), MAX_PARTS)):
+        depth, parts = depth + 1, parts + len(level)
+        check_depth(depth)
+        check_parts(parts)
+
+
+def _operands(obj: Any) -> Iterator[Any]:
+    match obj:
+        case {"vector": operand} | {"matrix": operand} | {"array": operand}:
+            yield operand
+        case {"pointer": operand} if operand is not None:
+            yield operand
+        case {"struct": [*members]} | {"union": [*members]}:
+            for member in members:
+                match member:
+                    case [_, operand, *_]:
+                        yield operand
+
+
+def _check_keys(given: Iterable[object], known: Sequence[str], where: str, noun: str) -> None:
+    """A misspelt key would otherwise give another layout in silence."""
+    for key in given:
+        if key not in known:
+            raise LayoutError(
+                f"{where} has the unknown {noun} `{key}`",
+                help=did_you_mean(str(key), known) or f"the {noun}s are {', '.join(known)}",
+            )
+
+
+def _read(obj: Any, where: str) -> Type:
     if isinstance(obj, str):
         if obj not in _SCALARS:
             raise LayoutError(
@@ -66,15 +115,18 @@ def _read(obj: Any, where: str, depth: int) -> Type:
                 help=did_you_mean(obj, SCALARS) or f"the scalars are {', '.join(SCALARS)}",
             )
         return _SCALARS[obj]
+    for kind in _KEYS if isinstance(obj, Mapping) else ():
+        if kind in obj:
+            _check_keys(obj, (kind, *_KEYS[kind]), where, "key")
 
     def operand(value: Any) -> Any:
-        return _read(value, where, depth + 1)
+        return _read(value, where)
 
     match obj:
         case {"vector": element, "n": n}:
             return Vector(operand(element), n)
         case {"matrix": element, "rows": rows, "columns": columns}:
-            return Matrix(operand(element), rows, columns, bool(obj.get("row_major")))
+            return Matrix(operand(element), rows, columns, obj.get("row_major", False))
         case {"array": element, "n": n}:
             return Array(operand(element), n)
         case {"pointer": target}:
@@ -84,8 +136,8 @@ def _read(obj: Any, where: str, depth: int) -> Type:
                 if not isinstance(obj.get(key), str | None):
                     raise LayoutError(f"the `{key}` of {where} must be text")
             return Struct(
-                tuple([_read_member(member, where, depth + 1) for member in members]),
-                union="struct" not in obj,
+                tuple([_read_member(member, where) for member in members]),
+                union="union" in obj,
                 debug_name=obj.get("name"),
                 **{key: obj[key] for key in _STRUCT_ATTRIBUTES if key in obj},
             )
@@ -96,17 +148,13 @@ def _read(obj: Any, where: str, depth: int) -> Type:
     )
 
 
-def _read_member(obj: Any, where: str, depth: int) -> Member:
+def _read_member(obj: Any, where: str) -> Member:
     match obj:
         case [str(name), type]:
-            return Member(name, _read(type, f"member `{name}`", depth))
+            return Member(name, _read(type, f"member `{name}`"))
         case [str(name), type, dict(attributes)]:
-            for key in attributes.keys() - _MEMBER_ATTRIBUTES:
-                raise LayoutError(
-                    f"member `{name}` has the unknown attribute `{key}`",
-                    help=f"the attributes are {', '.join(_MEMBER_ATTRIBUTES)}",
-                )
-            return Member(name, _read(type, f"member `{name}`", depth), **attributes)
+            _check_keys(attributes, _MEMBER_ATTRIBUTES, f"member `{name}`", "attribute")
+            return Member(name, _read(type, f"member `{name}`"), **attributes)
     raise LayoutError(f"each member of {where} must be [name, type] or [name, type, attributes]")
 
 
@@ -115,11 +163,16 @@ class _Writer(Visitor[Any]):
         return f"atomic<{type.name}>" if isinstance(type, Atomic) else type.name
 
     def vector(self, type: Vector) -> Any:
-        return {"vector": type.element.name, "n": type.n}
+        return {"vector": self.visit(type.element), "n": type.n}
 
     def matrix(self, type: Matrix) -> Any:
         order = {"row_major": True} if type.row_major else {}
-        return {"matrix": type.element.name, "columns": type.columns, "rows": type.rows, **order}
+        return {
+            "matrix": self.visit(type.element),
+            "columns": type.columns,
+            "rows": type.rows,
+            **order,
+        }
 
     def array(self, type: Array) -> Any:
         return {"array": self.visit(type.element), "n": type.n}

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from explorer.errors import FormatError
+from explorer.errors import FormatError, LayoutError
 from explorer.formats import read_types
 from explorer.layouts import diff, layout
 from tests.measured import need
@@ -49,6 +49,22 @@ def test_another_rule_set_places_a_dtype_afresh():
     assert layout(type).decode(b"\1\1\2" + bytes(8))["port"] == 258
     with pytest.raises(FormatError, match="no fields"):
         read_types(np.dtype("f4"))
+
+
+def test_a_dtype_or_a_ctypes_class_serves_as_a_type():
+    class Pair(ctypes.Structure):
+        _fields_ = (("tag", ctypes.c_uint8), ("x", ctypes.c_double))
+
+    fields = [("tag", "u1"), ("x", "f8")]
+    packed, aligned = np.dtype(fields), np.dtype(fields, align=True)
+    things = [packed, np.zeros(3, packed), aligned, Pair, Pair()]
+    assert [layout(thing).offset("x") for thing in things] == [1, 1, 8, 8, 8]
+    assert diff(Pair, aligned).matches and not diff(Pair, packed).matches
+    plain = [np.float16, np.dtype("(2,3)i4"), np.dtype((packed, 2)), Pair * 3, ctypes.c_int16]
+    assert [layout(thing).size for thing in plain] == [2, 24, 18, 48, 2]
+    for wrong in (np.dtype(">f4"), np.zeros(3), np.floating, float):
+        with pytest.raises(LayoutError, match=r"big-endian|is not a type"):
+            layout(wrong)
 
 
 def test_ctypes_classes():
@@ -151,11 +167,67 @@ def test_a_header_that_clang_rejects_is_not_guessed_at(clang):
         read_types("struct S {\n u32 a; };", "c")
 
 
-def test_clang_is_stopped_at_the_limit(clang, monkeypatch):
+DOUBLING = "".join(f"#define M{n} M{n + 1} + M{n + 1}\n" for n in range(60))
+NESTING = "".join(f"#define F{n}(x) F{n + 1}(F{n + 1}(x))\n" for n in range(60))
+
+
+@pytest.mark.parametrize(
+    ("source", "message"),
+    [
+        (DOUBLING + "#if M0\n#endif", "line 61: macro `M0`"),
+        (DOUBLING + "#define M60 1\nstruct S { int a[M0]; };", "line 62: macro `M0`"),
+        (NESTING + "#define F60(x) x\nF0(int a;)", "line 62: macro `F0`"),
+        ("#define D(...) __VA_ARGS__ __VA_ARGS__\n" + "D(" * 40 + ";" + ")" * 40, "macro `D`"),
+    ],
+    ids=["condition", "length", "calls", "arguments"],
+)
+def test_a_runaway_macro_is_refused_without_clang(clang, monkeypatch, source, message):
+    monkeypatch.setattr("subprocess.run", None)
+    with pytest.raises(FormatError, match=message + " expands to more than 1,000,000 tokens"):
+        read_types(source, "c")
+
+
+def test_a_runaway_macro_that_is_never_expanded_does_no_harm(clang):
+    source = """#define DROP(x)
+        #define NAME(x) x ## _name
+        #define QUOTE(x) #x
+        #define a a
+        #if defined(M0) && defined M1
+        struct S { int a, NAME(M0); char text[sizeof QUOTE(M0)]; DROP(M0) };
+        #endif"""
+    assert layout(read_types(DOUBLING + source, "c")["S"]).offset("text[2]") == 10
+
+
+def test_clang_is_stopped_at_the_limit(clang, monkeypatch, tmp_path):
     monkeypatch.setattr("explorer.formats.c_headers.MAX_SECONDS", 0.5)
-    doubling = "".join(f"#define M{n} M{n + 1} + M{n + 1}\n" for n in range(60))
+    (tmp_path / "macros.h").write_text(DOUBLING)
     with pytest.raises(FormatError, match=r"clang (needs more|gave up)"):
-        read_types(doubling + "#if M0\n#endif", "c")
+        read_types('#include "macros.h"\n#if M0\n#endif', "c", include_dirs=[tmp_path])
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "namespace a { static const int N = 2; } namespace b { static const int N = 3; }"
+        "struct S { float x[a::N]; };",
+        "static const int N = 2; struct A { static const int N = 3; float y[N]; };"
+        "struct S { float x[N]; A z; float w[A::N]; };",
+        "enum class A { X, Count }; enum class B { X, Y, Count = Y + 4 };"
+        "struct S { float x[(int)A::Count]; float y[(int)B::Count]; };",
+        "namespace a { typedef float T; } namespace b { typedef double T; } struct S { a::T x; };",
+        "namespace a { static const int K = 2, N = K * 2; } static const int K = 5;"
+        "struct S { float x[a::N]; };",
+        "namespace a { namespace b { struct T { int x; }; } struct T { b::T y[2]; }; }"
+        "struct S { a::T p; a::b::T q; };",
+        "namespace a { enum E { X, Y, Z }; } using namespace a; struct S { int x[Z], y[E::Y]; };",
+        "struct S { int a[~0u >> 30], b[(0u - 1) % 7], c[-1 < 1u ? 1 : 2], d[-7 / 2 + 5]; };",
+        "static const unsigned int N = 1; struct S { int a[(N - 2) % 10], b[-8 >> 1u < 0]; };",
+        "#if -1 > 0u && ~0u >> 63\nstruct S { int a; };\n#endif",
+    ],
+)
+def test_hlsl_scopes_and_unsigned_numbers_are_those_of_cpp(clang, source):
+    ours, theirs = (layout(read_types(source, language)["S"], "c") for language in ("hlsl", "c++"))
+    assert ours.size == theirs.size and diff(ours, theirs).matches
 
 
 def test_the_missing_extra_is_named(monkeypatch):

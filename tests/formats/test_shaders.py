@@ -255,3 +255,26 @@ def test_only_our_own_errors_come_out_of_a_damaged_source(language):
         except ExplorerError:
             outcomes.add("refused")
     assert outcomes == {"read", "refused"}
+
+
+def test_structs_of_one_name_in_two_scopes_are_both_listed():
+    source = "namespace a { struct S { float x; }; } namespace b { struct S { double y; }; }"
+    found = read_types(source + "b::S g; float h;", "hlsl")
+    assert list(found) == ["S", "b::S", "$Globals"]
+    assert offsets(found["$Globals"]) == {"g.y": 0, "h": 8}
+
+
+def test_a_source_with_one_type_serves_as_that_type():
+    assert layout(read_types("struct S { vec3 a; };", "glsl")).size == 16
+    with pytest.raises(ExplorerError, match=r"pick one.*`Light`"):
+        layout(read_types(SAMPLES / "lights.glsl"))
+
+
+def test_paths_may_start_at_home(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (tmp_path / "lib").mkdir()
+    (tmp_path / "lib" / "s.h").write_text("struct S { float a; };")
+    (tmp_path / "main.glsl").write_text('#include "s.h"')
+    assert list(read_types("~/main.glsl", include_dirs="~/lib")) == ["S"]
+    with pytest.raises(FormatError, match="a path is needed"):
+        read_types("~/main.glsl", include_dirs=[3])

@@ -7,6 +7,7 @@ import random
 import numpy as np
 import pytest
 
+import explorer as ex
 from explorer.errors import LayoutError
 from explorer.layouts import diff, layout
 from explorer.layouts.rule_sets import RULE_SETS
@@ -227,3 +228,20 @@ def test_diff_sees_strides_sizes_and_transposes():
     assert diff(padded, layout(struct(a="f32", b=vec3), "std430")).matches
     open_ended = [struct(v=Array(vec3, None))] * 2
     assert not diff(*map(layout, open_ended, ["c", "std430"])).matches
+
+
+def test_equal_structs_keep_their_own_names():
+    def holder(name):
+        members = [["a", "f32"], ["b", {"vector": "f32", "n": 4}], ["c", "f32"]]
+        return {"struct": [["inner", {"struct": members, "name": name}]]}
+
+    lay = layout(ex.types.from_json({"struct": [["x", holder("A")], ["y", holder("B")]]}), "std430")
+    for each in (lay, lay.repack().after):
+        assert [row.type for row in each.rows if row.name.endswith("inner")] == ["A", "B"]
+    assert lay.repack().saved == 32
+
+
+def test_fillers_agree_whatever_their_types():
+    host = ex.types.struct(a=ex.f32, pad=ex.types.array(ex.u8, 4))
+    assert diff(host, ex.types.struct(a=ex.f32, pad=ex.f32)).matches
+    assert not diff(host, ex.types.struct(a=ex.f32, pad=ex.f64)).matches

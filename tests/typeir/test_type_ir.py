@@ -115,3 +115,22 @@ def test_type_of_takes_the_protocol():
     assert typeir.type_of(Wrapper()) is f32
     with pytest.raises(LayoutError, match="not a type"):
         typeir.type_of(3)
+
+
+MATRIX = {"matrix": "f32", "rows": 2, "columns": 3}
+
+
+@pytest.mark.parametrize(
+    ("obj", "message"),
+    [
+        (MATRIX | {"row_major": "false"}, "must be true or false"),
+        (MATRIX | {"rowmajor": True}, "did you mean `row_major`"),
+        ({"struct": [], "rule": "std140"}, "did you mean `rules`"),
+        ({"struct": [], "measured": "no"}, "must be true or false"),
+        ({"struct": [["a", "i32", {"big_endian": "no"}]]}, "must be true or false"),
+        ({"struct": [["a", "i32", {"first_bit": 1.0}]]}, "must be 0 to 7"),
+    ],
+)
+def test_json_that_could_be_misread_is_refused(obj, message):
+    with pytest.raises(LayoutError, match=message):
+        typeir.from_json(obj)

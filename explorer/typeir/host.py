@@ -1,4 +1,4 @@
-"""NumPy structured dtypes and ctypes classes, with the offsets that they already have."""
+"""NumPy dtypes and ctypes classes as types, with the offsets that they already have."""
 
 from __future__ import annotations
 
@@ -10,29 +10,57 @@ from typing import Any
 
 import numpy as np
 
-from explorer.errors import FormatError
-from explorer.formats.found import Types
-from explorer.formats.sources import MAX_NESTING
-from explorer.typeir import SCALARS, Array, Float, Int, Member, Pointer, Struct, Type, Vector
+from explorer.errors import LayoutError
+from explorer.typeir.composites import Array, Member, Pointer, Struct, Vector, check_depth
+from explorer.typeir.scalars import SCALARS, Float, Int, Type
 
 _RECORDS = (ctypes.Structure, ctypes.Union)
+_CTYPES = (*_RECORDS, ctypes.Array, ctypes._SimpleCData, ctypes._Pointer)
 
 
-def read_dtype(dtype: np.dtype[Any]) -> Types:
-    """A structured dtype, under the name "dtype"."""
-    if dtype.names is None:
-        raise FormatError(f"the dtype `{dtype}` has no fields", help="give a structured dtype")
-    offsets = [dtype.fields[name][1] for name in dtype.names] if dtype.fields else []
-    ends = [0, *itertools.accumulate(dtype[name].itemsize for name in dtype.names)]
-    is_packed = not dtype.isalignedstruct and [*offsets, dtype.itemsize] == ends
-    found = Types()
-    found["dtype"] = _DtypeReader("packed" if is_packed else "c").type(dtype, "dtype", 0)
-    return found
+def type_of(thing: object) -> Type | None:
+    """The type of a dtype, a structured array's items, or a ctypes class or value; else None."""
+    if (dtype := _dtype_of(thing)) is not None:
+        if dtype.base.str.startswith(">"):
+            raise LayoutError(
+                f"the dtype `{dtype}` is big-endian, which only a struct's member can be",
+                help="make it a field of a structured dtype",
+            )
+        return _DtypeReader("packed" if _is_packed(dtype.base) else "c").type(dtype, "dtype", 0)
+    return _ctype(_class_of(thing), {}, 0) if issubclass(_class_of(thing), _CTYPES) else None
 
 
-def _check_depth(depth: int) -> None:
-    if depth > MAX_NESTING:
-        raise FormatError(f"the type nests more than {MAX_NESTING} deep")
+def structs_of(thing: object) -> dict[str, Type] | None:
+    """The structs of a dtype or of a ctypes record by name; None if it is neither."""
+    if (dtype := _dtype_of(thing)) is not None:
+        struct = type_of(dtype)
+        return {"dtype": struct} if isinstance(struct, Struct) else {}
+    if not issubclass(_class_of(thing), _RECORDS):
+        return None
+    structs: dict[type, Struct] = {}
+    _ctype(_class_of(thing), structs, 0)
+    return {record.__name__: struct for record, struct in structs.items()}
+
+
+def _class_of(thing: object) -> type:
+    return thing if isinstance(thing, type) else type(thing)
+
+
+def _dtype_of(thing: object) -> np.dtype[Any] | None:
+    if isinstance(thing, np.ndarray | np.void) and thing.dtype.names is not None:
+        return thing.dtype
+    if isinstance(thing, type) and thing in np.sctypeDict.values():
+        return np.dtype(thing)
+    return thing if isinstance(thing, np.dtype) else None
+
+
+def _is_packed(dtype: np.dtype[Any]) -> bool:
+    """Whether it has fields that follow each other with no gaps, and asks for no alignment."""
+    if dtype.names is None or dtype.fields is None or dtype.isalignedstruct:
+        return False
+    offsets = [dtype.fields[name][1] for name in dtype.names]
+    ends = itertools.accumulate(dtype[name].itemsize for name in dtype.names)
+    return [*offsets, dtype.itemsize] == [0, *ends]
 
 
 class _DtypeReader:
@@ -42,7 +70,7 @@ class _DtypeReader:
         self.structs: dict[int, Struct] = {}
 
     def type(self, dtype: np.dtype[Any], name: str, depth: int) -> Type:
-        _check_depth(depth)
+        check_depth(depth)
         if dtype.subdtype is not None:
             element = self.type(dtype.subdtype[0], name, depth + 1)
             for length in reversed(dtype.shape):
@@ -89,27 +117,11 @@ def _plain(dtype: np.dtype[Any], name: str) -> Type:
             return Array(SCALARS["u32"], dtype.itemsize // 4)
         case "O":
             return Pointer(None, debug_name="object *")
-    raise FormatError(f"field `{name}` has the dtype `{dtype}`, whose bytes are not fixed")
-
-
-def is_ctypes_record(thing: object) -> bool:
-    """Whether this is a ctypes structure or union: the class, or one of its values."""
-    return issubclass(thing if isinstance(thing, type) else type(thing), _RECORDS)
-
-
-def read_ctypes(thing: object) -> Types:
-    """A ctypes structure or union, and those inside it, under their class names."""
-    record = thing if isinstance(thing, type) else type(thing)
-    structs: dict[type, Struct] = {}
-    _ctype(record, structs, 0)
-    found = Types()
-    for each, struct in structs.items():
-        found[each.__name__] = struct
-    return found
+    raise LayoutError(f"field `{name}` has the dtype `{dtype}`, whose bytes are not fixed")
 
 
 def _ctype(ctype: Any, structs: dict[type, Struct], depth: int) -> Type:
-    _check_depth(depth)
+    check_depth(depth)
     if issubclass(ctype, ctypes.Array):
         array: Any = ctype
         return Array(_ctype(array._type_, structs, depth + 1), array._length_)
@@ -125,6 +137,7 @@ def _ctype(ctype: Any, structs: dict[type, Struct], depth: int) -> Type:
                 debug_name=ctype.__name__,
             )
         return structs[ctype]
+    # A number has a letter here, as in the `struct` module, and a pointer has its target.
     code, bits = getattr(ctype, "_type_", None), 8 * ctypes.sizeof(ctype)
     if not isinstance(code, str) or code in "PzZOX":
         target = getattr(code, "__name__", None)
@@ -150,7 +163,7 @@ def _ctypes_members(record: Any, structs: dict[type, Struct], depth: int) -> Ite
             )
             if width:
                 if member.big_endian:
-                    raise FormatError(f"`{name}` is a big-endian bit-field, which is not read")
+                    raise LayoutError(f"`{name}` is a big-endian bit-field, which is not read")
                 # ctypes keeps a bit-field's position in the low half of its `size`.
                 byte, first_bit = divmod(field.size & 0xFFFF, 8)
                 member = replace(

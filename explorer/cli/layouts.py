@@ -14,16 +14,15 @@ from typing import TYPE_CHECKING, Any
 
 from explorer.errors import ExplorerError, FormatError, LayoutError
 from explorer.formats import read_types, sources
-from explorer.formats.reading import SUFFIXES, language_of
+from explorer.formats.reading import SUFFIXES, language_of, types_in_json
 from explorer.layouts import RULE_NAMES, BaseLayout, Diff, diff, layout
 from explorer.trees import Tree
-from explorer.typeir.json_form import MAX_JSON_CHARACTERS, parse_json
 from explorer.views.diff_views import diff_html, diff_text
 from explorer.views.layout_views import layout_html, layout_text
 from explorer.views.markup import page
 
 if TYPE_CHECKING:
-    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+    from explorer.cli import Commands
 
 
 def declare_layout(commands: Commands) -> None:
@@ -127,17 +126,17 @@ def _declare_source_options(parser: argparse.ArgumentParser, about_rules: str) -
 
 def _read(file: str, names: list[str], args: argparse.Namespace) -> dict[str, object]:
     """A file's tree, or its types: all of them, or those that are named."""
-    path = Path(file)
+    path = sources.path_of(file)
     if (args.language or language_of(path)) == "json":
-        text = sources.from_file(path, MAX_JSON_CHARACTERS).text
-        try:
-            if isinstance(obj := parse_json(text), dict) and "kind" in obj:
-                return {"tree": Tree.from_json(obj)}
-        except ExplorerError as error:
-            raise FormatError(f"{file}: {error.message}", help=error.help) from None
-    pairs = (define.partition("=") for define in args.defines)
-    defines = {name: value if equals else 1 for name, equals, value in pairs}
-    types = read_types(path, args.language, defines=defines, include_dirs=args.folders)
+        value = sources.json_of(path)
+        if isinstance(value, dict) and "kind" in value:
+            with sources.blaming(path):
+                return {"tree": Tree.from_json(value)}
+        types = types_in_json(value, path)
+    else:
+        pairs = (define.partition("=") for define in args.defines)
+        defines = {name: value if equals else 1 for name, equals, value in pairs}
+        types = read_types(path, args.language, defines=defines, include_dirs=args.folders)
     if not names:
         for name, reason in types.skipped.items():
             print(f"explorer: skipped {name}: {reason}", file=sys.stderr)
@@ -164,5 +163,6 @@ def _show(
         texts = [
             diff_text(r, None) if isinstance(r, Diff) else layout_text(r, None) for r in results
         ]
+        # One `?` for a character that the terminal lacks keeps the columns in line.
         encoding = sys.stdout.encoding or "utf-8"
         print("\n\n".join(texts).encode(encoding, "replace").decode(encoding))

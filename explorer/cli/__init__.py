@@ -1,0 +1,53 @@
+"""The `explorer` command. Each subcommand is a function that declares it and one that runs it."""
+
+from __future__ import annotations
+
+import argparse
+import functools
+import io
+import os
+import sys
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from explorer.cli.lab import declare_lab
+from explorer.cli.layouts import declare_diff, declare_layout
+from explorer.cli.modules import declare_module
+from explorer.errors import ExplorerError
+
+if TYPE_CHECKING:
+    Commands = argparse._SubParsersAction[argparse.ArgumentParser]
+
+
+def make_parser() -> argparse.ArgumentParser:
+    """The parser of every command. What it gives has the command's function as `run`."""
+    parser = argparse.ArgumentParser(
+        prog="explorer", description="See where data lives and what a compiler does with it."
+    )
+    # If flags could be shortened, adding one could break a script.
+    strict: Any = functools.partial(argparse.ArgumentParser, allow_abbrev=False)
+    commands = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=strict)
+    for declare in (declare_lab, declare_layout, declare_diff, declare_module):
+        declare(commands)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. The status is 0 for success, 1 for a mismatch and 2 for bad input."""
+    parser = make_parser()
+    args, extra = parser.parse_known_args(argv)
+    if extra and "extra" not in args:
+        parser.error(f"unrecognized arguments: {' '.join(extra)}")
+    args.extra = extra
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # A terminal's encoding may lack a character of a name, or an arrow.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        return int(args.run(args))
+    except BrokenPipeError:
+        # The reader, such as `head`, has seen enough. Python would complain again on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (ExplorerError, OSError) as error:
+        print(f"explorer: {error}", file=sys.stderr)
+        return 2

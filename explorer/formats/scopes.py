@@ -1,0 +1,55 @@
+"""Names that are looked up as in C++: in the current namespace or struct first, then outwards."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Generic, TypeVar
+
+Meaning = TypeVar("Meaning")
+Path = tuple[str, ...]
+
+
+class Scope:
+    """Where a reader is: `path` names the namespaces and structs around it, outermost first."""
+
+    def __init__(self) -> None:
+        self.path: Path = ()
+
+    @contextmanager
+    def at(self, path: Path) -> Iterator[None]:
+        outer, self.path = self.path, path
+        try:
+            yield
+        finally:
+            self.path = outer
+
+
+class Names(Generic[Meaning]):
+    """What each name means, in every scope that declares it."""
+
+    def __init__(self, scope: Scope) -> None:
+        self.scope = scope
+        self._meanings: dict[str, dict[Path, Meaning]] = {}
+
+    def declare(self, name: str, meaning: Meaning) -> None:
+        self._meanings.setdefault(name, {})[self.scope.path] = meaning
+
+    def is_declared_here(self, name: str) -> bool:
+        return self.scope.path in self._meanings.get(name, ())
+
+    def find(self, written: str) -> Meaning | None:
+        """What a name such as `S` or `lights::S` means in the current scope."""
+        *qualifiers, name = written.split("::")
+        meanings = self._meanings.get(name, {})
+        for depth in range(len(self.scope.path), -1, -1):
+            if (path := (*self.scope.path[:depth], *qualifiers)) in meanings:
+                return meanings[path]
+        # `using` and inheritance are not followed, but a name with one meaning needs neither.
+        first = next(iter(meanings.values()), None)
+        return first if all(other == first for other in meanings.values()) else None
+
+    def __iter__(self) -> Iterator[str]:
+        """Every name, with its scopes."""
+        for name, meanings in self._meanings.items():
+            yield from ("::".join([*path, name]) for path in meanings)
