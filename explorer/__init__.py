@@ -96,17 +96,12 @@ from explorer.language.structs import Struct
 from explorer.layouts import layout
 from explorer.math.decompositions import eig, polar_decompose, solve, svd, sym_eig
 from explorer.runtime import out_of_scope as _out_of_scope
-from explorer.runtime.builders import (
-    FieldsBuilder,
-    SNode,
-    axes,
-    deactivate_all_snodes,
-    root,
-)
+from explorer.runtime.builders import FieldsBuilder, deactivate_all_snodes, root
 from explorer.runtime.declare import Layout, field
 from explorer.runtime.fields import Field, MatrixField, ScalarField
 from explorer.runtime.kernels import kernel
 from explorer.runtime.ndarrays import MatrixNdarray, Ndarray, ScalarNdarray, VectorNdarray, ndarray
+from explorer.runtime.nodes import SNode, axes
 from explorer.runtime.placing import BitpackedFields
 from explorer.runtime.state import Arch as _Arch
 from explorer.runtime.state import init, reset, sync

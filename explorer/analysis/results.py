@@ -10,8 +10,9 @@ import numpy as np
 from explorer.analysis.steps import Step, quietly
 from explorer.layouts.addresses import indexed
 from explorer.runtime import accessors, elements, rebinding
+from explorer.runtime.leaves import Leaf
 from explorer.runtime.scratch import Scratch
-from explorer.runtime.storage import Array, Leaf
+from explorer.runtime.storage import Array
 from explorer.typeir import Quant
 
 # By the bytes of a float. Another order of a loop rounds a sum differently.

@@ -13,10 +13,11 @@ import numpy as np
 
 from explorer.errors import ExplorerError
 from explorer.runtime import accessors
-from explorer.runtime.builders import frozen_node
 from explorer.runtime.fields import Field
+from explorer.runtime.leaves import Leaf
 from explorer.runtime.ndarrays import Ndarray
-from explorer.runtime.storage import Array, Leaf
+from explorer.runtime.nodes import frozen_node
+from explorer.runtime.storage import Array
 from explorer.trees import AXES, SPARSE_KINDS, Site
 from explorer.typeir import Quant
 

@@ -29,11 +29,12 @@ from explorer.language.scope import in_kernel
 from explorer.layouts import TreeLayout
 from explorer.runtime import arguments
 from explorer.runtime.fields import MatrixField, NumberField, ScalarField
+from explorer.runtime.leaves import Leaf
 from explorer.runtime.memory import Memory
 from explorer.runtime.native import Pool, native
 from explorer.runtime.rebinding import leaves_in
 from explorer.runtime.state import runtime
-from explorer.runtime.storage import Leaf, Storage
+from explorer.runtime.storage import Storage
 from explorer.trees import Tree
 from explorer.typeir import SCALARS
 

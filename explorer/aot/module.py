@@ -28,8 +28,9 @@ from explorer.language.traced import describe
 from explorer.passes import Binding, run_pipeline
 from explorer.runtime.fields import NumberField
 from explorer.runtime.launch import bind
+from explorer.runtime.leaves import Placement
 from explorer.runtime.state import MAX_THREADS, Arch, runtime
-from explorer.runtime.storage import Placement, Storage
+from explorer.runtime.storage import Storage
 from explorer.typeir import Quant
 
 _MAX_C_NAME = 80

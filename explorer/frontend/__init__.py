@@ -4,6 +4,8 @@ The front end runs a kernel's syntax tree like an interpreter. Python values sta
 constants are computed and `static` constructs are decided on the way; run-time values emit IR.
 """
 
+# Importing a module registers its handlers of syntax nodes.
+from explorer.frontend import calls, conditions, expressions, loops, statements  # noqa: F401
 from explorer.frontend.kernels import Translation, translate
 from explorer.frontend.signatures import kernel_parameters
 from explorer.language.parameters import Parameter

@@ -10,7 +10,7 @@ from typing import Any
 
 from explorer.errors import CompileError, KernelSyntaxError, KernelTypeError
 from explorer.frontend.captures import fingerprint
-from explorer.frontend.compilation import Compilation, handles
+from explorer.frontend.compiler import Compiler, handles
 from explorer.frontend.expressions import attribute, spread_out
 from explorer.frontend.frames import Frame
 from explorer.frontend.loops import new_flag
@@ -22,7 +22,7 @@ from explorer.language import functions, iteration, values
 from explorer.language.compound import CompoundType, MatrixType
 from explorer.language.fields import ArrayView
 from explorer.language.grid import Grid, shape_text
-from explorer.language.markers import Func, Marked
+from explorer.language.markers import Func
 from explorer.language.parameters import Parameter
 from explorer.language.scope import scalar_type
 from explorer.language.structs import Struct
@@ -33,14 +33,9 @@ MAX_INLINING_DEPTH = 40
 
 
 @handles(ast.Call)
-def _call(c: Compilation, node: ast.Call) -> Any:
+def _call(c: Compiler, node: ast.Call) -> Any:
     callee = _callee(c, node.func)
     inner = getattr(callee, "__func__", callee)
-    if isinstance(inner, Marked) and not isinstance(inner, Func):
-        raise KernelSyntaxError(
-            f"`{inner.name}` is a kernel, and a kernel cannot call another",
-            help="mark it `@ex.func` instead",
-        )
     by_place = isinstance(inner, Func) or getattr(inner, "takes_places", False) is True
     compile = c.place if by_place else c.evaluate
     c.static_depth += callee is iteration.static
@@ -61,7 +56,7 @@ def _call(c: Compilation, node: ast.Call) -> Any:
     return REPLACEMENTS.get(id(callee), callee)(*args, **kwargs)
 
 
-def _callee(c: Compilation, node: ast.expr) -> Any:
+def _callee(c: Compiler, node: ast.expr) -> Any:
     if not isinstance(node, ast.Attribute):
         return c.place(node)
     owner = c.place(node.value)
@@ -83,20 +78,12 @@ def _scalar_call(type: Scalar, value: Any) -> Any:
     return typed_literal(value, type) if is_literal else functions.cast(value, type)
 
 
-def call_func(c: Compilation, function: Func, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    try:
-        bound = function.signature.bind(*args, **kwargs)
-    except TypeError as error:
-        raise KernelSyntaxError(
-            f"`{function.name}` is called with the wrong arguments: {error}",
-            help=f"it takes ({', '.join(function.signature.parameters)})",
-        ) from None
-    bound.apply_defaults()
-    return (_call_real if function.is_real else _inline)(c, function, bound.arguments)
+def call_func(c: Compiler, function: Func, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+    return (_call_real if function.is_real else _inline)(c, function, function.bind(args, kwargs))
 
 
 @contextmanager
-def _entered(c: Compilation, frame: Frame) -> Iterator[None]:
+def _entered(c: Compiler, frame: Frame) -> Iterator[None]:
     if c.call_depth >= MAX_INLINING_DEPTH:
         raise CompileError(
             f"calls of `{frame.marked.name}` nest more than {MAX_INLINING_DEPTH} deep",
@@ -137,7 +124,7 @@ def _check_shape(function: Func, parameter: Parameter, value: Any) -> None:
         )
 
 
-def _inline(c: Compilation, function: Func, arguments: dict[str, Any]) -> Any:
+def _inline(c: Compiler, function: Func, arguments: dict[str, Any]) -> Any:
     frame = Frame(function, "func", c.span)
     for number, parameter in enumerate(function.parameters):
         name, value = parameter.name, arguments[parameter.name]
@@ -178,7 +165,7 @@ def new_parameter(type: Any, name: str, params: list[Value]) -> Any:
     return values.with_scalars(model, map(Traced, made))
 
 
-def _call_real(c: Compilation, function: Func, arguments: dict[str, Any]) -> Any:
+def _call_real(c: Compiler, function: Func, arguments: dict[str, Any]) -> Any:
     """References are copied in and come back as extra results, so no address ever escapes."""
     parameters = function.parameters
     fixed: dict[str, Any] = {}
@@ -218,7 +205,7 @@ def _call_real(c: Compilation, function: Func, arguments: dict[str, Any]) -> Any
 
 
 def _define_real(
-    c: Compilation, function: Func, name: str, parameters: list[Parameter], fixed: dict[str, Any]
+    c: Compiler, function: Func, name: str, parameters: list[Parameter], fixed: dict[str, Any]
 ) -> None:
     frame, declared = Frame(function, "real_func"), result_type(function)
     params: list[Value] = []

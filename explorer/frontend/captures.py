@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.language.compound import CompoundType, StructType
-from explorer.language.fields import FieldBase, NodeBase
+from explorer.language.fields import FieldBase, TreePart
 from explorer.language.grid import Grid
 from explorer.language.markers import Marked
 from explorer.language.structs import Struct
@@ -48,7 +48,7 @@ def fingerprint(value: Any, anchors: list[Handle], depth: int = 0) -> Hashable:
         return value if isinstance(value, Hashable) else None
     if isinstance(value, NUMBERS):
         return id(type(value)), value if isinstance(value, int) else repr(value)
-    if isinstance(value, FieldBase | NodeBase):
+    if isinstance(value, TreePart):
         value = value._identity()
     elif isinstance(value, MethodType):
         value = (value.__func__, value.__self__)
@@ -121,7 +121,7 @@ class Captures:
     def attribute(self, owner: Any, name: str, value: Any) -> None:
         if id(owner) not in self._reached or _is_fixed(owner):
             return
-        if isinstance(owner, (FieldBase, NodeBase, Type, CompoundType, *_CONTAINERS)):
+        if isinstance(owner, (TreePart, Type, CompoundType, *_CONTAINERS)):
             self.reach(value)
             return
         if isinstance(value, MethodType):

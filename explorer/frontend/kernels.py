@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from explorer.errors import CompileError
 from explorer.frontend.calls import call_func, need_return, new_parameter
 from explorer.frontend.captures import Guard, Handle
-from explorer.frontend.compilation import Compilation
+from explorer.frontend.compiler import Compiler
 from explorer.frontend.frames import Frame
 from explorer.frontend.signatures import result_type
 from explorer.ir import ArraySymbol, Function, Program, Region, Value
@@ -32,7 +32,7 @@ def translate(
     kernel: Marked, parameters: Sequence[Parameter], fixed: Mapping[str, Any]
 ) -> Translation:
     """`fixed` has the value of each template parameter, and the symbol of each array."""
-    c, text = Compilation(call_func), kernel.text
+    c, text = Compiler(call_func), kernel.text
     c.frame = frame = Frame(kernel, "kernel")
     c.span = span = text.span(text.tree)
     params: list[Value] = []

@@ -14,13 +14,13 @@ from explorer.errors import (
     KernelTypeError,
     counted,
 )
-from explorer.frontend.compilation import Compilation, handles
+from explorer.frontend.compiler import Compiler, handles
 from explorer.frontend.expressions import spread_out
 from explorer.frontend.frames import Exits, OpenLoop
 from explorer.frontend.statements import bind_constants, calls, condition
 from explorer.ir import Const, Failure, Loop, Message, Value, const, ops
 from explorer.language import iteration, values
-from explorer.language.fields import ArrayView, FieldBase, NodeBase
+from explorer.language.fields import ArrayView, FieldBase, TreePart
 from explorer.language.matrix import Matrix
 from explorer.language.references import Reference
 from explorer.language.traced import Traced, as_value, describe, emit
@@ -65,7 +65,7 @@ def new_flag(name: str) -> Reference:
     return flag
 
 
-def _open(c: Compilation, node: ast.For | ast.While, kind: str) -> OpenLoop:
+def _open(c: Compiler, node: ast.For | ast.While, kind: str) -> OpenLoop:
     loop = OpenLoop(kind, c.frame.depth + 1, Exits())
     if kind == "serial" and _jumps_in(node.body) - {ast.Continue}:
         loop.exits.stopped = new_flag("stopped")
@@ -73,7 +73,7 @@ def _open(c: Compilation, node: ast.For | ast.While, kind: str) -> OpenLoop:
 
 
 def _body(
-    c: Compilation,
+    c: Compiler,
     node: ast.For | ast.While,
     loop: OpenLoop,
     names: dict[str, Any],
@@ -101,7 +101,7 @@ def _refuse_else(node: ast.For | ast.While) -> None:
 
 
 @handles(ast.While)
-def _while(c: Compilation, node: ast.While) -> None:
+def _while(c: Compiler, node: ast.While) -> None:
     _refuse_else(node)
     c.serialize_next = False
     loop = _open(c, node, "serial")
@@ -119,7 +119,7 @@ def _while(c: Compilation, node: ast.While) -> None:
 
 
 @handles(ast.Break, ast.Continue)
-def _jump(c: Compilation, node: ast.Break | ast.Continue) -> None:
+def _jump(c: Compiler, node: ast.Break | ast.Continue) -> None:
     frame, word = c.frame, type(node).__name__.lower()
     loop = frame.loops[-1]
     if loop.kind == "static" and frame.depth > loop.depth:
@@ -140,7 +140,7 @@ def _jump(c: Compilation, node: ast.Break | ast.Continue) -> None:
 
 
 @handles(ast.For)
-def _for(c: Compilation, node: ast.For) -> None:
+def _for(c: Compiler, node: ast.For) -> None:
     _refuse_else(node)
     if calls(c, node.iter, iteration.static):
         _unroll(c, node)
@@ -163,7 +163,7 @@ def _for(c: Compilation, node: ast.For) -> None:
                 over.bounds if isinstance(over, iteration.ndrange) else [(0, n) for n in over.shape]
             )
             bounds = [(_bound(c, begin), _bound(c, end)) for begin, end in pairs]
-        elif not isinstance(over, FieldBase | NodeBase):
+        elif not isinstance(over, TreePart):
             raise KernelTypeError(
                 f"a run-time loop cannot go over {describe(over)}",
                 help="use `range`, `ex.ndrange`, a field or an array, or unroll with `ex.static`",
@@ -182,14 +182,14 @@ def _for(c: Compilation, node: ast.For) -> None:
         given = [Matrix.of(entries, (rank,), i32)] if is_grouped else entries
         _body(c, node, loop, dict(zip(names, given, strict=True)), changed)
 
-    if isinstance(over, FieldBase | NodeBase):
+    if isinstance(over, TreePart):
         _over_cells(c, over, parallel, labels, partial(body, _open(c, node, "parallel")))
     else:
         loop = _open(c, node, "parallel" if parallel and rank else "serial")
         _nest(c, loop, bounds, labels, (), partial(body, loop))
 
 
-def _range(c: Compilation, call: Any) -> iteration.ndrange:
+def _range(c: Compiler, call: Any) -> iteration.ndrange:
     bounds = spread_out(c, call.args, c.evaluate)
     if len(bounds) not in (1, 2) or call.keywords:
         raise KernelSyntaxError(
@@ -200,7 +200,7 @@ def _range(c: Compilation, call: Any) -> iteration.ndrange:
     return iteration.ndrange([Traced(_bound(c, bound)) for bound in (begin, end)])
 
 
-def _bound(c: Compilation, bound: Any) -> Value:
+def _bound(c: Compiler, bound: Any) -> Value:
     value = as_value(bound)
     if isinstance(value.type, Int) and value.type.max > i32.max:
         fits = emit(ops.EQ, c.cast(c.cast(value, i32), value.type), value)
@@ -211,7 +211,7 @@ def _bound(c: Compilation, bound: Any) -> Value:
     return c.cast(value, i32)
 
 
-def _index_names(c: Compilation, target: ast.expr, rank: int | None, over: Any) -> list[str]:
+def _index_names(c: Compiler, target: ast.expr, rank: int | None, over: Any) -> list[str]:
     parts = target.elts if isinstance(target, ast.Tuple | ast.List) else [target]
     names = [part.id for part in parts if isinstance(part, ast.Name)]
     if len(names) != len(parts) or (rank is None and len(names) != 1):
@@ -233,7 +233,7 @@ def _index_names(c: Compilation, target: ast.expr, rank: int | None, over: Any) 
 
 
 def _nest(
-    c: Compilation,
+    c: Compiler,
     loop: OpenLoop,
     bounds: Bounds,
     names: Sequence[str],
@@ -264,8 +264,8 @@ def _nest(
 
 
 def _over_cells(
-    c: Compilation,
-    over: FieldBase | NodeBase,
+    c: Compiler,
+    over: TreePart,
     parallel: bool,
     names: Sequence[str],
     body: Callable[[Sequence[Value]], None],
@@ -280,7 +280,7 @@ def _over_cells(
     c.emit(ops.EACH, (), (), Loop(parallel, symbol), [region])
 
 
-def _unroll(c: Compilation, node: ast.For) -> None:
+def _unroll(c: Compiler, node: ast.For) -> None:
     frame = c.frame
     items, exits = c.evaluate(node.iter), frame.innermost_exits
     jumps = exits.jumps

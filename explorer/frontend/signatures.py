@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import typing
+from collections.abc import Sequence
 from typing import Any
 
 from explorer.errors import KernelSyntaxError, KernelTypeError
@@ -51,12 +52,16 @@ def zeros_of(type: Any) -> Any:
     return () if type is None else filled(value_type(type), 0)
 
 
+def _several(value: Any, count: int) -> Sequence[Any]:
+    if not isinstance(value, list | tuple) or len(value) != count:
+        raise KernelTypeError(f"{count} values are needed here, not {describe(value)}")
+    return value
+
+
 def conform(value: Any, type: Any) -> Any:
     """Convert an argument or a result. Unlike assignment, this never spreads a scalar."""
     if isinstance(type, tuple):
-        if not isinstance(value, list | tuple) or len(value) != len(type):
-            raise KernelTypeError(f"{len(type)} values are needed here, not {describe(value)}")
-        return tuple(map(conform, value, type))
+        return tuple(map(conform, _several(value, len(type)), type))
     type = value_type(type)
     if isinstance(type, MatrixType) and not isinstance(value, (Grid, *SEQUENCES)):
         raise KernelTypeError(f"a vector or matrix is needed here, not {describe(value)}")
@@ -68,8 +73,6 @@ def conform(value: Any, type: Any) -> Any:
 def conform_loosely(value: Any, type: Any) -> Any:
     """A `func`'s way: a scalar type converts each entry, and other types convert nothing."""
     if isinstance(type, tuple):
-        if not isinstance(value, list | tuple) or len(value) != len(type):
-            raise KernelTypeError(f"{len(type)} values are needed here, not {describe(value)}")
-        return tuple(map(conform_loosely, value, type))
+        return tuple(map(conform_loosely, _several(value, len(type)), type))
     type, value = value_type(type), values.read(value)
     return functions.cast(value, type) if isinstance(type, Scalar) else value

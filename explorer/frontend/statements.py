@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import (
-    ExplorerError,
     KernelAssertionError,
     KernelSyntaxError,
     KernelTypeError,
     counted,
 )
-from explorer.frontend.compilation import Compilation, handles
+from explorer.frontend.compiler import Compiler, handles
 from explorer.frontend.operators import binary
 from explorer.frontend.signatures import conform, conform_loosely, result_type
 from explorer.frontend.text import Text
@@ -37,7 +36,7 @@ _ATOMIC = {
 }
 
 
-def calls(c: Compilation, node: ast.expr, function: Any) -> bool:
+def calls(c: Compiler, node: ast.expr, function: Any) -> bool:
     """Whether an expression is a call of `function`, under whatever name."""
     if not isinstance(node, ast.Call):
         return False
@@ -51,7 +50,7 @@ def calls(c: Compilation, node: ast.expr, function: Any) -> bool:
     return is_plain and c.place(node.func) is function
 
 
-def _unpack(c: Compilation, target: ast.expr, value: Any, bind: Callable[..., None]) -> None:
+def _unpack(c: Compiler, target: ast.expr, value: Any, bind: Callable[..., None]) -> None:
     if not isinstance(target, ast.Tuple | ast.List):
         with c.pointing_at(target):
             bind(c, target, value)
@@ -68,7 +67,7 @@ def _unpack(c: Compilation, target: ast.expr, value: Any, bind: Callable[..., No
         _unpack(c, part, item, bind)
 
 
-def _bind_constant(c: Compilation, target: ast.expr, value: Any) -> None:
+def _bind_constant(c: Compiler, target: ast.expr, value: Any) -> None:
     if not isinstance(target, ast.Name):
         raise KernelSyntaxError("only a plain name can stand for a compile-time value")
     if target.id in c.frame.scopes[-1] and target.id != "_":
@@ -76,12 +75,12 @@ def _bind_constant(c: Compilation, target: ast.expr, value: Any) -> None:
     c.frame.bind(target.id, value, "a compile-time value")
 
 
-def bind_constants(c: Compilation, target: ast.expr, value: Any) -> None:
+def bind_constants(c: Compiler, target: ast.expr, value: Any) -> None:
     """Give names to values as they are, making no variables."""
     _unpack(c, target, value, _bind_constant)
 
 
-def _assignable(c: Compilation, target: ast.expr) -> Any:
+def _assignable(c: Compiler, target: ast.expr) -> Any:
     if isinstance(target, ast.Name):
         name = c.frame.local(target.id)
         if name and name.read_only_as:
@@ -92,7 +91,7 @@ def _assignable(c: Compilation, target: ast.expr) -> Any:
     return c.place(target)
 
 
-def _store_one(c: Compilation, target: ast.expr, value: Any) -> None:
+def _store_one(c: Compiler, target: ast.expr, value: Any) -> None:
     if not isinstance(target, ast.Name) or c.frame.local(target.id):
         values.assign(_assignable(c, target), value)
         return
@@ -107,20 +106,20 @@ def _store_one(c: Compilation, target: ast.expr, value: Any) -> None:
     c.frame.bind(target.id, values.new_variable(value, target.id))
 
 
-def store(c: Compilation, target: ast.expr, value: Any) -> None:
+def store(c: Compiler, target: ast.expr, value: Any) -> None:
     """Assign. A name's first assignment makes a variable, and fixes its type."""
     _unpack(c, target, value, _store_one)
 
 
 @handles(ast.Assign)
-def _assign(c: Compilation, node: ast.Assign) -> None:
+def _assign(c: Compiler, node: ast.Assign) -> None:
     is_static, value = calls(c, node.value, iteration.static), c.evaluate(node.value)
     for target in node.targets:
         (bind_constants if is_static else store)(c, target, value)
 
 
 @handles(ast.AnnAssign)
-def _annotated(c: Compilation, node: ast.AnnAssign) -> None:
+def _annotated(c: Compiler, node: ast.AnnAssign) -> None:
     if node.value is None:
         raise KernelSyntaxError("a variable needs a first value", help="add `= 0`")
     with c.pointing_at(node.annotation):
@@ -134,7 +133,7 @@ def _annotated(c: Compilation, node: ast.AnnAssign) -> None:
 
 
 @handles(ast.AugAssign)
-def _augmented(c: Compilation, node: ast.AugAssign) -> None:
+def _augmented(c: Compiler, node: ast.AugAssign) -> None:
     with c.pointing_at(node.target):
         target = _assignable(c, node.target)
     value = c.evaluate(node.value)
@@ -152,16 +151,16 @@ def _augmented(c: Compilation, node: ast.AugAssign) -> None:
 
 
 @handles(ast.Expr)
-def _expression(c: Compilation, node: ast.Expr) -> None:
+def _expression(c: Compiler, node: ast.Expr) -> None:
     c.place(node.value)
 
 
 @handles(ast.Pass)
-def _pass(c: Compilation, node: ast.Pass) -> None:
+def _pass(c: Compiler, node: ast.Pass) -> None:
     pass
 
 
-def condition(c: Compilation, node: ast.expr) -> Value:
+def condition(c: Compiler, node: ast.expr) -> Value:
     with c.pointing_at(node):
         value = c.evaluate(node)
         if isinstance(value, Grid):
@@ -173,7 +172,7 @@ def condition(c: Compilation, node: ast.expr) -> Value:
 
 
 @handles(ast.If)
-def _if(c: Compilation, node: ast.If) -> None:
+def _if(c: Compiler, node: ast.If) -> None:
     if calls(c, node.test, iteration.static):
         c.block(node.body if c.evaluate(node.test) else node.orelse)
         return
@@ -186,9 +185,8 @@ def _if(c: Compilation, node: ast.If) -> None:
 
 
 @handles(ast.Assert)
-def _assert(c: Compilation, node: ast.Assert) -> None:
+def _assert(c: Compiler, node: ast.Assert) -> None:
     holds, text = condition(c, node.test), Text()
-    error: type[ExplorerError] = KernelAssertionError
 
     def fail() -> None:
         text.add(
@@ -196,7 +194,7 @@ def _assert(c: Compilation, node: ast.Assert) -> None:
         )
         if len(text.values) > MAX_FAILURE_VALUES:
             raise KernelSyntaxError(f"a message can show at most {MAX_FAILURE_VALUES} values")
-        c.check(holds, Failure(error, "assert", text.message), *text.values)
+        c.check(holds, Failure(KernelAssertionError, "assert", text.message), *text.values)
 
     # As in Python, the message is worked out only on failure.
     needed, _ = c.set_aside(fail)
@@ -207,7 +205,7 @@ def _assert(c: Compilation, node: ast.Assert) -> None:
 
 
 @handles(ast.Return)
-def _return(c: Compilation, node: ast.Return) -> None:
+def _return(c: Compiler, node: ast.Return) -> None:
     frame = c.frame
     if frame.depth and frame.kind != "real_func":
         raise KernelSyntaxError(

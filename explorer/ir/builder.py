@@ -83,7 +83,7 @@ class Builder:
             return const(value.value * factor, value.type)
         return value if factor == 1 else self.op(ops.MUL, value, factor)
 
-    def variable(self, name: str, local: Local) -> Value:
+    def variable(self, name: str | None, local: Local) -> Value:
         """Declare a variable, which starts as zero, and return its slot."""
         return self.emit(ops.SLOT, (), [Value(PTR, name)], local)[0]
 

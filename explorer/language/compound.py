@@ -12,8 +12,8 @@ from explorer.language import arithmetic
 from explorer.language.grid import SEQUENCES, Grid, Shape, converted, shape_text, spread, unnest
 from explorer.language.matrix import Matrix
 from explorer.language.scope import host, scalar_type
-from explorer.language.structs import Struct
-from explorer.language.traced import NUMBERS, Traced, describe
+from explorer.language.structs import Struct, members_for
+from explorer.language.traced import NUMBERS, Traced
 from explorer.typeir import Scalar
 
 
@@ -171,13 +171,7 @@ class StructType(CompoundType):
     def convert(self, value: Any) -> Struct:
         if isinstance(value, (Traced, *NUMBERS)):
             return self(**dict.fromkeys(self.members, value))
-        members = vars(value) if isinstance(value, Struct) else value
-        if not isinstance(members, Mapping) or members.keys() != self.members.keys():
-            raise KernelTypeError(
-                f"a struct with the members {', '.join(self.members)} is needed here, "
-                f"not {describe(value)}"
-            )
-        return self(**members)
+        return self(**members_for(self.members, value, KernelTypeError, "this"))
 
     cast = filled_with_scalar = convert
 

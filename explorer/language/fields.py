@@ -5,14 +5,24 @@ from __future__ import annotations
 from collections.abc import Hashable, Sequence
 from typing import Any, NoReturn
 
-from explorer.errors import KernelIndexError, KernelSyntaxError, KernelTypeError, counted
+from explorer.errors import (
+    ExplorerError,
+    KernelIndexError,
+    KernelSyntaxError,
+    KernelTypeError,
+    UnsupportedError,
+    counted,
+)
 from explorer.ir import ArrayAxis, ArraySymbol, Value, const, ops
 from explorer.language.grid import Grid, Shape
 from explorer.language.matrix import Matrix
 from explorer.language.references import Element, index_value
 from explorer.language.scope import tracer
 from explorer.language.traced import Traced, emit
+from explorer.typeir import Quant
 from explorer.typeir.scalars import i32
+
+_RankError = KernelIndexError.also(RuntimeError)
 
 
 def index_values(key: Any) -> list[Value]:
@@ -24,9 +34,9 @@ def index_values(key: Any) -> list[Value]:
     return [] if key is None else [index_value(key)]
 
 
-def need_rank(name: str, axes: int, given: int) -> None:
+def need_rank(name: str, axes: int, given: int, error: type[ExplorerError] = _RankError) -> None:
     if given != axes:
-        raise KernelIndexError.also(RuntimeError)(
+        raise error(
             f"`{name}` has {counted(axes, 'axis', 'axes')}, "
             f"but is given {counted(given, 'index', 'indices')}",
             help="give one index for each axis" if axes else f"write `{name}[None]`",
@@ -40,45 +50,8 @@ def element_of(symbol: Any, index: Sequence[Value]) -> Any:
     return Matrix.of(references, symbol.element_shape) if symbol.element_shape else references[0]
 
 
-class NodeBase:
-    """A container in a field tree."""
-
-    _description = "a tree node"
-    kind: str
-
-    @property
-    def name(self) -> str:
-        raise NotImplementedError
-
-    @property
-    def _list_axis(self) -> int:
-        """The position of a dynamic node's own axis in its index."""
-        raise NotImplementedError
-
-    @property
-    def shape(self) -> Shape:
-        raise NotImplementedError
-
-    def _identity(self) -> Hashable:
-        """Equal for two handles to the same node."""
-        raise NotImplementedError
-
-    def _check_usable(self) -> None:
-        """Raise if a kernel could not use this."""
-
-    def _placed(self) -> FieldBase | None:
-        """The scalar that this node is the place of, as `field.snode` is."""
-        raise NotImplementedError
-
-    def _fields(self) -> Sequence[FieldBase]:
-        """The scalars placed directly on this node."""
-        raise NotImplementedError
-
-
-class FieldBase:
-    """A field. One that is not a struct also has `dtype`, `element_shape` and `origin`."""
-
-    _description = "a field"
+class TreePart:
+    """A field or a node: something that a kernel can index and loop over."""
 
     @property
     def name(self) -> str:
@@ -90,11 +63,43 @@ class FieldBase:
         raise NotImplementedError
 
     def _identity(self) -> Hashable:
-        """Equal for two handles to the same scalars."""
+        """Equal for two handles to the same thing."""
         raise NotImplementedError
 
     def _check_usable(self) -> None:
         """Raise if a kernel could not use this."""
+
+
+class NodeBase(TreePart):
+    """A container in a field tree."""
+
+    _description = "a tree node"
+    kind: str
+
+    @property
+    def _list_axis(self) -> int:
+        """The position of a dynamic node's own axis in its index."""
+        raise NotImplementedError
+
+    def _placed(self) -> FieldBase | None:
+        """The scalar that this node is the place of, as `field.snode` is."""
+        raise NotImplementedError
+
+    def _fields(self) -> Sequence[FieldBase]:
+        """The scalars placed directly on this node."""
+        raise NotImplementedError
+
+
+class FieldBase(TreePart):
+    """A field. One that is not a struct also has `dtype`, `element_shape` and `origin`."""
+
+    _description = "a field"
+
+    def _need_values(self) -> None:
+        if isinstance(getattr(self, "dtype", None), Quant):
+            raise UnsupportedError(
+                f"`{self.name}` is quantised: it can be laid out and drawn, but not used"
+            )
 
     def parent(self, n: int = 1) -> Any:
         raise NotImplementedError

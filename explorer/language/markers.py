@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import functools
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
@@ -75,6 +75,23 @@ class Marked:
                 found[name] = annotation
         self._local_names = {}
         return found
+
+    def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        """A call's arguments by name, in the order of the parameters."""
+        try:
+            bound = self.signature.bind(*args, **kwargs)
+        except TypeError as error:
+            # Taichi calls this a syntax error, and Python a type error.
+            raise KernelSyntaxError.also(TypeError)(
+                f"`{self.name}` is called with the wrong arguments: {error}",
+                help=f"it takes ({', '.join(self.signature.parameters)})",
+            ) from None
+        bound.apply_defaults()
+        return bound.arguments
+
+    def __reduce__(self) -> str:
+        """Like a function, it is its own copy, and is pickled by name."""
+        return self.function.__qualname__
 
     def __get__(self, instance: Any, owner: Any = None) -> Any:
         return self if instance is None else MethodType(self, instance)

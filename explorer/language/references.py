@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from explorer.errors import BoundsError, KernelIndexError, KernelSyntaxError
-from explorer.ir import PTR, Access, Const, Failure, Local, Message, Value, const, ops
+from explorer.ir import Access, Const, Failure, Local, Message, Op, OpDef, Value, const, ops
 from explorer.language.scope import tracer
 from explorer.language.traced import Traced, as_value, dtype_of, emit, need_integer, promoted
 from explorer.typeir import Int, Scalar
@@ -42,7 +42,7 @@ class Variable(Holder):
         self.dtype = dtype
         self.is_scalar = not shape
         self.parallel_depth = b.parallel_depth
-        (self.slot,) = b.emit(ops.SLOT, (), [Value(PTR, name)], Local(dtype, shape))
+        self.slot = b.variable(name, Local(dtype, shape))
 
     def load(self, component: Value) -> Value:
         return tracer().value(ops.GET, (self.slot, component), self.dtype)
@@ -74,26 +74,21 @@ class Element(Holder):
         self.index = index
         self.span = tracer().span  # An error should underline the access, not its statement.
 
-    def _access(self, kind: Any, component: Value, access: Access, *value: Value) -> Any:
-        b = tracer()
-        outer, b.span = b.span, self.span
-        results = () if kind is ops.WRITE else (Value(self.dtype),)
-        b.emit(kind, (component, *self.index, *value), results, access)
-        b.span = outer
-        return results
+    def _access(self, kind: OpDef, component: Value, access: Access, *value: Value) -> Value:
+        """Emit an access, and return what it read. A write reads nothing."""
+        b, result = tracer(), Value(self.dtype)
+        results = () if kind is ops.WRITE else (result,)
+        b.add(Op(kind, (component, *self.index, *value), results, access, (), self.span))
+        return result
 
     def load(self, component: Value) -> Value:
-        value: Value = self._access(ops.READ, component, Access(self.symbol))[0]
-        return value
+        return self._access(ops.READ, component, Access(self.symbol))
 
     def store(self, component: Value, value: Value) -> None:
         self._access(ops.WRITE, component, Access(self.symbol), value)
 
     def update(self, combine: str, component: Value, value: Value) -> Value:
-        old: Value = self._access(ops.UPDATE, component, Access(self.symbol, combine, True), value)[
-            0
-        ]
-        return old
+        return self._access(ops.UPDATE, component, Access(self.symbol, combine, True), value)
 
 
 class Reference(Traced):

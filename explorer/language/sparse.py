@@ -6,7 +6,14 @@ from typing import Any
 
 from explorer.errors import KernelTypeError
 from explorer.ir import Access, OpDef, Value, const, ops
-from explorer.language.fields import FieldBase, ListView, NodeBase, index_values, need_rank
+from explorer.language.fields import (
+    FieldBase,
+    ListView,
+    NodeBase,
+    TreePart,
+    index_values,
+    need_rank,
+)
 from explorer.language.grid import Grid
 from explorer.language.matrix import Vector
 from explorer.language.scope import tracer
@@ -119,7 +126,7 @@ def get_addr(f: Any, indices: Any) -> Any:
 def rescale_index(a: Any, b: Any, I: Any) -> Any:  # noqa: E741
     """Turn an index of field or node `a` into the matching index of `b`."""
     for each in (a, b):
-        if not isinstance(each, FieldBase | NodeBase):
+        if not isinstance(each, TreePart):
             raise KernelTypeError(f"`rescale_index` takes fields or nodes, not {describe(each)}")
     entries = list(I) if isinstance(I, Grid | list | tuple) else [I]
     for axis, (source, target) in enumerate(zip(a.shape[: len(entries)], b.shape, strict=False)):

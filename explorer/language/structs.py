@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from types import MethodType
 from typing import Any
 
-from explorer.errors import KernelSyntaxError, MemberError, did_you_mean
+from explorer.errors import ExplorerError, KernelSyntaxError, MemberError, did_you_mean
 from explorer.language.grid import SEQUENCES, Grid
 from explorer.language.matrix import Matrix
 from explorer.language.references import Reference
 from explorer.language.scope import host
+from explorer.language.traced import describe
 
 
 def _member(value: Any) -> Any:
@@ -28,6 +29,17 @@ def _plain(member: Any) -> Any:
     if isinstance(member, Struct):
         return Struct.to_dict(member)
     return member.to_list() if isinstance(member, Grid) else member
+
+
+def members_for(names: Iterable[str], value: Any, error: type[ExplorerError], what: str) -> Any:
+    """The members of a struct or dict that has exactly these. `what` is what needs them."""
+    members = vars(value) if isinstance(value, Struct) else value
+    if not isinstance(members, Mapping) or members.keys() != set(names):
+        given = describe(value)
+        if isinstance(members, Mapping):
+            given += f" with {', '.join(map(str, members)) or 'none'}"
+        raise error(f"{what} takes a struct with the members {', '.join(names)}, not {given}")
+    return members
 
 
 class Struct:
@@ -65,12 +77,13 @@ class Struct:
             method = methods[name]
             return method.__get__(self) if hasattr(method, "__get__") else MethodType(method, self)
         members = vars(self)
-        views: dict[str, Any] = {
-            "keys": list(members),
+        # Taichi's ways of listing a struct. A member of the same name comes first.
+        views = {
+            "keys": [*members],
             "items": members.items(),
             "entries": members,
+            "methods": methods,
         }
-        views["methods"] = methods
         if name not in views:
             raise _no_member(self, name)
         return views[name]

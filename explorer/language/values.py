@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from typing import Any
 
 from explorer.errors import KernelSyntaxError, KernelTypeError
 from explorer.language.grid import Grid, spread
 from explorer.language.matrix import Matrix
 from explorer.language.references import Reference, Variable
-from explorer.language.structs import Struct
+from explorer.language.structs import Struct, members_for
 from explorer.language.traced import NUMBERS, Traced, describe, dtype_of, not_assignable
 
 
@@ -88,13 +88,7 @@ def pairs(target: Any, value: Any) -> list[tuple[Any, Any]]:
     if isinstance(target, Grid):
         return list(zip(target.entries, spread(value, target.shape), strict=True))
     if isinstance(target, Struct):
-        members = vars(value) if isinstance(value, Struct) else value
-        if not isinstance(members, Mapping) or members.keys() != vars(target).keys():
-            raise KernelTypeError(
-                f"a struct with the members {', '.join(vars(target))} is needed here, "
-                f"not {describe(value)}"
-                + (f" with {', '.join(members)}" if isinstance(members, Mapping) else "")
-            )
+        members = members_for(vars(target), value, KernelTypeError, "this")
         return [pair for name, part in vars(target).items() for pair in pairs(part, members[name])]
     if isinstance(target, list | tuple):
         if not isinstance(value, list | tuple) or len(value) != len(target):

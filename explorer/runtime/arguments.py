@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import struct
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Hashable, Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from explorer.errors import ArgumentError, CompileError
 from explorer.frontend import Parameter
+from explorer.frontend.captures import Handle, fingerprint
 from explorer.frontend.signatures import zeros_of
 from explorer.ir import ArraySymbol
 from explorer.language import values
 from explorer.language.compound import MatrixType, StructType, convert, value_type
 from explorer.language.fields import FieldBase
 from explorer.language.grid import shape_text, unnest
-from explorer.language.structs import Struct
+from explorer.language.structs import members_for
 from explorer.language.traced import describe
 from explorer.runtime.numbers import checked_number
 from explorer.typeir import Scalar, scalar_of_numpy
@@ -24,6 +25,46 @@ from explorer.typeir import Scalar, scalar_of_numpy
 _CODES = dict(
     zip("u1 i8 u8 i16 u16 i32 u32 i64 u64 f16 f32 f64".split(), "BbBhHiIqQefd", strict=True)
 )
+
+
+class Call(NamedTuple):
+    """A call's arguments, as the compiler needs them (`fixed`) and as the launch does.
+
+    Calls with equal keys share their code, for as long as the `anchors` live.
+    """
+
+    key: Hashable
+    anchors: list[Handle]
+    fixed: dict[str, Any]
+    numbers: list[int | float]
+    arrays: list[tuple[ArraySymbol, np.ndarray[Any, Any]]]
+
+
+class Sorter:
+    """Checks the arguments of one kernel, and sorts them by how they are passed."""
+
+    def __init__(self, kernel: str, parameters: Sequence[Parameter]) -> None:
+        self.labelled = [(each, f"parameter `{each.name}` of `{kernel}`") for each in parameters]
+
+    def sort(self, given: Iterable[Any], with_numbers: bool = True) -> Call:
+        call, keys = Call(None, [], {}, [], []), []
+        for (parameter, what), value in zip(self.labelled, given, strict=True):
+            if parameter.kind == "template":
+                if hasattr(value, "_array"):
+                    raise ArgumentError(
+                        f"{what} is a template, so it cannot take an ndarray",
+                        help="annotate it `ex.types.ndarray()`",
+                    )
+                call.fixed[parameter.name] = value
+                keys.append(fingerprint(value, call.anchors))
+            elif parameter.kind == "array":
+                symbol = array_symbol(parameter, len(call.arrays), value, what)
+                call.fixed[parameter.name] = symbol
+                call.arrays.append((symbol, array_of(value, what)))
+                keys.append(symbol)
+            elif with_numbers:
+                call.numbers.extend(numbers_of(value, parameter.type, what))
+        return Call(tuple(keys), *call[1:])
 
 
 def word_format(types: Iterable[Scalar]) -> str:
@@ -44,9 +85,7 @@ def numbers_of(value: Any, type: Any, what: str) -> list[int | float]:
             raise ArgumentError(f"{what} takes {shape_text(type.shape)}, not {given}")
         return [checked_number(entry, type.dtype, what) for entry in entries]
     if isinstance(type, StructType):
-        members = vars(value) if isinstance(value, Struct) else value
-        if not isinstance(members, Mapping) or members.keys() != type.members.keys():
-            raise ArgumentError(f"{what} takes a struct with the members {', '.join(type.members)}")
+        members = members_for(type.members, value, ArgumentError, what)
         return [n for key, t in type.members.items() for n in numbers_of(members[key], t, what)]
     if isinstance(value, FieldBase):
         raise ArgumentError(

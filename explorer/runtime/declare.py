@@ -14,9 +14,10 @@ from explorer.language.scope import host, in_kernel, scalar_type
 from explorer.runtime.builders import root
 from explorer.runtime.drafts import drafts_of
 from explorer.runtime.fields import Field, MatrixField, ScalarField
+from explorer.runtime.leaves import Family, Leaf
 from explorer.runtime.naming import assigned_name
 from explorer.runtime.placing import as_tuple, checked_placing
-from explorer.runtime.storage import Family, Leaf, Storage, runnable_layout
+from explorer.runtime.storage import Storage, runnable_layout
 from explorer.runtime.struct_fields import StructField
 from explorer.trees import AXES, Node, Tree
 

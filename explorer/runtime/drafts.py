@@ -11,15 +11,9 @@ from typing import Any
 from explorer.errors import TreeError
 from explorer.layouts import TreeLayout
 from explorer.runtime import memory
+from explorer.runtime.leaves import Family, Leaf
 from explorer.runtime.state import runtime
-from explorer.runtime.storage import (
-    Family,
-    Leaf,
-    Storage,
-    live_storages,
-    places_of,
-    runnable_layout,
-)
+from explorer.runtime.storage import Storage, live_storages, places_of, runnable_layout
 from explorer.trees import Node, Place, Site, Tree
 
 

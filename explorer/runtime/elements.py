@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 
-from explorer.errors import ArgumentError, BoundsError, UnsupportedError, counted
+from explorer.errors import ArgumentError, BoundsError
 from explorer.ir import FieldSymbol, failures
+from explorer.language.fields import need_rank
 from explorer.language.grid import Grid
 from explorer.runtime import accessors, memory
-from explorer.runtime.storage import Array, Leaf, Storage
+from explorer.runtime.leaves import Leaf
+from explorer.runtime.storage import Array, Storage
 from explorer.trees import Site
-from explorer.typeir import Int, Quant, Scalar
+from explorer.typeir import Int, Scalar
 
 Index = tuple[int, ...]
 
@@ -31,12 +33,7 @@ def checked_index(name: str, key: Any, shape: Index, origin: Index) -> Index:
             f"an index of `{name}` must be whole numbers, not {key!r}",
             help=f"to slice, use `{name}.to_numpy()`",
         ) from None
-    if len(index) != len(shape):
-        raise BoundsError(
-            f"`{name}` has {counted(len(shape), 'axis', 'axes')}, "
-            f"but is given {counted(len(index), 'index', 'indices')}",
-            help="give one index for each axis" if shape else f"write `{name}[None]`",
-        )
+    need_rank(name, len(shape), len(index), BoundsError)
     if not all(0 <= i - low < size for i, low, size in zip(index, origin, shape, strict=True)):
         failure = failures.out_of_bounds(FieldSymbol(0, name, Int(32), shape, origin, ()))
         raise BoundsError(failure.message.format(index), help=failure.help)
@@ -45,15 +42,12 @@ def checked_index(name: str, key: Any, shape: Index, origin: Index) -> Index:
 
 def numpy_type(leaf: Leaf) -> np.dtype[Any]:
     """The dtype of a leaf's values. A quantised leaf has none."""
-    if isinstance(leaf.dtype, Quant):
-        raise UnsupportedError(
-            f"`{leaf.name}` is quantised: it can be laid out and drawn, but not used"
-        )
+    leaf._need_values()
     return leaf.dtype.numpy
 
 
 def _frozen(leaf: Leaf) -> tuple[Storage, Site]:
-    numpy_type(leaf)
+    leaf._need_values()
     storage, _, site = leaf.placement()
     assert storage
     return storage, site

@@ -8,18 +8,19 @@ from typing import Any, NoReturn
 import numpy as np
 
 from explorer.display import Displayable
-from explorer.errors import ArgumentError, KernelTypeError, TreeError, UnsupportedError
+from explorer.errors import ArgumentError, KernelTypeError, TreeError
 from explorer.language import values
 from explorer.language.fields import FieldBase
 from explorer.language.grid import Shape, spread
 from explorer.language.matrix import Matrix
 from explorer.language.scope import active, need_python, scalar_type
 from explorer.language.traced import describe
-from explorer.runtime import accessors, elements
-from explorer.runtime.builders import SNode
+from explorer.runtime import accessors, elements, out_of_scope
 from explorer.runtime.drafts import tree_of_leaves
+from explorer.runtime.leaves import Leaf, Placement
+from explorer.runtime.nodes import SNode
 from explorer.runtime.numbers import filler, stored
-from explorer.runtime.storage import Array, Leaf, Placement
+from explorer.runtime.storage import Array
 from explorer.trees import Tree
 from explorer.typeir import Scalar
 
@@ -80,7 +81,7 @@ class Field(Displayable, FieldBase):
 
     @property
     def grad(self) -> NoReturn:
-        raise UnsupportedError("automatic differentiation is out of scope for IR Explorer")
+        out_of_scope.refuse_autodiff()
 
     dual = grad
 
@@ -169,7 +170,7 @@ class NumberField(Field):
         """A copy of the values, with the element's axes last. Inactive cells are zero."""
         need_python("`to_numpy`")
         self._check_usable()
-        elements.numpy_type(self._leaves[0])
+        self._need_values()
         array = elements.new_array(self.name, self.shape + self.element_shape, self.dtype)
         for leaf, part in self._parts(array):
             elements.read_all(leaf, part)

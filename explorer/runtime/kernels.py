@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, KernelSyntaxError
 from explorer.frontend import Parameter, kernel_parameters, translate
-from explorer.frontend.captures import Handle, fingerprint
 from explorer.frontend.kernels import too_deep
 from explorer.frontend.signatures import result_type
 from explorer.ir import Program
@@ -36,16 +35,6 @@ class Plan(NamedTuple):
     target: Target
 
 
-class _Call(NamedTuple):
-    """Arguments sorted into what the compiler needs and what the launch needs."""
-
-    key: Hashable
-    fixed: dict[str, Any]
-    anchors: list[Handle]
-    numbers: list[Any]
-    arrays: list[tuple[Any, Any]]
-
-
 class Kernel(Marked, Displayable):
     """A compiled function. Its outermost loops run in parallel."""
 
@@ -62,7 +51,7 @@ class Kernel(Marked, Displayable):
             for _, kind, type in self.parameters
         )
         self._plain_key = () if is_plain else None
-        self._labels = [f"parameter `{each.name}` of `{self.name}`" for each in self.parameters]
+        self._sorter = arguments.Sorter(self.name, self.parameters)
 
     @property
     def passes(self) -> tuple[Pass, ...]:
@@ -112,7 +101,8 @@ class Kernel(Marked, Displayable):
                 f"`{self.name}` is a kernel, and a kernel cannot call another",
                 help="mark it `@ex.func` instead",
             )
-        call = self._sorted(self._by_position(args, kwargs))
+        is_in_order = not kwargs and len(args) == len(self.parameters)
+        call = self._sorter.sort(args if is_in_order else self.bind(args, kwargs).values())
         instance = self._instances.get(call.key)
         held = instance.hold() if instance else None
         if not instance or held is None or not instance.is_current():
@@ -130,39 +120,7 @@ class Kernel(Marked, Displayable):
         report = launch.enter(launch.pack(*words))
         return report and launch.outcome(report)
 
-    def _by_position(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Sequence[Any]:
-        if not kwargs and len(args) == len(self.parameters):
-            return args
-        try:
-            return list(self.signature.bind(*args, **kwargs).arguments.values())
-        except TypeError as error:
-            # Taichi calls this a syntax error, and Python a type error.
-            raise KernelSyntaxError.also(TypeError)(
-                f"`{self.name}` is called with the wrong arguments: {error}",
-                help=f"it takes ({', '.join(self.signature.parameters)})",
-            ) from None
-
-    def _sorted(self, given: Sequence[Any], with_values: bool = True) -> _Call:
-        call, keys = _Call(None, {}, [], [], []), []
-        for parameter, what, value in zip(self.parameters, self._labels, given, strict=True):
-            if parameter.kind == "template":
-                if hasattr(value, "_array"):
-                    raise ArgumentError(
-                        f"{what} is a template, so it cannot take an ndarray",
-                        help="annotate it `ex.types.ndarray()`",
-                    )
-                call.fixed[parameter.name] = value
-                keys.append(fingerprint(value, call.anchors))
-            elif parameter.kind == "array":
-                symbol = arguments.array_symbol(parameter, len(call.arrays), value, what)
-                call.fixed[parameter.name] = symbol
-                call.arrays.append((symbol, arguments.array_of(value, what)))
-                keys.append(symbol)
-            elif with_values:
-                call.numbers.extend(arguments.numbers_of(value, parameter.type, what))
-        return _Call(tuple(keys), *call[1:])
-
-    def _compile(self, call: _Call) -> tuple[Instance, list[Any]]:
+    def _compile(self, call: arguments.Call) -> tuple[Instance, list[Any]]:
         self._need_data_oriented(call.fixed)
         with runtime.lock:
             translation = translate(self, self.parameters, call.fixed)
@@ -179,9 +137,8 @@ class Kernel(Marked, Displayable):
                 launch = runtime.scratch.compiled(self, plan, storages, launch)
             self.latest = plan
             anchors = (*call.anchors, *translation.anchors)
-            return remember(
-                self._instances, call.key, launch, translation.guards, anchors
-            ), memories
+            instance = remember(self._instances, call.key, launch, translation.guards, anchors)
+            return instance, memories
 
     def _need_data_oriented(self, fixed: dict[str, Any]) -> None:
         if self.is_method and "self" in fixed and not hasattr(fixed["self"], "_data_oriented"):
@@ -208,15 +165,13 @@ class Kernel(Marked, Displayable):
         try:
             bound = self.signature.bind_partial(*args, **kwargs).arguments
         except TypeError:
-            bound = dict(
-                zip(self.signature.parameters, self._by_position(args, kwargs), strict=True)
-            )
+            bound = self.bind(args, kwargs)  # This says what is wrong.
         for name, kind, _ in self.parameters:
             if kind != "value" and name not in bound:
                 raise ArgumentError(
                     f"`{self.name}` is compiled for each `{name}` that it is given, so pass one"
                 )
-        call = self._sorted([bound.get(p.name) for p in self.parameters], with_values=False)
+        call = self._sorter.sort([bound.get(p.name) for p in self.parameters], with_numbers=False)
         translation = translate(self, self.parameters, call.fixed)
         return Plan(translation.program, bind(translation.targets, freeze=False)[0])
 

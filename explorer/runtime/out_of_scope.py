@@ -21,6 +21,10 @@ _FEATURES = {
 }
 
 
+def refuse_autodiff() -> NoReturn:
+    raise UnsupportedError("automatic differentiation is out of scope for IR Explorer")
+
+
 def refuse(module: str, name: str) -> NoReturn:
     """Raise the right error for a name that a module lacks."""
     for (feature, help), names in _FEATURES.items():

@@ -10,11 +10,12 @@ import numpy as np
 from explorer.backend.interface import Heap
 from explorer.errors import TreeError
 from explorer.runtime import accessors, elements
-from explorer.runtime.builders import frozen_node
 from explorer.runtime.drafts import drafts_of
+from explorer.runtime.leaves import Leaf
 from explorer.runtime.native import native
+from explorer.runtime.nodes import frozen_node
 from explorer.runtime.state import runtime
-from explorer.runtime.storage import Leaf, Storage, runnable_layout
+from explorer.runtime.storage import Storage, runnable_layout
 from explorer.trees import SPARSE_KINDS, Place, Tree
 from explorer.typeir import Quant
 
@@ -44,11 +45,6 @@ def copy_values(source: Leaf, target: Leaf) -> None:
         elements.write_all(target, array)
 
 
-def has_blocks(storage: Storage) -> bool:
-    """Whether some of a storage's cells are on its heap, and not in its buffer."""
-    return any(node.alloc_size for node in storage.layout.nodes)
-
-
 def copy_of(storage: Storage, tree: Tree | None = None) -> Storage:
     """A new storage with the same values and active cells, arranged as `tree` if that is given."""
     return merged([storage], tree)
@@ -66,7 +62,7 @@ def merged(storages: Sequence[Storage], tree: Tree | None) -> Storage:
 def refill(copy: Storage, storages: Sequence[Storage]) -> None:
     """Make a copy as `merged` left it. It stays where it is, so its kernels stay valid."""
     memory = copy.memory
-    if has_blocks(copy):
+    if copy.has_blocks:
         native().procedure("explorer_free_heap")(ctypes.addressof(memory.heap))
         memory.heap[Heap.FREE_LISTS :] = [0] * (len(memory.heap) - Heap.FREE_LISTS)
     if any(site.is_sparse for site in copy.tree.sites):
@@ -76,7 +72,7 @@ def refill(copy: Storage, storages: Sequence[Storage]) -> None:
 
 def _fill(copy: Storage, storages: Sequence[Storage]) -> None:
     first = storages[0]
-    if (copy.tree, copy.layout.rules) == (first.tree, first.layout.rules) and not has_blocks(copy):
+    if (copy.tree, copy.layout.rules) == (first.tree, first.layout.rules) and not copy.has_blocks:
         copy.memory.buffer[:] = first.memory.buffer
         return
     targets = leaves_in(copy)

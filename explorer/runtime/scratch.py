@@ -23,8 +23,9 @@ from explorer.runtime import memory, rebinding
 from explorer.runtime.accessors import count_active
 from explorer.runtime.kernels import Kernel, Plan
 from explorer.runtime.launch import Launch
+from explorer.runtime.leaves import Leaf
 from explorer.runtime.state import runtime
-from explorer.runtime.storage import Array, Leaf, Storage, live_storages
+from explorer.runtime.storage import Array, Storage, live_storages
 from explorer.trees import Tree
 
 # For each group of storages, the one tree that is to hold all their fields.
@@ -165,7 +166,7 @@ class Scratch:
                 group = next((each for each in self.arrangement if storage in each), (storage,))
                 copy = rebinding.merged(group, self.arrangement.get(group))
                 # Rearranging is slow, so keep the result for rewinding if there is room to spare.
-                is_slow = group in self.arrangement and not rebinding.has_blocks(copy)
+                is_slow = group in self.arrangement and not copy.has_blocks
                 if is_slow and memory.is_available(4 * copy.layout.size):
                     self._first_bytes[copy] = memory.zeros(copy.layout.size, "a scratch copy")
                     self._first_bytes[copy][:] = copy.memory.buffer

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import inspect
 import os
 import threading
 from collections.abc import Callable
@@ -68,6 +69,7 @@ class Runtime:
         self.on_reset: list[Callable[[], None]] = []
         self.lock = threading.RLock()  # Held while trees freeze or move, and kernels compile.
         self.told_of_gpu = False
+        self.root: Any = None  # `ex.root`, which the builders make.
         self.scratch: Any = None  # The `Scratch` that is running, if any.
 
     def refuse_in_scratch(self, what: str) -> None:
@@ -114,7 +116,7 @@ def init(
     cos, exp and log. `layout` is "cpu" or "spirv". Any `arch` runs on the CPU.
     """
     for name in others.keys() - _IGNORED:
-        known = [*_IGNORED, *init.__code__.co_varnames[:9]]
+        known = [*_IGNORED, *inspect.signature(init).parameters]
         raise UnknownOptionError(f"`init` has no option `{name}`", help=did_you_mean(name, known))
     archs = list(arch) if isinstance(arch, list | tuple) else [arch or Arch.cpu]
     threads = _processors() if cpu_max_num_threads is None else cpu_max_num_threads

@@ -10,8 +10,8 @@ from explorer.ir import Value
 from explorer.language.compound import StructType
 from explorer.language.fields import FieldBase
 from explorer.language.grid import Shape
-from explorer.language.structs import Struct
-from explorer.language.traced import NUMBERS, describe
+from explorer.language.structs import Struct, members_for
+from explorer.language.traced import NUMBERS
 from explorer.runtime.fields import Field, ScalarField
 
 
@@ -63,12 +63,7 @@ class StructField(Field):
         return element
 
     def _by_member(self, value: Any) -> list[tuple[Any, Any]]:
-        given = vars(value) if isinstance(value, Struct) else value
-        if not isinstance(given, Mapping) or given.keys() != self._members.keys():
-            raise ArgumentError(
-                f"`{self.name}` takes a struct or dict of {', '.join(self._members)}, "
-                f"not {', '.join(given) if isinstance(given, Mapping) else describe(value)}"
-            )
+        given = members_for(self._members, value, ArgumentError, f"`{self.name}`")
         return [(member, given[name]) for name, member in self._members.items()]
 
     def _numbers(self, value: Any) -> list[Any]:

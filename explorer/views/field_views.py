@@ -11,9 +11,10 @@ from explorer.analysis import windows
 from explorer.analysis.windows import Holder, Window
 from explorer.errors import ExplorerError, counted
 from explorer.layouts.addresses import indexed
-from explorer.runtime.builders import Parent, SNode, SNodeTree
+from explorer.runtime.builders import SNodeTree
 from explorer.runtime.fields import Field, NumberField
 from explorer.runtime.ndarrays import Ndarray
+from explorer.runtime.nodes import Parent, SNode
 from explorer.runtime.struct_fields import StructField
 from explorer.trees import Tree
 from explorer.views import markup, value_views

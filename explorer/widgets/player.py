@@ -10,8 +10,8 @@ from typing import Any, ClassVar
 from explorer.analysis.windows import Holder
 from explorer.errors import RunError
 from explorer.runtime.fields import Field
+from explorer.runtime.leaves import Leaf
 from explorer.runtime.state import runtime
-from explorer.runtime.storage import Leaf
 from explorer.views import markup
 from explorer.widgets import controls
 from explorer.widgets.board import Board, Selection

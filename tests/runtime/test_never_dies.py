@@ -78,7 +78,7 @@ IN_KERNELS = [
 @pytest.fixture
 def world(monkeypatch):
     # The limits work alike at any size, and reaching the real ones takes seconds.
-    monkeypatch.setattr("explorer.frontend.compilation.MAX_STEPS", 2000)
+    monkeypatch.setattr("explorer.frontend.compiler.MAX_STEPS", 2000)
     ex.init(cpu_max_num_threads=2)
     names = {"ex": ex}
     run_text(WORLD, names)

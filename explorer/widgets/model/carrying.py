@@ -8,8 +8,9 @@ import numpy as np
 
 from explorer.analysis.windows import digit_coordinates
 from explorer.runtime import accessors, elements
+from explorer.runtime.leaves import Leaf
 from explorer.runtime.rebinding import copy_values
-from explorer.runtime.storage import Array, Leaf
+from explorer.runtime.storage import Array
 from explorer.trees import Site
 from explorer.typeir import Quant
 

@@ -18,12 +18,13 @@ from explorer.frontend import Parameter, translate
 from explorer.language.markers import Func, Marked
 from explorer.language.source import run_text
 from explorer.passes import PIPELINE
-from explorer.runtime.builders import SNode
 from explorer.runtime.declare import fields_of
 from explorer.runtime.fields import Field, MatrixField, ScalarField
 from explorer.runtime.kernels import Kernel, Plan
 from explorer.runtime.launch import bind
-from explorer.runtime.storage import Leaf, Storage
+from explorer.runtime.leaves import Leaf
+from explorer.runtime.nodes import SNode
+from explorer.runtime.storage import Storage
 from explorer.runtime.struct_fields import StructField
 from explorer.trees import Node, Place
 from explorer.widgets.model import arguments, tree_edits
@@ -304,7 +305,7 @@ class Experiment:
             given = [self.argument(each) for each in self.parameters(kernel)]
             if (receiver := self._receiver(kernel)) is not None:
                 given.insert(0, self._twins(receiver))
-            fixed = kernel._sorted(given, with_values=False).fixed
+            fixed = kernel._sorter.sort(given, with_numbers=False).fixed
             translation = translate(kernel, kernel.parameters, fixed)
             for target in translation.targets:
                 self._check_is_ours(target, kernel)

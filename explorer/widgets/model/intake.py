@@ -22,13 +22,14 @@ from explorer.formats.reading import language_of
 from explorer.language.markers import Marked
 from explorer.language.traced import describe as what_is
 from explorer.layouts import TreeLayout, TypeLayout
-from explorer.runtime.builders import FieldsBuilder, Root, SNode, SNodeTree
+from explorer.runtime.builders import FieldsBuilder, Root, SNodeTree
 from explorer.runtime.drafts import Draft, describe, drafts_of
 from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel
+from explorer.runtime.leaves import Leaf
 from explorer.runtime.ndarrays import Ndarray
+from explorer.runtime.nodes import SNode
 from explorer.runtime.rebinding import leaves_in
-from explorer.runtime.storage import Leaf
 from explorer.trees import Node, Tree, live
 from explorer.widgets.model.scripts import Script, is_data_oriented, script_of
 from explorer.widgets.model.shaders import Shader

@@ -9,9 +9,9 @@ from typing import Any
 from explorer.analysis.windows import Holder
 from explorer.errors import ExplorerError
 from explorer.runtime import rebinding
-from explorer.runtime.builders import frozen_node
 from explorer.runtime.fields import Field
 from explorer.runtime.ndarrays import Ndarray
+from explorer.runtime.nodes import frozen_node
 from explorer.runtime.storage import Storage
 from explorer.trees import SPARSE_KINDS
 from explorer.widgets.model.carrying import has_values

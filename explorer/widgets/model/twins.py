@@ -21,10 +21,10 @@ import numpy as np
 
 from explorer.errors import is_our_file
 from explorer.language.markers import Func, Marked
-from explorer.runtime.builders import SNode
 from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel
 from explorer.runtime.ndarrays import Ndarray
+from explorer.runtime.nodes import SNode
 
 DATA = (Field, SNode, Ndarray, np.ndarray)
 GONE = object()  # What `swap` gives for a field that has no counterpart. Its name is left unset.

@@ -14,7 +14,7 @@ from explorer.errors import (
     KernelNameError,
     KernelSyntaxError,
     KernelTypeError,
-    UnsupportedError,
+    Span,
 )
 from explorer.frontend.captures import Captures, fingerprint
 from explorer.frontend.frames import Frame
@@ -22,7 +22,6 @@ from explorer.ir import FieldSymbol, Function, NodeSymbol, Op, Value, ops
 from explorer.language import values
 from explorer.language.fields import NodeBase
 from explorer.language.scope import Tracer
-from explorer.typeir import Quant
 
 MAX_OPS = 200_000
 MAX_STEPS = 200_000
@@ -44,6 +43,7 @@ _NOT_IN_KERNELS: dict[type, tuple[str, str | None]] = {
     ast.Delete: ("`del`", None),
     ast.Match: ("`match`", "use `if` and `elif`"),
     ast.GeneratorExp: ("a generator expression", "use a list comprehension: `[... for ...]`"),
+    ast.Set: ("a set", "use a list or a tuple"),
     ast.Yield: ("`yield`", None),
 }
 _PYTHON_ERRORS: tuple[tuple[type[Exception], type[CompileError]], ...] = (
@@ -64,7 +64,9 @@ def handles(*kinds: type) -> Callable[[Handler], Handler]:
     return register
 
 
-class Compilation(Tracer):
+class Compiler(Tracer):
+    """What the handlers of syntax nodes share. They all call it `c`."""
+
     frame: Frame
 
     def __init__(self, call: Callable[..., Any]) -> None:
@@ -90,11 +92,8 @@ class Compilation(Tracer):
             position = len(self.targets)
             if isinstance(thing, NodeBase):
                 self.symbols[key] = NodeSymbol(position, thing.name, thing.shape)
-            elif isinstance(thing.dtype, Quant):
-                raise UnsupportedError(
-                    f"`{thing.name}` is quantised: it can be laid out and drawn, but not used"
-                )
             else:
+                thing._need_values()
                 facts = (thing.dtype, thing.shape, thing.origin, thing.element_shape)
                 self.symbols[key] = FieldSymbol(position, thing.name, *facts)
             self.targets.append(thing)
@@ -118,7 +117,7 @@ class Compilation(Tracer):
     def place(self, node: ast.AST) -> Any:
         """Compile a node. An expression gives its value, with variables and elements unread."""
         outer = self.span
-        self.span = self.frame.marked.text.span(node, self.frame.caller)
+        self.span = self.span_of(node)
         try:
             return _HANDLERS.get(type(node), _reject)(self, node)
         except ExplorerError as error:
@@ -135,7 +134,7 @@ class Compilation(Tracer):
     def evaluate(self, node: ast.expr) -> Any:
         return values.read(self.place(node))
 
-    def span_of(self, node: ast.AST) -> Any:
+    def span_of(self, node: ast.AST) -> Span:
         return self.frame.marked.text.span(node, self.frame.caller)
 
     @contextmanager
@@ -195,7 +194,7 @@ class Compilation(Tracer):
             yield item
 
 
-def _reject(c: Compilation, node: ast.AST) -> None:
+def _reject(c: Compiler, node: ast.AST) -> None:
     what, help = _NOT_IN_KERNELS.get(type(node), ("this kind of Python", None))
     raise KernelSyntaxError(f"a kernel cannot use {what}", help=help)
 
