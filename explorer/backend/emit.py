@@ -18,11 +18,9 @@ from explorer.backend.writer import (
     Statement,
     identifier,
 )
-from explorer.errors import CompileError
-from explorer.ir import Const, Function, Op, OpDef, Program, ops, walk
+from explorer.ir import Const, Function, Op, OpDef, Program, ops
 from explorer.ir.queries import defined_values, uses
 
-MAX_LOCAL_BYTES = 1 << 20
 # Lines in one function. Beyond this, LLVM's optimisers would take minutes rather than seconds.
 LONGEST_OPTIMISED = 8000
 
@@ -48,21 +46,10 @@ def emit_module(program: Program, fast_math: bool = True, symbol: str | None = N
     symbol = symbol or f"{identifier(program.kernel.name)}.kernel"
     module = ModuleWriter(program, symbol, fast_math, STATEMENTS)
     for function in program.all_functions:
-        _refuse_huge_frame(function)
         (_kernel if function is program.kernel else _real_function)(module, function)
     lines = [line for function in module.functions for line in (*function, Line(""))]
     lines += [Line(text, None, "support") for text in (*module.declarations.values(), *METADATA)]
     return Module(symbol, tuple(lines), tuple(module.sites), module.arguments)
-
-
-def _refuse_huge_frame(function: Function) -> None:
-    slots = [op.attr for op in walk(function.body) if op.kind is ops.SLOT]
-    if sum(local.size * local.dtype.width for local in slots) > MAX_LOCAL_BYTES:
-        raise CompileError(
-            f"the local arrays of `{function.name}` need more than {MAX_LOCAL_BYTES:,} bytes",
-            span=function.span,
-            help="keep large arrays in a field",
-        )
 
 
 def _finish(w: FunctionWriter, header: str, owns_fuel: bool = True) -> None:

@@ -65,8 +65,6 @@ def conform(value: Any, type: Any) -> Any:
     type = value_type(type)
     if isinstance(type, MatrixType) and not isinstance(value, (Grid, *SEQUENCES)):
         raise KernelTypeError(f"a vector or matrix is needed here, not {describe(value)}")
-    if isinstance(type, MatrixType) and not type.has_dtype:
-        return value
     return convert(values.read(value), type)
 
 

@@ -82,6 +82,8 @@ class Text:
                 spec = "" if letter in "sr" else flags.replace("-", "<") + letter
                 text.add(remaining.pop(0), spec)
             text.add(literal)
+        if remaining:
+            raise KernelTypeError("the text has fewer `%` fields than there are values")
         return text
 
     def add(self, value: Any, spec: Any = "") -> None:

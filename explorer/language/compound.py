@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 from typing import Any
 
 from explorer import typeir
@@ -27,19 +27,22 @@ class CompoundType:
         """A value of this type that holds the same numbers."""
         raise NotImplementedError
 
+    def _key(self) -> Hashable:
+        return self.__type_ir__()
+
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, CompoundType | typeir.Type):
             return NotImplemented
-        return self.__type_ir__() == typeir.type_of(other)
+        return self._key() == (other._key() if isinstance(other, CompoundType) else other)
 
     def __hash__(self) -> int:
-        return hash(self.__type_ir__())
+        return hash(self._key())
 
     def __repr__(self) -> str:
         return repr(self.__type_ir__())
 
     def _repr_html_(self) -> Any:
-        return getattr(self.__type_ir__(), "_repr_html_", lambda: None)()
+        return getattr(self._key(), "_repr_html_", lambda: None)()
 
 
 def convert(value: Any, type: Any) -> Any:
@@ -67,8 +70,8 @@ class MatrixType(CompoundType):
         self.shape = shape
         self._dtype = dtype
         self.n, self.m, self.ndim = shape[0], (*shape, 1)[1], len(shape)
-        if dtype is not None and None not in shape:
-            self.__type_ir__()
+        if not self.is_open:
+            self.__type_ir__()  # This refuses what is no type.
 
     @property
     def dtype(self) -> Scalar:
@@ -80,6 +83,11 @@ class MatrixType(CompoundType):
     def has_dtype(self) -> bool:
         return self._dtype is not None
 
+    @property
+    def is_open(self) -> bool:
+        """Whether it leaves its `dtype` or a size to the argument."""
+        return self._dtype is None or None in self.shape
+
     def admits(self, shape: Shape) -> bool:
         sizes = zip(self.shape, shape, strict=False)
         return len(shape) == self.ndim and all(own in (None, size) for own, size in sizes)
@@ -88,13 +96,31 @@ class MatrixType(CompoundType):
         """The length or the rows and columns, as a tuple."""
         return self.shape
 
+    def _key(self) -> Hashable:
+        return repr(self) if self.is_open else self.__type_ir__()
+
+    def __repr__(self) -> str:
+        if not self.is_open:
+            return super().__repr__()
+        parts = ", ".join(map(str, (*self.shape, self.dtype if self.has_dtype else None)))
+        return f"{'vector' if self.ndim == 1 else 'matrix'}({parts})"
+
+    def need_closed(self) -> None:
+        if self.is_open:
+            raise KernelTypeError(
+                f"`{self}` leaves a size or the type of its entries open",
+                help="only a `func` parameter or an array's element may; fill in each None",
+            )
+
     def __type_ir__(self) -> typeir.Type:
+        self.need_closed()
         if self.ndim == 1:
             return typeir.Vector(self.dtype, self.n)
         return typeir.Matrix(self.dtype, self.n, self.m, row_major=True)
 
     def __call__(self, *parts: Any) -> Matrix:
         """One scalar fills it. Otherwise scalars, lists and vectors are laid end to end."""
+        self.need_closed()
         if not parts:
             raise KernelSyntaxError(f"{shape_text(self.shape)} needs a value", help="pass 0")
         entries: list[Any] = []
@@ -112,6 +138,7 @@ class MatrixType(CompoundType):
         )
 
     def convert(self, value: Any) -> Matrix:
+        self.need_closed()
         return self(*spread(value, self.shape))
 
     def field(self, *args: Any, **kwargs: Any) -> Any:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from explorer.errors import KernelSyntaxError
 from explorer.language.annotations import ArrayType, ByReference, Template
-from explorer.language.compound import CompoundType
+from explorer.language.compound import CompoundType, MatrixType
 from explorer.typeir import Type
 
 if TYPE_CHECKING:
@@ -43,6 +43,12 @@ def _parameter(marked: Marked, kind: str, name: str, is_first: bool) -> Paramete
         return Parameter(name, "array", annotation)
     if isinstance(annotation, ByReference) and kind != "kernel":
         return Parameter(name, "reference", annotation.type)
+    if isinstance(annotation, MatrixType) and annotation.is_open and kind != "func":
+        raise KernelSyntaxError(
+            f"parameter `{name}` of {kind} `{marked.name}` needs a size and a type for its entries",
+            span=marked.span_of_parameter(name),
+            help="write, for example, `ex.types.vector(3, ex.f32)`",
+        )
     if is_type(annotation):
         return Parameter(name, "value", annotation)
     if annotation is None:

@@ -37,9 +37,18 @@ def run_text(text: str, namespace: dict[str, Any]) -> str:
 def function_from_text(text: str) -> FunctionType:
     """The one function that `text` defines, seeing the caller's global names."""
     text = inspect.cleandoc("\n" + text) + "\n"
-    statements = ast.parse(text).body
+    try:
+        statements = ast.parse(text).body
+    except SyntaxError as error:
+        raise KernelSyntaxError(
+            f"line {error.lineno} of the text is not Python: {error.msg}"
+        ) from None
     if len(statements) != 1 or not isinstance(statements[0], ast.FunctionDef):
         raise KernelSyntaxError("the text of a kernel or func must be one `def`")
+    if statements[0].decorator_list:
+        raise KernelSyntaxError(
+            "the text of a kernel or func cannot have a decorator", help="start it at the `def`"
+        )
     names = user_frame().f_globals
     namespace = dict(names)
     run_text(text, namespace)

@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from numbers import Integral, Real
 
 from explorer.errors import ArgumentError, CompileError, did_you_mean
-from explorer.ir import Builder, Op, Program, Value
+from explorer.ir import Builder, Op, OpDef, Program, Value, ops
 from explorer.ir.signatures import alike
 from explorer.passes.bounds import check_bounds
 from explorer.passes.pipeline import PIPELINE, Pass
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
+from explorer.typeir import Int
 
 Rule = Callable[[Op, Builder], Value | Sequence[Value] | None]
 
@@ -21,6 +23,23 @@ class _Applier(Rewriter):
         super().__init__()
         self.rule = rule
 
+    def op(self, kind: OpDef, *operands: Value | float) -> Value:
+        values = [each for each in operands if isinstance(each, Value)]
+        numbers = [each for each in operands if not isinstance(each, Value)]
+        if not isinstance(kind, OpDef) or not values[kind is ops.SELECT :]:
+            raise self.fault(
+                "calls `builder.op` without an op and an IR value",
+                "write, for example, `builder.op(ops.ADD, op.operands[0], 1)`",
+            )
+        allowed = Integral if isinstance(values[-1].type, Int) else Real
+        for number in numbers:
+            if not isinstance(number, allowed):
+                raise self.fault(f"gives {number!r} to a `{kind}` of {values[-1].type}")
+        return super().op(kind, *operands)
+
+    def fault(self, problem: str, help: str | None = None) -> CompileError:
+        return CompileError(f"`{self.rule.__name__}` {problem}", span=self.span, help=help)
+
     def visit(self, op: Op) -> Results:
         answer = self.rule(op, self)
         results = [answer] if isinstance(answer, Value) else answer
@@ -29,10 +48,9 @@ class _Applier(Rewriter):
             and all(isinstance(each, Value) for each in results)
             and alike(results, op.results)
         ):
-            raise CompileError(
-                f"`{self.rule.__name__}` returns something that cannot stand for this `{op.kind}`",
-                span=op.span,
-                help="return None to keep the op, or an IR value of the same type for each result",
+            raise self.fault(
+                f"returns something that cannot stand for this `{op.kind}`",
+                "return None to keep the op, or an IR value of the same type for each result",
             )
         return results
 
@@ -56,13 +74,14 @@ def with_rule(passes: Sequence[Pass], rule: Rule, after: str) -> list[Pass]:
     return kept
 
 
-def checked_pipeline(passes: Sequence[Pass]) -> tuple[Pass, ...]:
+def checked_pipeline(given: Iterable[Pass]) -> tuple[Pass, ...]:
     """A user's list of passes, if it has the required ones in order. Bounds checks are theirs
     to give up, as they are in `init`."""
     required = [step for step in PIPELINE if step.required and step.run is not check_bounds]
+    passes = tuple(given) if isinstance(given, Iterable) else (given,)
     if not all(isinstance(step, Pass) for step in passes):
         raise ArgumentError("`passes` takes `Pass` objects", help="for a function, use `add_pass`")
     if [step for step in passes if step in required] != required:
         names = ", ".join(step.name for step in required)
         raise ArgumentError(f"the passes must include {names}, once each and in that order")
-    return tuple(passes)
+    return passes

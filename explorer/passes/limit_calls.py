@@ -1,23 +1,44 @@
-"""Guards the machine's stack against runaway recursion."""
+"""Guards the machine's stack against runaway recursion and huge local arrays."""
 
 from __future__ import annotations
 
+from explorer.errors import CompileError
 from explorer.ir import Function, Op, Program, Region, Value, const, failures, ops, walk
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 from explorer.typeir.scalars import i32
 
 MAX_CALL_DEPTH = 10_000
-_STACK_BUDGET = 4 << 20
+MAX_LOCAL_BYTES = 1 << 20
+# Any thread has this much stack to spare.
+_LITTLE_STACK = 8 << 10
 
 
 def limit_calls(program: Program, target: Target) -> Program:
     """Every `real_func` is told how deep it is, and fails before the stack could overflow."""
+    most_local = min(MAX_LOCAL_BYTES, target.stack_bytes // 2)
+    for function in program.all_functions:
+        if _local_bytes(function.body) > most_local:
+            raise CompileError(
+                f"the local arrays of `{function.name}` need more than {most_local:,} bytes",
+                span=function.span,
+                help="keep large arrays in a field",
+            )
     if not program.functions:
         return program
+    room = target.stack_bytes - _local_bytes(program.kernel.body)
     largest = max(_frame_bytes(function.body) for function in program.functions)
-    limit = max(1, min(MAX_CALL_DEPTH, _STACK_BUDGET // largest))
+    limit = max(1, min(MAX_CALL_DEPTH, room // largest))
     return program.rewritten(lambda each: _Limiter(limit, each is program.kernel).function(each))
+
+
+def depends_on_stack(program: Program) -> bool:
+    """Whether a small stack could change how this program is compiled."""
+    return bool(program.functions) or _local_bytes(program.kernel.body) > _LITTLE_STACK
+
+
+def _local_bytes(body: Region) -> int:
+    return sum(op.attr.size * op.attr.dtype.width for op in walk(body) if op.kind is ops.SLOT)
 
 
 def _frame_bytes(body: Region) -> int:

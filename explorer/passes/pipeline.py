@@ -37,6 +37,7 @@ class Pass(NamedTuple):
 
     @property
     def name(self) -> str:
+        """What `add_pass` and `Compilation.stage` call it."""
         return self.run.__name__
 
     @property

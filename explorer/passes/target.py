@@ -8,6 +8,8 @@ from explorer.ir import FieldSymbol, NodeSymbol
 from explorer.layouts import TreeLayout
 from explorer.trees import Site
 
+USUAL_STACK = 4 << 20
+
 
 class Binding(NamedTuple):
     """One node or place: which of the target's trees it is in, and its site's id there."""
@@ -24,6 +26,7 @@ class Target(NamedTuple):
     check_bounds: bool = True
     fast_math: bool = True
     threads: int = 1
+    stack_bytes: int = USUAL_STACK
 
     def bound(self, symbol: FieldSymbol | NodeSymbol) -> tuple[Binding, ...]:
         return self.bindings[symbol.position]

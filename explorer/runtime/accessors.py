@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from explorer.errors import ArgumentError
 from explorer.language import sparse
 from explorer.language.annotations import ArrayType, Template
 from explorer.language.functions import cast
@@ -92,6 +93,8 @@ def _list_active(target: Template, indices: ArrayType) -> None:
 
 def active_indices(target: Any, limit: int | None = None) -> np.ndarray[Any, Any]:
     """The indices of a field's or node's active cells in memory order, a row each."""
+    if limit is not None and (not isinstance(limit, int | np.integer) or limit < 0):
+        raise ArgumentError(f"`limit` is a whole number from 0, not {limit!r}")
     count = count_active(target)
     count, rank = count if limit is None else min(count, limit), len(target.shape)
     memory.need(4 * count * rank, f"a list of the cells of `{target.name}`", "pass a `limit`")

@@ -102,6 +102,7 @@ def _of_type(type: Any, family: Family, member: str) -> Field:
         members = {k: _of_type(t, family, f"{member}.{k}") for k, t in type.value_members().items()}
         return StructField(members, type, member.count("."))
     if isinstance(type, MatrixType):
+        type.need_closed()
         count = range(math.prod(type.shape))
         return MatrixField(
             [Leaf(family, type.dtype, member, n, type.shape) for n in count], type.shape

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 from explorer.display import Displayable
@@ -17,7 +17,8 @@ from explorer.language.markers import Marked
 from explorer.language.scope import active
 from explorer.passes import PIPELINE, Pass, Target
 from explorer.passes.custom import Rule, checked_pipeline, with_rule
-from explorer.runtime import arguments
+from explorer.passes.limit_calls import depends_on_stack
+from explorer.runtime import arguments, stack
 from explorer.runtime.code import compile_program
 from explorer.runtime.instances import Instance, Instances, remember, revived
 from explorer.runtime.launch import Launch, bind
@@ -59,7 +60,7 @@ class Kernel(Marked, Displayable):
         return self._passes
 
     @passes.setter
-    def passes(self, passes: Sequence[Pass]) -> None:
+    def passes(self, passes: Iterable[Pass]) -> None:
         self._passes = checked_pipeline(passes)
         self._instances.clear()
 
@@ -126,6 +127,10 @@ class Kernel(Marked, Displayable):
             translation = translate(self, self.parameters, call.fixed)
             self._note_recompile(call.key)
             target, storages = bind(translation.targets)
+            guards = translation.guards
+            if depends_on_stack(translation.program):
+                target = target._replace(stack_bytes=stack.budget())
+                guards += (stack.guard(),)
             memories = [storage.memory for storage in storages]
             try:
                 code = compile_program(translation.program, target, self.passes)
@@ -137,8 +142,7 @@ class Kernel(Marked, Displayable):
                 launch = runtime.scratch.compiled(self, plan, storages, launch)
             self.latest = plan
             anchors = (*call.anchors, *translation.anchors)
-            instance = remember(self._instances, call.key, launch, translation.guards, anchors)
-            return instance, memories
+            return remember(self._instances, call.key, launch, guards, anchors), memories
 
     def _need_data_oriented(self, fixed: dict[str, Any]) -> None:
         if self.is_method and "self" in fixed and not hasattr(fixed["self"], "_data_oriented"):

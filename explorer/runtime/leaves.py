@@ -9,7 +9,7 @@ from explorer.errors import TreeError
 from explorer.language.fields import FieldBase
 from explorer.layouts import TreeLayout
 from explorer.runtime.state import runtime
-from explorer.runtime.storage import Storage
+from explorer.runtime.storage import Storage, refuse_copy
 from explorer.trees import Place, Site
 from explorer.typeir import Quant, Scalar
 
@@ -44,6 +44,7 @@ class Leaf(FieldBase):
     """
 
     element_shape = ()
+    __reduce__ = refuse_copy
 
     def __init__(
         self, family: Family, dtype: Scalar, member: str, component: int, of_shape: tuple[int, ...]

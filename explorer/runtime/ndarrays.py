@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,15 @@ class Ndarray(Displayable):
     def __setitem__(self, key: Any, value: Any) -> None:
         self._writable()[self._index(key)] = self._element(value, stored)
 
+    def __iter__(self) -> Iterator[Any]:
+        # Left to itself, Python would take the error for a wrong number of indices as the end.
+        if len(self.shape) != 1:
+            raise KernelTypeError(
+                f"Python can loop over `{self.name}` only if it has one axis",
+                help=f"use `{self.name}.to_numpy()`",
+            )
+        return (self[index] for index in range(self.shape[0]))
+
     def fill(self, val: Any) -> None:
         """Set every element."""
         self._writable()[...] = self._element(val, filler)
@@ -131,6 +141,7 @@ def _of_type(dtype: Any, shape: Any) -> Ndarray:
     type = value_type(dtype)
     if not isinstance(type, MatrixType):
         return ScalarNdarray(type, shape)
+    type.need_closed()
     if type.ndim == 1:
         return VectorNdarray(type.n, type.dtype, shape)
     return MatrixNdarray(type.n, type.m, type.dtype, shape)

@@ -8,6 +8,7 @@ import os
 import threading
 from collections.abc import Callable
 from enum import Enum
+from numbers import Integral
 from typing import Any, NamedTuple
 
 from explorer.errors import ArgumentError, RunError, did_you_mean
@@ -122,9 +123,9 @@ def init(
     threads = _processors() if cpu_max_num_threads is None else cpu_max_num_threads
     if not all(isinstance(each, Arch) for each in archs):
         raise ArgumentError(f"{arch!r} is not an `arch`", help="use `ex.cpu`")
-    if not isinstance(threads, int) or threads < 1:
+    if not isinstance(threads, Integral) or threads < 1:
         raise ArgumentError(f"`cpu_max_num_threads` must be a whole number from 1, not {threads!r}")
-    if not isinstance(random_seed, int) and not hasattr(random_seed, "__index__"):
+    if not isinstance(random_seed, Integral):
         raise ArgumentError(f"`random_seed` must be a whole number, not {random_seed!r}")
     if layout not in ("cpu", "spirv"):
         raise ArgumentError(f'`layout` is "cpu" or "spirv", not {layout!r}')
@@ -136,7 +137,7 @@ def init(
     reset()
     host.default_fp, host.default_ip = types
     checks = bool(check_out_of_bound or debug)
-    runtime.options = Options(min(threads, MAX_THREADS), checks, bool(fast_math), layout)
+    runtime.options = Options(min(int(threads), MAX_THREADS), checks, bool(fast_math), layout)
     runtime.random_state.value = int(random_seed)
     if not any(each.name in _CPUS for each in archs) and not runtime.told_of_gpu:
         runtime.told_of_gpu = True

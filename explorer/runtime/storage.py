@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import itertools
 import weakref
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
 
@@ -38,8 +38,18 @@ def runnable_layout(tree: Tree) -> TreeLayout:
     return layout
 
 
+def refuse_copy(_: object) -> NoReturn:
+    """Compiled code holds the address of a tree's memory, so a deep copy would share it."""
+    raise TreeError.also(TypeError)(
+        "fields and their trees cannot be pickled or deep-copied",
+        help="keep `x.to_numpy()`, or declare another field and use `copy_from`",
+    )
+
+
 class Storage:
     """A tree, its layout and its memory. It is freed when nothing refers to it."""
+
+    __reduce__ = refuse_copy
 
     def __init__(self, layout: TreeLayout, under_root: bool = False) -> None:
         self.layout = layout

@@ -49,6 +49,9 @@ def test_a_rule_takes_effect_on_a_kernel_that_has_run(twice):
         (lambda op, builder: 7, "cannot stand for this `mul`"),
         (lambda op, builder: builder.cast(op.operands[0], ex.f32), "same type"),
         (lambda op, builder: op.result, "not defined there"),
+        (lambda op, builder: builder.op(ops.ADD, 1, 2), "without an op and an IR value"),
+        (lambda op, builder: builder.op("add", op.operands[0], 2), "without an op"),
+        (lambda op, builder: builder.op(ops.MUL, op.operands[0], 2.5), "2.5 to a `mul` of i32"),
     ],
 )
 def test_a_wrong_rule_is_an_error_and_not_a_crash(twice, replacement, problem):
@@ -60,5 +63,9 @@ def test_a_wrong_rule_is_an_error_and_not_a_crash(twice, replacement, problem):
 def test_required_passes_cannot_be_dropped(twice):
     with pytest.raises(ex.ArgumentError, match="insert_polls"):
         twice.passes = [step for step in PIPELINE if step.name != "insert_polls"]
+    with pytest.raises(ex.ArgumentError, match="takes `Pass` objects"):
+        twice.passes = None
+    twice.passes = (step for step in PIPELINE if step.required)
+    assert twice(21) == 42
     with pytest.raises(ex.ArgumentError, match="did you mean `lower_access`"):
         twice.add_pass(doubling, after="lower_acess")

@@ -1,7 +1,9 @@
 """Each mistake raises, says what and where, leaves other data alone and the library usable."""
 
+import copy
 import pickle
 import threading
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -69,6 +71,8 @@ IN_KERNELS = [
     ("a = [0 for i in range(10**12)]", ex.CompileError, "grows past"),
     ("a = [0] * 10**12", ex.CompileError, "too large"),
     ("a = 9**9**9", ex.CompileError, "too large"),
+    ("print('%d' % (n, n))", ex.CompileError, "fewer `%` fields"),
+    ("a = {1, 2}", ex.CompileError, "cannot use a set"),
     ("a = 1 << 10**12", ex.CompileError, "too large"),
     ("a = ex.Matrix.zero(int, 10**5, 10**5)", ex.CompileError, "at most 4,096"),
     ("a = " + "+".join(["n"] * 900), ex.CompileError, "nests too deeply"),
@@ -129,6 +133,16 @@ IN_PYTHON = [
     ("ex.root.dynamic(ex.i, 8, chunk_size=0)", ValueError),
     ("ex.Vector.field(0, int, 2)[0]", ex.ExplorerError),
     ("ex.Vector.field(10**9, int, 2)", ex.ExplorerError),
+    ("list(ex.ndarray(int, (2, 2)))", TypeError),
+    ("list(ex.ndarray(int, ()))", TypeError),
+    ("sparse.active_indices(-1)", ValueError),
+    ("ex.ndarray(ex.types.matrix(2, None, int), 2)", TypeError),
+    ("ex.types.vector(None, int)(1, 2)", TypeError),
+    ("sparse.parent(-1)", ValueError),
+    ("ex.kernel('def k(:')", SyntaxError),
+    ("ex.kernel('@ex.kernel\\ndef k(): pass')", SyntaxError),
+    ("ex.kernel('def k(v: ex.types.vector(3)): pass')", SyntaxError),
+    ("ex.field(ex.types.vector(None, int), 2)", TypeError),
 ]
 
 
@@ -139,16 +153,53 @@ def test_a_mistake_in_python(world, statement, error):
     assert isinstance(raised.value, ex.ExplorerError)
 
 
-def test_runaway_recursion_raises_in_another_thread(world):
-    run_text("@ex.kernel\ndef k() -> int:\n    return down(0)\n", world)
-    errors = []
+@pytest.mark.parametrize("name", ["grid", "shifted", "sparse", "blocks"])
+@pytest.mark.parametrize("duplicate", [copy.deepcopy, pickle.dumps])
+def test_fields_refuse_a_deep_copy_which_would_share_their_memory(world, name, duplicate):
+    with pytest.raises(ex.TreeError, match="cannot be pickled or deep-copied"):
+        duplicate(world[name])
 
-    def call():
-        try:
-            world["k"]()
-        except RecursionError as error:
-            errors.append(error)
 
-    (thread := threading.Thread(target=call)).start()
-    thread.join()
-    assert len(errors) == 1
+def test_a_kernel_is_its_own_copy(world):
+    run_text("@ex.kernel\ndef k() -> int:\n    return after[0]\n", world)
+    assert world["k"]() == 7
+    assert copy.deepcopy([world["k"]])[0] is world["k"]
+
+
+def on_a_thread(stack_bytes, function):
+    """The function's result or its error."""
+    usual = threading.stack_size(stack_bytes)
+    try:
+        with ThreadPoolExecutor(1) as pool:
+            call = pool.submit(function)
+            return call.exception() or call.result()
+    finally:
+        threading.stack_size(usual)
+
+
+ON_THE_STACK = """
+@ex.real_func
+def depth(n: int) -> int:
+    return 0 if n == 0 else depth(n - 1) + 1
+
+@ex.kernel
+def k(n: int) -> int:
+    return depth(n) if n >= 0 else down(0)
+"""
+
+
+@pytest.mark.parametrize("stack_bytes", [512 << 10, 2 << 20, 8 << 20])
+def test_runaway_recursion_raises_on_a_thread_with_any_stack(world, stack_bytes):
+    run_text(ON_THE_STACK, world)
+    assert world["k"](1000) == 1000
+    assert on_a_thread(stack_bytes, lambda: world["k"](20)) == 20
+    assert isinstance(on_a_thread(stack_bytes, lambda: world["k"](-1)), ex.RecursionLimitError)
+    assert world["k"](1000) == 1000
+
+
+def test_local_arrays_too_large_for_a_threads_stack_are_refused(world, monkeypatch):
+    body = "    m = ex.Matrix.zero(ex.f64, 40, 40)\n    m[n, n] = 1\n    return m[1, n]\n"
+    run_text(f"@ex.kernel\ndef k(n: int) -> float:\n{body}", world)
+    assert world["k"](1) == 1
+    monkeypatch.setattr("explorer.runtime.stack._thread_stack_bytes", lambda: 48 << 10)
+    assert "local arrays of `k` need more than 12,288" in str(on_a_thread(0, lambda: world["k"](1)))
