@@ -53,7 +53,11 @@ def _summary(thing: Any) -> str | None:
 
 
 def _exported(name: str, thing: Any) -> Entry:
-    if inspect.isclass(thing) and issubclass(thing, Exception | Enum):
+    if inspect.isclass(thing) and issubclass(thing, Enum):
+        return Entry(name, f".{{{', '.join(thing.__members__)}}}", _summary(thing))
+    if name in PUBLIC["never_called"].split():
+        return Entry(name, "", _summary(thing))
+    if inspect.isclass(thing) and issubclass(thing, Exception):
         is_alias = name != thing.__name__
         return Entry(
             name, "", f"Another name for `{thing.__name__}`." if is_alias else _summary(thing)

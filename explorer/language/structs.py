@@ -43,7 +43,9 @@ def members_for(names: Iterable[str], value: Any, error: type[ExplorerError], wh
 
 
 class Struct:
-    """A value with named members, made from a dict or from keywords."""
+    """A value with named members, made from a dict or from keywords. Unless a member has the name,
+    `keys`, `items`, `entries` and `methods` list what it holds.
+    """
 
     # The members are the instance's own dictionary, so any name can be one.
     __slots__ = ("__dict__", "_on_write", "_type")
