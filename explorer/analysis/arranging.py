@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import math
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from explorer.typeir.scalars import i32
 
 Storages = tuple[Storage, ...]
 Child = Node | Place
-LINE = 64
+_GAP_BYTES = 64  # A cache line.
 
 
 def _edited(site: Site, gone: Collection[str], added: Mapping[int, list[Child]]) -> list[Child]:
@@ -30,6 +31,7 @@ def _edited(site: Site, gone: Collection[str], added: Mapping[int, list[Child]])
 
 
 def _branches(tree: Tree, gone: Collection[str]) -> list[Child]:
+    """The children of a tree's root, without some places."""
     return [kept for top in tree.sites[0].children for kept in _edited(top, gone, {})]
 
 
@@ -42,7 +44,7 @@ def overlaid(tree: Tree, used: Sequence[Storage]) -> Arrangement:
     names = {name for name in tree.places if not name.startswith(PADDING)}
     group = tuple(storage for storage in used if not names.isdisjoint(storage.tree.places))
     known = [name for storage in (*used, *live_storages()) for name in storage.tree.places]
-    for name in sorted(names.difference(known)):
+    if name := min(names.difference(known), default=None):
         raise TreeError(
             f"the tree has a field `{name}`, but no field in use has that name",
             help=did_you_mean(name, known) or "trees are matched by name; see `name=` of `field`",
@@ -50,7 +52,7 @@ def overlaid(tree: Tree, used: Sequence[Storage]) -> Arrangement:
     if not group:
         raise TreeError("the tree has none of the fields that the step uses")
     held = [name for each in group for name in each.tree.places.keys() - padding_in(each)]
-    for name in sorted(name for name in held if held.count(name) > 1):
+    if name := min((name for name, count in Counter(held).items() if count > 1), default=None):
         raise TreeError(
             f"the step uses two fields called `{name}`", help="tell them apart with `name=`"
         )
@@ -87,6 +89,7 @@ Design = tuple[Group, ...]
 
 
 def _anchor(site: Site) -> Site:
+    """The nearest sparse node above a site, or else the root."""
     assert site.parent
     parent = site.parent
     return parent if parent.kind in ("root", *SPARSE_KINDS) else _anchor(parent)
@@ -101,15 +104,12 @@ class Space:
     def __init__(self, used: Sequence[Storage]) -> None:
         self.groups: list[Storages] = []
         for storage in sorted(used, key=lambda each: each.number):
-            fits = (
-                number
-                for number, group in enumerate(self.groups)
-                if all(_can_merge(storage, other) for other in group)
-            )
-            number = next(fits, len(self.groups))
-            self.groups[number : number + 1] = [
-                (*sum(self.groups[number : number + 1], ()), storage)
-            ]
+            for number, group in enumerate(self.groups):
+                if all(_can_merge(storage, other) for other in group):
+                    self.groups[number] = (*group, storage)
+                    break
+            else:
+                self.groups.append((storage,))
         self.trees = [
             _tree([b for each in group for b in _branches(each.tree, padding_in(each))])
             for group in self.groups
@@ -138,6 +138,7 @@ class Space:
         return place
 
     def build(self, design: Design) -> Arrangement:
+        """The space's trees, with the places that a design names moved as it says."""
         arrangement = {}
         taken = {name for tree in self.trees for name in tree.places}
         spare = (name for n in itertools.count() if (name := f"{PADDING}{n}") not in taken)
@@ -156,7 +157,7 @@ class Space:
         cells: list[Child] = [self.place(group, name) for name in group.places]
 
         def gap() -> Child:
-            return Node("dense", order[-1], (LINE // 4,), (Place(next(spare), i32),))
+            return Node("dense", order[-1], (_GAP_BYTES // i32.width,), (Place(next(spare), i32),))
 
         if group.tile:
             tile = dict(zip(axes, group.tile, strict=True))
@@ -171,6 +172,7 @@ class Space:
 
 
 def _can_merge(one: Storage, other: Storage) -> bool:
+    """Whether both are under `root`, and no field of one has the name of a field of the other."""
     families = [
         {name.partition(".")[0] for name in each.tree.places.keys() - padding_in(each)}
         for each in (one, other)
@@ -186,6 +188,7 @@ def _dense(order: str, extents: Mapping[str, int], children: list[Child]) -> Chi
 
 
 def _as_group(tree: int, sites: list[Site]) -> Group | None:
+    """The group for the places of one node. There is none if they have a single cell."""
     site, anchor = sites[0], _anchor(sites[0])
     digits = [
         pair
@@ -197,6 +200,7 @@ def _as_group(tree: int, sites: list[Site]) -> Group | None:
     if math.prod(extents) == 1:
         return None
     innermost = tuple(dict(digits)[axis] for axis in axes)
+    # An axis that is split goes where its innermost digit is.
     order = "".join(dict.fromkeys(axis for axis, _ in reversed(digits)))[::-1]
     names = tuple(each.label for each in sites)
     slot = Slot(tree, anchor.id, axes, extents)

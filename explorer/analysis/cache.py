@@ -9,18 +9,12 @@ Reads and writes are alike. There is one core and no prefetcher. The inner loops
 
 from __future__ import annotations
 
-import contextlib
-import numbers
-import subprocess
-import sys
 from collections.abc import Callable, Sequence
-from functools import cache
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from explorer.errors import ArgumentError
+from explorer.analysis.cache_levels import MAX_WAYS, Level
 from explorer.language.annotations import ArrayType, Template
 from explorer.language.compound import MatrixType
 from explorer.language.functions import cast, select
@@ -33,79 +27,10 @@ from explorer.runtime.kernels import Kernel, kernel
 from explorer.runtime.storage import Array
 from explorer.typeir.scalars import i32, i64, u1, u64
 
-MAX_LEVELS, MAX_WAYS, MAX_LINES = 4, 4096, 1 << 24
-_SLOT_BITS, _MOST_UNROLLED, _AHEAD = 12, 16, 64
+_SLOT_BITS = (MAX_WAYS - 1).bit_length()
+_MOST_UNROLLED = 16  # Ways.
+_AHEAD = 64  # Misses whose sets are fetched together.
 _MISSES = ArrayType(MatrixType((3,), i64))
-_SYSTEM_CACHES = Path("/sys/devices/system/cpu/cpu0/cache")
-
-
-class Level(NamedTuple):
-    """`size` bytes in lines of `line` bytes, of which each set holds `ways`."""
-
-    size: int
-    ways: int
-    line: int = 64
-
-    @property
-    def sets(self) -> int:
-        return self.size // (self.ways * self.line)
-
-
-TYPICAL = (Level(32 << 10, 8), Level(1 << 20, 16), Level(16 << 20, 16))
-
-
-@cache
-def machine_levels() -> tuple[Level, ...]:
-    """This machine's data caches, or typical ones if the system does not say."""
-    with contextlib.suppress(OSError, ValueError, subprocess.SubprocessError):
-        return checked_levels(_darwin_levels() if sys.platform == "darwin" else _linux_levels())
-    return TYPICAL
-
-
-def _linux_levels() -> list[Level]:
-    found = []
-    for folder in sorted(_SYSTEM_CACHES.glob("index*")):
-        if (folder / "type").read_text().strip() != "Instruction":
-            names = ("number_of_sets", "ways_of_associativity", "coherency_line_size")
-            sets, ways, line = (int((folder / name).read_text()) for name in names)
-            found.append(Level(sets * ways * line, ways, line))
-    return found
-
-
-def _darwin_levels() -> list[Level]:
-    names = ("hw.l1dcachesize", "hw.l2cachesize", "hw.cachelinesize")
-    first, second, line = map(int, subprocess.check_output(["sysctl", "-n", *names]).split())
-    return [Level(first, 8, line), Level(second, 16, line)]  # The system does not give the ways.
-
-
-def checked_levels(given: Any) -> tuple[Level, ...]:
-    """Levels from a list of (size, ways) or (size, ways, line)."""
-
-    def refuse(problem: str) -> ArgumentError:
-        help = "give (bytes, ways, bytes in a line) for each level, as in `cache=[(1024, 2, 64)]`"
-        return ArgumentError(problem, help=help)
-
-    if not isinstance(given, Sequence) or not 1 <= len(given) <= MAX_LEVELS:
-        raise refuse(f"a cache is a list of 1 to {MAX_LEVELS} levels")
-    levels = []
-    for entry in given:
-        is_list = isinstance(entry, Sequence) and len(entry) in (2, 3)
-        if not is_list or not all(isinstance(n, numbers.Integral) and int(n) > 0 for n in entry):
-            raise refuse(f"{entry!r} is not a level of a cache")
-        level = Level(*map(int, entry))
-        if level.line.bit_count() != 1 or not 4 <= level.line <= 4096:
-            raise refuse(f"a line is a power of two from 4 to 4,096 bytes, not {level.line}")
-        if level.size % (level.ways * level.line):
-            raise refuse(
-                f"{level.size:,} bytes are no whole number of sets, "
-                f"each of {level.ways} lines of {level.line} bytes"
-            )
-        if level.ways > MAX_WAYS or level.size > MAX_LINES * level.line:
-            raise refuse(f"a level has at most {MAX_WAYS:,} ways and {MAX_LINES:,} lines")
-        levels.append(level)
-    if len({level.line for level in levels}) > 1:
-        raise refuse("every level must have lines of one size")
-    return tuple(levels)
 
 
 def _unchecked(function: Callable[..., Any]) -> Kernel:
@@ -238,6 +163,7 @@ def _note_lines(seen: ArrayType, misses: _MISSES) -> None:
 
 
 def _empty_sets(level: Level) -> Array:
+    """Entries that have their slots, and no lines yet."""
     tags = memory.zeros(8 * level.sets * level.ways, "the cache model").view(np.int64)
     tags = tags.reshape(level.sets, level.ways)
     tags[:] = np.arange(level.ways)
@@ -287,6 +213,7 @@ class CacheModel:
         return missed
 
     def _make_room(self, rows: int) -> None:
+        """See that the table of lines could take this many more rows, and not be crowded."""
         if self._most_rows + rows < 0.75 * len(self._seen):
             return
         self._most_rows = int(np.count_nonzero(self._seen[:, 0]))
@@ -298,4 +225,5 @@ class CacheModel:
 
     @property
     def lines_touched(self) -> int:
+        """How many different lines have been accessed."""
         return int(np.bitwise_count(self._seen[:, 1].view(np.uint64)).sum())

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -33,7 +33,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class Comparison(Displayable):
-    """An outcome for each layout, in the order given. `comparison[name]` finds one."""
+    """An outcome for each layout, in the order given. As in a dict, a name finds one."""
 
     outcomes: tuple[Outcome, ...]
     notes: tuple[str, ...] = ()
@@ -68,10 +68,13 @@ class Comparison(Displayable):
             f"as `{best.name}`: {likely_cause(outcome.profile, best.profile)}."
         )
 
+    def __iter__(self) -> Iterator[str]:
+        return (outcome.name for outcome in self.outcomes)
+
     def __getitem__(self, name: str) -> Outcome:
         named = {outcome.name: outcome for outcome in self.outcomes}
         if name not in named:
-            help = did_you_mean(str(name), named)
+            help = did_you_mean(str(name), named) or f"the layouts are {', '.join(named)}"
             raise ArgumentError(f"no layout is called `{name}`", help=help)
         return named[name]
 

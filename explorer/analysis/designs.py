@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Mapping
+from functools import partial
 
 from explorer.analysis.arranging import Design, Group, Space
 
@@ -15,7 +16,7 @@ _MOST_NAMES = 3
 
 
 def groupings(space: Space, current: Design, uses: Uses) -> list[Design]:
-    """Ways to share cells: as now, SoA, AoS, by field, used apart from unused, and by loop."""
+    """Ways to share cells. In each, the places for which some key is equal lie together."""
 
     def regrouped(key: Callable[[Group, str], Hashable]) -> Design:
         groups: dict[Hashable, Group] = {}
@@ -27,17 +28,18 @@ def groupings(space: Space, current: Design, uses: Uses) -> list[Design]:
         return tuple(groups.values())
 
     designs = [
-        regrouped(lambda group, name: name),
-        regrouped(lambda group, name: None),
-        regrouped(lambda group, name: uses.get((group.slot.tree, name))),
-        regrouped(lambda group, name: (group.slot.tree, name) in uses),
-        regrouped(lambda group, name: space.place(group, name).field_name),
-        regrouped(lambda group, name: group.places),
+        regrouped(lambda group, name: name),  # SoA
+        regrouped(lambda group, name: None),  # AoS
+        regrouped(lambda group, name: uses.get((group.slot.tree, name))),  # By loop
+        regrouped(lambda group, name: (group.slot.tree, name) in uses),  # Used apart from unused
+        regrouped(lambda group, name: space.place(group, name).field_name),  # By field
+        regrouped(lambda group, name: group.places),  # As now
     ]
     return list(dict.fromkeys(designs))
 
 
 def _orders(axes: str) -> list[str]:
+    """Every order of a few axes. Of many, the reverse and those that move one axis innermost."""
     if len(axes) <= 3:
         return ["".join(order) for order in itertools.permutations(axes)]
     return [axes[::-1], *(axes.replace(axis, "") + axis for axis in axes)]
@@ -68,7 +70,7 @@ def reorderings(space: Space, design: Design, uses: Uses) -> Iterator[Design]:
         chosen = [groups for groups in fields if groups[0].slot.axes == axes]
         for groups in [[group for each in chosen for group in each], *chosen]:
             for order in _orders(axes):
-                yield tuple(g._replace(order=order) if g in groups else g for g in design)
+                yield _changed(design, groups, partial(Group._replace, order=order))
 
 
 def splittings(space: Space, design: Design, uses: Uses) -> Iterator[Design]:
@@ -79,18 +81,21 @@ def splittings(space: Space, design: Design, uses: Uses) -> Iterator[Design]:
             yield (*design[:at], *apart, *design[at + 1 :])
 
 
+def _largest_divisor(extent: int, most: int) -> int:
+    return next(size for size in range(most, 0, -1) if extent % size == 0)
+
+
 def _tiled(size: int, split: bool, rows_only: bool = False) -> Callable[[Group], Group]:
+    """A change to tiles of this side, which leaves alone a group that they would not suit."""
+
     def change(group: Group) -> Group:
         slot = group.slot
         if (split and len(group.places) == 1) or (len(slot.axes) == 1 and not split):
             return group
         if not rows_only and size not in _TILES.get(len(slot.axes), ()):
             return group
-        # Where the size does not divide an axis, take the nearest below it that does.
         tile = tuple(
-            1
-            if rows_only and axis != group.order[-1]
-            else next(n for n in range(size, 0, -1) if extent % n == 0)
+            1 if rows_only and axis != group.order[-1] else _largest_divisor(extent, size)
             for axis, extent in zip(slot.axes, slot.extents, strict=True)
         )
         if max(tile) == 1 or tile == slot.extents:

@@ -3,18 +3,20 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
 from explorer.analysis.arranging import Space
-from explorer.analysis.cache import CacheModel, machine_levels
+from explorer.analysis.cache import CacheModel
+from explorer.analysis.cache_levels import machine_levels
 from explorer.analysis.log import Log
 from explorer.analysis.recorder import Batch, Subject
 from explorer.analysis.steps import Step
 from explorer.analysis.surveys import Survey
 from explorer.layouts import TreeLayout
 from explorer.passes.instrument import Word
+from explorer.runtime.kernels import Plan
 from explorer.runtime.scratch import Scratch
 from explorer.runtime.storage import Array, runnable_layout
 from explorer.trees import Level, Site, Tree
@@ -23,7 +25,8 @@ _IN_A_LOOP, _IN_ALL = 100_000, 600_000
 # Rough cycles: for an access that cannot be part of a vector load, for each extra digit of an
 # index, and for a miss at the first two levels. A sample is too small to fill a third.
 _SCATTERED, _DIGIT, _MISSES = 1.0, 0.25, (4, 30)
-_REGION_BITS = 44
+# Made-up addresses lie in regions that are too large to meet, so many for each tree.
+_REGION_BITS, _REGIONS_IN_TREE = 44, 1000
 
 
 class Sample:
@@ -36,26 +39,26 @@ class Sample:
         survey.run(step, seconds)
         self.log = log = Log(survey.recorder.points, survey.recorder.loops, self._kept)
 
-        # Which of the space's trees each subject is in. An array is in none.
+        # Which of the space's trees each layout is part of. An array is in none.
         numbers = {storage: n for n, group in enumerate(space.groups) for storage in group}
-        trees = {id(c.layout): numbers.get(group[0]) for c, group in scratch.copies.items()}
+        trees = {
+            id(copy.layout): numbers[group[0]]
+            for copy, group in scratch.copies.items()
+            if group[0] in numbers
+        }
         every = [*log.subjects, *(loops.over for loops in log.loops if loops.over)]
         self.homes = {
-            subject: (tree, subject.site.label)
+            subject: (trees[id(subject.layout)], subject.site.label)
             for subject in every
-            if subject.site and not subject.is_node
-            if (tree := trees.get(id(subject.layout))) is not None
+            if subject.site and not subject.is_node and id(subject.layout) in trees
         }
         # A kernel that names a dense node needs that node to stay as it is.
         self.pinned = {
             (trees.get(id(layout)), name)
-            for _, target in survey.plans.values()
-            for binding in itertools.chain(*target.bindings)
-            if (node := target.site(binding)).kind == "dense"
-            for layout in [target.layouts[binding.tree]]
-            for name, site in layout.tree.places.items()
-            if node in site.path
+            for plan in survey.plans.values()
+            for layout, name in _under_named_nodes(plan)
         }
+        # Each point's share of all the step's accesses, for each one of its that was sampled.
         sampled = np.bincount(log.point, minlength=len(log.points))
         counts = np.pad(survey.counts, (0, len(sampled) - len(survey.counts)))
         self.weights = counts / np.maximum(sampled, 1) / max(counts.sum(), 1)
@@ -85,8 +88,9 @@ class Sample:
         found = {}
         for subject, home in self.homes.items():
             steps = self.steps.get(subject, np.zeros(0, np.int64))
-            found[steps[0] if len(steps) else len(self.log), home] = self.loop[steps]
-        return {home: frozenset(np.unique(found[at, home]).tolist()) for at, home in sorted(found)}
+            first_use = steps[0] if len(steps) else len(self.log)
+            found[first_use, home] = frozenset(np.unique(self.loop[steps]).tolist())
+        return {home: found[first_use, home] for first_use, home in sorted(found)}
 
     def cost(self, trees: Sequence[Tree]) -> float:
         """Rough cycles for each access, if the space's trees were these."""
@@ -99,7 +103,9 @@ class Sample:
                 tree, name = self.homes[subject]
                 site = trees[tree].places[name]
                 index = _from_zero(log.index[steps], subject)
-                addresses[steps] = _addresses(layouts[tree], site, index, 1 + 1000 * tree)
+                addresses[steps] = _addresses(
+                    layouts[tree], site, index, 1 + _REGIONS_IN_TREE * tree
+                )
                 digits[steps] = sum(d.extent > 1 for each in site.levels for d in each.digits)
 
         order = self._order(trees)
@@ -133,6 +139,16 @@ class Sample:
         return np.lexsort((rank, run))
 
 
+def _under_named_nodes(plan: Plan) -> Iterator[tuple[TreeLayout, str]]:
+    """The places below each dense node that a kernel names."""
+    for binding in itertools.chain(*plan.target.bindings):
+        node, layout = plan.target.site(binding), plan.target.layouts[binding.tree]
+        if node.kind == "dense":
+            yield from (
+                (layout, name) for name, at in layout.tree.places.items() if node in at.path
+            )
+
+
 def _from_zero(index: Array, subject: Subject) -> list[Array]:
     return [index[:, axis].astype(np.int64) - low for axis, low in enumerate(subject.origin)]
 
@@ -149,8 +165,8 @@ def _addresses(layout: TreeLayout, site: Site, index: Sequence[Array], region: i
         node, number = layout[level.site], _cell(level, index)
         cell = cell * level.site.node.cells + number
         if node.alloc_size:
-            within = cell * node.cell_size & (1 << _REGION_BITS) - 1
-            address = (region + level.site.id % 999 + 1 << _REGION_BITS) + within
+            own_region = region + 1 + level.site.id % (_REGIONS_IN_TREE - 1)
+            address = (own_region << _REGION_BITS) + cell * node.cell_size % (1 << _REGION_BITS)
         else:
             address = address + node.offset + number * node.cell_size
     return address

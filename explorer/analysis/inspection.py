@@ -48,14 +48,17 @@ class Loop(NamedTuple):
 
     @property
     def line(self) -> int:
+        """The number of the loop's first line."""
         return self.span.line
 
     @property
     def text(self) -> str:
+        """The loop's first line."""
         return self.span.source.line(self.span.line).strip()
 
     @property
     def vectorised(self) -> bool:
+        """Whether it runs several iterations at a time, in `lanes`."""
         return self.lanes > 1
 
 
@@ -67,6 +70,7 @@ class Compilation(Displayable):
         self.passes = tuple(passes)
         self.off = frozenset(off)
         self.name = plan.program.kernel.name
+        self._assemblies: dict[str, list[Line]] = {}
 
     def without(self, *names: str) -> Compilation:
         """The same kernel compiled with exactly these passes switched off."""
@@ -84,15 +88,25 @@ class Compilation(Displayable):
         """The IR from the front end, then after each pass."""
         program, target = self.plan
         summary = "The Python source as typed operations. Fields are still read by index."
-        stages = [Stage("front end", summary, program, print_program(program), True)]
+        stages = [Stage("front end", summary, program, print_program(program), changed=True)]
         running = [step for step in self.passes if step.name not in self.off]
         results = run_pipeline(program, target, running, verify_each=False)
         for step in self.passes:
             before, enabled = stages[-1], step.name not in self.off
             program = next(results).program if enabled else before.program
             text = before.text if program is before.program else print_program(program)
-            facts = (text != before.text, step.required, enabled, before.program)
-            stages.append(Stage(step.name, step.summary, program, text, *facts))
+            stages.append(
+                Stage(
+                    step.name,
+                    step.summary,
+                    program,
+                    text,
+                    changed=text != before.text,
+                    required=step.required,
+                    enabled=enabled,
+                    before=before.program,
+                )
+            )
         return tuple(stages)
 
     def stage(self, name: str) -> Stage:
@@ -125,10 +139,6 @@ class Compilation(Displayable):
     def llvm_passes(self) -> list[tuple[str, list[Line]]]:
         """The name and result of each of LLVM's own passes that changed the module."""
         return machine_code.llvm_passes(self.llvm_lines)
-
-    @cached_property
-    def _assemblies(self) -> dict[str, list[Line]]:
-        return {}
 
     def assembly_lines(self, machine: str = machine_code.HOST) -> list[Line]:
         """The assembly for "x86-64" or "aarch64", each line with its source span and its role."""

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.analysis.cache import CacheModel, machine_levels
+from explorer.analysis.cache import CacheModel
+from explorer.analysis.cache_levels import machine_levels
 from explorer.analysis.recorder import SCALAR_PASSES, Batch
 from explorer.analysis.steps import Step
 from explorer.analysis.surveys import Survey

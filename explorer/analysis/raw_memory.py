@@ -12,10 +12,13 @@ from explorer.analysis.windows import Holder, Index
 from explorer.layouts import Location
 from explorer.layouts.addresses import Allocation, indexed
 from explorer.layouts.regions import spans
+from explorer.passes.tree_walk import chunk_size
 from explorer.runtime.ndarrays import Ndarray
 from explorer.runtime.storage import Storage
+from explorer.typeir import Quant
 
-MAX_SCALARS = 24
+_MOST_SCALARS = 24
+_MOST_BYTES = 16  # Of one gap or piece of bookkeeping.
 _LEAD = 16  # How many bytes before the element the stretch starts, at most.
 
 
@@ -43,12 +46,12 @@ def stretch(holder: Holder, component: int, index: Index | None) -> tuple[str, l
     top = layout.blocks[block.site.key] if block else layout.region
     start = max(offset - _LEAD, 0) if index else offset - offset % _LEAD
     found = []
-    for span in itertools.islice(spans(top, 8 * start, top.length), MAX_SCALARS):
-        first = span.start // 8
+    for span in itertools.islice(spans(top, 8 * start, top.length), _MOST_SCALARS):
+        first, size = span.start // 8, -(-(span.end - span.start) // 8)
         occupant = layout.at(first, span.start % 8, block)
-        raw = ctypes.string_at(base + first, min(-(-(span.end - span.start) // 8), 16))
+        raw = ctypes.string_at(base + first, min(size, _MOST_BYTES))
         scalar, value = span.region.scalar, None
-        if scalar and occupant.kind == "field" and scalar.name[0] != "q":
+        if scalar and occupant.kind == "field" and not isinstance(scalar, Quant):
             value = np.frombuffer(raw, scalar.numpy)[0]
         found.append(
             Stored(first, occupant.kind, occupant.name, occupant.index, occupant.text, raw, value)
@@ -63,8 +66,8 @@ def _follow(storage: Storage, location: Location) -> tuple[int, Allocation | Non
     base, block = storage.memory.address, None
     for depth, step in enumerate(location.steps):
         if step.hop is not None:
-            per_chunk = getattr(step.site.node, "chunk_size", None) or step.site.node.cells
-            links, within = divmod(step.cell, per_chunk) if step.site.kind == "dynamic" else (0, 0)
+            is_list = step.site.kind == "dynamic"
+            links, within = divmod(step.cell, chunk_size(step.site)) if is_list else (0, 0)
             address = ctypes.c_uint64.from_address(base + step.hop).value
             while address and links:
                 address, links = ctypes.c_uint64.from_address(address).value, links - 1
@@ -83,7 +86,7 @@ def _of_array(array: Ndarray, index: Index | None) -> list[Stored]:
     full = ((index or ()) + (0,) * data.ndim)[: data.ndim]
     chosen = int(np.ravel_multi_index([full[axis] for axis in order], sizes)) if order else 0
     first, found = max(chosen - _LEAD // data.itemsize, 0), []
-    for flat in range(first, min(first + MAX_SCALARS, data.size)):
+    for flat in range(first, min(first + _MOST_SCALARS, data.size)):
         by_axis = dict(zip(order, map(int, np.unravel_index(flat, sizes)), strict=True))
         at = tuple(by_axis[axis] for axis in range(data.ndim))
         name = array.name

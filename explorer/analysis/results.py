@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,12 +20,20 @@ _TOLERANCES = {2: 2e-2, 4: 1e-3, 8: 1e-9}
 
 
 class Values(NamedTuple):
-    """All the values of one scalar or, if it is sparse, those at `indices`, counted from zero."""
+    """All the values of one scalar or, if it is sparse, those at `indices`, counted from zero.
+
+    Only a field has an `origin`. The `name` of anything else is a phrase, such as "the result".
+    """
 
     name: str
     values: Array
-    origin: tuple[int, ...] = ()
+    origin: tuple[int, ...] | None = None
     indices: Array | None = None
+    tolerance: float | None = None  # If it is not the usual one for the values' type.
+
+    @property
+    def label(self) -> str:
+        return self.name if self.origin is None else f"`{self.name}`"
 
 
 Results = dict[Hashable, Values]
@@ -35,8 +43,8 @@ def results_of(step: Step, scratch: Scratch) -> Results:
     """Run a step once from the user's values, and read every field and array that it used."""
     with scratch, quietly():
         scratch.rewind()
-        returned = _as_numbers(step())
-        found: Results = {} if returned is None else {"result": Values("the result", returned)}
+        returned = _as_values(step())
+        found: Results = {} if returned is None else {"result": returned}
         for number, array in enumerate(scratch.saved_arrays()):
             found[number] = Values("an array argument", array.copy())
         with scratch.aside():
@@ -49,7 +57,8 @@ def results_of(step: Step, scratch: Scratch) -> Results:
         return found
 
 
-def _as_numbers(returned: Any) -> Array | None:
+def _as_values(returned: object) -> Values | None:
+    """What a step returned, if that is numbers."""
     try:
         array = np.array(returned)
     except (TypeError, ValueError):
@@ -57,7 +66,7 @@ def _as_numbers(returned: Any) -> Array | None:
     if array.dtype.kind not in "biuf":
         return None
     # A Python float may well have been summed in 32 bits.
-    return array.astype(np.float32) if array.dtype == np.float64 else array
+    return Values("the result", array, tolerance=_TOLERANCES[4] if array.itemsize > 4 else None)
 
 
 def _read(name: str, leaf: Leaf) -> Values:
@@ -80,19 +89,22 @@ def differences(expected: Results, found: Results) -> dict[Hashable, str]:
 def _difference(expected: Values, found: Values) -> str:
     cells, ours, theirs = _side_by_side(expected, found)
     if ours.shape != theirs.shape:
-        return f"{expected.name} has shape {theirs.shape}, not {ours.shape}"
+        return f"{expected.label} has shape {theirs.shape}, not {ours.shape}"
     wrong = np.asarray(ours != theirs)
     if wrong.any() and ours.dtype.kind == "f":
         sizes = np.abs(ours[np.isfinite(ours)])
-        tolerance = _TOLERANCES.get(ours.itemsize, 0)
+        tolerance = expected.tolerance or _TOLERANCES.get(ours.itemsize, 0)
         typical = float(sizes.mean(dtype=np.float64)) if sizes.size else 0
-        wrong = np.asarray(~np.isclose(theirs, ours, tolerance, tolerance * typical, True))
+        wrong = np.asarray(
+            ~np.isclose(theirs, ours, rtol=tolerance, atol=tolerance * typical, equal_nan=True)
+        )
     if not wrong.any():
         return ""
     at = np.unravel_index(wrong.argmax(), wrong.shape)
-    index = np.add(at if cells is None else cells[at], expected.origin or 0).astype(int).tolist()
-    is_field = " " not in expected.name
-    where = f"`{indexed(expected.name, index)}`" if is_field else expected.name
+    where = expected.name
+    if expected.origin is not None:
+        index = np.add(at if cells is None else cells[at], expected.origin).astype(int).tolist()
+        where = f"`{indexed(expected.name, index)}`"
     others = int(wrong.sum()) - 1
     more = f", and {others:,} more differ" if others else ""
     return f"{where} is {theirs[at]!s}, not {ours[at]!s}{more}"
@@ -102,18 +114,21 @@ def _side_by_side(left: Values, right: Values) -> tuple[Array | None, Array, Arr
     """Both sets of values at the same cells. An inactive cell counts as zero."""
     if left.indices is None and right.indices is None:
         return None, left.values, right.values
-    pairs = [
-        (np.argwhere(each.values), each.values[each.values != 0])
-        if each.indices is None
-        else (each.indices, each.values)
-        for each in (left, right)
-    ]
-    if np.array_equal(pairs[0][0], pairs[1][0]):
-        return pairs[0][0], pairs[0][1], pairs[1][1]
-    cells, rows = np.unique(np.concatenate([p[0] for p in pairs]), return_inverse=True, axis=0)
-    both, count = np.zeros((2, len(cells)), left.values.dtype), len(pairs[0][0])
-    both[0, rows.ravel()[:count]], both[1, rows.ravel()[count:]] = pairs[0][1], pairs[1][1]
+    (left_cells, left_values), (right_cells, right_values) = _listed(left), _listed(right)
+    if np.array_equal(left_cells, right_cells):
+        return left_cells, left_values, right_values
+    cells, rows = np.unique(np.concatenate([left_cells, right_cells]), return_inverse=True, axis=0)
+    left_rows, right_rows = np.split(rows.ravel(), [len(left_cells)])
+    both = np.zeros((2, len(cells)), left.values.dtype)
+    both[0, left_rows], both[1, right_rows] = left_values, right_values
     return cells, both[0], both[1]
+
+
+def _listed(scalar: Values) -> tuple[Array, Array]:
+    """The cells that are active or, if it is dense, not zero, and their values."""
+    if scalar.indices is None:
+        return np.argwhere(scalar.values), scalar.values[scalar.values != 0]
+    return scalar.indices, scalar.values
 
 
 class Reference:
@@ -130,13 +145,15 @@ class Reference:
         found = differences(self.expected, results_of(self.step, scratch))
         if found:
             for key in differences(self.expected, results_of(self.step, self.scratch)):
-                self.unsteady.append(self.expected.pop(key).name)
+                self.unsteady.append(self.expected.pop(key).label)
                 found.pop(key, None)
         return min(found.values(), default="")
 
     @property
     def notes(self) -> list[str]:
+        """A sentence on each thing that could not be compared."""
         return [
-            f"`{name}` changes from run to run on one layout, so it was not compared."
-            for name in sorted(set(self.unsteady))
+            f"{label[0].upper()}{label[1:]} changes from run to run on one layout, "
+            "so it was not compared."
+            for label in sorted(set(self.unsteady))
         ]

@@ -13,7 +13,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.analysis.cache import CacheModel, Level, checked_levels, machine_levels
+from explorer.analysis.cache import CacheModel
+from explorer.analysis.cache_levels import Level, checked_levels, machine_levels
 from explorer.analysis.findings import InactiveReads, Races, inactive_reads, races
 from explorer.analysis.history import History, history
 from explorer.analysis.log import KINDS, Log

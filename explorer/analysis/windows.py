@@ -12,14 +12,14 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.errors import ExplorerError
-from explorer.runtime import accessors
+from explorer.passes.tree_walk import chunk_size
+from explorer.runtime import accessors, elements
 from explorer.runtime.fields import Field
 from explorer.runtime.leaves import Leaf
 from explorer.runtime.ndarrays import Ndarray
 from explorer.runtime.nodes import frozen_node
 from explorer.runtime.storage import Array
 from explorer.trees import AXES, SPARSE_KINDS, Site
-from explorer.typeir import Quant
 
 MAX_SCALARS = 1 << 22
 MAX_ACTIVE = 1 << 20
@@ -86,16 +86,17 @@ def obstacle(holder: Holder) -> str:
     try:
         holder._check_usable()
         holder.shape  # noqa: B018 (raises if its parts disagree)
+        for leaf in holder._leaves:
+            elements.numpy_type(leaf)  # It raises if the leaf is quantised.
     except ExplorerError as error:
         return error.message + (f": {error.help}" if error.help else "")
-    if any(isinstance(leaf.dtype, Quant) for leaf in holder._leaves):
-        return "It is quantised: it can be laid out and drawn, but holds no values."
     if all(leaf.pending for leaf in holder._leaves):
         return "Not used yet, so it has no memory and its tree can still grow. It starts as zeros."
     return ""
 
 
 def origin_of(holder: Holder) -> Index:
+    """The lowest index on each axis."""
     return holder.origin if isinstance(holder, Field) else (0,) * len(holder.shape)
 
 
@@ -218,14 +219,15 @@ def _around(found: Array, low: int, size: int) -> range:
 def activity(field: Field) -> list[Activity]:
     """A row for each sparse node above a field's first scalar, from the top down."""
     storage, layout, place = field._leaves[0].placement(freeze=False)
+    if storage is None:
+        return []
     rows = []
-    for site in place.path if storage else ():
-        if storage and site.kind in SPARSE_KINDS:
+    for site in place.path:
+        if site.kind in SPARSE_KINDS:
             node = frozen_node(storage, site.path)
             blocks = active = accessors.count_active(node)
             if site.kind == "dynamic" and active:
-                chunk = getattr(site.node, "chunk_size", None) or site.node.cells
                 items = accessors.active_indices(node)[:, site.axes.index(site.node.axes)]
-                blocks = int(np.count_nonzero(items % chunk == 0))
+                blocks = int(np.count_nonzero(items % chunk_size(site) == 0))
             rows.append(Activity(site, active, blocks * (layout[site].alloc_size or 0)))
     return rows

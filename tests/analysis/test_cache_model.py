@@ -7,7 +7,8 @@ import pytest
 
 import explorer as ex
 from benchmarks import cachegrind
-from explorer.analysis.cache import CacheModel, Level
+from explorer.analysis.cache import CacheModel
+from explorer.analysis.cache_levels import Level
 
 TINY = [(1024, 2, 64), (4096, 4, 64)]
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.analysis import cache, designs, estimates, profiles, timing
+from explorer.analysis import cache_levels, designs, estimates, profiles, timing
 from explorer.analysis.arranging import Space
 from explorer.analysis.comparing import Comparison, Outcome
 from explorer.analysis.estimates import Sample
@@ -33,7 +33,7 @@ def particles(count=4096):
 def typical_machine_and_short_races(monkeypatch):
     monkeypatch.setattr(timing, "_ROUNDS", 2)
     for module in (estimates, profiles):
-        monkeypatch.setattr(module, "machine_levels", lambda: cache.TYPICAL)
+        monkeypatch.setattr(module, "machine_levels", lambda: cache_levels.TYPICAL)
 
 
 @pytest.fixture
@@ -60,7 +60,7 @@ def test_compare_measures_each_layout_and_changes_nothing(clock):
     p, step = particles()
     tree = ex.Tree.of(p)
     result = ex.compare(step, {"SoA": tree.soa(), "<i>blocks": tree.blocked(16, split=True)})
-    assert [each.name for each in result.outcomes] == ["current", "SoA", "<i>blocks"]
+    assert list(result) == ["current", "SoA", "<i>blocks"] and "AoS" not in result
     assert result.agree and result.ties == ["SoA", "<i>blocks"]
     assert [each.profile.misses[0] for each in result.outcomes] == [2048, 512, 512]
     assert {each.memory for each in result.outcomes} == {4096 * 32}
@@ -70,7 +70,7 @@ def test_compare_measures_each_layout_and_changes_nothing(clock):
 
 
 def test_compare_reports_results_that_depend_on_the_layout():
-    x, sparse = ex.field(ex.i32, (4, 4)), ex.field(ex.i32)
+    x, sparse = ex.field(ex.i32, (4, 4), name="my x"), ex.field(ex.i32)
     ex.root.pointer(ex.i, 4).dense(ex.i, 2).place(sparse)
     sparse[0] = 0
 
@@ -87,9 +87,25 @@ def test_compare_reports_results_that_depend_on_the_layout():
     dense = ex.FieldsBuilder()
     dense.dense(ex.i, 8).place(ex.field(ex.i32, name="sparse"))
     result = ex.compare(step, {"columns": ex.Tree.of(x).ordered("ji"), "dense": dense})
-    assert result["columns"].difference == "`x[0, 1]` is 4, not 1, and 11 more differ"
+    assert result["columns"].difference == "`my x[0, 1]` is 4, not 1, and 11 more differ"
     assert result["dense"].difference == "`sparse[2]` is 1, not 0, and 5 more differ"
     assert not result.agree and result.best.name == "current"
+
+
+def test_a_returned_number_is_compared_at_any_size():
+    x = ex.field(ex.f64, (2, 2))
+    x.from_numpy(np.array([[0, 1e300], [2e300, 0]]))
+
+    @ex.kernel
+    def first_nonzero() -> ex.f64:
+        found = ex.cast(0, ex.f64)
+        ex.loop_config(serialize=True)
+        for i, j in x:
+            found = ex.select(found == 0, x[i, j], found)
+        return found
+
+    result = ex.compare(first_nonzero, {"columns": ex.Tree.of(x).ordered("ji")})
+    assert result["columns"].difference == "the result is 2e+300, not 1e+300"
 
 
 def test_compare_can_interleave_fields_that_were_declared_apart():
