@@ -13,7 +13,7 @@ import numpy as np
 
 from explorer.errors import ExplorerError
 from explorer.passes.tree_walk import chunk_size
-from explorer.runtime import accessors, elements
+from explorer.runtime import accessors
 from explorer.runtime.fields import Field
 from explorer.runtime.leaves import Leaf
 from explorer.runtime.ndarrays import Ndarray
@@ -87,7 +87,7 @@ def obstacle(holder: Holder) -> str:
         holder._check_usable()
         holder.shape  # noqa: B018 (raises if its parts disagree)
         for leaf in holder._leaves:
-            elements.numpy_type(leaf)  # It raises if the leaf is quantised.
+            leaf._need_values()
     except ExplorerError as error:
         return error.message + (f": {error.help}" if error.help else "")
     if all(leaf.pending for leaf in holder._leaves):

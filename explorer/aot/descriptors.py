@@ -14,6 +14,7 @@ from numpy.lib.array_utils import byte_bounds
 from explorer.display import Displayable
 from explorer.errors import ArgumentError
 from explorer.runtime.arguments import array_of
+from explorer.runtime.storage import Array
 from explorer.typeir import Scalar, scalar_of_numpy
 
 
@@ -25,7 +26,7 @@ class Descriptor(Displayable):
     alive, and ctypes passes it as a pointer to its bytes.
     """
 
-    array: np.ndarray[Any, Any]
+    array: Array
     dtype: Scalar
     allocated: int
     aligned: int

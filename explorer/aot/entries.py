@@ -17,6 +17,7 @@ from explorer.typeir import SCALARS, Int
 
 # The words of a descriptor, after `allocated`. The sizes are followed by the strides.
 _ALIGNED, _OFFSET, _SIZES = 1, 2, 3
+# How `host.ll` knows what a piece of a message takes.
 _KINDS = {None: 0, "i64": 1, "u64": 1, "f64": 2}
 
 
@@ -40,15 +41,18 @@ def _slots(kernel: Json) -> Iterator[_Slot]:
         if parameter["kind"] == "array":
             yield _Slot(f"%p{next(numbers)}", "ptr", parameter["word"], parameter)
         else:
-            for word, (_, dtype) in enumerate(scalars_in(parameter, ""), parameter["word"]):
+            for word, (_, dtype) in enumerate(scalars_in(parameter), parameter["word"]):
                 yield _Slot(f"%p{next(numbers)}", scalar_type(SCALARS[dtype]), word)
 
 
 def _stored(type: str) -> str:
+    """The type that a value has in memory."""
     return "i8" if type == "i1" else type
 
 
 class _Writer:
+    """Writes the functions of one kernel, an instruction at a time."""
+
     def __init__(self, prefix: str, kernel: Json) -> None:
         self.runtime = f"@{prefix}_rt_"
         self.kernel = kernel
@@ -103,6 +107,7 @@ class _Writer:
         self.lines.append(f"accept{number}:")
 
     def messages(self, variant: Json) -> str:
+        """A constant table with the pieces of each site's message."""
         rows = []
         for site in variant["sites"]:
             pieces = [
@@ -114,7 +119,12 @@ class _Writer:
             )
         return self.constant(f"[{len(rows)} x ptr] [{', '.join(rows)}]")
 
+    def store(self, type: str, value: str, word: int) -> None:
+        """Put a value in the kernel's block of arguments."""
+        self.do(f"store {type} {value}, ptr {self.word('%args', word)}")
+
     def c_function(self) -> None:
+        """It takes a context, then the parameters, then where to put any results."""
         kernel = self.kernel
         params = ["ptr %context", *(f"{slot.type} {slot.name}" for slot in self.slots)]
         params += ["ptr %result"] * bool(self.results)
@@ -122,36 +132,46 @@ class _Writer:
         self.do(f"%args = alloca [{kernel['result_word'] + len(self.results)} x i64], align 8")
         if self.results:
             self.refuse_if(self.value("icmp eq ptr %result, null"), "the result's address is null")
+        self.launch(self.fill_arguments())
+        self.do(f"br i1 {self.value('icmp eq i32 %status, 0')}, label %answer, label %done")
+        self.lines.append("answer:")
+        self.copy_results()
+        self.lines += ["  br label %done", "done:", "  ret i32 %status", "}", ""]
+
+    def fill_arguments(self) -> str:
+        """Check and store each parameter. Gives whether every array is packed."""
         packed, output = "true", None
         # The last array comes first, since the others may be broadcast to its sizes.
         for slot in reversed(self.slots):
             if slot.array:
                 is_packed, sizes = self.unpack(slot, slot.array, output)
                 packed = self.value(f"and i1 {packed}, {is_packed}")
-                output = (output or sizes) if kernel["broadcasts"] else None
+                output = (output or sizes) if self.kernel["broadcasts"] else None
             else:
                 is_truth = slot.type == "i1"
                 scalar = self.value(f"zext i1 {slot.name} to i8") if is_truth else slot.name
-                self.do(f"store {_stored(slot.type)} {scalar}, ptr {self.word('%args', slot.word)}")
+                self.store(_stored(slot.type), scalar, slot.word)
+        return packed
 
-        general, best = kernel["variants"][0], kernel["variants"][-1]
+    def launch(self, packed: str) -> None:
+        """Run the variant that suits the arrays, and call how it ended `%status`."""
+        general, best = self.kernel["variants"][0], self.kernel["variants"][-1]
         code = self.value(f"select i1 {packed}, ptr @{best['symbol']}, ptr @{general['symbol']}")
         table = self.value(
             f"select i1 {packed}, ptr {self.messages(best)}, ptr {self.messages(general)}"
         )
-        needs_trees = str(kernel["uses_fields"]).lower()
+        needs_trees = str(self.kernel["uses_fields"]).lower()
         self.do(
             f"%status = call i32 {self.runtime}launch(ptr %context, i1 {needs_trees}, "
             f"ptr {code}, ptr %args, ptr {table})"
         )
-        self.do(f"br i1 {self.value('icmp eq i32 %status, 0')}, label %answer, label %done")
-        self.lines.append("answer:")
+
+    def copy_results(self) -> None:
         for number, result in enumerate(self.results):
             type = _stored(scalar_type(result))
-            word = self.word("%args", kernel["result_word"] + number)
+            word = self.word("%args", self.kernel["result_word"] + number)
             member = self.value(f"getelementptr {self.record}, ptr %result, i32 0, i32 {number}")
             self.do(f"store {type} {self.value(f'load {type}, ptr {word}')}, ptr {member}")
-        self.lines += ["  br label %done", "done:", "  ret i32 %status", "}", ""]
 
     def unpack(self, slot: _Slot, array: Json, output: list[str] | None) -> tuple[str, list[str]]:
         """Turn a descriptor into an array's words. Gives whether it is packed, and its sizes."""
@@ -164,7 +184,7 @@ class _Writer:
             for word in range(_OFFSET, _SIZES + 2 * rank)
         )
         sizes, strides = numbers[:rank], numbers[rank:]
-        for axis, wanted in enumerate(output or ()):
+        for axis, wanted in enumerate(output or ()):  # An axis of size 1 is stretched.
             is_one = self.value(f"icmp eq i64 {sizes[axis]}, 1")
             sizes[axis] = self.value(f"select i1 {is_one}, i64 {wanted}, i64 {sizes[axis]}")
             strides[axis] = self.value(f"select i1 {is_one}, i64 0, i64 {strides[axis]}")
@@ -175,13 +195,13 @@ class _Writer:
             if axis < ndim:
                 wrong = self.value(f"icmp ugt i64 {size}, {2**31 - 1}")
                 self.refuse_if(wrong, f"axis {axis} of {name} needs a size from 0 to 2^31 - 1")
-                self.do(f"store i64 {size}, ptr {self.word('%args', slot.word + 1 + axis)}")
+                self.store("i64", size, slot.word + 1 + axis)
             else:
                 fixed = array["element_shape"][axis - ndim]
                 wrong = self.value(f"icmp ne i64 {size}, {fixed}")
                 self.refuse_if(wrong, f"axis {axis} of {name} needs the size {fixed}")
             in_bytes = self.value(f"mul i64 {stride}, {width}")
-            self.do(f"store i64 {in_bytes}, ptr {self.word('%args', slot.word + 1 + ndim + axis)}")
+            self.store("i64", in_bytes, slot.word + 1 + ndim + axis)
             in_order = self.value(f"icmp eq i64 {stride}, {count}")
             never_steps = self.value(f"icmp eq i64 {size}, 1")
             packed = self.value(
@@ -192,7 +212,7 @@ class _Writer:
         self.refuse_if(is_null, f"{name} has elements, but its `aligned` is null")
         skipped = self.value(f"mul i64 {offset}, {width}")
         first = self.value(f"getelementptr i8, ptr {aligned}, i64 {skipped}")
-        self.do(f"store ptr {first}, ptr {self.word('%args', slot.word)}")
+        self.store("ptr", first, slot.word)
         return packed, sizes
 
     def memref_function(self) -> None:

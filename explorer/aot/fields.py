@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import itertools
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from explorer.aot.signatures import Choice, Json, choose, type_from
+from explorer.aot.choices import Choice, choose
+from explorer.aot.signatures import Json, type_from
 from explorer.language.annotations import Template
 from explorer.language.source import run_text
 from explorer.layouts import TreeLayout
@@ -17,7 +19,7 @@ from explorer.typeir.scalars import i32
 
 
 def field_record(name: str, field: NumberField, trees: Sequence[int]) -> Json:
-    """`trees` has the number in the module of each component's tree."""
+    """A field as the manifest has it. `trees` has the number of each component's tree."""
     placed = [(layout, site) for _, layout, site in field._placements(True)]
     containers = [site.path[-2] for _, site in placed]
     rows, columns = (*field.element_shape, 1, 1)[:2]
@@ -64,7 +66,8 @@ def _strides(field: NumberField, placed: Sequence[tuple[TreeLayout, Site]]) -> l
     if len(steps) > 1 or len(along_axes) > 1:
         return None
     step, element = steps.pop(), field.element_shape
-    strides = [*along_axes.pop(), *[step * size for size in element[1:]], *[step] * bool(element)]
+    within_element = [step * math.prod(element[axis + 1 :]) for axis in range(len(element))]
+    strides = [*along_axes.pop(), *within_element]
     if any(size % field.dtype.width for size in (offsets[0], *strides)):
         return None
     return [stride // field.dtype.width for stride in strides]

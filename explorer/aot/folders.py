@@ -49,6 +49,7 @@ def read(path: Any) -> Saved:
 
 
 def _located(folder: Path, name: str) -> Path:
+    """Where a file is, even if its save was cut short."""
     pending = folder / PENDING / name
     path = pending if pending.exists() else folder / name
     if not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(folder)):
@@ -65,6 +66,7 @@ def _manifest_in(folder: Path) -> Json:
 
 
 def _checked(folder: Path, file: Json) -> bytes:
+    """A file's bytes, once they are seen to be those that were saved."""
     name, path = file["name"], _located(folder, file["name"])
     if not path.is_file():
         raise FormatError(f"{name} is missing", help=RESTORE)
@@ -117,6 +119,7 @@ def write(path: Any, manifest: Json, files: Mapping[str, bytes]) -> Path:
 
 
 def _own_files(manifest: Path) -> dict[str, Json]:
+    """The files that a manifest lists, by name. There are none if it is not there."""
     if not os.path.lexists(manifest):
         return {}
     text = sources.from_file(manifest, MAX_JSON_CHARACTERS).text

@@ -2,24 +2,22 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from enum import Enum
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from explorer.aot.choices import Choice, choose, unbound
 from explorer.aot.signatures import (
-    Choice,
     Json,
     accesses,
     array_parameter,
-    choose,
-    signature_of,
+    need_writeable,
     type_from,
     type_record,
     type_text,
-    unbound,
 )
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, counted, did_you_mean
@@ -56,7 +54,7 @@ class Arg:
         is_matrix = bool(type.get("element_shape"))
         if "members" in type or (not is_array and is_matrix != (tag is ArgKind.MATRIX)):
             raise ArgumentError(f"`{name}` is {tag}, so its dtype cannot be {type_text(type)}")
-        if not isinstance(ndim, int) or not 0 <= ndim <= MAX_NDIM * is_array:
+        if not isinstance(ndim, int | np.integer) or not 0 <= ndim <= (MAX_NDIM if is_array else 0):
             raise ArgumentError(f"`{name}` is {tag}, so its ndim cannot be {ndim!r}")
         self.tag, self.name = tag, name
         self.record: Json = {"name": name, "kind": tag.value, "ndim": int(ndim)} | type
@@ -66,12 +64,16 @@ class Arg:
 
 
 class Dispatch(NamedTuple):
-    """One launch: its arguments, and what it reads and writes, by their names in the graph."""
+    """One launch: its arguments, and what it reads and writes, by their names in the graph.
+
+    A field may have the name of an argument, so `written_arrays` has the arguments alone.
+    """
 
     kernel: str
     arguments: Sequence[str]
     reads: Sequence[str]
     writes: Sequence[str]
+    written_arrays: Sequence[str]
     launch: Callable[..., Any]
     choice: Choice | None = None
 
@@ -120,6 +122,7 @@ class Sequential:
         self._items.append(node)
 
     def _flattened(self) -> Iterator[_Pending]:
+        """Each dispatch in order. Sequences that nest or repeat past all reason are refused."""
         path, inside = [(self, iter(self._items))], {self}
         for _ in range(4 * MAX_DISPATCHES):
             if not path:
@@ -174,42 +177,46 @@ class GraphBuilder(Sequential):
 def _compiled(pending: _Pending) -> Dispatch:
     choice, names = pending.choice, [arg.name for arg in pending.args]
     program, _ = choice.translated()
-    parameters = [each["name"] for each in signature_of(choice, program)["parameters"]]
-    in_graph = dict(zip(parameters, names, strict=True))
-    reads, writes = (
-        list(
-            dict.fromkeys(in_graph[s.name] if isinstance(s, ArraySymbol) else s.name for s in some)
-        )
-        for some in accesses(program)
-    )
-    return Dispatch(choice.kernel.name, names, reads, writes, partial(_launch, choice), choice)
+    passed = [each.name for each in choice.kernel.parameters if each.kind != "template"]
+    in_graph = dict(zip(passed, names, strict=True))
+
+    def named(symbols: Iterable[Any]) -> list[str]:
+        found = (in_graph[s.name] if isinstance(s, ArraySymbol) else s.name for s in symbols)
+        return list(dict.fromkeys(found))
+
+    reads, writes = accesses(program)
+    arrays = named(symbol for symbol in writes if isinstance(symbol, ArraySymbol))
+    launch = partial(_launch, choice)
+    return Dispatch(choice.kernel.name, names, named(reads), named(writes), arrays, launch, choice)
 
 
 def _launch(choice: Choice, *values: Any) -> None:
-    given, kernel = iter(values), choice.kernel
-    kernel(*(choice.fixed[n] if k == "template" else next(given) for n, k, _ in kernel.parameters))
+    """Call the kernel, with the templates' values put back among the others."""
+    given, fixed = iter(values), choice.fixed
+    parameters = choice.kernel.parameters
+    choice.kernel(*(fixed[p.name] if p.kind == "template" else next(given) for p in parameters))
 
 
 class Graph(Displayable):
     """A checked sequence of launches."""
 
     def __init__(self, args: Sequence[Json], dispatches: Sequence[Dispatch]) -> None:
-        self._args = tuple(args)
-        self._dispatches = tuple(dispatches)
-        self._written = {name for dispatch in dispatches for name in dispatch.writes}
+        self.arguments = tuple(args)
+        self.dispatches = tuple(dispatches)
+        self._written = {name for dispatch in dispatches for name in dispatch.written_arrays}
 
     def run(self, args: Mapping[str, Any]) -> None:
         """Launch each kernel in turn. Every argument is checked before the first one runs."""
         if not isinstance(args, Mapping):
             raise ArgumentError("`run` takes a dict from the graph's argument names to values")
-        if missing := [arg["name"] for arg in self._args if arg["name"] not in args]:
+        if missing := [arg["name"] for arg in self.arguments if arg["name"] not in args]:
             close = did_you_mean(missing[0], map(str, args))
             raise ArgumentError(
                 f"the graph is not given {', '.join(f'`{name}`' for name in missing)}",
                 help=close and close.replace("did you mean", "is it misspelt as"),
             )
-        values = {arg["name"]: self._checked(arg, args[arg["name"]]) for arg in self._args}
-        for dispatch in self._dispatches:
+        values = {arg["name"]: self._checked(arg, args[arg["name"]]) for arg in self.arguments}
+        for dispatch in self.dispatches:
             dispatch.launch(*(values[name] for name in dispatch.arguments))
 
     def _checked(self, arg: Json, value: Any) -> Any:
@@ -224,8 +231,8 @@ class Graph(Displayable):
             raise ArgumentError(
                 f"{what} takes scalars, not elements of shape {symbol.element_shape}"
             )
-        if arg["name"] in self._written and not array.flags.writeable:
-            raise ArgumentError(f"{what} is written to, but is read-only", help="pass a copy")
+        if arg["name"] in self._written:
+            need_writeable(array, what)
         if not symbol.element_shape:
             return array
         # A kernel that is not annotated learns from its argument which axes are an element's.
@@ -235,4 +242,6 @@ class Graph(Displayable):
 
 
 class _Elements(np.ndarray[Any, Any]):
+    """A NumPy view that, like an ndarray, knows the shape of its elements."""
+
     element_shape: tuple[int, ...] = ()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from explorer.aot.c_support import REFUSED, template
@@ -13,8 +13,11 @@ from explorer.backend.support import POOL_BYTES
 from explorer.layouts.c_writer import identifier
 from explorer.typeir import SCALARS
 
-# What follows the module's name in the names that every header has.
-OWN_NAMES = ("context", "status", "message", "use", "open", "close", "restore")
+# What follows the module's name in the names that every header has, in lower case.
+OWN_NAMES = (
+    *("context", "status", "message", "use", "open", "close", "restore"),
+    *("h", "ok", "failed", "refused", "max_threads", "no_threads"),
+)
 # Macros of the included headers, and of those that usually come with them.
 _MACROS = ("stdin", "stdout", "stderr", "errno", "EOF", "BUFSIZ", "I", "complex", "sched_priority")
 _C_TYPES = {"u1": "bool", "f16": "_Float16", "f32": "float", "f64": "double"}
@@ -75,7 +78,7 @@ def header(manifest: Json) -> str:
     )
 
 
-def _listed(numbers: Any) -> str:
+def _listed(numbers: Iterable[int]) -> str:
     return ", ".join(map(str, numbers)) or "0"
 
 
@@ -98,6 +101,7 @@ def _comment(text: str) -> str:
 
 
 def _view(prefix: str, field: Json) -> str:
+    """The function that gives a descriptor of a field."""
     sizes, type = field["shape"] + field["element_shape"], c_type(field["dtype"])
     memref = memref_name(field["dtype"], len(sizes))
     offset = field["offset"] // SCALARS[field["dtype"]].width
@@ -113,6 +117,7 @@ def _view(prefix: str, field: Json) -> str:
 
 
 def _kernel(prefix: str, kernel: Json) -> str:
+    """The declarations of what `entries` defines for a kernel."""
     taken = {"context", "result", *_MACROS}
     params = []
     for parameter in kernel["parameters"]:

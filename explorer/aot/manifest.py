@@ -28,7 +28,8 @@ _MAX_DEPTH = 64
 _FORMS = ("ir", "bitcode", "object")
 
 
-# A schema is a type, a test, a list of one schema, or a dict of them. Other keys are ignored.
+# A schema is a type, a list of one schema, a dict of them (other keys are ignored), or a function
+# that is given the value and returns True, False or the schema to go on with.
 
 
 def _count(value: Any) -> bool:

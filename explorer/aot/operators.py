@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import os
 from functools import cache, cached_property
@@ -13,10 +14,10 @@ import numpy as np
 
 from explorer import types
 from explorer.aot.c_support import template
+from explorer.aot.choices import choose
 from explorer.aot.formulas import MODES, kernel_source
 from explorer.aot.header import c_type, memref_name, memref_struct
 from explorer.aot.module import Module
-from explorer.aot.signatures import choose
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, counted
 from explorer.language import functions
@@ -29,10 +30,10 @@ from explorer.runtime import memory
 from explorer.runtime.arguments import array_of
 from explorer.runtime.kernels import Kernel
 from explorer.runtime.numbers import checked_number
+from explorer.runtime.storage import Array
 from explorer.typeir import SCALARS, Float, Scalar
 
 MAX_RANK = 7
-Array = np.ndarray[Any, Any]
 
 # As much of `ex` as the kernels' source uses. This package cannot import the one above it.
 _EX = SimpleNamespace(
@@ -57,21 +58,19 @@ def elementwise(mode: str, dtype: Any, ndim: int = 1) -> Elementwise:
         for each in SCALARS.values()
         if isinstance(each, Float) or (MODES[mode].on_integers and each.bits > 1)
     ]
-    try:
+    with contextlib.suppress(ExplorerError):  # The message below is more to the point.
         dtype = scalar_type(dtype)
-    except ExplorerError:
-        pass  # The message below is more to the point.
     if not any(dtype is each for each in supported):
         raise ArgumentError(
             f"{mode} does not take {dtype!r}", help=f"it takes {', '.join(map(str, supported))}"
         )
-    if type(ndim) is not int or not 0 <= ndim <= MAX_RANK:
+    if not isinstance(ndim, int | np.integer) or not 0 <= ndim <= MAX_RANK:
         raise ArgumentError(f"`ndim` must be from 0 to {MAX_RANK}, not {ndim!r}")
-    return _operator(mode, dtype, ndim)
+    return _operator(mode, dtype, int(ndim))
 
 
 class Elementwise(Displayable):
-    """Call it on arrays. `kernel` is an ordinary kernel, whose text is `source`."""
+    """An operator to call on arrays. `kernel` is an ordinary kernel, whose text is `source`."""
 
     def __init__(self, mode: str, dtype: Scalar, ndim: int) -> None:
         self.mode, self.dtype, self.ndim = mode, dtype, ndim
@@ -151,7 +150,7 @@ class Elementwise(Displayable):
         module._add(self.symbol, choose(self.kernel, None), broadcasts=True)
         stem = f"{self.symbol}_wrapper"
         wrapper = {f"{stem}.c": self.c_source, f"{stem}.h": self._filled("wrapper.h.in")}
-        return module._save(folder, False, wrapper)
+        return module._save(folder, values=False, extra=wrapper)
 
 
 _operator = cache(Elementwise)

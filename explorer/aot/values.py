@@ -10,7 +10,6 @@ from __future__ import annotations
 import ctypes
 import struct
 from collections import deque
-from typing import Any
 
 import numpy as np
 
@@ -18,23 +17,24 @@ from explorer.errors import AllocationError, FormatError
 from explorer.layouts import TreeLayout
 from explorer.layouts.tree_rules import CHUNK_CELLS_OFFSET, LIST_HEAD_OFFSET, POINTER_BYTES
 from explorer.runtime.native import native
-from explorer.runtime.storage import Storage
+from explorer.runtime.storage import Array, Storage
 from explorer.trees import Site
 
-Offsets = np.ndarray[Any, Any]
+Slots = dict[int, Array]  # The offsets of addresses, by the node whose blocks they point to.
 _HEADER = struct.Struct("=4Q")
 _ALLOCATE = ctypes.CFUNCTYPE(
     ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p
 )
 
 
-def _repeated(slots: dict[int, Offsets], start: int, count: int, step: int) -> dict[int, Offsets]:
+def _repeated(slots: Slots, start: int, count: int, step: int) -> Slots:
+    """The slots of `count` cells that lie `step` bytes apart, given those of one."""
     return {n: (start + step * np.arange(count)[:, None] + at).ravel() for n, at in slots.items()}
 
 
-def _slots_in_cell(layout: TreeLayout, site: Site) -> dict[int, Offsets]:
-    """Where one cell of a node keeps addresses, by the node whose blocks they point to."""
-    slots: dict[int, Offsets] = {}
+def _slots_in_cell(layout: TreeLayout, site: Site) -> Slots:
+    """Where one cell of a node keeps addresses."""
+    slots: Slots = {}
     for child in site.children:
         at, cells = layout[child], child.node.cells
         if child.kind == "pointer":
@@ -46,7 +46,7 @@ def _slots_in_cell(layout: TreeLayout, site: Site) -> dict[int, Offsets]:
     return slots
 
 
-def _slots_in_blocks(layout: TreeLayout) -> dict[int, dict[int, Offsets]]:
+def _slots_in_blocks(layout: TreeLayout) -> dict[int, Slots]:
     """The slots of the buffer, which is node 0's, and those of each kind of block."""
     found = {}
     for site in layout.tree.sites:
@@ -64,7 +64,7 @@ def values_of(storage: Storage) -> tuple[bytes, int]:
     """A storage's values and active cells, and the number of its blocks."""
     layout, memory = storage.layout, storage.memory
     slots = _slots_in_blocks(layout)
-    pieces: list[Any] = []
+    pieces: list[bytes | memoryview] = []
     waiting = deque([(0, memory.address, layout.size, b"")])
     number = -1
     while waiting:
@@ -80,7 +80,7 @@ def values_of(storage: Storage) -> tuple[bytes, int]:
                 link = _HEADER.pack(child, child_size, number, slot)
                 waiting.append((child, int(words[slot // POINTER_BYTES]), child_size, link))
                 words[slot // POINTER_BYTES] = 0
-        pieces += [header, data]
+        pieces += [header, data.data]
     return b"".join(pieces), number
 
 

@@ -56,19 +56,19 @@ def _arguments(records: Sequence[Json]) -> str:
 
 
 def _graph_summary(graph: compute.Graph) -> str:
-    takes = f"; it takes `{_arguments(graph._args)}`" * bool(graph._args)
-    return counted(len(graph._dispatches), "dispatch", "dispatches") + takes
+    takes = f"; it takes `{_arguments(graph.arguments)}`" * bool(graph.arguments)
+    return counted(len(graph.dispatches), "dispatch", "dispatches") + takes
 
 
 @to_text.register
 def _graph_text(graph: compute.Graph) -> str:
-    table = _dispatch_table(graph._dispatches).to_text()
+    table = _dispatch_table(graph.dispatches).to_text()
     return f"Graph: {markup.printable(_graph_summary(graph))}\n{table}".rstrip()
 
 
 @to_html.register
 def _graph_html(graph: compute.Graph) -> str:
-    dispatches, parts = graph._dispatches, []
+    dispatches, parts = graph.dispatches, []
     if dispatches:
         picture = markup.picture(_flow(dispatches[:MAX_DRAWN]).to_svg(), "How data flows")
         cut = markup.caption(f"The first {MAX_DRAWN} are drawn.") * (len(dispatches) > MAX_DRAWN)
@@ -160,10 +160,10 @@ def module_html(manifest: Json) -> str:
     )
 
 
-to_text.register(Module, lambda module: module_text(module._manifest()))
-to_html.register(Module, lambda module: module_html(module._manifest()))
-to_text.register(LoadedModule, lambda module: module_text(module._manifest))
-to_html.register(LoadedModule, lambda module: module_html(module._manifest))
+to_text.register(Module, lambda module: module_text(module.manifest))
+to_html.register(Module, lambda module: module_html(module.manifest))
+to_text.register(LoadedModule, lambda module: module_text(module.manifest))
+to_html.register(LoadedModule, lambda module: module_html(module.manifest))
 
 
 def _operator_summary(op: Elementwise) -> str:

@@ -135,7 +135,7 @@ def test_views_and_accessors_agree_with_numpy(tmp_path, rules):
         field.from_numpy(rng.integers(0, 100, field.shape + field.element_shape))
         module.add_field(name, field)
     folder, steps = module.save(tmp_path / "m", values=True), ""
-    has_view = {record["name"]: bool(record["c_view"]) for record in module._manifest()["fields"]}
+    has_view = {record["name"]: bool(record["c_view"]) for record in module.manifest["fields"]}
     # Under `spirv` nothing is padded, so the doubles that share a cell with a byte are misaligned.
     assert [name for name in fields if not has_view[name]] == ["shared"] * (rules == "spirv") + [
         "tiled */"

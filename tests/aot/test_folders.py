@@ -10,7 +10,7 @@ import pytest
 
 import explorer as ex
 from explorer import cli
-from explorer.aot import folders, loading, manifest
+from explorer.aot import folders, loaded_kernels, manifest
 from explorer.backend import jit
 from explorer.views.module_views import module_html, module_text
 from tests.measured import DATA
@@ -154,7 +154,7 @@ def places(value):
 
 def test_mutated_manifests_raise_only_our_errors(saved, monkeypatch):
     """The checksum is made right again, so that the checks behind it are reached."""
-    monkeypatch.setattr(loading, "_Variant", lambda *args: None)
+    monkeypatch.setattr(loaded_kernels, "_Variant", lambda *args: None)
     original = folders.read(saved).manifest
     junk = [
         None,

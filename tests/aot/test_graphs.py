@@ -104,6 +104,24 @@ def test_mistakes_in_building_are_named():
             builder.compile()
 
 
+def test_writing_a_field_is_not_writing_an_argument_of_the_same_name(tmp_path):
+    x = ex.field(ex.f32, 2, name="x")
+
+    @ex.kernel
+    def fill(source: ex.types.ndarray(ex.f32, ndim=1)):
+        for i in x:
+            x[i] = source[i]
+
+    builder, module = GraphBuilder(), ex.aot.Module(threads=np.int64(1))
+    builder.dispatch(fill, Arg(ArgKind.NDARRAY, "x", ex.f32, ndim=np.int64(1)))
+    module.add_graph("fill", graph := builder.compile())
+    module.add_field("x", x)
+    loaded, read_only = ex.aot.load(module.save(tmp_path)), np.broadcast_to(np.float32(3), 2)
+    graph.run({"x": read_only})
+    loaded.graphs["fill"].run({"x": read_only})
+    assert x[1] == loaded.fields["x"][1] == 3
+
+
 def test_a_module_holds_each_kernel_of_its_graphs_once(tmp_path):
     module, wide = ex.aot.Module(), GraphBuilder()
     module.add_kernel(transform, {"x": ex.ndarray(Vec, 1)}, name="turn")

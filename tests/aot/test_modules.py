@@ -175,7 +175,7 @@ def test_a_refused_addition_leaves_the_module_as_it_was():
     def scale(x: ex.template(), by: ex.template()):
         x[0] = by
 
-    before = module._manifest()
+    before = module.manifest
     for mistake, cause in [
         (lambda: module.add_kernel(kernels["push"]), "already has a kernel called `push`"),
         (lambda: module.add_kernel(scale, {"x": other, "by": 1}, "push"), "already has a kernel"),
@@ -194,7 +194,17 @@ def test_a_refused_addition_leaves_the_module_as_it_was():
         pytest.raises(ex.ArgumentError, match="already"),
     ):
         template.instantiate(x=fields["pos"], by=0.5)
-    assert module._manifest() == before
+    assert module.manifest == before
+
+
+def test_a_quantised_field_is_refused_in_the_same_words_everywhere():
+    q = ex.field(ex.types.quant.int(4), name="q")
+    ex.root.quant_array(ex.i, 8, 32).place(q)
+    with pytest.raises(ex.UnsupportedError) as reading:
+        q.to_numpy()
+    with pytest.raises(ex.UnsupportedError) as adding:
+        ex.aot.Module().add_field("q", q)
+    assert adding.value.message == reading.value.message and reading.value.message in repr(q)
 
 
 def test_code_never_runs_on_a_tree_that_has_moved_or_gone(tmp_path):

@@ -1,0 +1,179 @@
+"""Calls the machine code of a saved kernel, knowing only what the manifest says of it."""
+
+from __future__ import annotations
+
+import ctypes
+import inspect
+import os
+import struct
+import sys
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import Any, NamedTuple
+
+from explorer.aot import folders, sites
+from explorer.aot.signatures import (
+    Json,
+    array_parameter,
+    need_writeable,
+    result_scalars,
+    scalars_in,
+    type_from,
+    type_text,
+)
+from explorer.backend.interface import CONTEXT_VERSION, CONTEXT_WORDS, WORD, Context, Status
+from explorer.errors import ArgumentError, FormatError
+from explorer.language.scope import in_kernel
+from explorer.runtime import arguments
+from explorer.runtime.memory import Memory
+from explorer.runtime.native import Pool, native
+from explorer.runtime.state import runtime
+from explorer.typeir import SCALARS
+
+
+@cache
+def _own_pool(threads: int, process: int) -> Pool:
+    """A forked child has none of its parent's workers, hence the `process`."""
+    return Pool(native(), threads)
+
+
+def _context_words(most_threads: int) -> dict[Context, int]:
+    """Code keeps room for only so many threads, so a larger shared pool will not do."""
+    words = native().context_words(runtime.options.threads)
+    if words[Context.THREADS] > most_threads:
+        pool = _own_pool(most_threads, os.getpid())
+        words[Context.THREADS] = 1 + len(pool.workers)
+        words[Context.POOL] = ctypes.addressof(pool.state)
+    return words
+
+
+def _print(records: Sequence[Json], site: int, words: bytes) -> None:
+    sys.stdout.write(sites.message_of(records[site], words))
+
+
+class _Variant:
+    """One compiled form of a kernel, in this process."""
+
+    def __init__(self, record: Json, saved: folders.Saved, rebuild: bool) -> None:
+        from explorer.aot import targets
+        from explorer.backend import jit
+
+        code = saved.files[record["object"]]
+        if rebuild:
+            code = targets.rebuilt(saved.files[record["bitcode"]], record["bitcode"])
+        self.library = jit.Library(code, [record["symbol"]])
+        self.address = self.library.symbols[record["symbol"]]
+        self.sites = record["sites"]
+        self.listener = partial(_print, self.sites)
+
+
+class _Prepared(NamedTuple):
+    """The context that `enter` takes, and the table that it points to. Both last a generation."""
+
+    generation: int
+    context: ctypes.Array[ctypes.c_uint64]
+    trees: ctypes.Array[ctypes.c_uint64]
+
+
+class LoadedKernel:
+    """A kernel of a loaded module. It takes the parameters that were not templates."""
+
+    def __init__(
+        self,
+        record: Json,
+        saved: folders.Saved,
+        rebuild: bool,
+        memories: Callable[[], list[Memory]],
+    ) -> None:
+        self.name: str = record["name"]
+        self.parameters: list[Json] = record["parameters"]
+        self._result_word = record["result_word"]
+        self._memories = memories if record["uses_fields"] else None
+        self._threads = saved.manifest["target"]["threads"]
+        self._variants = {v["packed"]: _Variant(v, saved, rebuild) for v in record["variants"]}
+        self._launches: dict[bool, _Prepared] = {}
+        parameters = self.parameters
+        self._types = [
+            array_parameter(p) if p["kind"] == "array" else type_from(p) for p in parameters
+        ]
+        results = tuple(map(type_from, record["results"]))
+        self._declared = results if record["returns_list"] else next(iter(results), None)
+        self._results = [SCALARS[dtype] for _, dtype in result_scalars(record)]
+        scalars = [s for p in parameters if p["kind"] == "value" for s in scalars_in(p)]
+        codes = arguments.word_format(SCALARS[dtype] for _, dtype in scalars)
+        array_words = record["result_word"] - len(scalars)
+        try:
+            self._frame = struct.Struct(f"=Q{codes}{array_words}q{WORD * len(self._results)}x")
+            self.__signature__ = inspect.Signature(
+                [
+                    inspect.Parameter(p["name"], inspect.Parameter.POSITIONAL_OR_KEYWORD)
+                    for p in parameters
+                ]
+            )
+        except (struct.error, ValueError, IndexError):
+            raise FormatError(f"the parameters of `{self.name}` are malformed") from None
+
+    def __repr__(self) -> str:
+        parameters = ", ".join(f"{p['name']}: {type_text(p)}" for p in self.parameters)
+        return f"{self.name}({parameters})"
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+        if in_kernel():
+            raise ArgumentError(f"`{self.name}` is a kernel, and a kernel cannot call another")
+        if kwargs or len(args) != len(self._types):
+            try:
+                args = tuple(self.__signature__.bind(*args, **kwargs).arguments.values())
+            except TypeError as error:
+                raise ArgumentError(
+                    f"`{self.name}` is called with the wrong arguments: {error}",
+                    help=f"it is `{self!r}`",
+                ) from None
+        words, packed = self._words(args)
+        packed = packed and packed in self._variants
+        memories = self._memories() if self._memories else []  # Held until the call is over.
+        launch = self._launches.get(packed)
+        if not launch or launch.generation != runtime.generation:
+            launch = self._launches[packed] = self._prepared(self._variants[packed], memories)
+        report = native().enter(self._frame.pack(ctypes.addressof(launch.context), *words))
+        return report and self._outcome(self._variants[packed], report)
+
+    def _words(self, args: Sequence[Any]) -> tuple[list[Any], bool]:
+        """The block of arguments, and whether every array is in C order."""
+        numbers: list[Any] = []
+        arrays: list[Any] = []
+        packed = True
+        for record, type, value in zip(self.parameters, self._types, args, strict=True):
+            what = f"parameter `{record['name']}` of `{self.name}`"
+            if record["kind"] == "value":
+                numbers += arguments.numbers_of(value, type, what)
+                continue
+            array = arguments.array_of(value, what)
+            symbol = arguments.array_symbol(type, 0, array, what)
+            if record["written"]:
+                need_writeable(array, what)
+                if runtime.scratch:
+                    runtime.scratch.save(array)
+            arrays += arguments.array_words(symbol, array)
+            packed &= symbol.packed
+        return numbers + arrays, packed
+
+    def _prepared(self, variant: _Variant, memories: Sequence[Memory]) -> _Prepared:
+        addresses = [a for each in memories for a in (each.address, ctypes.addressof(each.heap))]
+        table = (ctypes.c_uint64 * len(addresses))(*addresses)
+        context = (ctypes.c_uint64 * (Context.VALUES + 2))()
+        context[Context.VALUES :] = [variant.address, len(self._results)]
+        with runtime.lock:
+            words = _context_words(self._threads)
+        words[Context.VERSION] = CONTEXT_VERSION
+        words[Context.TREES] = ctypes.addressof(table)
+        words[Context.LISTENER] = id(variant.listener)
+        for word, value in words.items():
+            context[word] = value
+        return _Prepared(runtime.generation, context, table)
+
+    def _outcome(self, variant: _Variant, report: bytes) -> Any:
+        status, site = struct.unpack_from("=i4xi", report, Context.STATUS * WORD)
+        if status != Status.OK:
+            raise sites.error_of(variant.sites[site], report[Context.VALUES * WORD :])
+        start = (CONTEXT_WORDS + self._result_word) * WORD
+        return arguments.result_from(report[start:], self._results, self._declared)
