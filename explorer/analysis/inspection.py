@@ -23,7 +23,7 @@ from explorer.runtime.kernels import Kernel, Plan
 
 @dataclass(frozen=True, repr=False)
 class Stage(Displayable):
-    """The IR as a pass left it, which shows as a change from the program `before`.
+    """The IR as a pass left it, which shows as a change from the stage before.
 
     The first stage is what the front end made.
     """

@@ -24,7 +24,7 @@ from explorer.trees import Tree
 
 
 class Trial(NamedTuple):
-    """An arrangement that was measured: a tree for each group of fields, and its time."""
+    """An arrangement that was measured: its `name`, its `time`, and `trees` for the fields."""
 
     name: str
     time: Timing

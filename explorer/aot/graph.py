@@ -148,7 +148,7 @@ def _too_long() -> ArgumentError:
 
 
 class GraphBuilder(Sequential):
-    """Collects dispatches and sequences, and compiles them into a `Graph`."""
+    """A `Sequential` that compiles its dispatches and sequences into a `Graph`."""
 
     def create_sequential(self) -> Sequential:
         """An empty sequence, to fill and then `append`."""

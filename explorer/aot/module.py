@@ -205,7 +205,7 @@ class Module(Displayable):
 
 
 class KernelTemplate:
-    """Adds instances of one kernel to a module."""
+    """What `add_kernel_template` gives. It adds instances of one kernel to a module."""
 
     def __init__(self, module: Module, kernel: Any) -> None:
         self._module = module
