@@ -66,12 +66,23 @@ def showcase(lab):
         bench.screenshot(path=PROJECT / "assets" / "workbench.png")
 
 
+def fill_in(bench):
+    """These two panes are empty until they are asked to measure."""
+    for name in ("Trace", "Compare"):
+        bench.get_by_role("tab", name=name).click()
+        pane = bench.get_by_role("group", name=name, exact=True)
+        pane.get_by_role("button", name=name).click()
+        pane.locator(".ex-scroll").wait_for()
+
+
 def every_pane(lab, folder, names):
     folder.mkdir(parents=True, exist_ok=True)
     with lab.notebook(SET_UP, *(EXAMPLES[name] for name in names), height=1500) as tab:
         boards = {name: tab.board(number) for number, name in enumerate(names)}
         for run in tab.page.locator('[data-act="step"]').all():
             run.click()
+        if "particles" in boards:
+            fill_in(boards["particles"])
         for theme in THEMES:
             tab.page.emulate_media(color_scheme=theme)
             is_light = str(theme == "light").lower()

@@ -33,16 +33,17 @@ def _geometry(report: CacheReport) -> str:
     return f"{', '.join(levels)}; {report.levels[0].line}-byte lines, LRU, empty at the start"
 
 
-def _totals(report: CacheReport) -> str:
+def _totals(report: CacheReport) -> tuple[str, str]:
     measured = (
         f"Measured, without tracing: {spread(report.time)} a step."
         if report.time
         else "There is no measured time, since the step did not run again."
     )
-    return (
+    modelled = (
         f"Modelled: {counted(report.lines_touched, 'line')} touched, and {report.useful_bytes:.1f} "
-        f"of {report.levels[0].line} bytes used in each line fetched. {measured}"
+        f"of {report.levels[0].line} bytes used in each line fetched."
     )
+    return modelled, measured
 
 
 def _tally_tables(report: CacheReport, palette: Palette | None) -> list[Table]:
@@ -70,7 +71,7 @@ def _cache_html(report: CacheReport, palette: Palette | None = None) -> str:
     tables = [table.to_html(_MOST_LINES) for table in _tally_tables(report, palette)]
     return (
         markup.heading("Cache model", _geometry(report))
-        + markup.paragraph(_totals(report))
+        + "".join(map(markup.paragraph, _totals(report)))
         + (markup.side_by_side(*tables) if report.accesses else "")
     )
 
@@ -83,7 +84,7 @@ def _report_html(report: CacheReport) -> str:
 @to_text.register
 def _report_text(report: CacheReport) -> str:
     tables = [table.to_text(_MOST_LINES) for table in _tally_tables(report, None) if table.lines]
-    return "\n".join([f"Cache model: {_geometry(report)}", _totals(report), *tables])
+    return "\n".join([f"Cache model: {_geometry(report)}", *_totals(report), *tables])
 
 
 def heat_map(log: Log, scalars: list[Subject]) -> str:

@@ -13,12 +13,13 @@ from explorer.errors import counted
 from explorer.views import markup
 from explorer.views.canvas import CHAR_WIDTH, Canvas
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.palette import BOOKKEEPING, FIELD_COLOURS
+from explorer.views.palette import INK
 from explorer.views.quantities import byte_size, duration, spread
 from explorer.views.tables import Column, Line, Table
 
-_BEST, _OTHER, _WRONG = FIELD_COLOURS[2], BOOKKEEPING, FIELD_COLOURS[5]
-_ROW, _BAR_WIDTH, _LONGEST_NAME, _MOST_BARS = 26, 280, 44, 10
+# See-through, so that a whisker shows on them in either theme.
+_BEST, _OTHER, _WRONG = "#12a37f99", "#8a919966", "#d55e0099"
+_ROW, _BAR_WIDTH, _LONGEST_NAME, _MOST_BARS = 22, 240, 44, 10
 _SPREAD = "Bars are median times, and whiskers hold half of the runs."
 
 
@@ -33,20 +34,20 @@ def time_chart(bars: Sequence[Bar]) -> str:
     """Raw SVG: a bar from zero for each time, with a whisker for its spread."""
     canvas, names = Canvas(), [markup.shortened(bar.name, _LONGEST_NAME) for bar in bars]
     left = 16 + CHAR_WIDTH * max(map(len, names))
-    scale, width = _BAR_WIDTH / max(bar.time.high for bar in bars), 0.0
+    scale = _BAR_WIDTH / max(bar.time.high for bar in bars)
+    right = left + _BAR_WIDTH + 12 + CHAR_WIDTH * max(len(duration(b.time.median)) for b in bars)
     for row, (name, bar) in enumerate(zip(names, bars, strict=True)):
-        y, (median, low, high) = 4 + (row + 0.5) * _ROW, (left + t * scale for t in bar.time[:3])
-        label = duration(bar.time.median)
-        with canvas.group(f"layout{row}", f"{bar.name}: {spread(bar.time)}, {bar.time.runs} runs"):
+        time, y = bar.time, 4 + (row + 0.5) * _ROW
+        low, high = left + time.low * scale, left + time.high * scale
+        with canvas.group(f"layout{row}", f"{bar.name}: {spread(time)}, {time.runs} runs"):
             canvas.text(left - 8, y, name, anchor="end")
-            canvas.box(left, y - 8, max(median - left, 1), 16, bar.colour, 2)
-            canvas.line(
-                [(low, y - 4), (low, y + 4), (low, y), (high, y), (high, y - 4), (high, y + 4)]
-            )
-            canvas.text(high + 8, y, label, anchor="start")
-            canvas.text(high + 16 + CHAR_WIDTH * len(label), y, bar.remark, "muted", "start")
-        width = max(width, high + 24 + CHAR_WIDTH * len(label + bar.remark))
+            canvas.box(left, y - 8, max(time.median * scale, 1), 16, bar.colour, 2)
+            whisker = f"M{low:.1f} {y - 4}v8m0 -4H{high:.1f}m0 -4v8"
+            canvas.path(whisker, INK, 1, "ex-stroke")
+            canvas.text(right, y, duration(time.median), anchor="end")
+            canvas.text(right + 12, y, bar.remark, "muted", "start")
     canvas.line([(left, 4), (left, 4 + len(bars) * _ROW)])
+    width = right + 16 + CHAR_WIDTH * max(len(bar.remark) for bar in bars)
     return canvas.to_svg(width, 8 + len(bars) * _ROW)
 
 
@@ -94,7 +95,7 @@ def _verdict(comparison: Comparison) -> str:
     ties = comparison.ties
     if len(ties) == 1:
         return f"{ties[0]} is the fastest"
-    return f"{', '.join(ties[:-1])} and {ties[-1]} tie" if ties else "No layout gives the results"
+    return f"A tie between {', '.join(ties[:-1])} and {ties[-1]}" if ties else "No layout agrees"
 
 
 def _sentences(comparison: Comparison, wrong: bool) -> list[str]:

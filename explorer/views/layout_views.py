@@ -119,7 +119,9 @@ to_text.register(BaseLayout, layout_text)
 to_html.register(BaseLayout, layout_html)
 
 
-def figures(layout: BaseLayout, palette: Palette) -> Iterator[tuple[str, str]]:
+def figures(
+    layout: BaseLayout, palette: Palette, with_blocks: bool = True
+) -> Iterator[tuple[str, str]]:
     """A layout's byte maps from coarse to fine, each as a caption and raw SVG."""
     if not layout.size:
         return
@@ -132,7 +134,8 @@ def figures(layout: BaseLayout, palette: Palette) -> Iterator[tuple[str, str]]:
         assert owner.block is not None
         name = f"first {owner.block.label} of `{owner.label}`"
         tops[f" of the {name}"] = owner.block
-        yield f"The {name}, once allocated", byte_maps.summary_svg(layout, palette, owner.block)
+        if with_blocks:
+            yield f"The {name}, once allocated", byte_maps.summary_svg(layout, palette, owner.block)
     for where, top in tops.items():
         if words := _packed_words(top):
             yield f"The packed bits{where}", byte_maps.bits_svg(layout, palette, top, words)

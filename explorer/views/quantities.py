@@ -35,7 +35,8 @@ def duration(seconds: float) -> str:
     """Three figures, in a unit that suits."""
     for unit, size in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= 0.9995 * size:
-            return f"{seconds / size:.3g} {unit}" if seconds < 999 else f"{seconds:,.0f} s"
+            figures = f"{seconds / size:#.3g}".rstrip(".") if seconds < 999 else f"{seconds:,.0f}"
+            return f"{figures} {unit}"
     return f"{seconds * 1e9:.0f} ns"
 
 

@@ -19,20 +19,21 @@ from explorer.layouts.addresses import indexed
 from explorer.trees import SPARSE_KINDS
 from explorer.views import markup
 from explorer.views.cache_views import palette_of
-from explorer.views.canvas import CHAR_WIDTH, HATCHED, fitting
+from explorer.views.canvas import CHAR_WIDTH, HATCHED, fitting, room_in
 from explorer.views.listings import highlighted
 from explorer.views.palette import BOOKKEEPING
 from explorer.views.plots import Plot
-from explorer.views.quantities import number
+from explorer.views.quantities import number_within, shape_text
 from explorer.views.tables import MARK, swatch
 from explorer.views.trace_views import change, events_table
 
 # For each kind of access. They are darker than the fields' tints, which the bytes also show.
 COLOURS = ("#0072b2", "#d55e00", "#9c4f96", "#008060", "#60676f")
 _EARLIER, _UNTOUCHED, _INACTIVE = "55", "#8080801c", HATCHED
+_SWITCHED = {ACTIVATE: "activated", DEACTIVATE: "deactivated"}
 _ROWS, _COLUMNS, _WRAPPED = 8, 8, 32
 _CELL_WIDTH, _CELL_HEIGHT, _LINE_WIDTH, _LINE_HEIGHT = 42, 22, 640, 26
-_MOST_GRIDS, _MOST_LINES, _MOST_EVENTS, _SOURCE_LINES = 6, 12, 10, 18
+_MOST_GRIDS, _MOST_LINES, _MOST_EVENTS = 6, 12, 10
 
 
 class Chosen(NamedTuple):
@@ -40,15 +41,18 @@ class Chosen(NamedTuple):
     cell: Index
 
 
-def _outline(plot: Plot, x: float, y: float, width: float, height: float, kind: str) -> None:
-    plot.path(f"M{x:g} {y:g}h{width:g}v{height:g}h{-width:g}z", "#1c2024", 2, kind)
-
-
 def _page(entry: int, low: int, size: int, most: int) -> range:
     """The stretch of an axis that holds an entry. It moves a page at a time, to stay legible."""
     most = size if size <= 1.25 * most else most
     start = low + (entry - low) // most * most
     return range(start, min(start + most, low + size))
+
+
+def _window(subject: Subject, focus: Index) -> list[range]:
+    """The indices drawn round a cell: a page of the last two axes, and a slice of the others."""
+    sizes = [_WRAPPED] if len(focus) == 1 else [*[1] * len(focus), _ROWS, _COLUMNS][2:]
+    axes = zip(focus, subject.origin, subject.shape, sizes, strict=True)
+    return [_page(*axis) for axis in axes]
 
 
 class Frames:
@@ -77,7 +81,8 @@ class Frames:
         is_inside = all(0 <= entry - low < size for entry, low, size in bounds)
         return Chosen(subject, index) if is_inside and subject in self.replay.steps else None
 
-    def html(self, step: int, chosen: Chosen | None) -> str:
+    def html(self, step: int, chosen: Chosen | None, source_lines: int = 18) -> str:
+        """The state just after an access, with the history of the `chosen` cell."""
         event, since = self.log[step], self.replay.iteration_start(step)
         wanted = [chosen.subject] if chosen else []
         wanted = list(dict.fromkeys([*wanted, *self.replay.nearest(step)]))[:_MOST_GRIDS]
@@ -86,11 +91,10 @@ class Frames:
         answer, history = self.history(step, chosen)
         return (
             f'<div class="ex-now"><div>{self.headline(event)}</div>{answer}</div>'
-            f'<div class="ex-beside">{self.source(event)}{"".join(grids)}</div>'
-            f'<div class="ex-history">{history}</div>'
+            f'<div class="ex-beside">{self.source(event, source_lines)}{"".join(grids)}</div>'
+            f'{_legend()}<div class="ex-history">{history}</div>'
             + markup.caption("The same accesses in memory, a cache line to a row")
             + f'<div class="ex-bytes">{self.lines(step, since, chosen)}</div>'
-            + _legend()
         )
 
     def headline(self, event: Event) -> str:
@@ -98,18 +102,18 @@ class Frames:
         facts = [f"line {event.line} of {event.span.source.function}", event.turn]
         if event.address and KINDS.index(event.kind) < ACTIVATE:
             outcome = f"misses L{event.missed}" if event.missed else "hits L1"
-            facts += [f"at {event.address:#x}", f"{outcome} in the model"]
+            facts += [f"{outcome} in the model", f"at {event.address:#x}"]
         return (
             f'<span class="ex-kind" style="background:{colour}">{event.kind}</span> '
             f"<b>{markup.code(event.cell)}</b> {markup.code(change(event))} "
             f'<span style="{markup.MUTED}">{markup.escape(" · ".join(filter(None, facts)))}</span>'
         )
 
-    def source(self, event: Event) -> str:
+    def source(self, event: Event, most_lines: int) -> str:
         source = event.span.source
         lines = textwrap.dedent("\n".join(t.rstrip("\r\n") for t in source.lines)).split("\n")
         rows = []
-        for line in _page(event.line, source.first_line, len(lines), _SOURCE_LINES):
+        for line in _page(event.line, source.first_line, len(lines), most_lines):
             text = highlighted(lines[line - source.first_line].expandtabs(4)[:200])
             lit = f' class="ex-lit" style="background:{MARK}"' if line == event.line else ""
             rows.append(f'<div{lit}><span style="opacity:0.6">{line:>3} </span>{text}</div>')
@@ -127,16 +131,9 @@ class Frames:
     def grid(self, subject: Subject, step: int, since: int, chosen: Chosen | None) -> str:
         is_chosen = chosen is not None and chosen.subject is subject
         focus = chosen.cell if chosen and is_chosen else self.replay.index_at(subject, step)
-        rank = len(focus)
-        most = [*[0] * rank, *((_WRAPPED,) if rank == 1 else (_ROWS, _COLUMNS))][-rank or 99 :]
-        window = [
-            _page(entry, low, size, count) if count else range(entry, entry + 1)
-            for entry, low, size, count in zip(
-                focus, subject.origin, subject.shape, most, strict=True
-            )
-        ]
+        rank, window = len(focus), _window(subject, focus)
         cells = self.replay.cells(subject, window, step)
-        columns = min(len(window[-1]), _COLUMNS if rank == 1 else 99) if rank else 1
+        columns = len(window[-1]) if rank > 1 else min(len(cells), _COLUMNS)
         rows = -(-len(cells) // columns)
         indices = list(cells)
         labels = [str(index[-min(rank, 2)]) if rank else "" for index in indices[::columns]]
@@ -161,19 +158,19 @@ class Frames:
                 if not cell.active:
                     plot.box(x + 1, y + 1, width - 2, _CELL_HEIGHT - 2, _INACTIVE, 2)
                 plot.text(x + width / 2, y + _CELL_HEIGHT / 2, text, ink)
-            outlines += [(x, y, "ex-current")] * (cell.step == step)
-            outlines += [(x, y, "ex-chosen")] * (is_chosen and index == focus)
+            kinds = _outlines(cell.step == step, is_chosen and index == focus)
+            outlines += [(x, y, kind) for kind in kinds]
         if rank > 1:
             _rule_blocks(plot, subject, window[-2:], width)
         for x, y, kind in outlines:
-            _outline(plot, x, y, width, _CELL_HEIGHT, kind)
+            plot.outline(x, y, width, _CELL_HEIGHT, kind=kind)
         svg = plot.to_svg(plot.left + plot.width + 3, plot.top + plot.height + 3)
         return f'<div class="ex-grid">{self._title(subject, window)}{svg}</div>'
 
     def _title(self, subject: Subject, window: Sequence[range]) -> str:
         is_part = tuple(map(len, window)) != subject.shape
         parts = [f"{r.start}:{r.stop}" if len(r) > 1 else str(r.start) for r in window]
-        detail = f"[{', '.join(parts)}] of {'×'.join(map(str, subject.shape))}" * is_part
+        detail = f"[{', '.join(parts)}] of {shape_text(subject.shape)}" if is_part else ""
         kind = f" {subject.site.kind} cells" if subject.site and subject.is_node else ""
         return (
             f"<div>{swatch(self._colour(subject.site.label if subject.site else '', subject))}"
@@ -216,10 +213,10 @@ class Frames:
                     plot.box(x, y + 18, width - 1, 4, strip)
                     short = ",".join(map(str, piece.index)) if piece.kind == "field" else piece.name
                     plot.text(x + width / 2, y + 9, fitting(width + 4, text, short or text), ink)
-                outlines += [(x, y, width, "ex-current")] * (latest.get(piece.start) == step)
-                outlines += [(x, y, width, "ex-chosen")] * (chosen == (subject, piece.index))
+                kinds = _outlines(latest.get(piece.start) == step, chosen == (subject, piece.index))
+                outlines += [(x, y, width, kind) for kind in kinds]
         for x, y, width, kind in outlines:
-            _outline(plot, x - 0.5, y, width, 22, kind)
+            plot.outline(x - 0.5, y, width, 22, kind=kind)
         return plot.to_svg(left + _LINE_WIDTH + 3, plot.top + plot.height)
 
     # One cell
@@ -227,22 +224,19 @@ class Frames:
     def history(self, step: int, chosen: Chosen | None) -> tuple[str, str]:
         """A sentence on who last changed a cell, and a table of its accesses."""
         if not chosen:
-            hint = "Click a cell to see who wrote it, or a block to see who activated it."
+            hint = "Click a cell to see who wrote it"
+            has_blocks = any(each.is_node for each in self.replay.steps)
+            hint += ", or a block to see who activated it." if has_blocks else "."
             return f'<div style="{markup.MUTED}">{hint}</div>', ""
         log, steps = self.log, self.log.history(*chosen)
         past, name = steps[steps <= step], self.name(chosen)
         own = past[(log.subject[past] == log.numbers[chosen.subject]) & (log.kind[past] != READ)]
         if len(own):
             last = log[own[-1]]
-            verb = {ACTIVATE: "activated", DEACTIVATE: "deactivated"}.get(
-                log.kind[own[-1]], "written"
-            )
-            line = last.span.source.line(last.line).strip()
-            sentence = (
-                f"`{name}` was last {verb} by line {last.line}, `{line}`"
-                + f", at {last.turn}" * bool(last.turn)
-                + f": {change(last)}."
-            )
+            verb = _SWITCHED.get(log.kind[own[-1]], "written")
+            line = f"line {last.line}, `{last.span.source.line(last.line).strip()}`"
+            turn = f", at {last.turn}" if last.turn else ""
+            sentence = f"`{name}` was last {verb} by {line}{turn}: {change(last)}."
         else:
             verb = "switched" if chosen.subject.is_node else "written"
             sentence = f"Nothing has {verb} `{name}` up to this step."
@@ -250,8 +244,13 @@ class Frames:
         near = steps[first : first + _MOST_EVENTS]
         note = f"The {len(near)} nearest of {counted(len(steps), 'access', 'accesses')}."
         table = events_table(map(log.__getitem__, near), step).to_html() if len(near) else ""
-        table += markup.caption(note) * (len(near) < len(steps))
+        table += markup.caption(note) if len(near) < len(steps) else ""
         return f'<div class="ex-who">{markup.prose(sentence)}</div>', table
+
+
+def _outlines(is_current: bool, is_chosen: bool) -> list[str]:
+    """The classes of the outlines round a cell. They are drawn last, over its neighbours."""
+    return [kind for kind, is_on in (("ex-current", is_current), ("ex-chosen", is_chosen)) if is_on]
 
 
 def _cell_text(subject: Subject, cell: Cell, width: float) -> tuple[str, str]:
@@ -262,8 +261,7 @@ def _cell_text(subject: Subject, cell: Cell, width: float) -> tuple[str, str]:
         return "", "is not accessed"
     if subject.is_node:
         return "on", "is active"
-    forms = [number(cell.value, digits) for digits in (4, 3, 2, 1)]
-    return fitting(width + 2, *forms), f"= {cell.value!s}"
+    return number_within(cell.value, room_in(width + 2)), f"= {cell.value!s}"
 
 
 def _rule_blocks(plot: Plot, subject: Subject, window: Sequence[range], width: float) -> None:
@@ -286,5 +284,5 @@ def _legend() -> str:
     kinds = "".join(
         f"<span>{swatch(c)}{kind}</span>" for c, kind in zip(COLOURS, KINDS, strict=True)
     )
-    note = "<span>Solid: this iteration. Pale: earlier. Hatched: inactive. Blank: unused.</span>"
+    note = "<span>Solid: this iteration. Faint: earlier. Hatched: inactive. Blank: unused.</span>"
     return f'<div class="ex-legend">{kinds}{note}</div>'

@@ -21,6 +21,10 @@ from explorer.widgets.runner import Run
 # A job that takes longer than this carries on in the background, and can be stopped.
 PATIENCE = 0.4
 _STOP_WAIT = 2.0
+_WIDEN = (
+    '<button class="ex-widen" data-tool="widen" title="Use the whole width" '
+    'aria-label="Use the whole width">⤢</button>'
+)
 
 
 class Selection(NamedTuple):
@@ -74,12 +78,25 @@ class Board(anywidget.AnyWidget):
         """Have one pane drawn at the next `refresh`."""
         self._stale.add(pane.name)
 
+    def redraw_from_job(self, pane: Pane[Any]) -> None:
+        """Draw a pane now, unless the board is busy: it may be waiting for this job to stop."""
+        if self._lock.acquire(blocking=False):
+            try:
+                self.redraw(pane)
+                self.refresh()
+            finally:
+                self._lock.release()
+
     def _areas(self) -> dict[str, list[Pane[Any]]]:
         areas: dict[str, list[Pane[Any]]] = {}
         for pane in self.panes.values():
-            if pane.applies():
+            if self.offers(pane):
                 areas.setdefault(self.area_of(pane), []).append(pane)
         return areas
+
+    def offers(self, pane: Pane[Any]) -> bool:
+        """Whether there is anything for a pane to be about."""
+        return True
 
     def area_of(self, pane: Pane[Any]) -> str:
         return pane.area or pane.name
@@ -160,11 +177,9 @@ class Board(anywidget.AnyWidget):
         """Call `on_<action>` of a pane or, with no name, of the board."""
         with self._lock:
             pane = self.panes.get(pane_name)
-            if action != "frame" and (pane or action == "select"):
+            if pane and action != "frame":
                 for each in self.panes.values():
-                    if each.error and (pane or each.name == "address"):
-                        each.error = None
-                        self.redraw(each)
+                    self.clear_error(each)
             try:
                 self.prepare()
                 getattr(pane or self, f"on_{action}")(**arguments)
@@ -174,6 +189,11 @@ class Board(anywidget.AnyWidget):
             if pane:
                 self.redraw(pane)
             self.refresh()
+
+    def clear_error(self, pane: Pane[Any]) -> None:
+        if pane.error:
+            pane.error = None
+            self.redraw(pane)
 
     def prepare(self) -> None:
         """Called before each action."""
@@ -185,8 +205,10 @@ class Board(anywidget.AnyWidget):
         self.select(Selection(tuple(keys)))
 
     def select(self, selection: Selection) -> None:
-        if selection != self.selection:
-            self.selection = selection
+        old, self.selection = self.selection, selection
+        if (selection.place, selection.at) != (old.place, old.at):
+            self.changed("selection", "element")
+        elif selection != old:
             self.changed("selection")
 
     def run(self, job: Callable[[], Any], then: Callable[[Run], None]) -> None:
@@ -254,9 +276,3 @@ class Board(anywidget.AnyWidget):
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one file that needs no server. Tabs, linked views and the pass stepper work."""
         Path(path).write_text(self.to_html(), encoding="utf-8")
-
-
-_WIDEN = (
-    '<button class="ex-widen" data-tool="widen" title="Use the whole width" '
-    'aria-label="Use the whole width">⤢</button>'
-)

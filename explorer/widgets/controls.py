@@ -9,11 +9,15 @@ from __future__ import annotations
 
 import html as _html
 import json
+import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from explorer.errors import ExplorerError
 from explorer.views.markup import escape, prose
+
+# In a `bar`, this pushes what follows it to the right.
+SPRING = '<span class="ex-spring"></span>'
 
 
 def attributes(**named: Any) -> str:
@@ -26,7 +30,15 @@ def attributes(**named: Any) -> str:
     return "".join(parts)
 
 
-def acting(action: str, label: str, arguments: Mapping[str, Any]) -> str:
+def _name(text: str, label: str) -> str:
+    """A name that holds the words on a control, so that speaking them finds it."""
+    words = " ".join(re.findall(r"\w+", text))
+    if not label:
+        return text
+    return label if words.lower() in label.lower() else f"{words}: {label}"
+
+
+def _acting(action: str, label: str, arguments: Mapping[str, Any]) -> str:
     """The attributes that make any element a labelled control."""
     given = json.dumps(arguments) if arguments else None
     return attributes(data_act=action, data_args=given, aria_label=label, title=label)
@@ -42,12 +54,13 @@ def button(
     primary: bool = False,
     **arguments: Any,
 ) -> str:
+    """`text` is shown. `label` says more, in a tooltip and to a screen reader."""
     state = attributes(
         class_="ex-primary" if primary else None,
         disabled=not enabled,
         aria_pressed=None if pressed is None else str(pressed).lower(),
     )
-    return f"<button{acting(action, label or text, arguments)}{state}>{escape(text)}</button>"
+    return f"<button{_acting(action, _name(text, label), arguments)}{state}>{escape(text)}</button>"
 
 
 def select(
@@ -59,24 +72,25 @@ def select(
         f"<option{attributes(value=value, selected=value == now)}>{escape(text)}</option>"
         for value, text in texts.items()
     )
-    return f"<select{acting(action, label, arguments)}>{listed}</select>"
+    return f"<select{_acting(action, label, arguments)}>{listed}</select>"
 
 
 def text_box(label: str, action: str, now: object, least: int = 3, **arguments: Any) -> str:
+    """A box as wide as its text, and as `least` characters."""
     width = min(max(len(str(now)), least), 28)
     more = attributes(value=str(now), style=f"width:{width + 0.5}ch", spellcheck="false")
-    return f'<input type="text"{acting(action, label, arguments)}{more}>'
+    return f'<input type="text"{_acting(action, label, arguments)}{more}>'
 
 
 def slider(
     label: str, action: str, now: float, low: float, high: float, step: float, **arguments: Any
 ) -> str:
     more = attributes(min=low, max=high, step=step, value=now)
-    return f'<input type="range"{acting(action, label, arguments)}{more}>'
+    return f'<input type="range"{_acting(action, label, arguments)}{more}>'
 
 
 def checkbox(text: str, action: str, now: bool, label: str = "", **arguments: Any) -> str:
-    more = acting(action, label or text, arguments) + attributes(checked=now)
+    more = _acting(action, _name(text, label), arguments) + attributes(checked=now)
     return f'<label><input type="checkbox"{more}>{escape(text)}</label>'
 
 
@@ -87,6 +101,11 @@ def labelled(text: str, html: str) -> str:
 def bar(*html: str) -> str:
     """A row of controls, which wraps."""
     return f'<div class="ex-bar">{"".join(html)}</div>'
+
+
+def group(*html: str, attributes_html: str = "") -> str:
+    """Controls that wrap, or are hidden, together."""
+    return f'<span class="ex-group"{attributes_html}>{"".join(html)}</span>'
 
 
 def joined(*html: str) -> str:
@@ -106,6 +125,17 @@ def empty(text: str) -> str:
 def scrolling(*html: str) -> str:
     """The part of a pane that takes the height left over."""
     return f'<div class="ex-scroll" tabindex="0">{"".join(html)}</div>'
+
+
+def column(header_html: str, html: str, attributes_html: str = "") -> str:
+    """One of some `columns`. Its header, if it has one, stays still."""
+    header = f"<header>{header_html}</header>" if header_html else ""
+    return f'<div class="ex-column"{attributes_html}>{header}{html}</div>'
+
+
+def columns(*html: str, kind: str = "") -> str:
+    """Columns that share the height left over. `kind` is a further class."""
+    return f'<div class="ex-columns {kind}">{"".join(html)}</div>'
 
 
 def problem(error: BaseException | None) -> str:

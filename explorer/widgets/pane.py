@@ -14,23 +14,22 @@ class Pane(Generic[B]):
     """To add one to the workbench, subclass this and list the class in `panes.PANES`.
 
     `area` is where it goes; panes that share one become tabs. It is drawn when it is in view and
-    one of the topics it `follows` has changed: "tree", "kernel", "values", "selection" or "run".
+    one of the topics it `follows` has changed: "tree", "kernel", "values", "pin", "run",
+    "selection" or, of that, only the "element".
+
     A control made with `action="x"` calls `on_x`, after which the pane is drawn again. If that
-    raises, the error is shown at the top of the pane and the last good view stays.
+    raises, the error is shown in the pane and the last good view stays.
     """
 
     name: str
     title: str
     area: ClassVar[str] = ""
     follows: ClassVar[tuple[str, ...]] = ()
+    needs_tree: ClassVar[bool] = False  # If so, it is hidden while a struct is being edited.
 
     def __init__(self, board: B) -> None:
         self.board = board
         self.error: BaseException | None = None
-
-    def applies(self) -> bool:
-        """Whether there is anything for this pane to be about."""
-        return True
 
     def is_slow(self) -> bool:
         """Whether drawing may compile something, so that other panes should not wait for it."""
@@ -48,4 +47,8 @@ class Pane(Generic[B]):
         return None
 
     def notice(self, topic: str) -> None:
-        """Told of every change, in view or not. "before values" comes just before they change."""
+        """Told of every change, in view or not.
+
+        Besides the topics above, "opened" means another experiment, "before values" that values
+        are about to change, and "fresh values" that they are not to be compared with the last.
+        """

@@ -38,7 +38,6 @@ class Run:
         self.result: Any = None
         self.error: BaseException | None = None
         self.printed = ""
-        self.seconds = 0.0
         self.finished = threading.Event()
         self._guard = threading.Lock()
         self._stoppable = False
@@ -62,7 +61,6 @@ class Run:
             router = sys.stdout if isinstance(sys.stdout, _Router) else _Router(sys.stdout)
             router.runs[threading.get_ident()] = self
             sys.stdout = router
-        began = time.perf_counter()
         try:
             try:
                 with self._guard:
@@ -77,7 +75,6 @@ class Run:
                 time.sleep(0)
         except BaseException as error:  # Even `exit()` is only reported.
             self.error = error
-        self.seconds = time.perf_counter() - began
         with _streams_lock:
             del router.runs[threading.get_ident()]
             if not router.runs and sys.stdout is router:

@@ -12,7 +12,7 @@ from typing import Any
 
 from explorer.analysis.inspection import Compilation
 from explorer.analysis.windows import Holder
-from explorer.errors import ArgumentError, did_you_mean
+from explorer.errors import ArgumentError, ExplorerError, did_you_mean
 from explorer.layouts import BaseLayout, TreeLayout, layout
 from explorer.layouts.addresses import Allocation
 from explorer.layouts.rule_sets import RULE_SETS
@@ -20,6 +20,7 @@ from explorer.layouts.tree_rules import TREE_RULES
 from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel
 from explorer.trees import Node, Tree
+from explorer.typeir import Type
 from explorer.views import markup, to_html, to_text
 from explorer.views.palette import Palette
 from explorer.widgets.board import Selection
@@ -28,6 +29,7 @@ from explorer.widgets.model.experiment import Experiment
 from explorer.widgets.model.intake import Start, take_in
 from explorer.widgets.model.presets import PRESETS, SHADER
 from explorer.widgets.model.shaders import Shader
+from explorer.widgets.pane import Pane
 from explorer.widgets.panes import PANES
 from explorer.widgets.player import Player
 from explorer.widgets.runner import Run
@@ -44,6 +46,7 @@ class Workbench(Player):
         self.pinned: BaseLayout | None = None
         self.opened: dict[str, tuple[Experiment, Shader | None]] = {}
         self.preset = preset
+        self._loading = False  # Whether the step under way began by executing the editor's text.
         self._open(Experiment(start), start.shader)
         self._rules[self.shows_struct] = start.rules or self._rules[self.shows_struct]
         self.mount([pane(self) for pane in PANES])
@@ -71,7 +74,7 @@ class Workbench(Player):
         return self.experiment.holders
 
     @property
-    def subject(self) -> Any:
+    def subject(self) -> Tree | Type:
         """The tree or struct type that is being laid out."""
         return self.shader.type if self.shader and self.shows_struct else self.tree
 
@@ -103,6 +106,9 @@ class Workbench(Player):
         """The kernel as compiled for this tree, less the passes that are switched off."""
         return self.experiment.compilation()
 
+    def offers(self, pane: Pane[Any]) -> bool:
+        return not (pane.needs_tree and self.shows_struct)
+
     def most_telling(self) -> str:
         """The field that the kernel's text mentions most."""
         words = Counter(re.findall(r"\w+", self.experiment.text))
@@ -113,7 +119,7 @@ class Workbench(Player):
     def _open(self, experiment: Experiment, shader: Shader | None) -> None:
         self.experiment, self.shader = experiment, shader
         self.shows_struct = bool(shader) and not experiment.tree.places
-        self._rules = {False: "", True: ""}
+        self._rules = {False: "", True: ""}  # Those chosen, by `shows_struct`.
         self._laid_out = None
         self.selection, self.steps, self.last_run = Selection(), 0, None
         self.load_error: BaseException | None = None
@@ -140,7 +146,7 @@ class Workbench(Player):
         self.shader = shader or self.shader or Shader.read(SHADER, "glsl")
         self.shows_struct = shown
         self.selection = Selection()
-        self.changed("tree", "selection")
+        self.changed("tree", "selection", "element")
 
     def set_rules(self, rules: str) -> None:
         layout(self.subject, rules)  # Raises if these rules cannot describe it.
@@ -157,7 +163,7 @@ class Workbench(Player):
         site, at = self.tree.places.get(self.selection.place), self.selection.at
         self.selection = Selection()
         if site and at is not None:
-            with contextlib.suppress(Exception):  # The element may no longer exist.
+            with contextlib.suppress(ExplorerError):  # The element may no longer exist.
                 self.addressed().locate(site.label, at)
                 self.selection = Selection((site.key,), site.label, at)
         self.last_run = None
@@ -220,8 +226,11 @@ class Workbench(Player):
     def to_python(self) -> str:
         """Source that declares the tree and the kernel."""
         text = self.experiment.text
-        imports = ["import numpy as np"] * bool(re.search(r"\bnp\.", text))
-        imports += ["import explorer as ex", *["import explorer as ti"] * ("@ti." in text)]
+        imports = [
+            f"import {module} as {alias}"
+            for module, alias in (("numpy", "np"), ("explorer", "ex"), ("explorer", "ti"))
+            if alias == "ex" or re.search(rf"\b{alias}\.", text)
+        ]
         parts = ["\n".join(imports) + "\n", self.tree.to_python(), text]
         return "\n".join(filter(None, parts))
 

@@ -16,7 +16,7 @@ def test_the_tour_runs_and_its_widgets_work(lab):
         bench.get_by_label("Extents").fill("8")
         bench.get_by_label("Extents").press("Enter")
         expect(layout).to_contain_text("160 bytes")
-        bench.get_by_label("Rule set").select_option("std140")
+        bench.get_by_label("Layout rules").select_option("std140")
         expect(layout).to_contain_text("256 bytes")
 
         # After ten steps of 0.02 from rest, one more makes the speed 0.22.

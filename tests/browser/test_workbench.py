@@ -84,7 +84,7 @@ def test_building_a_tree_then_writing_a_kernel_for_it(tab):
     expect(pane(bench, "Tree editor").get_by_role("alert")).to_contain_text("extent 0")
     assert offsets(bench)["mass"] == "8"
     enter(tab, bench.get_by_label("Extents"), "16")
-    press(tab, bench, "Structure of arrays: an array for each scalar")
+    press(tab, bench, "SoA: structure of arrays, with an array for each scalar")
     assert "padding" not in offsets(bench) and offsets(bench)["mass"] == "16"
 
     # The editor supplies the indentation.

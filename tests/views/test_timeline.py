@@ -7,6 +7,7 @@ import pytest
 
 import explorer as ex
 from explorer.analysis.replay import Replay
+from explorer.views.quantities import number_within
 from explorer.views.timeline_views import Chosen, Frames
 
 
@@ -64,3 +65,9 @@ def test_frames_are_well_formed_for_any_rank_and_keep_names_as_text(shape):
         assert len(groups) == 2 and len({g[1].get("fill") for g in groups}) == 1
         assert html.count("ex-current") == 2
     assert frames.chosen("c0:999") is frames.chosen("nonsense") is None
+
+
+@pytest.mark.parametrize("value", [-0.0081, 3.2e-6, -4.4e-12, 0.23912, 123456, -1234567, 2.5e20, 0])
+def test_a_number_that_is_too_long_for_its_cell_is_rounded_not_cut(value):
+    text = number_within(value, 6)
+    assert len(text) <= 6 and float(text) == pytest.approx(value, rel=0.25, abs=0)

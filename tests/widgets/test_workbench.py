@@ -30,7 +30,7 @@ def complaint(board, pane):
 
 
 def complaints(board):
-    found = {n: complaint(board, n) for n, pane in board.panes.items() if pane.applies()}
+    found = {n: complaint(board, n) for n, pane in board.panes.items() if board.offers(pane)}
     return {name: text for name, text in found.items() if text}
 
 
@@ -46,6 +46,33 @@ def test_every_preset_runs_and_draws_every_pane(name):
     assert complaints(bench) == {}
     for svg in re.findall(r"<svg.*?</svg>", "".join(map(bench.html_of, bench.panes))):
         ElementTree.fromstring(svg)
+
+
+@pytest.mark.parametrize("name", ["blocked grid", "shader struct"])
+def test_a_controls_name_holds_the_words_that_it_shows(name):
+    bench = ex.explore(name)
+    html = "".join(bench.html_of(n) for n, pane in bench.panes.items() if bench.offers(pane))
+    named = r'[^>]* aria-label="(?P<name>[^"]*)"[^>]*>'
+    patterns = (
+        f"<(?:button|input type=.checkbox.){named}(?P<shown>[^<]*)<",
+        f"<label><span[^>]*>(?P<shown>[^<]*)</span><(?:select|input){named}",
+    )
+    found = [each for pattern in patterns for each in re.finditer(pattern, html)]
+    assert len(found) > 15
+    for control in found:
+        for word in re.findall(r"\w+", control["shown"].lower()):
+            assert word in control["name"].lower(), control[0]
+
+
+def test_a_cell_of_the_trace_is_selected_in_every_pane():
+    bench = ex.explore("blocked grid")
+    do(bench, "trace", "trace")
+    assert "ex-chosen" not in bench.html_of("layout") + bench.html_of("values")
+    assert do(bench, "trace", "find", value="flow[9, 3]") == ""
+    assert 'class="ex-chosen"><title>flow[9, 3]' in bench.html_of("layout")
+    assert 'ex-chosen" data-also="n4" data-element="flow" data-index="9,3"' in bench.html_of(
+        "values"
+    )
 
 
 def test_opening_freezes_nothing_and_takes_only_the_branches_asked_for():

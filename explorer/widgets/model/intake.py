@@ -177,7 +177,8 @@ def _take_trees(start: Start, wholes: Sequence[Any], reached: Sequence[Field | S
                         values |= {copies[owner][1][n]: e for n, e in leaves_in(storage).items()}
                 branches, leaves = copies[owner]
                 top = branches[layout.tree.sites[0].children.index(site.path[0])]
-                tops += [top] * (top not in tops)
+                if top not in tops:
+                    tops.append(top)
                 standing[leaf] = leaves[site.label]
             values[standing[leaf]] = leaf
 

@@ -65,7 +65,7 @@ def _particles() -> Start:
     # Like the seeds of a sunflower, which fill a disc evenly.
     turn, radius = 2.39996 * np.arange(count), np.sqrt(np.arange(count) / count)
     disc = np.stack([radius * np.cos(turn), radius * np.sin(turn)], -1)
-    pos, vel = (0.5, 0.62) + 0.3 * disc, (0, 0.2) * disc
+    pos, vel = (0.5, 0.62) + 0.3 * disc, np.stack([np.zeros(count), 0.2 * disc[:, 1]], -1)
     return _start(Node("dense", "i", (count,), members), text, {"dt": 0.02}, pos=pos, vel=vel)
 
 

@@ -45,7 +45,7 @@ class _Entry:
     """One function or bound method, as it would stand alone."""
 
     def __init__(self, given: Any) -> None:
-        self.function: Any = given.__func__ if isinstance(given, MethodType) else given
+        self.function: Any = getattr(given, "__func__", given)
         self.receiver = given.__self__ if isinstance(given, MethodType) else None
         self.code = plain(self.function).__code__
         is_marked = isinstance(self.function, Marked)

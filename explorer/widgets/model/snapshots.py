@@ -23,7 +23,8 @@ def reached_by(function: Callable[..., Any]) -> list[Holder]:
     found: list[Holder] = []
 
     def note(value: Any) -> Any:
-        found.extend([value] * isinstance(value, Field | Ndarray))
+        if isinstance(value, Field | Ndarray):
+            found.append(value)
         return value
 
     Twins(note, {getattr(function, "__module__", ""), "__main__"})(function)

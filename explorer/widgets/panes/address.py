@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from explorer.views.address_views import block_phrase, byte_phrase
 from explorer.views.markup import escape
 from explorer.widgets import controls
 from explorer.widgets.board import Selection
@@ -16,9 +17,11 @@ if TYPE_CHECKING:
 
 class AddressPane(Pane["Workbench"]):
     name, title, follows = "address", "Address", ("tree", "selection")
+    needs_tree = True
 
-    def applies(self) -> bool:
-        return not self.board.shows_struct
+    def notice(self, topic: str) -> None:
+        if topic == "selection":
+            self.board.clear_error(self)
 
     def _element(self) -> tuple[str, tuple[int, ...]]:
         """The selected element or, failing that, the first of the selected or first field."""
@@ -48,13 +51,8 @@ class AddressPane(Pane["Workbench"]):
             f"{' → follow it' if step.hop is not None else ''}</div></div>"
             for step in found.steps
         ]
-        within = (
-            ""
-            if not found.block
-            else " of its " + ("chunk" if found.block.site.kind == "dynamic" else "block")
-        )
         answer = (
-            f'<div class="ex-answer"><b>byte {found.offset:,}</b>{within}'
+            f'<div class="ex-answer"><b>{byte_phrase(found)}</b>{block_phrase(found)}'
             f'<div class="ex-quiet">cache line {found.cache_line:,}, {layout.rules} rules</div>'
             "</div>"
         )
@@ -70,9 +68,8 @@ class AddressPane(Pane["Workbench"]):
     def on_place(self, value: str) -> None:
         place, at = self._element()
         old, new = (self.board.tree.places[name] for name in (place, value))
-        self._choose(
-            value, at if (old.shape, old.origin) == (new.shape, new.origin) else new.origin
-        )
+        has_same_indices = (old.shape, old.origin) == (new.shape, new.origin)
+        self._choose(value, at if has_same_indices else new.origin)
 
     def on_index(self, value: str) -> None:
         self._choose(self._element()[0], typed_index(value))

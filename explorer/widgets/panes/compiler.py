@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
 
 from explorer.analysis.inspection import Compilation
 from explorer.analysis.machine_code import HOST, MACHINES
 from explorer.errors import counted
 from explorer.views import ir_graphs, markup
-from explorer.views.kernel_views import forms
+from explorer.views.kernel_views import forms, stage_summary
 from explorer.views.listings import Listings, Row, difference, listing_html
 from explorer.widgets import controls
 from explorer.widgets.pane import Pane
@@ -27,9 +27,7 @@ class CompilerPane(Pane[Any]):
     """For any board that has `compilation()` and `switch_off(passes)`."""
 
     area, follows = "results", ("kernel",)
-
-    def applies(self) -> bool:
-        return not getattr(self.board, "shows_struct", False)
+    needs_tree = True
 
     def is_slow(self) -> bool:
         return True
@@ -62,31 +60,71 @@ class CodePane(CompilerPane):
                 controls.switch(group, "on", title, data_toggle=True, data_first=title not in shut)
             )
             heading = markup.heading(title, counted(len(rows), "line"))
-            columns.append(
-                f'<div class="ex-column"{controls.when(group, "on")} data-form="{title}">'
-                f"<header>{heading}</header>{controls.scrolling(listing_html(rows))}</div>"
-            )
-        listings = Listings(compilation)
-        verdicts = [
-            f'<div data-k="{listings.key(loop.span)}">'
-            f"{markup.code(markup.shortened(loop.text, 40))} "
-            f"{markup.prose(loop.verdict)}</div>"
-            for loop in compilation.loops
-        ]
+            marks = controls.when(group, "on") + controls.attributes(data_form=title)
+            columns.append(controls.column(heading, controls.scrolling(listing_html(rows)), marks))
         off = f"without {', '.join(sorted(compilation.off))}" if compilation.off else ""
         machines = controls.select("Machine", "machine", list(MACHINES), self.machine)
         return (
             controls.bar(controls.joined(*toggles), machines, controls.quiet(off))
-            + f'<div class="ex-columns ex-wrapping">{"".join(columns)}</div>'
-            + (
-                f'<div class="ex-verdicts" tabindex="0">{"".join(verdicts)}</div>'
-                if verdicts
-                else ""
-            )
+            + controls.columns(*columns, kind="ex-wrapping")
+            + _verdicts(compilation)
         )
 
     def on_machine(self, value: str) -> None:
         self.machine = value
+
+
+def _verdicts(compilation: Compilation) -> str:
+    listings = Listings(compilation)
+    lines = "".join(
+        f'<div data-k="{listings.key(loop.span)}">'
+        f"{markup.code(markup.shortened(loop.text, 40))} {markup.prose(loop.verdict)}</div>"
+        for loop in compilation.loops
+    )
+    return f'<div class="ex-verdicts" tabindex="0">{lines}</div>' if lines else ""
+
+
+class _Page(NamedTuple):
+    """One step of the stepper. `box_html` switches its pass on or off, if that can be done."""
+
+    id: str
+    name: str
+    summary: str
+    rows: Sequence[Row]
+    box_html: str = ""
+
+    def item_html(self, is_first: bool) -> str:
+        came, went = (sum(row.change == sign for row in self.rows) for sign in "+-")
+        counts = controls.quiet(f"+{came} −{went}") if came or went else ""
+        words = f"<span>{markup.escape(self.name)}</span>{counts}"
+        button = controls.switch("pass", self.id, words, data_first=is_first)
+        return f'<div class="ex-pass">{self.box_html or "<i></i>"}{button}</div>'
+
+    def html(self) -> str:
+        heading, listing = markup.heading(self.name, self.summary), listing_html(self.rows)
+        return controls.column(heading, controls.scrolling(listing), controls.when("pass", self.id))
+
+
+def _our_pages(compilation: Compilation, with_unchanged: bool) -> Iterator[_Page]:
+    listings, (first, *stages) = Listings(compilation), compilation.stages
+    rows = listings.ir(first.program)
+    yield _Page(first.name, first.name, first.summary, rows)
+    for position, stage in enumerate(stages):
+        before, rows = rows, listings.ir(stage.program) if stage.changed else rows
+        if stage.changed or with_unchanged or not stage.enabled:
+            name, changes = stage.name, difference(before, rows)
+            box = controls.checkbox("", "enable", stage.enabled, f"Run {name}", name=name)
+            page = _Page(str(position), name, stage_summary(stage), changes)
+            yield page if stage.required else page._replace(box_html=box)
+
+
+def _llvm_pages(compilation: Compilation) -> Iterator[_Page]:
+    listings = Listings(compilation)
+    dumps = [(name, listings.machine(lines)) for name, lines in compilation.llvm_passes]
+    yield _Page("llvm", "to LLVM", "The module as LLVM reads it.", dumps[0][1])
+    for number, ((_, old), (name, new)) in enumerate(itertools.pairwise(dumps)):
+        summary = _LLVM_PASSES.get(name, "One of LLVM's own passes.")
+        yield _Page(f"llvm{number}", name, summary, difference(old, new))
 
 
 class PassesPane(CompilerPane):
@@ -96,63 +134,26 @@ class PassesPane(CompilerPane):
     shows_llvm = False
 
     def about(self, compilation: Compilation) -> str:
-        listings = Listings(compilation)
-        items: list[str] = []
-        pages: list[str] = []
-
-        def add(name: str, summary: str, rows: Sequence[Row], box: str = "", id: str = "") -> None:
-            came, went = (sum(row.change == sign for row in rows) for sign in "+-")
-            counts = f'<span class="ex-quiet">+{came} −{went}</span>' if came or went else ""
-            words = f"<span>{markup.escape(name)}</span>{counts}"
-            button = controls.switch("pass", id or name, words, data_first=not items)
-            items.append(f'<div class="ex-pass">{box or "<i></i>"}{button}</div>')
-            pages.append(
-                f'<div class="ex-column"{controls.when("pass", id or name)}>'
-                f"<header>{markup.heading(name, summary)}</header>"
-                f"{controls.scrolling(listing_html(rows))}</div>"
-            )
-
-        first, *stages = compilation.stages
-        rows = listings.ir(first.program)
-        add(first.name, first.summary, rows)
-        for position, stage in enumerate(stages):
-            before, rows = rows, listings.ir(stage.program) if stage.changed else rows
-            if stage.changed or self.shows_unchanged or not stage.enabled:
-                label = f"Run {stage.name}"
-                box = controls.checkbox("", "enable", stage.enabled, label, name=stage.name)
-                state = "" if stage.changed else "No change. " if stage.enabled else "Off. "
-                shown = difference(before, rows)
-                add(
-                    stage.name,
-                    state + stage.summary,
-                    shown,
-                    "" if stage.required else box,
-                    str(position),
-                )
+        pages = list(_our_pages(compilation, self.shows_unchanged))
         if self.shows_llvm:
-            dumps = [(name, listings.machine(lines)) for name, lines in compilation.llvm_passes]
-            add("to LLVM", "The module as LLVM reads it.", dumps[0][1])
-            for number, ((_, old), (name, new)) in enumerate(itertools.pairwise(dumps)):
-                summary = _LLVM_PASSES.get(name, "One of LLVM's own passes.")
-                add(name, summary, difference(old, new), id=f"llvm{number}")
-
-        idle = sum(stage.enabled and not stage.changed for stage in stages)
+            pages += _llvm_pages(compilation)
+        items = "".join(page.item_html(page is pages[0]) for page in pages)
+        idle = sum(stage.enabled and not stage.changed for stage in compilation.stages[1:])
         arrows = [
             f'<button data-turn="pass" data-by="{by}" aria-label="{label}" title="{label}">'
             f"{sign}</button>"
             for sign, by, label in (("◀", -1, "Previous pass"), ("▶", 1, "Next pass"))
         ]
         size = len(compilation.stages[-1].text.splitlines())
-        return controls.bar(
+        label = f"Show the {idle} unchanged passes"
+        bar = controls.bar(
             controls.joined(*arrows),
-            controls.checkbox(
-                f"{idle} unchanged", "unchanged", self.shows_unchanged, "Show unchanged passes"
-            ),
+            controls.checkbox(f"{idle} unchanged", "unchanged", self.shows_unchanged, label),
             controls.checkbox("LLVM's passes", "llvm", self.shows_llvm),
             controls.quiet(f"The IR ends at {counted(size, 'line')}."),
-        ) + (
-            f'<div class="ex-columns"><div class="ex-passes">{"".join(items)}</div>'
-            f"{''.join(pages)}</div>"
+        )
+        return bar + controls.columns(
+            f'<div class="ex-passes">{items}</div>', *map(_Page.html, pages)
         )
 
     def on_enable(self, value: bool, name: str) -> None:
@@ -182,15 +183,18 @@ class GraphsPane(CompilerPane, Folding[Any]):
             "Control-flow graph": ir_graphs.control_flow_svg(listings, self.folded),
         }
         details = [
-            controls.labelled("after", controls.select("Stage", "stage", list(stages), chosen)),
+            controls.labelled(
+                "after", controls.select("After stage", "stage", list(stages), chosen)
+            ),
             controls.quiet("of the LLVM"),
         ]
         columns = [
-            f'<div class="ex-column"><header>{controls.bar(f"<b>{title}</b>", detail)}</header>'
-            f"{controls.figure(svg, title, zooms=True)}</div>"
+            controls.column(
+                controls.bar(f"<b>{title}</b>", detail), controls.figure(svg, title, zooms=True)
+            )
             for (title, svg), detail in zip(graphs.items(), details, strict=True)
         ]
-        return f'<div class="ex-columns">{"".join(columns)}</div>'
+        return controls.columns(*columns)
 
     def on_stage(self, value: str) -> None:
         self.stage = value

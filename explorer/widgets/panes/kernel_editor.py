@@ -20,14 +20,12 @@ if TYPE_CHECKING:
 
 class KernelEditor(Transport):
     name, title, follows = "kernel", "Kernel editor", ("kernel", "run")
+    needs_tree = True
     board: Workbench
 
     def __init__(self, board: Workbench) -> None:
         super().__init__(board)
         self.reach: dict[str, tuple[float, float]] = {}  # The ends of each slider.
-
-    def applies(self) -> bool:
-        return not self.board.shows_struct
 
     def notice(self, topic: str) -> None:
         if topic == "opened":
@@ -46,7 +44,7 @@ class KernelEditor(Transport):
         chooser = controls.select("Function to run", "entry", entries, experiment.entry)
         inputs = "".join(map(self._control, experiment.parameters()))
         return (
-            controls.bar(self.buttons("Run"), chooser * (len(entries) > 1), self.status())
+            controls.bar(self.buttons("Run"), chooser if entries[1:] else "", self.status())
             + controls.editor("Kernel text", experiment.text, _line_of(error), lines)
             + controls.problem(error)
             + f'<div class="ex-arguments">{inputs}</div>'
@@ -65,11 +63,8 @@ class KernelEditor(Transport):
             return controls.checkbox(name, "argument", bool(value), name=name)
         shown = value.to_list() if hasattr(value, "to_list") else value
         html = controls.text_box(name, "argument", shown, 6, name=name)
-        if (
-            isinstance(usual, int | float)
-            and isinstance(value, int | float)
-            and math.isfinite(value)
-        ):
+        is_number = isinstance(usual, int | float) and isinstance(value, int | float)
+        if is_number and math.isfinite(value):
             low, high = self._reach(name, value, isinstance(usual, int))
             step = 1 if isinstance(usual, int) else (high - low) / 200
             html += controls.slider(f"{name} slider", "argument", value, low, high, step, name=name)

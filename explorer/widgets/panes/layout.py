@@ -23,14 +23,7 @@ if TYPE_CHECKING:
 
 
 class LayoutPane(Pane["Workbench"]):
-    name, title, area, follows = "layout", "Layout", "layout", ("tree", "pin")
-    _element: object = None
-
-    def notice(self, topic: str) -> None:
-        element = self.board.selection[1:]
-        if topic == "selection" and element != self._element:
-            self._element = element
-            self.board.redraw(self)
+    name, title, area, follows = "layout", "Layout", "layout", ("tree", "pin", "element")
 
     def render(self) -> str:
         layout, palette = self.board.laid_out(), self.board.palette
@@ -55,7 +48,7 @@ class LayoutPane(Pane["Workbench"]):
     def _against_pinned(self, layout: BaseLayout) -> str:
         pinned = self.board.pinned
         if pinned is None:
-            return "<div></div>"
+            return "<div></div>"  # A stand-in, so that what follows keeps its place.
         both, palette = [layout, pinned], Palette(layout, pinned)
         titles = [
             f"{word}: {counted(each.size, 'byte')} under {each.rules}"
@@ -68,11 +61,8 @@ class LayoutPane(Pane["Workbench"]):
 
     def _figures(self, layout: BaseLayout, palette: Palette) -> tuple[list[str], list[str]]:
         """The maps that go above the table, and those that go below it."""
-        whole = [
-            _figure(svg, text)
-            for text, svg in layout_views.figures(layout, palette)
-            if not text.startswith("The first")
-        ]
+        figures = layout_views.figures(layout, palette, with_blocks=False)
+        whole = [_figure(svg, text) for text, svg in figures]
         if not isinstance(layout, TreeLayout):
             return whole, []
         _, place, at = self.board.selection
@@ -86,12 +76,8 @@ class LayoutPane(Pane["Workbench"]):
             blocks = [found.block, *(each for each in blocks if each.site is not found.block.site)]
         if blocks:
             # The values are in the blocks. The root's buffer may hold only their addresses.
-            above = [
-                _block_figure(
-                    _Block(layout, each), palette, found if found and found.block == each else None
-                )
-                for each in blocks[: layout_views.MAX_BLOCKS]
-            ]
+            shown = blocks[: layout_views.MAX_BLOCKS]
+            above = [_block_figure(_Block(layout, each), palette, found) for each in shown]
             below = [markup.caption("The root's buffer"), *whole]
         else:
             # A band of one branch says little, so it gives way to the table.
@@ -125,8 +111,7 @@ class _Block(BaseLayout):
 
 
 def _figure(svg: str, caption: str = "", **data: str) -> str:
-    above = markup.caption(caption) if caption else ""
-    return f"<div>{above}{controls.figure(svg, 'byte map', False, **data)}</div>"
+    return f"<div>{markup.caption(caption)}{controls.figure(svg, 'byte map', False, **data)}</div>"
 
 
 def _box_of(found: Location) -> str:
@@ -144,11 +129,9 @@ def _cache_line(layout: BaseLayout, found: Location, palette: Palette) -> str:
 
 def _block_figure(block: _Block, palette: Palette, found: Location | None) -> str:
     site, cells = block.allocation
-    svg, caption = (
-        byte_maps.summary_svg(block, palette),
-        f"The first {block.region.label} of `{site.label}`",
-    )
-    if found:
+    svg = byte_maps.summary_svg(block, palette)
+    caption = f"The first {block.region.label} of `{site.label}`"
+    if found and found.block == block.allocation:
         svg = _marked(svg if _box_of(found) in svg else _cache_line(block, found, palette), found)
         caption = f"In the {block.region.label} that holds `{indexed(found.field, found.index)}`"
     return _figure(svg, caption, block=site.key, cells=json.dumps(cells))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from explorer.trees import Tree
 from explorer.typeir import Block
@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 class Folding(Pane[B]):
     """A pane of graphs. A box that can fold has a key that starts with "fold:"."""
 
-    def __init__(self, board: Any) -> None:
+    def __init__(self, board: B) -> None:
         super().__init__(board)
         self.folded: set[str] = set()
 
@@ -38,9 +38,7 @@ class Folding(Pane[B]):
 
 class TreePane(Folding["Workbench"]):
     name, title, area, follows = "tree", "Tree", "layout", ("tree",)
-
-    def applies(self) -> bool:
-        return not self.board.shows_struct
+    needs_tree = True
 
     def render(self) -> str:
         return self.figure(tree_graph(self.board.tree, self.board.palette), "tree")
@@ -56,8 +54,7 @@ class TypesPane(Folding["Workbench"]):
         titles = reduction_titles(reduced)
         graphs = block_graphs(reduced, self.board.palette)
         columns = [
-            f'<div class="ex-column"><header>{markup.heading(title, detail)}</header>'
-            f"{self.figure(graph, title)}</div>"
+            controls.column(markup.heading(title, detail), self.figure(graph, title))
             for (title, detail), graph in zip(titles, graphs, strict=True)
         ]
-        return f'<div class="ex-columns">{"".join(columns)}</div>'
+        return controls.columns(*columns)

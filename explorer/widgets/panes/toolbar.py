@@ -20,19 +20,20 @@ class Toolbar(Pane["Workbench"]):
         bench, experiment = self.board, self.board.experiment
         presets = {"": "your own"} if "" in (bench.preset, *bench.opened) else {}
         presets |= {name: name for name in PRESETS}
-        rules = controls.select("Rule set", "rules", bench.rule_names, bench.laid_out().rules)
+        rules = controls.select("Layout rules", "rules", bench.rule_names, bench.laid_out().rules)
         is_pinned, is_tree = bench.pinned is not None, not bench.shows_struct
-        pin_label = "Unpin the layout" if is_pinned else "Pin this layout, to compare with"
         copy = controls.attributes(data_copy=json.dumps(bench.to_python()), disabled=not is_tree)
         return controls.bar(
-            controls.labelled("open", controls.select("Preset", "preset", presets, bench.preset)),
+            controls.labelled(
+                "open", controls.select("Preset to open", "preset", presets, bench.preset)
+            ),
             controls.labelled("rules", rules),
-            controls.button("Pin", "pin", pin_label, pressed=is_pinned),
+            controls.button("Pin", "pin", "Pin this layout, to compare with", pressed=is_pinned),
             controls.joined(
                 controls.button("Undo", "undo", enabled=is_tree and bool(experiment.past)),
                 controls.button("Redo", "redo", enabled=is_tree and bool(experiment.future)),
             ),
-            '<span class="ex-spring"></span>',
+            controls.SPRING,
             f"<button{copy}>Copy as Python</button>",
             controls.button("Save HTML", "save"),
         )

@@ -11,14 +11,15 @@ from explorer.errors import ArgumentError
 from explorer.views import cache_views, markup, trace_views
 from explorer.views.timeline_views import Chosen, Frames
 from explorer.widgets import controls
-from explorer.widgets.board import Board, Selection
+from explorer.widgets.board import Selection
 from explorer.widgets.pane import Pane
-from explorer.widgets.runner import Run
+from explorer.widgets.panes.measuring import Measuring
 
 if TYPE_CHECKING:
     from explorer.widgets.workbench import Workbench
 
 _MOST_FINDINGS, _WIDEST_LINE = 4, 128
+_VIEWS = ("Timeline", "Cache")
 _CACHES = {
     "this machine's caches": None,
     "2 lines, direct-mapped": [(128, 1, 64)],
@@ -34,50 +35,46 @@ class TimelinePane(Pane[Any]):
 
     name, title = "trace", "Trace"
     follows: ClassVar[tuple[str, ...]] = ("selection",)
+    source_lines = 18
 
-    def __init__(self, board: Board) -> None:
+    def __init__(self, board: Any) -> None:
         super().__init__(board)
         self.trace: Trace | None = None
         self.frames: Frames | None = None
         self.chosen: Chosen | None = None
         self.step = 0
-        self._drawn: tuple[Trace, str] | None = None  # The cache view, which no step changes.
+        self._cache_html = ""  # No step changes it, so it is drawn once.
 
     def open(self, trace: Trace) -> None:
         log, line = trace._log, min(trace.cache.levels[0].line, _WIDEST_LINE)
         self.frames = Frames(Replay(log, line)) if len(log) else None
         self.trace, self.chosen, self.step = trace, None, len(log) - 1
-
-    def lead(self) -> list[str]:
-        """Controls that come before the timeline's own."""
-        return []
+        heading = markup.heading(*trace_views.summary(trace))
+        self._cache_html = heading + cache_views.cache_html(trace)
 
     def render(self) -> str:
-        assert self.trace
-        views = [
-            controls.switch("trace view", name, name, data_first=name == "Timeline")
-            for name in ("Timeline", "Cache")
-        ]
-        timeline = self.frames.html(self.step, self.chosen) if self.frames else ""
-        return controls.bar(
-            *self.lead(), controls.joined(*views), *self._stepper()
-        ) + controls.scrolling(
-            trace_views.failure_html(self.trace),
-            f'<div class="ex-timeline"{controls.when("trace view", "Timeline")}>',
-            self._findings(),
-            timeline or controls.empty("No access is listed."),
-            *map(markup.caption, trace_views.cut_note(self.trace)),
-            f"</div><div{controls.when('trace view', 'Cache')}>",
-            self._cache_html(),
-            "</div>",
-        )
+        return self.trace_html()
 
-    def _cache_html(self) -> str:
+    def trace_html(self, lead_html: str = "", cache_controls_html: str = "") -> str:
+        """The timeline and the cache model, each under its own controls."""
         assert self.trace
-        if self._drawn is None or self._drawn[0] is not self.trace:
-            head = markup.heading(*trace_views.summary(self.trace))
-            self._drawn = self.trace, head + cache_views.cache_html(self.trace)
-        return self._drawn[1]
+        on_timeline, on_cache = (controls.when("trace view", name) for name in _VIEWS)
+        views = [controls.switch("trace view", n, n, data_first=n == _VIEWS[0]) for n in _VIEWS]
+        bar = controls.bar(
+            lead_html,
+            controls.joined(*views),
+            controls.group(*self._stepper(), attributes_html=on_timeline),
+            controls.group(cache_controls_html, attributes_html=on_cache),
+        )
+        frame = self.frames.html(self.step, self.chosen, self.source_lines) if self.frames else ""
+        return bar + controls.scrolling(
+            trace_views.failure_html(self.trace),
+            f'<div class="ex-timeline"{on_timeline}>',
+            self._findings(),
+            frame or controls.empty("No access is listed."),
+            *map(markup.caption, trace_views.cut_note(self.trace)),
+            f"</div><div{on_cache}>{self._cache_html}</div>",
+        )
 
     def _stepper(self) -> list[str]:
         if not self.frames:
@@ -95,7 +92,7 @@ class TimelinePane(Pane[Any]):
         return [
             controls.joined(*buttons),
             controls.slider("Access", "scrub", self.step, 0, last, 1),
-            f'<span class="ex-quiet ex-position">{position} of 0–{last:,}</span>',
+            f'<span class="ex-quiet ex-position">{position} / {last:,}</span>',
             controls.labelled("cell", controls.text_box("Cell to follow", "find", cell, 8)),
         ]
 
@@ -107,8 +104,8 @@ class TimelinePane(Pane[Any]):
             f"{controls.button('Show', 'visit', 'Show this access', step=event.step)}</div>"
             for text, event in found[:_MOST_FINDINGS]
         ]
-        more = len(found) - len(rows)
-        return "".join(rows) + markup.caption(f"and {more:,} more") * bool(more)
+        more = markup.folded(len(found) - len(rows), "finding")
+        return "".join([*rows, *map(markup.caption, more)])
 
     def notice(self, topic: str) -> None:
         if topic != "selection" or not self.frames:
@@ -116,9 +113,7 @@ class TimelinePane(Pane[Any]):
         key = next(iter(self.board.selection.keys), "")
         if re.fullmatch(r"t\d+", key):  # A row of a cell's history.
             self.on_scrub(int(key[1:]))
-            self.board.selection = Selection(
-                (self.frames.key(*self.chosen),) if self.chosen else ()
-            )
+            self._choose(self.chosen)
         else:
             self.chosen = self.frames.chosen(key)
 
@@ -155,37 +150,29 @@ class TimelinePane(Pane[Any]):
         self._choose(chosen)
 
 
-class TracePane(TimelinePane):
+class TracePane(TimelinePane, Measuring):
     """Traces one run of the workbench's kernel, when asked. Its cells select elements."""
 
     area = "results"
     follows = ("selection", "run", "tree", "kernel", "values")
+    source_lines = 1  # The editor has the rest.
     board: Workbench
 
-    def __init__(self, board: Board) -> None:
-        super().__init__(board)
-        self.cache = next(iter(_CACHES))
-        self.is_old = self.is_running = False
-
-    def applies(self) -> bool:
-        return not self.board.shows_struct
-
-    def lead(self) -> list[str]:
-        if self.is_running:
-            return [controls.button("■ Stop", "stop", "Stop tracing", primary=True)]
-        is_wanted = self.is_old or not self.trace
-        return [controls.button("Trace", "trace", "Trace one run", primary=is_wanted)]
+    cache = next(iter(_CACHES))
+    is_old = False
 
     def render(self) -> str:
-        if self.trace:
-            note = "The code, tree or values have changed since this trace."
-            return super().render() + controls.bar(controls.quiet(note)) * self.is_old
-        hint = "Trace one run to step through its reads and writes. The values stay as they are."
-        return controls.bar(*self.lead()) + controls.empty("Tracing…" if self.is_running else hint)
-
-    def _cache_html(self) -> str:
-        choice = controls.select("Cache to model", "cache", list(_CACHES), self.cache)
-        return controls.labelled("model", choice) + super()._cache_html()
+        if self.progress:
+            return self.progress_html()
+        if not self.trace:
+            hint = "Trace one run to step through its reads and writes. Values stay as they are."
+            button = controls.button("Trace", "trace", "Trace one run", primary=True)
+            return controls.bar(button) + controls.empty(hint)
+        again = controls.button("Trace again", "trace", primary=self.is_old)
+        caches = controls.select("Cache to model", "cache", list(_CACHES), self.cache)
+        html = self.trace_html(again, controls.labelled("model", caches))
+        note = controls.quiet("The code, tree or values have changed since this trace.")
+        return html + f'<div class="ex-footnote">{note}</div>' if self.is_old else html
 
     def notice(self, topic: str) -> None:
         if topic == "opened":
@@ -202,29 +189,15 @@ class TracePane(TimelinePane):
                 (Chosen(each, at) for each in found if len(each.shape) == len(at)), None
             )
         elif self.chosen and (site := self.board.tree.places.get(self.chosen.subject.name)):
-            self.board.selection = Selection((*keys, site.key), site.label, self.chosen.cell)
+            self.board.select(Selection((*keys, site.key), site.label, self.chosen.cell))
 
     def on_trace(self) -> None:
-        experiment, cache = self.board.experiment, _CACHES[self.cache]
+        def show(found: Trace) -> None:
+            self.open(found)
+            self.is_old = False
 
-        def job() -> Trace:
-            experiment.load()
-            return trace(experiment.step(), cache=cache)
-
-        def done(run: Run) -> None:
-            self.is_running = False
-            self.error = None if isinstance(run.error, KeyboardInterrupt) else run.error
-            if run.error is None:
-                self.open(run.result)
-                self.is_old = False
-
-        self.board.halt()
-        self.is_running = True
-        self.board.run(job, done)
+        self.start("Tracing…", lambda step: trace(step, cache=_CACHES[self.cache]), show)
 
     def on_cache(self, value: str) -> None:
         self.cache = value
         self.on_trace()
-
-    def on_stop(self) -> None:
-        self.board.halt()

@@ -7,17 +7,18 @@ import math
 import re
 from typing import TYPE_CHECKING
 
-from explorer.errors import ExplorerError, TreeError
+from explorer.errors import TreeError
 from explorer.formats.reading import SUFFIXES
-from explorer.layouts import TreeLayout
-from explorer.trees import SPARSE_KINDS, Node, Place, Tree
+from explorer.trees import SPARSE_KINDS, Node, Place
 from explorer.typeir import SCALARS
-from explorer.views.markup import escape
+from explorer.views.markup import escape, folded
 from explorer.views.palette import Palette
+from explorer.views.quantities import shape_text
 from explorer.views.tables import swatch
 from explorer.widgets import controls
 from explorer.widgets.board import Selection
 from explorer.widgets.model import tree_edits
+from explorer.widgets.model.arrangements import ARRANGEMENTS
 from explorer.widgets.model.shaders import Shader
 from explorer.widgets.model.tree_edits import Edited, Path, Row
 from explorer.widgets.pane import Pane
@@ -28,23 +29,17 @@ if TYPE_CHECKING:
 MAX_ROWS = 200
 _ELEMENTS = {"": "scalar"} | {f"{n}": f"vec{n}" for n in (2, 3, 4)}
 _ELEMENTS |= {f"{n}x{n}": f"mat{n}" for n in (2, 3, 4)}
+_GRIP = '<span class="ex-grip" draggable="true" title="Drag to move">⠿</span>'
 _NUDGES = {
     "up": ("↑", "Move up"),
     "down": ("↓", "Move down"),
     "out": ("←", "Move out of its node"),
     "in": ("→", "Move into the node beside it"),
 }
-_ARRANGEMENTS = {
-    "AoS": "Array of structures: fields share cells",
-    "SoA": "Structure of arrays: an array for each scalar",
-    "Blocked": "Blocked: store in tiles",
-    "Transposed": "Transposed: reverse the order of the axes",
-    "Repack": "Repack: the order with the least padding",
-}
 
 
 class TreeEditor(Pane["Workbench"]):
-    name, title, follows = "structure", "Tree editor", ("tree", "cursor")
+    name, title, follows = "structure", "Tree editor", ("tree",)
 
     def __init__(self, board: Workbench) -> None:
         super().__init__(board)
@@ -61,6 +56,10 @@ class TreeEditor(Pane["Workbench"]):
             if row and row.path != self.cursor:
                 self.cursor = row.path
                 self.board.redraw(self)
+
+    @property
+    def draft(self) -> Node:
+        return self.board.experiment.draft
 
     def _row(self, path: Path | list[int] | None = None) -> Row:
         rows, wanted = self.board.rows(), self.cursor if path is None else tuple(path)
@@ -100,14 +99,13 @@ class TreeEditor(Pane["Workbench"]):
             controls.button("✕", "remove", "Remove", enabled=on_row),
         )
         listed = [self._row_html(row, row.path == current.path, palette) for row in rows[:MAX_ROWS]]
-        if rows[MAX_ROWS:]:
-            listed.append(controls.quiet(f"… {len(rows) - MAX_ROWS:,} more rows are folded"))
-        if not self.board.tree.places:
-            listed.append(controls.empty("Add a node to make cells, then add fields to fill them."))
+        listed += map(controls.quiet, folded(len(rows) - MAX_ROWS, "row"))
         has_fields = bool(self.board.tree.places)
+        if not has_fields:
+            listed.append(controls.empty("Add a node to make cells, then add fields to fill them."))
         arrangements = [
-            controls.button(name, "arrange", label, enabled=has_fields, how=name)
-            for name, label in _ARRANGEMENTS.items()
+            controls.button(name, "arrange", each.meaning, enabled=has_fields, how=name)
+            for name, each in ARRANGEMENTS.items()
         ]
         return tools + controls.scrolling(*listed) + controls.bar(controls.joined(*arrangements))
 
@@ -116,7 +114,7 @@ class TreeEditor(Pane["Workbench"]):
         if isinstance(node, Place):
             parts = [swatch(palette[node.name]), *_field_controls(node, row)]
         elif node.kind in ("dense", *SPARSE_KINDS):
-            kinds, extents = ("dense", *SPARSE_KINDS), "×".join(map(str, node.shape))
+            kinds, extents = ("dense", *SPARSE_KINDS), shape_text(node.shape)
             parts = [
                 controls.select("Kind", "node", kinds, node.kind, path=path, part="kind"),
                 controls.text_box("Axes", "node", node.axes, 2, path=path, part="axes"),
@@ -138,8 +136,7 @@ class TreeEditor(Pane["Workbench"]):
             tabindex=None if path else 0,
         )
         guides = '<span class="ex-guide"></span>' * len(path)
-        grip = '<span class="ex-grip" draggable="true" title="Drag to move">⠿</span>' * bool(path)
-        return f"<div{marks}>{guides}{''.join(parts)}{grip}</div>"
+        return f"<div{marks}>{guides}{''.join(parts)}{_GRIP if path else ''}</div>"
 
     def _apply(self, edited: Edited, renamed: dict[str, str] | None = None) -> None:
         self.board.edit(edited[0], renamed)
@@ -148,35 +145,34 @@ class TreeEditor(Pane["Workbench"]):
             self.board.select(Selection(self._row().keys if self._row().path else ()))
 
     def on_add_node(self) -> None:
-        self._apply(tree_edits.add_node(self.board.experiment.draft, self._row()))
+        self._apply(tree_edits.add_node(self.draft, self._row()))
 
     def on_add_field(self) -> None:
-        self._apply(tree_edits.add_field(self.board.experiment.draft, self._row()))
+        self._apply(tree_edits.add_field(self.draft, self._row()))
 
     def on_wrap(self) -> None:
-        self._apply(tree_edits.wrap(self.board.experiment.draft, self._row()))
+        self._apply(tree_edits.wrap(self.draft, self._row()))
 
     def on_remove(self) -> None:
-        self._apply(tree_edits.remove(self.board.experiment.draft, self._row()))
+        self._apply(tree_edits.remove(self.draft, self._row()))
 
     def on_nudge(self, direction: str) -> None:
-        self._apply(tree_edits.nudge(self.board.experiment.draft, self._row(), direction))
+        self._apply(tree_edits.nudge(self.draft, self._row(), direction))
 
     def on_drop(self, path: list[int], onto: list[int]) -> None:
-        self._apply(tree_edits.drop(self.board.experiment.draft, self._row(path), self._row(onto)))
+        self._apply(tree_edits.drop(self.draft, self._row(path), self._row(onto)))
 
     def on_node(self, value: str, path: list[int], part: str) -> None:
-        draft = self.board.experiment.draft
-        self._apply(tree_edits.change_node(draft, self._row(path), part, value))
+        self._apply(tree_edits.change_node(self.draft, self._row(path), part, value))
 
     def on_field(self, value: str, path: list[int], part: str) -> None:
         row = self._row(path)
         assert isinstance(row.node, Place)
         renamed = {row.node.field_name: value.strip()} if part == "name" else None
-        self._apply(tree_edits.change_field(self.board.experiment.draft, row, part, value), renamed)
+        self._apply(tree_edits.change_field(self.draft, row, part, value), renamed)
 
     def on_arrange(self, how: str) -> None:
-        arranged = _arranged(self.board.tree, how)
+        arranged = ARRANGEMENTS[how].apply(self.board.tree)
         if arranged == self.board.tree:
             raise TreeError(f"{how} leaves this tree as it is")
         self._apply((arranged.root, ()))
@@ -191,7 +187,7 @@ class TreeEditor(Pane["Workbench"]):
         return controls.bar(
             controls.select("Language", "language", SUFFIXES.keys(), language),
             controls.labelled(
-                "show", controls.select("Type", "type", list(shader.types), shader.chosen)
+                "show", controls.select("Type to show", "type", list(shader.types), shader.chosen)
             ),
             controls.button("Apply", "apply", "Apply (Shift-Enter)", primary=True),
         ) + controls.editor("Shader text", text, int(line[1]) if line else None)
@@ -236,25 +232,3 @@ def _field_controls(place: Place, row: Row) -> list[str]:
     if len(row.nodes) < math.prod(place.element_shape):
         parts.append(controls.quiet(str([getattr(each, "component", 0) for each in row.nodes])))
     return parts
-
-
-def _arranged(tree: Tree, how: str) -> Tree:
-    if how in ("AoS", "SoA"):
-        return tree.aos() if how == "AoS" else tree.soa()
-    if how == "Repack":
-        return Tree.of(TreeLayout(tree).repack().after)
-    if how == "Blocked":
-        for size in (8, 4, 2):
-            try:
-                if (blocked := tree.blocked(size)) != tree:
-                    return blocked
-            except ExplorerError:
-                if size == 2:
-                    raise
-        return tree
-    for site in tree.places.values():
-        dense = [level for level in site.path if level.kind == "dense"]
-        order = "".join(dict.fromkeys(a for level in dense for a in sorted(level.node.axes)))
-        if len(order) > 1:
-            return tree.ordered(order[::-1])
-    raise TreeError("only a field that is dense over two or more axes can be transposed")

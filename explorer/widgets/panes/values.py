@@ -11,12 +11,12 @@ from explorer.analysis import raw_memory, windows
 from explorer.analysis.windows import Holder, Index, Window
 from explorer.runtime.elements import checked_index
 from explorer.runtime.fields import Field, ScalarField
-from explorer.views import field_views, markup, pixels, plots, value_views
+from explorer.views import field_views, markup, value_views
 from explorer.views.palette import BOOKKEEPING, Palette
 from explorer.views.quantities import number
 from explorer.views.tables import HOLLOW, swatch
-from explorer.views.value_views import PLOT, SCATTER, TABLE, Marks
-from explorer.widgets import bundle, controls
+from explorer.views.value_views import PLOT, TABLE, Marks
+from explorer.widgets import bundle, controls, probes
 from explorer.widgets.board import Selection
 from explorer.widgets.model import arguments
 from explorer.widgets.pane import Pane
@@ -28,11 +28,11 @@ ALL = "all"
 MAX_CHIPS = 6
 # Fields up to this size are read before every step, so that any of them can show what changed.
 _SMALL = 1 << 14
-_MAX_PROBED = 1 << 16
 
 
 class ValuesPane(Pane["Player"]):
-    name, title, area, follows = "values", "Values", "results", ("values",)
+    name, title, area, follows = "values", "Values", "results", ("values", "element")
+    needs_tree = True
 
     def __init__(self, board: Player, only: str = "", number: int = 0) -> None:
         super().__init__(board)
@@ -46,10 +46,6 @@ class ValuesPane(Pane["Player"]):
         self._before: dict[str, Window] = {}
         self._probe: dict[str, Any] | None = None
         self._has_canvas = False
-        self._element: object = ("", None)
-
-    def applies(self) -> bool:
-        return not getattr(self.board, "shows_struct", False)
 
     def is_slow(self) -> bool:
         return not self.board.playing and any(map(_is_sparse, self.board.holders.values()))
@@ -57,12 +53,8 @@ class ValuesPane(Pane["Player"]):
     def notice(self, topic: str) -> None:
         if topic == "before values":
             self._before = dict(self._seen)
-            for name, holder in (
-                {} if self.only or self.board.playing else self.board.holders.items()
-            ):
-                is_small = math.prod(holder.shape) <= _SMALL and not windows.obstacle(holder)
-                if is_small and name not in self._before and not _is_sparse(holder):
-                    self._before[name] = windows.read_window(holder)
+            if not (self.only or self.board.playing):
+                self._read_small_fields()
         elif topic == "values":
             self._seen = {}
         elif topic == "fresh values":
@@ -72,11 +64,14 @@ class ValuesPane(Pane["Player"]):
         elif topic == "selection":
             self._follow(self.board.selection)
 
+    def _read_small_fields(self) -> None:
+        for name, holder in self.board.holders.items():
+            is_small = math.prod(holder.shape) <= _SMALL and not windows.obstacle(holder)
+            if is_small and name not in self._before and not _is_sparse(holder):
+                self._before[name] = windows.read_window(holder)
+
     def _follow(self, selection: Selection) -> None:
         """Turn to the field that has been selected, and to the slice that holds the element."""
-        if selection[1:] != self._element:
-            self._element = selection[1:]
-            self.board.redraw(self)
         for name, holder in self.board.holders.items():
             places = windows.scalar_names(holder)
             is_keyed = isinstance(holder, Field) and any(
@@ -123,9 +118,9 @@ class ValuesPane(Pane["Player"]):
         if not self._has_canvas:
             return None
         window, style = self._as_chosen(self._window(self._name()))
-        pictures = (
-            [] if style == TABLE else bundle.with_canvases(self._figure(window, style, Marks()))[1]
-        )
+        if style == TABLE:
+            return None
+        _, pictures = bundle.with_canvases(self._figure(window, style, Marks()))
         return pictures[0] if pictures else None
 
     def render(self) -> str:
@@ -144,7 +139,10 @@ class ValuesPane(Pane["Player"]):
             body = value_views.table_html(window, marks)
         else:
             body = controls.figure(self._figure(window, style, marks), f"{style} of {name}")
-            self._probe, self._has_canvas = self._probed(window, style), style != PLOT
+            self._has_canvas = style != PLOT
+            # During play, a large grid's numbers would cost more than its picture.
+            if not (self.board.playing and math.prod(window.shape) > probes.MAX_POINTS):
+                self._probe = probes.probe_of(window, style)
         facts = [f"{field_views.described(holder)}; {value_views.statistics(window)}."]
         facts += value_views.notes(window, holder.shape, style)
         if changes := sum(map(np.count_nonzero, marks.changed.values())):
@@ -153,32 +151,32 @@ class ValuesPane(Pane["Player"]):
         if isinstance(holder, Field) and window.cells is not None:
             table, sentence = field_views.activity_table(holder)
             sparse = f'<div class="ex-activity">{table.to_html()}{markup.caption(sentence)}</div>'
-        return (
-            controls.bar(
-                self._chooser(name),
-                controls.select("View", "style", styles, style) if styles[1:] else "",
-                self._components(whole),
-                self._slices(whole, holder),
-                self._entry(holder, whole),
-            )
-            + '<div class="ex-columns ex-wrapping ex-live"><div class="ex-column">'
-            + controls.scrolling(body, markup.caption(" ".join(facts)))
-            + '</div><div class="ex-column">'
-            + controls.scrolling(sparse, self._memory(holder, whole, marks))
-            + "</div></div>"
+        bar = controls.bar(
+            self._chooser(name),
+            controls.select("View", "style", styles, style) if styles[1:] else "",
+            self._components(whole),
+            self._slices(whole, holder),
+            self._entry(holder, whole),
         )
+        return bar + controls.columns(
+            controls.column("", controls.scrolling(body, markup.caption(" ".join(facts)))),
+            controls.column("", controls.scrolling(sparse, self._memory(holder, whole, marks))),
+            kind="ex-wrapping ex-live",
+        )
+
+    def probe(self) -> dict[str, Any] | None:
+        return self._probe
 
     def _marks(self, name: str, window: Window, holder: Holder) -> Marks:
         before, changed = self._before.get(name), {}
-        if before and before[:5] == window[:5] and before.columns.keys() == window.columns.keys():
+        if before and _cut(before) == _cut(window):
             for place, values in window.columns.items():
                 old = before.columns[place]
-                changed[place] = (values != old) & ((values == values) | (old == old))
+                changed[place] = (values != old) & ~(np.isnan(values) & np.isnan(old))
         _, place, at = self.board.selection
         keys = {each: self.board.key_of(each) for each in window.columns}
-        return Marks(
-            changed, at if place in window.columns else None, keys, _blocks(holder, window)
-        )
+        chosen = at if place in window.columns else None
+        return Marks(changed, chosen, keys, _blocks(holder, window))
 
     # Controls
 
@@ -205,9 +203,8 @@ class ValuesPane(Pane["Player"]):
             f"{a},{b}": f"{letters[a]}{letters[b]} plane" for b in range(rank) for a in range(b)
         }
         parts = [controls.select("Plane", "plane", planes, ",".join(map(str, window.drawn)))]
-        for axis, (low, size) in enumerate(
-            zip(windows.origin_of(holder), holder.shape, strict=True)
-        ):
+        bounds = zip(windows.origin_of(holder), holder.shape, strict=True)
+        for axis, (low, size) in enumerate(bounds):
             if axis not in window.drawn:
                 at, label = window.through[axis], f"Slice along {letters[axis]}"
                 slider = controls.slider(label, "slice", at, low, low + size - 1, 1, axis=axis)
@@ -289,10 +286,10 @@ class ValuesPane(Pane["Player"]):
             kinds, links = [], ""
             if each.kind == "field" and (each.name in known or each.name in window.columns):
                 position = window.position_of(each.at) if each.name in marks.changed else None
-                kinds += ["ex-changed"] * bool(
-                    position is not None and marks.changed[each.name][position]
-                )
-                kinds += ["ex-chosen"] * ((each.name, each.at) == (place, marks.chosen))
+                if position is not None and marks.changed[each.name][position]:
+                    kinds.append("ex-changed")
+                if (each.name, each.at) == (place, marks.chosen):
+                    kinds.append("ex-chosen")
                 links = controls.attributes(
                     data_also=self.board.key_of(each.name),
                     data_element=each.name,
@@ -312,44 +309,10 @@ class ValuesPane(Pane["Player"]):
             + f'<table class="ex-memory">{head}{"".join(rows)}</table>'
         )
 
-    # Hover
 
-    def probe(self) -> dict[str, Any] | None:
-        return self._probe
-
-    def _probed(self, window: Window, style: str) -> dict[str, Any] | None:
-        if self.board.playing and math.prod(window.shape) > _MAX_PROBED:
-            return None  # A large grid's numbers would cost more than its picture.
-        columns = dict(list(window.columns.items())[:4])
-        if len(window.shape) == 2:
-            thinned = {name: pixels.thinned(values) for name, values in columns.items()}
-            columns, strides = (
-                {k: v[0] for k, v in thinned.items()},
-                list(next(iter(thinned.values()))[1]),
-            )
-        else:
-            strides = [-(-window.shape[0] // _MAX_PROBED)]
-            columns = {name: values[:: strides[0]] for name, values in columns.items()}
-        picked = tuple(slice(None, None, stride) for stride in strides)
-        live = slice(None) if window.active is None else window.active
-        pair = [values[live] for values in window.columns.values()][:2] if style == SCATTER else ()
-        return {
-            "shape": next(iter(columns.values())).shape,
-            "axes": [
-                [axis, along.start, along.step * stride]
-                for axis, along, stride in zip(window.drawn, window.ranges, strides, strict=True)
-            ],
-            "through": window.through,
-            "columns": [_column(name, values) for name, values in columns.items()],
-            "active": None if window.active is None else window.active[picked].tobytes(),
-            "bounds": plots.scatter_bounds(*pair) if pair else None,
-        }
-
-
-def _column(name: str, values: Any) -> dict[str, Any]:
-    """An array in one of the types that a browser has."""
-    dtype = {"b1": "u1", "f2": "f4"}.get(values.dtype.str[1:], values.dtype.str[1:])
-    return {"name": name, "dtype": dtype, "bytes": values.astype(dtype).tobytes()}
+def _cut(window: Window) -> tuple[object, ...]:
+    """Which cells and scalars a window shows."""
+    return window.drawn, window.ranges, window.through, list(window.columns)
 
 
 def _is_sparse(holder: Holder) -> bool:
@@ -366,11 +329,9 @@ def _read(holder: Holder, window: Window, place: str, at: Index) -> Any:
 def _blocks(holder: Holder, window: Window) -> tuple[int, ...]:
     """The extents of the innermost tile, if the whole of a tiled field is drawn."""
     site = holder._leaves[0].site if isinstance(holder, Field) else None
-    if (
-        not site
-        or len(window.drawn) != 2
-        or window.shape != tuple(site.shape[a] for a in window.drawn)
-    ):
+    if not site or len(window.drawn) != 2:
+        return ()
+    if window.shape != tuple(site.shape[axis] for axis in window.drawn):
         return ()
     divisors = [
         {d.divisor for level in site.levels for d in level.digits if d.position == axis} - {1}

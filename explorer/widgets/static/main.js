@@ -1,5 +1,6 @@
 // A view of a board: it shows the HTML of each pane, and sends back what is done to its controls.
 
+import { handleDragging } from "./dragging.js";
 import { syncEditors } from "./editor.js";
 import { download, handlePanning, paintCanvases, saveFigure, sizeGraphs, zoom } from "./figures.js";
 import { keysOf, light, reveal, selectionAt } from "./links.js";
@@ -159,6 +160,7 @@ class BoardView {
   listen() {
     const on = (type, handle) => this.root.addEventListener(type, (e) => handle(e.target, e));
     handlePanning(this.root);
+    handleDragging(this.root, this);
     on("click", (target, event) => this.onClick(target, event));
     on("dblclick", (target) => this.fold(target.closest("[data-k]")));
     on("keydown", (target, event) => this.onKey(target, event));
@@ -175,24 +177,6 @@ class BoardView {
     on("focusin", (target) => {
       const row = target.closest("[data-path]");
       if (row && !row.matches(".ex-selected[aria-current]")) this.select({ keys: keysOf(row) }, row);
-    });
-
-    const rowAt = (target) => target.closest?.("[data-path]");
-    on("dragstart", (target, event) => {
-      this.dragged = rowAt(target);
-      if (this.dragged) event.dataTransfer.setDragImage(this.dragged, 20, 10);
-    });
-    on("dragend", () => (this.dragged = null));
-    on("dragover", (target, event) => {
-      if (!this.dragged || !rowAt(target)) return;
-      event.preventDefault();
-      this.hover(keysOf(rowAt(target)));
-    });
-    on("drop", (target, event) => {
-      if (!this.dragged || !rowAt(target) || rowAt(target) === this.dragged) return;
-      event.preventDefault();
-      const [path, onto] = [this.dragged, rowAt(target)].map((row) => JSON.parse(row.dataset.path));
-      this.act(target, "drop", { path, onto });
     });
   }
 
