@@ -106,13 +106,14 @@ def compare(
         if not any(map(_changes_nothing, scratches.values())):
             scratches = {"as declared" if "current" in trees else "current": current} | scratches
 
+        memory = {name: bytes_of(scratch) for name, scratch in scratches.items()}  # After one run.
         contest = Contest([Stopwatch(run, scratch) for scratch in scratches.values()])
         times = contest.race(_SECONDS_OF_TIMING * len(scratches))
         outcomes = tuple(
             Outcome(
                 name,
                 time,
-                bytes_of(scratch),
+                memory[name],
                 profile(run, scratch, _SECONDS_OF_TRACING),
                 differences.get(name, ""),
             )

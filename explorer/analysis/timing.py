@@ -68,8 +68,6 @@ class Stopwatch:
 
     def round(self, seconds: float, at_least: int = 2) -> None:
         """Run the step again and again, as a simulation would, starting from the user's values."""
-        # Which pages a tree happens to get can change its time, so each round has others.
-        self.scratch.relocate()
         with self.scratch as scratch, quietly():
             scratch.rewind()
             self._run(is_first=True)  # This one compiles, and fills the caches.
@@ -84,6 +82,9 @@ class Stopwatch:
                 self.samples.append(self._run())
                 if count >= at_least and time.perf_counter() > deadline:
                     break
+        # Which pages a tree gets can change its time by a tenth. The system hands out those that
+        # were freed last, so giving them up now means that whoever is next runs on the same ones.
+        self.scratch.relocate()
 
     def _run(self, is_first: bool = False) -> float:
         scratch = self.scratch

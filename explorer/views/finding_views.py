@@ -42,7 +42,7 @@ def _races(races: Races) -> _Report:
         ]
     titles = ("cell", "access", "iteration", "line", "source")
     columns = [*map(Column, titles), Column("cells", "number"), Column("", "prose")]
-    note = "Each is the first meeting of two iterations there. `cells` counts the cells alike."
+    note = "One example is shown for each pair of lines. `cells` is how many they race on."
     title = counted(len(races), "race") if races else "No races"
     return _Report(title, Table(columns, lines), [note] if races else [])
 

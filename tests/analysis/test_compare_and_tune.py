@@ -140,7 +140,23 @@ def test_a_step_that_cannot_run_on_its_own_results_is_rewound():
             ex.append(items.parent(), [], i)
 
     for step in (once, fill):
-        assert ex.compare(step, [ex.Tree.of(x).blocked(2)]).agree
+        result = ex.compare(step, [ex.Tree.of(x).blocked(2)])
+        assert result.agree
+    # The list's chunk counts as memory too.
+    assert result["current"].memory > ex.layout(x).size + ex.layout(items).size
+
+
+def test_layouts_hold_no_pages_while_they_wait_for_their_turn():
+    """One that kept its pages would keep their luck too, however long the race."""
+    p, step = particles()
+    scratches, held = [Scratch(), Scratch()], []
+
+    def watched():
+        step()
+        held.append(sum(copy.memory.buffer.any() for each in scratches for copy in each.copies))
+
+    timing.Contest([timing.Stopwatch(watched, scratch) for scratch in scratches]).race(0)
+    assert set(held) == {1} and not p.a.to_numpy().any()
 
 
 def test_mistakes_are_named():
