@@ -11,6 +11,7 @@ from explorer.trees.checks import MAX_NODES, check_size
 from explorer.trees.nodes import Node, Place
 from explorer.trees.sites import Site
 from explorer.typeir import SCALARS, scalar_named
+from explorer.typeir.composites import brief
 from explorer.typeir.json_form import parse_json
 
 VERSION = 1
@@ -46,6 +47,8 @@ def read(obj: Any) -> Node:
     if not isinstance(obj, dict) or obj.get("kind") != "root":
         raise TreeError('a tree in JSON is an object like {"kind": "root", "children": [...]}')
     version = obj.get("version", VERSION)
+    if not isinstance(version, int | float):
+        raise TreeError(f"the tree's `version` must be a number, not {brief(version)}")
     if version != VERSION:
         raise TreeError(
             f"the tree is stored in version {version!r} of the format; this reads {VERSION}",

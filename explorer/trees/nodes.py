@@ -13,6 +13,7 @@ from typing import ClassVar
 
 from explorer.errors import TreeError, counted, did_you_mean
 from explorer.typeir import SCALARS, Quant, Scalar
+from explorer.typeir.composites import brief
 
 AXES = "ijklmnopqrst"
 SPARSE_KINDS = ("bitmasked", "pointer", "dynamic")
@@ -201,8 +202,7 @@ def _whole_numbers(values: Iterable[object], what: str) -> tuple[int, ...]:
     checked = []
     for value in values:
         if isinstance(value, bool) or not isinstance(value, int | numbers.Integral):
-            shown = repr(value)[:40] if isinstance(value, float | str) else type(value).__name__
-            raise TreeError(f"{what} takes whole numbers, not {shown}")
+            raise TreeError(f"{what} takes whole numbers, not {brief(value)}")
         if abs(int(value)) >= 2**63:
             raise TreeError(f"{what} does not fit in 64 bits")
         checked.append(int(value))

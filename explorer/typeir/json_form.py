@@ -57,6 +57,14 @@ def parse_json(text: str | bytes) -> Any:
         raise FormatError(
             f"byte {error.start:,} is not {error.encoding.upper()}", help="save it as UTF-8"
         ) from None
+    except json.JSONDecodeError as error:
+        if not error.doc.strip():
+            raise FormatError("the JSON is empty") from None
+        found = error.doc[error.pos : error.pos + 20].partition("\n")[0]
+        raise FormatError(
+            f"this is not valid JSON: {error}" + (f", at {found!r}" if found else ""),
+            help="JSON has no comments, no single quotes, and no comma before `]` or `}`",
+        ) from None
     except ValueError as error:
         raise FormatError(f"this is not valid JSON: {error}") from None
 

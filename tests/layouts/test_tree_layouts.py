@@ -2,13 +2,16 @@
 
 import itertools
 import random
+import subprocess
+import sys
 
 import numpy as np
 import pytest
 
-from explorer.errors import BoundsError, LayoutError
+from explorer.errors import BoundsError, ExplorerError, LayoutError
+from explorer.formats.tensor_specs import TensorSpec
 from explorer.layouts import diff, layout
-from explorer.trees import Node, Place
+from explorer.trees import Node, Place, Tree
 from explorer.typeir import SCALARS
 from tests.random_data import random_index, random_tree, tree_of
 
@@ -111,3 +114,28 @@ def test_cost_does_not_depend_on_cells():
     assert len(lay._repr_html_()) < 200_000
     with pytest.raises(LayoutError, match="under 2 GiB"):
         lay.to_numpy_dtype()
+
+
+@pytest.mark.parametrize(
+    ("mistake", "cause"),
+    [
+        (lambda: layout(GRID).at(0, block=3), "`block` of a location"),
+        (lambda: layout(GRID).to_c(3), "name is text"),
+        (lambda: layout(tree_of()).memory_order(), "no fields"),
+        (lambda: layout(TensorSpec), "the class `TensorSpec` is not a type"),
+        (lambda: Tree.from_json({"kind": "root", "version": "1"}), "must be a number"),
+        (lambda: Tree.from_json('{"kind": "root",}'), "no comma before"),
+        (lambda: Node("dense", children=(b,), implicit="false"), "true or false"),
+    ],
+)
+def test_mistakes_are_named(mistake, cause):
+    with pytest.raises(ExplorerError, match=cause):
+        mistake()
+
+
+def test_writers_and_advice_load_on_first_use():
+    code = "import sys, explorer as ex; ex.layout(ex.field(ex.f32, 4)).size; print(*sys.modules)"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True)
+    loaded = {name.removeprefix("explorer.layouts.") for name in done.stdout.split()}
+    assert "tree_rules" in loaded
+    assert not loaded & {"advice", "c_writer", "decoding", "differences", "repacking"}
