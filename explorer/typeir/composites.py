@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import numbers
 from dataclasses import KW_ONLY, dataclass, field
 from typing import Any
@@ -34,8 +35,6 @@ class Composite(Displayable, Type):
 
     def _seal(self, *attributes: object) -> None:
         """Check the limits, and store the digest of the operands and these attributes."""
-        import hashlib  # It loads OpenSSL, which most kernels have no use for.
-
         depth, parts = 1, 1
         digest = hashlib.blake2b(ascii((type(self).__name__, attributes)).encode(), digest_size=16)
         for operand in self.operands:
