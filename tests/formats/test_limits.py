@@ -52,6 +52,7 @@ LIMITS = {
     "expressions": (64, lambda n: glsl("+ " * n + "1")),
     "array lengths": (64, lambda n: glsl("][".join("1" * n))),
     "macros": (64, lambda n: glsl("M0", macro_chain(n))),
+    "pasted names": (1024, lambda n: glsl(1, f"#define P a ## {'b' * (n - 1)}\nint P;")),
     "dimensions of a spec": (32, lambda n: ex.TensorSpec.from_json(json.dumps(spec(n)))),
 }
 
@@ -94,6 +95,7 @@ def test_too_many_parts_are_refused_before_any_is_read():
         (ex.read_types, "a.glsl", 2_000_000),
         (ex.read_types, "a.json", 32_000_000),
         (ex.read_specs, "a.json", 32_000_000),
+        (ex.aot.load, "manifest.json", 32_000_000),
         (ex.read_training_log, "a.log", 2**30),
     ],
 )
