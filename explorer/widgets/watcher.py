@@ -24,7 +24,7 @@ from explorer.widgets.player import Player, Transport
 
 
 class Watcher(Player):
-    """It shows, steps and edits the user's own data. `update()` shows what a cell has changed."""
+    """What `watch` returns. It shows, steps and edits your own data."""
 
     kind = "watcher"
 

@@ -36,7 +36,7 @@ from explorer.widgets.runner import Run
 
 
 class Workbench(Player):
-    """Its `tree`, `fields` and `kernel` are there for the next cell to use."""
+    """What `explore` returns. Its `tree`, `fields` and `kernel` are there for the next cell."""
 
     kind = "workbench"
     _laid_out: tuple[Any, BaseLayout] | None

@@ -3,9 +3,12 @@
 import abc
 import dataclasses
 import enum
+import gc
 import importlib
+import io
 import sys
-from collections import deque, namedtuple
+from collections import OrderedDict, namedtuple
+from types import MappingProxyType
 
 import numpy as np
 import pytest
@@ -210,6 +213,42 @@ def test_a_python_step_takes_the_arguments_that_it_is_given():
     assert (bench.fields["x"][0], x[0]) == (125, 0)
 
 
+def test_awkward_objects_are_copied_without_running_their_code():
+    @ex.data_oriented
+    class Awkward:
+        def __init__(own, inner):
+            own.inner, own.file, own.__gain = inner, io.StringIO(), 3
+
+        def __getattr__(own, name):
+            return getattr(own.inner, name)
+
+        def __reduce_ex__(own, protocol):
+            raise TypeError("it cannot be copied")
+
+        def __del__(own):
+            own.file.close()
+
+        @ex.kernel
+        def bump(own):
+            own.fields["x"][0] += own.gain()
+
+        def gain(own):
+            return own.__gain
+
+    x, chain = ex.field(ex.i32, 1), None
+    for _ in range(2000):
+        chain = [chain]
+    thing = Awkward(Awkward(None))
+    thing.chain = chain
+    thing.fields = OrderedDict(x=x)
+    bench = ex.explore(thing.bump)
+    assert do(bench, "kernel", "step") == "" and (bench.fields["x"][0], x[0]) == (3, 0)
+    bench.close()
+    del bench
+    gc.collect()
+    assert not thing.file.closed
+
+
 def test_a_field_does_not_hide_a_variable_of_its_name():
     n, held = 7, [ex.field(ex.i32, 1, name="n")]
 
@@ -224,13 +263,13 @@ def test_a_field_does_not_hide_a_variable_of_its_name():
 
 
 def test_a_field_that_cannot_be_copied_is_refused_not_written():
-    queue = deque([ex.field(ex.f32, 4)])
+    frozen = MappingProxyType({0: ex.field(ex.f32, 4)})
 
     @ex.kernel
     def clobber():
-        queue[0][0] = 1
+        frozen[0][0] = 1
 
     bench = ex.explore(clobber)
     assert "not in this tree" in do(bench, "kernel", "step")
     assert "variables, attributes, lists and dicts" in bench.html_of("kernel")
-    assert queue[0][0] == 0
+    assert frozen[0][0] == 0

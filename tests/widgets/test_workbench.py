@@ -314,7 +314,12 @@ def test_closing_frees_the_copies():
 
 @pytest.mark.parametrize(
     ("things", "cause"),
-    [((3,), "cannot open"), (("pointer gird",), "`pointer grid`"), (("no.glsl",), "no.glsl")],
+    [
+        ((3,), "cannot open"),
+        ((lambda: 0,), "a lambda"),
+        (("pointer gird",), "`pointer grid`"),
+        (("no.glsl",), "no.glsl"),
+    ],
 )
 def test_what_cannot_be_opened_is_named(things, cause):
     with pytest.raises(ex.ExplorerError, match=cause):

@@ -9,6 +9,7 @@ import os
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from types import FunctionType, MethodType
 from typing import Any
@@ -62,6 +63,11 @@ def take_in(things: Sequence[Any], arguments: Mapping[str, Any]) -> Start:
         if isinstance(thing, TreeLayout | TypeLayout):
             start.rules = thing.rules
             thing = thing.tree or getattr(thing, "type", None)
+        if isinstance(thing, partial) or (type(thing) is FunctionType and "<" in thing.__name__):
+            raise ArgumentError(
+                "`explore` edits the text of functions, so it cannot open a lambda or a partial",
+                help="give it the kernel and its arguments, as in `ex.explore(fall, dt=0.1)`",
+            )
         if isinstance(thing, Marked | FunctionType | MethodType):
             functions.append(thing)
         elif is_data_oriented(thing):

@@ -21,9 +21,6 @@ from explorer.language.markers import Func, Marked
 from explorer.language.source import FunctionText
 from explorer.widgets.model.twins import plain
 
-# Python changes such a name inside a class, and only there.
-_PRIVATE = re.compile(r"\b__\w+\b(?<!__)")
-
 
 @dataclass
 class Script:
@@ -60,10 +57,19 @@ class _Entry:
             self.text = f"@ex.{marker}\n{self.text}"
         classes = type(self.receiver).__mro__
         self.owner = next((c for c in classes if vars(c).get(self.name) is self.function), None)
-        if self.owner and "super()" in self.text:  # Outside a class, it must be told which.
-            self.names[self.owner.__name__] = self.owner
-            spelled = f"super({self.owner.__name__}, {self.code.co_varnames[0]})"
-            self.text = re.sub(r"\bsuper\(\)", spelled, self.text)
+        if self.owner and self.tree.args.args:
+            self._lift_out_of(self.owner)
+
+    def _lift_out_of(self, owner: type) -> None:
+        """Spell out what Python and the front end understand only inside a class."""
+        first = self.tree.args.args[0]
+        if isinstance(self.function, Marked) and first.arg != "self" and not first.annotation:
+            self.text = re.sub(rf"def {self.name}\(\s*\w+", r"\g<0>: ex.template()", self.text)
+        if "super()" in self.text:
+            self.names[owner.__name__] = owner
+            self.text = re.sub(r"\bsuper\(\)", f"super({owner.__name__}, {first.arg})", self.text)
+        private = f"._{owner.__name__.lstrip('_')}"
+        self.text = re.sub(r"\.(?=__\w+\b(?<!__))", private, self.text)
 
     def _names(self) -> dict[str, Any]:
         # An annotation may name a local of the place of definition, which no closure keeps.
@@ -132,9 +138,8 @@ def script_of(functions: Iterable[Any]) -> Script:
     texts = []
     for entry in entries:
         if entry.receiver is not None:
-            # A method that would hide a name, or has private ones, runs but cannot be edited.
-            is_unfit = not entry.owner or entry.name in taken or _PRIVATE.search(entry.text)
-            if is_unfit and entry not in given:
+            # A method that would hide another name still runs, but cannot be edited.
+            if entry not in given and (entry.name in taken or not entry.owner):
                 continue
             taken.add(entry.name)
             script.receivers[entry.name] = entry.receiver

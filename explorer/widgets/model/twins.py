@@ -11,7 +11,9 @@ import copy
 import dis
 import sys
 from abc import ABCMeta
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from enum import Enum
 from functools import partial
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, MethodType, ModuleType
@@ -28,7 +30,8 @@ from explorer.runtime.nodes import SNode
 
 DATA = (Field, SNode, Ndarray, np.ndarray)
 GONE = object()  # What `swap` gives for a field that has no counterpart. Its name is left unset.
-_MAX_ITEMS = 4096
+# What is larger, or further down a chain of references, is shared.
+_MAX_ITEMS, _MAX_DEPTH = 4096, 80
 # Python makes these afresh for each class.
 _OWN_TO_A_CLASS = ("__dict__", "__weakref__", "_abc_impl")
 
@@ -55,10 +58,17 @@ class Twins:
         self._namespaces: dict[int, tuple[Mapping[str, Any], _Namespace]] = {}
         self._imported: list[ModuleType] = []
         self._mentioned: set[str] = set()
+        self._depth = 0
 
     def __call__(self, value: Any) -> Any:
         if id(value) not in self._made:
-            self._keep(value, self._twin(value))
+            if self._depth >= _MAX_DEPTH and not isinstance(value, DATA):
+                return value
+            self._depth += 1
+            try:
+                self._keep(value, self._twin(value))
+            finally:
+                self._depth -= 1
         return self._made[id(value)][1]
 
     def mention(self, names: Iterable[str]) -> None:
@@ -95,7 +105,12 @@ class Twins:
                 return self._module(value)
             case type():
                 return self._class(value)
-            case list() | tuple() | dict() if len(value) <= _MAX_ITEMS:
+            case Enum():
+                return value
+            case tuple() if len(value) <= _MAX_ITEMS:
+                make = tuple if type(value) is tuple else getattr(value, "_make", None)
+                return make(map(self, value)) if make else value
+            case list() | deque() | dict() if len(value) <= _MAX_ITEMS:
                 return self._container(value)
         return self._object(value)
 
@@ -107,29 +122,29 @@ class Twins:
         return {name: twin for name, twin in twins.items() if twin is not GONE}
 
     def _container(self, value: Any) -> Any:
-        if isinstance(value, tuple):
-            make = tuple if type(value) is tuple else getattr(value, "_make", None)
-            return make(map(self, value)) if make else value
-        if type(value) not in (list, dict):
-            return self._object(value)
-        twin = self._keep(value, value.copy())
-        for key in value if isinstance(value, dict) else range(len(value)):
-            twin[key] = self(value[key])
+        if (twin := self._keep(value, _shallow_copy(value))) is not value:
+            for key in list(value) if isinstance(value, dict) else range(len(value)):
+                twin[key] = self(value[key])
         return twin
 
     def _object(self, value: Any) -> Any:
         kind = type(value)
-        if not hasattr(value, "__dict__") or kind.__module__.partition(".")[0] == "explorer":
+        if not kind.__dictoffset__ or kind.__module__.partition(".")[0] == "explorer":
             return value
         if not (self._is_users(kind.__module__) or _holds_fields(value)):
             return value
-        twin = self._keep(value, copy.copy(value))
-        if twin is not value:  # An enum's member, for one, is its own copy.
-            attributes = self._twins_of(vars(value))
-            vars(twin).clear()
-            vars(twin).update(attributes)
-            if self(kind) is not kind:
-                object.__setattr__(twin, "__class__", self(kind))
+        new_kind = self(kind)
+        if id(value) in self._made:  # Its class has led back to it.
+            return self(value)
+        twin = None if new_kind is kind else _blank(new_kind)
+        if twin is None:
+            twin = value if hasattr(kind, "__del__") else _shallow_copy(value)
+        if vars(twin) is vars(value):
+            return value
+        self._keep(value, twin)
+        attributes = self._twins_of(vars(value))
+        vars(twin).clear()
+        vars(twin).update(attributes)
         return twin
 
     def _class(self, kind: type) -> type:
@@ -146,6 +161,8 @@ class Twins:
         twin.__qualname__ = kind.__qualname__
         for name, value in self._twins_of(attributes).items():
             setattr(twin, name, value)
+        if hasattr(kind, "__del__"):  # A copy must not close what it shares with the original.
+            twin.__del__ = lambda self: None  # type: ignore[attr-defined]
         return twin
 
     def _module(self, module: ModuleType) -> ModuleType:
@@ -223,6 +240,24 @@ def _global_names(outer: CodeType) -> Iterator[str]:
         steps = [step for step in dis.get_instructions(code) if step.opcode in dis.hasname]
         variables = {step.argval for step in steps if step.opname.endswith(("GLOBAL", "NAME"))}
         yield from variables | (set(code.co_names) - {step.argval for step in steps})
+
+
+def _shallow_copy(value: Any) -> Any:
+    """A copy or, if the value refuses to be copied, the value itself."""
+    try:
+        return copy.copy(value)
+    except Exception:
+        return value
+
+
+def _blank(kind: type) -> Any:
+    """An instance with no attributes, or None if its class keeps more than a `__dict__`."""
+    if any(vars(each).get("__slots__") for each in kind.__mro__):
+        return None
+    try:
+        return object.__new__(kind)
+    except TypeError:  # It extends a built-in type.
+        return None
 
 
 def _holds_fields(owner: Any) -> bool:
