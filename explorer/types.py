@@ -10,6 +10,7 @@ from explorer.language.compound import CompoundType, MatrixType, StructType
 from explorer.language.grid import checked_shape
 from explorer.language.scope import scalar_type
 from explorer.runtime import out_of_scope, quant
+from explorer.runtime.naming import assigned_name
 from explorer.typeir import Float, Int, from_json
 from explorer.typeir.scalars import f16, f32, f64, i8, i16, i32, i64, u1, u8, u16, u32, u64
 
@@ -39,8 +40,8 @@ def matrix(n: int | None = None, m: int | None = None, dtype: Any = None) -> Mat
 
 
 def struct(**members: Any) -> StructType:
-    """The type with these members, in order. Call it to make a value."""
-    return StructType(members)
+    """The type with these members, in order, named after its variable. Call it to make a value."""
+    return StructType(members, name=assigned_name())
 
 
 def array(element: Any, n: int | None) -> typeir.Array:

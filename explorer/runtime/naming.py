@@ -1,4 +1,4 @@
-"""Finds the variable that a new field is about to be assigned to."""
+"""Finds the variable that a new field or type is about to be assigned to."""
 
 from __future__ import annotations
 

@@ -139,3 +139,10 @@ def test_a_field_is_named_after_its_variable(statement, field, name, in_function
     else:
         exec(f"{statement}\nfound = [{field}]", names)
     assert names["found"][0].name == name
+
+
+def test_a_struct_type_is_named_after_its_variable():
+    Lamp = ex.types.struct(on=ex.u8, at=ex.types.struct(x=ex.f32))
+    assert str(ex.layout(Lamp)).startswith("Lamp under c")
+    assert "Lamp" in ex.layout(Lamp).to_c()
+    assert Lamp == ex.types.struct(on=ex.u8, at=ex.types.struct(x=ex.f32))
