@@ -71,7 +71,7 @@ def _graph_html(graph: compute.Graph) -> str:
     dispatches, parts = graph.dispatches, []
     if dispatches:
         picture = markup.picture(_flow(dispatches[:MAX_DRAWN]).to_svg(), "How data flows")
-        cut = markup.caption(f"The first {MAX_DRAWN} are drawn.") * (len(dispatches) > MAX_DRAWN)
+        cut = markup.caption(f"The first {MAX_DRAWN} are drawn." if dispatches[MAX_DRAWN:] else "")
         parts = [markup.side_by_side(_dispatch_table(dispatches).to_html(), picture + cut)]
     return markup.panel(markup.heading("Graph", _graph_summary(graph)), *parts)
 
@@ -85,9 +85,9 @@ def _kernel_line(kernel: Json) -> Line:
 
 def _field_line(field: Json) -> Line:
     strides = field["strides"]
-    view = (
-        "accessors" if strides is None else "view" + f", strides {tuple(strides)}" * bool(strides)
-    )
+    view = "accessors" if strides is None else "view"
+    if strides:
+        view += f", strides {tuple(strides)}"
     trees = ", ".join(map(str, sorted({each["tree"] for each in field["components"]})))
     return Line(
         [field["name"], type_text(field), str(tuple(field["shape"])), trees, field["offset"], view]
@@ -97,7 +97,9 @@ def _field_line(field: Json) -> Line:
 def _tree_line(number: int, tree: Json) -> Line:
     values = "start as zeros"
     if saved := tree["values"]:
-        values = "are saved" + f", with {counted(saved['blocks'], 'block')}" * bool(saved["blocks"])
+        values = "are saved"
+        if saved["blocks"]:
+            values += f", with {counted(saved['blocks'], 'block')}"
     return Line([str(number), tree["layout"]["rules"], tree["layout"]["size"], values])
 
 

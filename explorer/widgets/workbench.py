@@ -56,12 +56,12 @@ class Workbench(Player):
     @property
     def tree(self) -> Tree:
         """The tree as it has been edited."""
-        return self.experiment.tree
+        return self.experiment.data.tree
 
     @property
     def fields(self) -> dict[str, Field]:
         """The workbench's own fields, by name. Editing the tree replaces them."""
-        return dict(self.experiment.fields)
+        return dict(self.experiment.data.fields)
 
     @property
     def kernel(self) -> Kernel | MethodType | None:
@@ -86,14 +86,14 @@ class Workbench(Player):
         """The subject under the chosen rules."""
         subject, rules = key = self.subject, self._rules[self.shows_struct]
         if self._laid_out is None or self._laid_out[0] != key:
-            storage = self.experiment.storage
+            storage = self.experiment.data.storage
             rules = rules or (storage.layout.rules if storage and not self.shows_struct else "")
             self._laid_out = key, layout(subject, rules or None)
         return self._laid_out[1]
 
     def addressed(self) -> TreeLayout:
         """The layout in which addresses are worked out: the one shown, if it is a tree's own."""
-        shown, storage = self.laid_out(), self.experiment.storage
+        shown, storage = self.laid_out(), self.experiment.data.storage
         if isinstance(shown, TreeLayout):
             return shown
         return storage.layout if storage else TreeLayout(self.tree)
@@ -118,13 +118,13 @@ class Workbench(Player):
 
     def _open(self, experiment: Experiment, shader: Shader | None) -> None:
         self.experiment, self.shader = experiment, shader
-        self.shows_struct = bool(shader) and not experiment.tree.places
+        self.shows_struct = bool(shader) and not experiment.data.tree.places
         self._rules = {False: "", True: ""}  # Those chosen, by `shows_struct`.
         self._laid_out = None
         self.selection, self.steps, self.last_run = Selection(), 0, None
         self.load_error: BaseException | None = None
         try:
-            experiment.revive()
+            experiment.data.revive()
             if not experiment.filename:
                 experiment.load()
         except Exception as error:
@@ -156,7 +156,7 @@ class Workbench(Player):
     def edit(self, draft: Node | Tree, renamed: Mapping[str, str] | None = None) -> None:
         """Change the tree. Values carry over, and the kernel is compiled for the new layout."""
         self.stop()
-        self.experiment.edit(draft.root if isinstance(draft, Tree) else draft, renamed)
+        self.experiment.data.edit(draft.root if isinstance(draft, Tree) else draft, renamed)
         self.tree_changed()
 
     def tree_changed(self) -> None:
@@ -203,7 +203,7 @@ class Workbench(Player):
         self.changed("kernel")
 
     def prepare(self) -> None:
-        if self.experiment.revive():
+        if self.experiment.data.revive():
             self.tree_changed()
 
     def on_select(self, keys: Sequence[str] = (), **details: Any) -> None:
@@ -219,7 +219,7 @@ class Workbench(Player):
         super().on_select(keys, **details)
 
     def rows(self) -> list[tree_edits.Row]:
-        return tree_edits.rows(self.experiment.draft)
+        return tree_edits.rows(self.experiment.data.draft)
 
     # Showing
 

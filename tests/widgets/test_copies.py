@@ -250,11 +250,11 @@ def test_awkward_objects_are_copied_without_running_their_code():
 
 
 def test_a_field_does_not_hide_a_variable_of_its_name():
-    n, held = 7, [ex.field(ex.i32, 1, name="n")]
+    n, held = 7, [ex.field(ex.i32, 1, name="n"), ex.field(ex.i32, 1, name="max")]
 
     @ex.kernel
     def fill():
-        held[0][0] = n
+        held[0][0] = max(n, held[1][0])
 
     bench = ex.explore(fill)
     assert do(bench, "structure", "field", path=[0, 0], part="name", value="m") == ""

@@ -122,7 +122,7 @@ def test_a_bad_edit_is_explained_and_changes_nothing(action, path, part, value, 
     bench = ex.explore("blocked grid")
     tree, view = bench.tree, bench.html_of("layout")
     assert cause in do(bench, "structure", action, path=path, part=part, value=value)
-    assert (bench.tree, bench.html_of("layout"), bench.experiment.past) == (tree, view, [])
+    assert (bench.tree, bench.html_of("layout"), bench.experiment.data.past) == (tree, view, [])
 
 
 def test_renaming_leaves_attributes_keywords_and_text_alone():
@@ -167,7 +167,7 @@ def test_random_edits_never_break_a_pane_and_all_undo(seed):
         if action in ("nudge", "drop", "wrap", "arrange"):
             assert set(bench.tree.places) == names
         assert [complaint(bench, pane) for pane in ("layout", "address", "values")] == [""] * 3
-    while bench.experiment.past:
+    while bench.experiment.data.past:
         do(bench, "toolbar", "undo")
     assert bench.tree == start
 

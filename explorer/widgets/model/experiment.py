@@ -1,12 +1,13 @@
-"""A tree that can be edited, fields of its own, and the code that runs on them."""
+"""The code in the editor, with its arguments, compiled for the workbench's own fields."""
 
 from __future__ import annotations
 
 import linecache
+import re
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from types import FunctionType, MethodType
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -18,32 +19,15 @@ from explorer.frontend import Parameter, translate
 from explorer.language.markers import Func, Marked
 from explorer.language.source import run_text
 from explorer.passes import PIPELINE
-from explorer.runtime.declare import fields_of
-from explorer.runtime.fields import Field, MatrixField, ScalarField
+from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel, Plan
 from explorer.runtime.launch import bind
-from explorer.runtime.leaves import Leaf
-from explorer.runtime.nodes import SNode
-from explorer.runtime.storage import Storage
-from explorer.runtime.struct_fields import StructField
-from explorer.trees import Node, Place
-from explorer.widgets.model import arguments, tree_edits
-from explorer.widgets.model.carrying import carry, has_values
+from explorer.trees import Place
+from explorer.widgets.model import arguments
+from explorer.widgets.model.data import Data
 from explorer.widgets.model.intake import Start
 from explorer.widgets.model.scripts import with_name_changed
 from explorer.widgets.model.twins import GONE, Twins, plain
-
-MAX_HISTORY = 100
-# Undo keeps the values of a tree that is no larger than this.
-_MAX_KEPT_BYTES = 4 << 20
-
-
-class _Step(NamedTuple):
-    """What undo goes back to. `renamed` maps the names in use afterwards to this draft's."""
-
-    draft: Node
-    leaves: dict[str, Leaf]
-    renamed: dict[str, str]
 
 
 class Experiment:
@@ -57,86 +41,19 @@ class Experiment:
         self.arguments = dict(start.arguments)
         self.arrays = dict(start.arrays)
         self._chosen: dict[str, str] = {}
-        self.past: list[_Step] = []
-        self.future: list[_Step] = []
         self._off: frozenset[str] = frozenset()
         self._loaded: str | None = None
         self._supplied: dict[str, Any] = {}
         self._compilations: dict[Kernel, Compilation] = {}
-        self._places = dict(start.places)
         # A field such as `self.n` must not take the place of a variable that is also called `n`.
         self._hidden = _hidden_fields(start)
         self._first_arrays = {name: np.array(array) for name, array in start.arrays.items()}
-        self._allocate(start.tree.root, start.values)
-        # The first copy is set aside for `reset`.
-        self._first, start.values = self.leaves, {}
-        self._allocate(self.draft, self._first)
-
-    # The tree
-
-    def _allocate(self, draft: Node, sources: Mapping[str, Leaf]) -> None:
-        """Nothing changes unless the whole of this succeeds."""
-        tree = tree_edits.tree_of(draft)
-        fields = fields_of(tree)
-        leaves = {leaf.name: leaf for field in fields.values() for leaf in field._leaves}
-        carry((sources[name], leaf) for name, leaf in leaves.items() if name in sources)
-        self.draft, self.tree, self.fields, self.leaves = draft, tree, fields, leaves
+        self.data = Data(start, self._follow_data)
         self._supply()
-
-    @property
-    def storage(self) -> Storage | None:
-        return next((leaf.storage for leaf in self.leaves.values()), None)
-
-    def revive(self) -> bool:
-        """Make the fields again if `init` has freed them, and say whether it had."""
-        is_dead = bool(self.storage and self.storage.fate)
-        if is_dead:
-            self._allocate(self.draft, {})
-        return is_dead
-
-    def edit(self, draft: Node, renamed: Mapping[str, str] | None = None) -> None:
-        """Change the tree, carrying values over. `renamed` maps old names of fields to new."""
-        if draft != self.draft:
-            self._go(_Step(draft, {}, dict(renamed or {})), self.past)
-            self.future.clear()
-
-    def undo(self) -> None:
-        if self.past:
-            self._go(self.past[-1], self.future)
-            self.past.pop()
-
-    def redo(self) -> None:
-        if self.future:
-            self._go(self.future[-1], self.past)
-            self.future.pop()
-
-    def _go(self, step: _Step, history: list[_Step]) -> None:
-        is_small = self.storage and self.storage.layout.size <= _MAX_KEPT_BYTES
-        back = {new: old for old, new in step.renamed.items()}
-        here = _Step(self.draft, self.leaves if is_small else {}, back)
-        names = {
-            name: step.renamed[leaf.field_name] + name.removeprefix(leaf.field_name)
-            for name, leaf in self.leaves.items()
-            if leaf.field_name in step.renamed
-        }
-        sources = {names.get(name, name): leaf for name, leaf in self.leaves.items()}
-        for name, kept in step.leaves.items():
-            now = sources.get(name)
-            if has_values(kept) and (not now or (now.shape, now.dtype) != (kept.shape, kept.dtype)):
-                sources[name] = kept
-        self._allocate(step.draft, sources)
-        history[:] = [*history, here][-MAX_HISTORY:]
-        if names:
-            self._first = {names.get(name, name): leaf for name, leaf in self._first.items()}
-            self._places = {leaf: names.get(name, name) for leaf, name in self._places.items()}
-            self._supply()
-            for old, new in step.renamed.items():
-                if old not in self._hidden:
-                    self.text = with_name_changed(self.text, old, new)
 
     def reset(self) -> None:
         """Go back to the first values, in the tree as it is now."""
-        self._allocate(self.draft, self._first)
+        self.data.reset()
         for name, values in self._first_arrays.items():
             np.asarray(self.arrays[name])[...] = values
 
@@ -144,15 +61,21 @@ class Experiment:
     def holders(self) -> dict[str, Holder]:
         """Every field and array, by name."""
         arrays = {name: arguments.as_ndarray(name, each) for name, each in self.arrays.items()}
-        return {name: each for name, each in arrays.items() if each is not None} | self.fields
+        return {name: each for name, each in arrays.items() if each is not None} | self.data.fields
 
     # The code
 
+    def _follow_data(self, renamed: Mapping[str, str]) -> None:
+        for old, new in renamed.items():
+            if old not in self._hidden:
+                self.text = with_name_changed(self.text, old, new)
+        self._supply()
+
     def _supply(self) -> None:
         """Give the code the present fields. Its kernels notice, and compile for the new layout."""
-        self._twins = Twins(self._counterpart, self.start.script.modules)
+        self._twins = Twins(self.data.counterpart, self.start.script.modules)
         names = {name: self._twins(value) for name, value in self.start.script.names.items()}
-        fields = {name: each for name, each in self.fields.items() if name not in self._hidden}
+        fields = {name: each for name, each in self.data.fields.items() if name not in self._hidden}
         supplied = {"ex": explorer, "ti": explorer, "np": np} | self.arrays | names | fields
         supplied = {name: value for name, value in supplied.items() if value is not GONE}
         for name, old in self._supplied.items():
@@ -194,26 +117,6 @@ class Experiment:
         """Compile, and run, without exactly these passes."""
         self._off = frozenset(passes)
         self._forget_code()
-
-    def _counterpart(self, value: Any) -> Any:
-        """What stands here for a field or node of the user's."""
-        if isinstance(value, SNode):
-            anchor = value._anchor()
-            height = len(SNode._of(anchor)._path) - len(value._path) + (not value._leaf)
-            own = self.leaves.get(self._places.get(anchor, ""))
-            return SNode._of(own).parent(height) if own else GONE
-        if not isinstance(value, Field):
-            return value
-        found = [self.leaves.get(self._places.get(leaf, "")) for leaf in value._leaves]
-        leaves = [leaf for leaf in found if leaf]
-        if len(leaves) < len(found):
-            return GONE
-        if isinstance(value, StructField):
-            members = {name: self._twins(each) for name, each in value._members.items()}
-            return StructField(members, value._type, value._depth)
-        if isinstance(value, MatrixField):
-            return MatrixField(leaves, value.element_shape)
-        return ScalarField(leaves[0])
 
     @property
     def is_loaded(self) -> bool:
@@ -268,7 +171,7 @@ class Experiment:
         if is_array and name not in self.arrays and not self.start.arrays:
             self.arrays[name] = arguments.new_array(parameter)
             self._first_arrays[name] = self.arrays[name].to_numpy()
-        found: dict[str, Any] = dict(self.arrays if is_array else self.fields)
+        found: dict[str, Any] = dict(self.arrays if is_array else self.data.fields)
         usual = name
         if name in self.start.arguments:
             given = self._twins(self.start.arguments[name])
@@ -315,7 +218,7 @@ class Experiment:
 
     def _check_is_ours(self, target: Any, kernel: Kernel) -> None:
         homes = [at.storage for at in target._placements(freeze=False)]
-        if any(home is None or home is not self.storage for home in homes):
+        if any(home is None or home is not self.data.storage for home in homes):
             raise RunError(
                 f"`{kernel.name}` uses `{target.name}`, which is not in this tree",
                 help="the workbench runs on copies of the fields that it finds in variables, "
@@ -363,11 +266,11 @@ def _hidden_fields(start: Start) -> set[str]:
         if isinstance(site.node, Place)
     }
 
-    def is_that_field(name: str, value: Any) -> bool:
+    def is_hidden(name: str) -> bool:
+        if name not in start.script.names:  # Then a call of it is to a built-in, such as `max`.
+            return bool(re.search(rf"(?<![.\w]){re.escape(name)}\(", start.script.text))
+        value = start.script.names[name]
         leaves = value._leaves if isinstance(value, Field) else []
-        return any(fields.get(start.places.get(leaf, "")) == name for leaf in leaves)
+        return not any(fields.get(start.places.get(leaf, "")) == name for leaf in leaves)
 
-    names = start.script.names
-    return {
-        name for name in fields.values() if name in names and not is_that_field(name, names[name])
-    }
+    return set(filter(is_hidden, fields.values()))

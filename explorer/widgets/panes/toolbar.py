@@ -17,7 +17,7 @@ class Toolbar(Pane["Workbench"]):
     name, title, follows = "toolbar", "Toolbar", ("tree", "kernel")
 
     def render(self) -> str:
-        bench, experiment = self.board, self.board.experiment
+        bench, data = self.board, self.board.experiment.data
         presets = {"": "your own"} if "" in (bench.preset, *bench.opened) else {}
         presets |= {name: name for name in PRESETS}
         rules = controls.select("Layout rules", "rules", bench.rule_names, bench.laid_out().rules)
@@ -30,8 +30,8 @@ class Toolbar(Pane["Workbench"]):
             controls.labelled("rules", rules),
             controls.button("Pin", "pin", "Pin this layout, to compare with", pressed=is_pinned),
             controls.joined(
-                controls.button("Undo", "undo", enabled=is_tree and bool(experiment.past)),
-                controls.button("Redo", "redo", enabled=is_tree and bool(experiment.future)),
+                controls.button("Undo", "undo", enabled=is_tree and bool(data.past)),
+                controls.button("Redo", "redo", enabled=is_tree and bool(data.future)),
             ),
             controls.SPRING,
             f"<button{copy}>Copy as Python</button>",
@@ -50,12 +50,12 @@ class Toolbar(Pane["Workbench"]):
 
     def on_undo(self) -> None:
         self.board.stop()
-        self.board.experiment.undo()
+        self.board.experiment.data.undo()
         self.board.tree_changed()
 
     def on_redo(self) -> None:
         self.board.stop()
-        self.board.experiment.redo()
+        self.board.experiment.data.redo()
         self.board.tree_changed()
 
     def on_save(self) -> None:

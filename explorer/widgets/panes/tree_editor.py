@@ -59,7 +59,7 @@ class TreeEditor(Pane["Workbench"]):
 
     @property
     def draft(self) -> Node:
-        return self.board.experiment.draft
+        return self.board.experiment.data.draft
 
     def _row(self, path: Path | list[int] | None = None) -> Row:
         rows, wanted = self.board.rows(), self.cursor if path is None else tuple(path)

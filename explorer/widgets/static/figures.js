@@ -67,10 +67,17 @@ export function sizeGraphs(root) {
   for (const port of root.querySelectorAll(".ex-graph > .ex-view-port")) {
     if (port.closest("[hidden]") || !port.offsetWidth) continue;
     resize(port);
-    // A graph that is too wide opens on its middle, where its top is likely to be.
-    if (!centred.has(port)) port.scrollLeft = (port.scrollWidth - port.clientWidth) / 2;
+    if (!centred.has(port)) centreOnFirstBox(port);
     centred.add(port);
   }
+}
+
+function centreOnFirstBox(port) {
+  const middle = (element) => {
+    const { left, width } = element.getBoundingClientRect();
+    return left + width / 2;
+  };
+  port.scrollLeft += middle(port.querySelector("[data-k]") ?? port) - middle(port);
 }
 
 function resize(port) {

@@ -1,0 +1,127 @@
+"""A tree that can be edited and undone, with fields of its own whose values carry over."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+from explorer.runtime.declare import fields_of
+from explorer.runtime.fields import Field, MatrixField, ScalarField
+from explorer.runtime.leaves import Leaf
+from explorer.runtime.nodes import SNode
+from explorer.runtime.storage import Storage
+from explorer.runtime.struct_fields import StructField
+from explorer.trees import Node
+from explorer.widgets.model import tree_edits
+from explorer.widgets.model.carrying import carry, has_values
+from explorer.widgets.model.intake import Start
+from explorer.widgets.model.twins import GONE
+
+MAX_HISTORY = 100
+# Undo keeps the values of a tree that is no larger than this.
+_MAX_KEPT_BYTES = 4 << 20
+
+
+class _Step(NamedTuple):
+    """What undo goes back to. `renamed` maps the names in use afterwards to this draft's."""
+
+    draft: Node
+    leaves: dict[str, Leaf]
+    renamed: dict[str, str]
+
+
+class Data:
+    """Every change makes new fields, and then calls `changed` with any old and new names."""
+
+    def __init__(self, start: Start, changed: Callable[[Mapping[str, str]], None]) -> None:
+        self.past: list[_Step] = []
+        self.future: list[_Step] = []
+        self._changed = changed
+        self._places = dict(start.places)
+        self._allocate(start.tree.root, start.values)
+        # The first copy is set aside for `reset`, and the user's values are let go.
+        self._first, start.values = self.leaves, {}
+        self._allocate(self.draft, self._first)
+
+    def _allocate(self, draft: Node, sources: Mapping[str, Leaf]) -> None:
+        """Nothing changes unless the whole of this succeeds."""
+        tree = tree_edits.tree_of(draft)
+        fields = fields_of(tree)
+        leaves = {leaf.name: leaf for field in fields.values() for leaf in field._leaves}
+        carry((sources[name], leaf) for name, leaf in leaves.items() if name in sources)
+        self.draft, self.tree, self.fields, self.leaves = draft, tree, fields, leaves
+
+    @property
+    def storage(self) -> Storage | None:
+        return next((leaf.storage for leaf in self.leaves.values()), None)
+
+    def revive(self) -> bool:
+        """Make the fields again if `init` has freed them, and say whether it had."""
+        is_dead = bool(self.storage and self.storage.fate)
+        if is_dead:
+            self._allocate(self.draft, {})
+            self._changed({})
+        return is_dead
+
+    def edit(self, draft: Node, renamed: Mapping[str, str] | None = None) -> None:
+        """Change the tree, carrying values over. `renamed` maps old names of fields to new."""
+        if draft != self.draft:
+            self._go(_Step(draft, {}, dict(renamed or {})), self.past)
+            self.future.clear()
+
+    def undo(self) -> None:
+        if self.past:
+            self._go(self.past[-1], self.future)
+            self.past.pop()
+
+    def redo(self) -> None:
+        if self.future:
+            self._go(self.future[-1], self.past)
+            self.future.pop()
+
+    def _go(self, step: _Step, history: list[_Step]) -> None:
+        """Take a step, and add the way back to `history`."""
+        is_small = self.storage and self.storage.layout.size <= _MAX_KEPT_BYTES
+        back = {new: old for old, new in step.renamed.items()}
+        here = _Step(self.draft, self.leaves if is_small else {}, back)
+        names = {
+            name: step.renamed[leaf.field_name] + name.removeprefix(leaf.field_name)
+            for name, leaf in self.leaves.items()
+            if leaf.field_name in step.renamed
+        }
+        sources = {names.get(name, name): leaf for name, leaf in self.leaves.items()}
+        # Where the last edit removed, resized or retyped a field, its kept values are better.
+        for name, kept in step.leaves.items():
+            now = sources.get(name)
+            if has_values(kept) and (not now or (now.shape, now.dtype) != (kept.shape, kept.dtype)):
+                sources[name] = kept
+        self._allocate(step.draft, sources)
+        history[:] = [*history, here][-MAX_HISTORY:]
+        self._first = {names.get(name, name): leaf for name, leaf in self._first.items()}
+        self._places = {leaf: names.get(name, name) for leaf, name in self._places.items()}
+        self._changed(step.renamed)
+
+    def reset(self) -> None:
+        """Go back to the first values, in the tree as it is now."""
+        self._allocate(self.draft, self._first)
+        self._changed({})
+
+    def counterpart(self, value: Any) -> Any:
+        """What stands here for a field or node of the user's."""
+        if isinstance(value, SNode):
+            anchor = value._anchor()
+            height = len(SNode._of(anchor)._path) - len(value._path) + (not value._leaf)
+            own = self.leaves.get(self._places.get(anchor, ""))
+            return SNode._of(own).parent(height) if own else GONE
+        if not isinstance(value, Field):
+            return value
+        found = [self.leaves.get(self._places.get(leaf, "")) for leaf in value._leaves]
+        leaves = [leaf for leaf in found if leaf]
+        if len(leaves) < len(found):
+            return GONE
+        if isinstance(value, StructField):
+            members = {name: self.counterpart(each) for name, each in value._members.items()}
+            return StructField(members, value._type, value._depth)
+        if isinstance(value, MatrixField):
+            return MatrixField(leaves, value.element_shape)
+        return ScalarField(leaves[0])
