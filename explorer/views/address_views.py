@@ -21,12 +21,12 @@ _RAMP = ((253, 246, 200), (150, 214, 185), (62, 160, 196), (38, 62, 140))
 
 def location_table(location: Location) -> Table:
     """A row for each level on the way to an element."""
-    columns = [Column("node"), Column("cell"), Column("byte"), Column("then", "prose")]
-    lines = [
-        Line([step.site.label, step.choice, step.arithmetic, step.note], step.site.key, depth)
-        for depth, step in enumerate(location.steps)
-    ]
-    return Table(columns, lines)
+    lines = []
+    for depth, step in enumerate(location.steps):
+        lines.append(Line([step.site.label, step.choice, step.arithmetic], step.site.key, depth))
+        if step.note:
+            lines.append(Line(["", step.note, ""], step.site.key, muted=True))
+    return Table([Column("node"), Column("cell"), Column("byte")], lines)
 
 
 def block_phrase(location: Location) -> str:

@@ -64,8 +64,8 @@ def activity_table(field: Field) -> tuple[Table, str]:
     if any(row.site.kind != "bitmasked" for row in rows):
         live = sum(row.block_bytes for row in rows)
         sentence += (
-            f" These blocks take {live:,} more, of {storage.memory.reserved:,} reserved for all"
-            " the fields that share it."
+            f" These blocks take {live:,} more. With headers, freed blocks and those of other"
+            f" fields, the tree's heap takes {storage.memory.reserved:,}."
         )
     return table, sentence
 

@@ -85,7 +85,8 @@ def notes(layout: BaseLayout) -> Iterator[str]:
     """What a reader of the table should also know."""
     if names := [f"`{markup.shortened(row.name, 60)}`" for row in layout.rows if row.straddles]:
         listed = ", ".join(markup.capped(names))
-        yield f"Split between {CACHE_LINE}-byte cache lines, once or more: {listed}."
+        some = "some cells of " if isinstance(layout, TreeLayout) else ""
+        yield f"A boundary between {CACHE_LINE}-byte cache lines runs through {some}{listed}."
     if any(row.in_block for row in layout.rows):
         yield "An offset with + is within a block or chunk. Those are not in the totals."
     if any(row.first_bit is not None for row in layout.rows):
