@@ -1,6 +1,6 @@
 """For each exercise in the lessons, by its cell's id: a right answer, then plausible wrong ones.
 
-Each is source that takes the place of the line `answer = ...`. They were worked out by hand.
+Each is source that takes the place of the line `answer = ...`.
 """
 
 
