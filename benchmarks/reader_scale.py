@@ -98,7 +98,7 @@ def peak_memory(read):
 def growth(small, large):
     small()
     return (
-        statistics.median(seconds(large, 1) / seconds(small, 10) for _ in range(3)),
+        statistics.median(seconds(large, 1) / seconds(small, 10) for _ in range(9)),
         calls(large) / calls(small),
         peak_memory(large) / peak_memory(small),
     )
