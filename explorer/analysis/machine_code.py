@@ -92,11 +92,7 @@ def assembly(lines: Sequence[Line], machine_name: str = HOST) -> list[Line]:
     # LLVM ends the process when it meets another machine's intrinsic.
     if machine_name != HOST and f"@{MACHINES[HOST][2]}" in text:
         raise CompileError(f"this kernel was compiled with instructions that only {HOST} has")
-    with jit._lock:
-        machine = _machine(machine_name)
-        module = jit.parse(text, machine)
-        jit.optimise(module, machine)
-        written = machine.emit_assembly(module)
+    written = jit.assembly(text, _machine(machine_name))
     return _with_labels_settled(list(_instructions(written, lines)))
 
 

@@ -227,9 +227,9 @@ class _TracedLaunch(Launch):
         # A launch keeps these two as attributes, so they are wrapped rather than overridden.
         self.printer, self.listener = self.listener, self._listen  # type: ignore[assignment]
         self.start, self.enter = self.enter, self._enter
-        self._record[Context.LISTENER] = id(self.listener)
-        self._record[Context.TRACE] = ctypes.addressof(self.cursor)
-        self._record[Context.THREADS] = 1
+        self.record.words[Context.LISTENER] = id(self.listener)
+        self.record.words[Context.TRACE] = ctypes.addressof(self.cursor)
+        self.record.words[Context.THREADS] = 1
 
     def _enter(self, frame: bytes) -> bytes | None:
         self.firsts = self.recorder.register(self)

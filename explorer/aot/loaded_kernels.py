@@ -9,7 +9,7 @@ import struct
 import sys
 from collections.abc import Callable, Sequence
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from explorer.aot import folders, sites
 from explorer.aot.signatures import (
@@ -21,10 +21,11 @@ from explorer.aot.signatures import (
     type_from,
     type_text,
 )
-from explorer.backend.interface import CONTEXT_VERSION, CONTEXT_WORDS, WORD, Context, Status
+from explorer.backend.interface import Context
 from explorer.errors import ArgumentError, FormatError
 from explorer.language.scope import in_kernel
 from explorer.runtime import arguments
+from explorer.runtime.entering import Record, frame_format, read_report
 from explorer.runtime.memory import Memory
 from explorer.runtime.native import Pool, native
 from explorer.runtime.state import runtime
@@ -67,14 +68,6 @@ class _Variant:
         self.listener = partial(_print, self.sites)
 
 
-class _Prepared(NamedTuple):
-    """The context that `enter` takes, and the table that it points to. Both last a generation."""
-
-    generation: int
-    context: ctypes.Array[ctypes.c_uint64]
-    trees: ctypes.Array[ctypes.c_uint64]
-
-
 class LoadedKernel:
     """A kernel of a loaded module. It takes the parameters that were not templates."""
 
@@ -91,7 +84,7 @@ class LoadedKernel:
         self._memories = memories if record["uses_fields"] else None
         self._threads = saved.manifest["target"]["threads"]
         self._variants = {v["packed"]: _Variant(v, saved, rebuild) for v in record["variants"]}
-        self._launches: dict[bool, _Prepared] = {}
+        self._records: dict[bool, Record] = {}
         parameters = self.parameters
         self._types = [
             array_parameter(p) if p["kind"] == "array" else type_from(p) for p in parameters
@@ -100,10 +93,9 @@ class LoadedKernel:
         self._declared = results if record["returns_list"] else next(iter(results), None)
         self._results = [SCALARS[dtype] for _, dtype in result_scalars(record)]
         scalars = [s for p in parameters if p["kind"] == "value" for s in scalars_in(p)]
-        codes = arguments.word_format(SCALARS[dtype] for _, dtype in scalars)
-        array_words = record["result_word"] - len(scalars)
+        types = [SCALARS[dtype] for _, dtype in scalars]
         try:
-            self._frame = struct.Struct(f"=Q{codes}{array_words}q{WORD * len(self._results)}x")
+            self._frame = frame_format(types, self._result_word, len(self._results))
             self.__signature__ = inspect.Signature(
                 [
                     inspect.Parameter(p["name"], inspect.Parameter.POSITIONAL_OR_KEYWORD)
@@ -131,11 +123,14 @@ class LoadedKernel:
         words, packed = self._words(args)
         packed = packed and packed in self._variants
         memories = self._memories() if self._memories else []  # Held until the call is over.
-        launch = self._launches.get(packed)
-        if not launch or launch.generation != runtime.generation:
-            launch = self._launches[packed] = self._prepared(self._variants[packed], memories)
-        report = native().enter(self._frame.pack(ctypes.addressof(launch.context), *words))
-        return report and self._outcome(self._variants[packed], report)
+        variant, record = self._variants[packed], self._records.get(packed)
+        if not record or record.generation != runtime.generation:
+            with runtime.lock:
+                shared = _context_words(self._threads)
+            record = Record(variant.address, len(self._results), memories, shared, variant.listener)
+            self._records[packed] = record
+        report = native().enter(self._frame.pack(record.address, *words))
+        return report and self._outcome(variant, report)
 
     def _words(self, args: Sequence[Any]) -> tuple[list[Any], bool]:
         """The block of arguments, and whether every array is in C order."""
@@ -157,23 +152,8 @@ class LoadedKernel:
             packed &= symbol.packed
         return numbers + arrays, packed
 
-    def _prepared(self, variant: _Variant, memories: Sequence[Memory]) -> _Prepared:
-        addresses = [a for each in memories for a in (each.address, ctypes.addressof(each.heap))]
-        table = (ctypes.c_uint64 * len(addresses))(*addresses)
-        context = (ctypes.c_uint64 * (Context.VALUES + 2))()
-        context[Context.VALUES :] = [variant.address, len(self._results)]
-        with runtime.lock:
-            words = _context_words(self._threads)
-        words[Context.VERSION] = CONTEXT_VERSION
-        words[Context.TREES] = ctypes.addressof(table)
-        words[Context.LISTENER] = id(variant.listener)
-        for word, value in words.items():
-            context[word] = value
-        return _Prepared(runtime.generation, context, table)
-
     def _outcome(self, variant: _Variant, report: bytes) -> Any:
-        status, site = struct.unpack_from("=i4xi", report, Context.STATUS * WORD)
-        if status != Status.OK:
-            raise sites.error_of(variant.sites[site], report[Context.VALUES * WORD :])
-        start = (CONTEXT_WORDS + self._result_word) * WORD
-        return arguments.result_from(report[start:], self._results, self._declared)
+        site, words = read_report(report, self._result_word)
+        if site is not None:
+            raise sites.error_of(variant.sites[site], words)
+        return arguments.result_from(words, self._results, self._declared)

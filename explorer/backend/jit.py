@@ -77,6 +77,13 @@ def object_code(text: str, machine: Any = None) -> bytes:
         return bytes(machine.emit_object(module))
 
 
+def assembly(text: str, machine: Any) -> str:
+    with _lock:
+        module = parse(text, machine)
+        optimise(module, machine)
+        return str(machine.emit_assembly(module))
+
+
 class Library:
     """Loaded object code. The addresses in `symbols` are good for as long as it lives."""
 

@@ -9,7 +9,7 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from explorer.errors import ExplorerError
+from explorer.errors import ExplorerError, Span
 from explorer.typeir import Scalar
 
 MAX_FAILURE_VALUES = 32
@@ -165,3 +165,6 @@ class Failure(NamedTuple):
     label: str
     message: Message
     help: str | None = None
+
+    def raised(self, values: Sequence[int | float], span: Span | None = None) -> ExplorerError:
+        return self.error(self.message.format(values), span=span, help=self.help)

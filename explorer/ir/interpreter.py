@@ -13,7 +13,7 @@ import numpy as np
 from explorer.errors import RunError, UnsupportedError
 from explorer.ir import failures, ops, streams
 from explorer.ir.arithmetic import Number, fit
-from explorer.ir.attributes import ArraySymbol, Failure
+from explorer.ir.attributes import ArraySymbol
 from explorer.ir.logical import Index, LogicalTree
 from explorer.ir.nodes import Const, Op, OpDef, Program, Region, Value
 from explorer.ir.queries import draws_random, index_of
@@ -125,7 +125,7 @@ class Interpreter:
 
     def run_check(self, op: Op, condition: int, *values: Number) -> None:
         if not condition:
-            raise _error(op.attr, values, op)
+            raise op.attr.raised(values, op.span)
 
     def draws(self, *regions: Region) -> bool:
         return draws_random(regions, self.functions)
@@ -154,7 +154,7 @@ class Interpreter:
             index = tuple(entry - low for entry, low in zip(given, target.origin, strict=True))
             shape, reported = target.shape, given
         if not all(0 <= entry < size for entry, size in zip(index, shape, strict=True)):
-            raise _error(failures.out_of_bounds(target), reported, op)
+            raise failures.out_of_bounds(target).raised(reported, op.span)
         if self.listener:
             self.listener(op, operands)
 
@@ -168,10 +168,6 @@ class Interpreter:
                 op, operands, tree.read(site, index), lambda v: tree.write(site, index, v)
             )
         return _on_node(op, tree, site, index)
-
-
-def _error(failure: Failure, values: Sequence[Number], op: Op) -> Exception:
-    return failure.error(failure.message.format(values), span=op.span, help=failure.help)
 
 
 def _combined(op: Op, old: Number, value: Number) -> Number:
@@ -197,7 +193,7 @@ def _on_node(op: Op, tree: LogicalTree, site: Site, index: Index) -> list[Any]:
     if op.kind is ops.APPEND:
         length = tree.length(site, index)
         if length == site.node.cells:
-            raise _error(failures.list_full(op.attr.target, length), (), op)
+            raise failures.list_full(op.attr.target, length).raised((), op.span)
         axis = site.axes.index(site.node.axes)
         tree.activate(site, (*index[:axis], length, *index[axis + 1 :]))
         return [length]

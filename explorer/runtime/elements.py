@@ -35,8 +35,7 @@ def checked_index(name: str, key: Any, shape: Index, origin: Index) -> Index:
         ) from None
     need_rank(name, len(shape), len(index), BoundsError)
     if not all(0 <= i - low < size for i, low, size in zip(index, origin, shape, strict=True)):
-        failure = failures.out_of_bounds(FieldSymbol(0, name, Int(32), shape, origin, ()))
-        raise BoundsError(failure.message.format(index), help=failure.help)
+        raise failures.out_of_bounds(FieldSymbol(0, name, Int(32), shape, origin, ())).raised(index)
     return index
 
 

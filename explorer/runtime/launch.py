@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-import ctypes
-import struct
 import sys
 import weakref
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from explorer.backend.interface import CONTEXT_VERSION, CONTEXT_WORDS, WORD, Context, Status
 from explorer.backend.reports import reported_values
 from explorer.ir import ArraySymbol, Op, Program, ops, walk
 from explorer.passes import Binding, Target
-from explorer.runtime.arguments import result_from, word_format
+from explorer.runtime.arguments import result_from
 from explorer.runtime.code import Code
+from explorer.runtime.entering import Record, frame_format, read_report
 from explorer.runtime.memory import Memory
 from explorer.runtime.native import native
 from explorer.runtime.state import runtime
@@ -68,30 +66,16 @@ class Launch:
         self.listener = partial(_print, code.module.sites)
         self.enter = native().enter
 
-        addresses = [a for each in memories for a in (each.address, ctypes.addressof(each.heap))]
-        self._trees = (ctypes.c_uint64 * len(addresses))(*addresses)
-        self._record = (ctypes.c_uint64 * (Context.VALUES + 2))()
-        self._record[Context.VALUES :] = [code.address, len(body.yields)]
-        words = native().context_words(runtime.options.threads) | {
-            Context.VERSION: CONTEXT_VERSION,
-            Context.TREES: ctypes.addressof(self._trees),
-            Context.LISTENER: id(self.listener),
-        }
-        for word, value in words.items():
-            self._record[word] = value
-
-        scalars = word_format(param.type for param in body.params)
-        array_words = arguments.first_result - len(body.params)
-        layout = struct.Struct(f"=Q{scalars}{array_words}q{WORD * len(body.yields)}x")
+        results, shared = len(body.yields), native().context_words(runtime.options.threads)
+        self.record = Record(code.address, results, memories, shared, self.listener)
+        frame = frame_format([param.type for param in body.params], arguments.first_result, results)
         # Takes the scalars, then the arrays' words, and gives the frame that `enter` takes.
-        self.pack = partial(layout.pack, ctypes.addressof(self._record))
+        self.pack = partial(frame.pack, self.record.address)
 
     def outcome(self, report: bytes) -> Any:
         """The result that `enter` has reported. If a check failed, its error is raised."""
-        status, site = struct.unpack_from("=i4xi", report, Context.STATUS * WORD)
-        if status == Status.OK:
-            start = (CONTEXT_WORDS + self.code.module.arguments.first_result) * WORD
-            return result_from(report[start:], self.result_types, self.declared_result)
+        site, words = read_report(report, self.code.module.arguments.first_result)
+        if site is None:
+            return result_from(words, self.result_types, self.declared_result)
         check = self.code.module.sites[site]
-        failure, numbers = check.attr, reported_values(check, report[Context.VALUES * WORD :])
-        raise failure.error(failure.message.format(numbers), span=check.span, help=failure.help)
+        raise check.attr.raised(reported_values(check, words), check.span)
