@@ -54,7 +54,11 @@ def test_defines_reach_the_source(run, tmp_path):
 @pytest.mark.parametrize(
     ("argv", "status", "text"),
     [
-        (["diff", GLSL, WGSL, "--type", "Light"], 0, "The layouts match"),
+        (["diff", GLSL, WGSL, "--type", "Light"], 0, "The layouts of Light match"),
+        (["diff", GLSL, WGSL], 1, "lights.glsl (std140)  lights.wgsl (wgsl)"),
+        (["diff", GLSL, "--type", "Light", WGSL], 0, "match"),
+        (["diff", "--rules", "std140", "c", f"{GLSL}:Light"], 1, "moved"),
+        (["layout", "--rules", "metal", f"{GLSL}:Light"], 0, "Light under metal: 64 bytes"),
         (["diff", f"{GLSL}:Light", f"{HLSL}:Light"], 1, "moved"),
         (["diff", GLSL, WGSL], 1, "other stride"),
         (["diff", GLSL, "--type", "Light", "--rules", "std140", "std430"], 0, "match"),
@@ -71,7 +75,18 @@ def test_exit_status(run, argv, status, text):
     assert found == status and text in (err if status == 2 else out)
 
 
-def test_lab_copies_the_lessons_and_keeps_edits(tmp_path, monkeypatch):
+def test_a_page_never_takes_the_place_of_a_source(run, tmp_path):
+    source, page = tmp_path / "mine.glsl", tmp_path / "page.html"
+    for path in (source, page):
+        path.write_text("struct Light { float a; };")
+    status, _, err = run("diff", "--html", source, GLSL, WGSL)
+    assert status == 2 and "would overwrite" in err
+    assert source.read_text() == "struct Light { float a; };"
+    run("diff", "--html", page, GLSL, WGSL)
+    assert "The layouts of Light match" in page.read_text(encoding="utf-8")
+
+
+def test_lab_copies_the_lessons_and_keeps_edits(tmp_path, monkeypatch, capsys):
     lessons = tmp_path / "package" / "lessons"
     lessons.mkdir(parents=True)
     (lessons / lab.TOUR).write_text("original")
@@ -84,6 +99,7 @@ def test_lab_copies_the_lessons_and_keeps_edits(tmp_path, monkeypatch):
 
     cli.main(["lab", "--no-browser", "--port", "9000"])
     assert (folder / lab.TOUR).read_text() == "original"
+    assert str(folder) in capsys.readouterr().out
     assert launched[0][-3:] == ["--no-browser", "--port", "9000"]
     assert {"--ip=127.0.0.1", "--allow-root", f"--ServerApp.root_dir={folder}"} < set(launched[0])
 
@@ -112,7 +128,7 @@ SOURCE_OPTIONS = (
 )
 PROMISED = {
     "lab": "[--dir DIR]",
-    "layout": f"{SOURCE_OPTIONS} FILE",
+    "layout": f"{SOURCE_OPTIONS} FILE[:NAME]",
     "diff": f"{SOURCE_OPTIONS} FILE[:NAME] [FILE[:NAME] ...]",
     "module": "PATH",
 }

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from explorer.cli.lab import declare_lab
-from explorer.cli.layouts import declare_diff, declare_layout
+from explorer.cli.layouts import declare_diff, declare_layout, with_rules_bound
 from explorer.cli.modules import declare_module
 from explorer.errors import ExplorerError
 
@@ -35,7 +35,10 @@ def make_parser() -> argparse.ArgumentParser:
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. The status is 0 for success, 1 for a mismatch and 2 for bad input."""
     parser = make_parser()
-    args, extra = parser.parse_known_args(argv)
+    args, extra = parser.parse_known_args(with_rules_bound(sys.argv[1:] if argv is None else argv))
+    if "files" in args and not any(word.startswith("-") for word in extra):
+        # argparse leaves over the files that come after an option.
+        args.files, extra = args.files + extra, []
     if extra and "extra" not in args:
         parser.error(f"unrecognized arguments: {' '.join(extra)}")
     args.extra = extra

@@ -36,7 +36,9 @@ def declare_lab(commands: Commands) -> None:
 
 
 def _lab(args: argparse.Namespace) -> int:
-    command = _lab_command(prepare_lessons(args.dir), args.extra)
+    folder = prepare_lessons(args.dir)
+    print(f"The lessons, with any edits of yours, are in {folder}", flush=True)
+    command = _lab_command(folder, args.extra)
     if os.name != "posix":
         return subprocess.call(command)
     # Becoming JupyterLab lets it handle Ctrl-C and other signals itself.

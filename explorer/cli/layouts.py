@@ -8,7 +8,7 @@ import json
 import os
 import re
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +24,9 @@ from explorer.views.markup import page
 if TYPE_CHECKING:
     from explorer.cli import Commands
 
+# Shows a layout or a diff, with no limit on its rows.
+View = Callable[[Any, None], str]
+
 
 def declare_layout(commands: Commands) -> None:
     """Add `explorer layout`."""
@@ -32,27 +35,29 @@ def declare_layout(commands: Commands) -> None:
         help="print where every member of a shader, header or tree lies",
         description="Print the layout of each type in a shader or C header, or of a tree in JSON.",
     )
-    parser.add_argument("file", metavar="FILE")
+    parser.add_argument("file", metavar="FILE[:NAME]")
     _declare_source_options(parser, "each is shown under every rule set given")
     parser.set_defaults(run=_layout)
 
 
 def _layout(args: argparse.Namespace) -> int:
-    things = _read(args.file, args.type, args)
+    file, name = _file_and_name(args.file)
+    wanted = [name, *args.type] if name else args.type
+    things = _read(file, wanted, args)
     if not things:
-        raise FormatError(f"{args.file} declares no struct or buffer block")
+        raise FormatError(f"{file} declares no struct or buffer block")
     layouts, refusals = [], []
     for (name, thing), rules in itertools.product(things.items(), args.rules or [None]):
         try:
             layouts.append(layout(thing, rules))
         except LayoutError as error:
-            refusals.append(f"{args.file}: {name}: {error}")
+            refusals.append(f"{file}: {name}: {error}")
     if layouts:
-        _show(layouts, args, f"Layout of {args.file}")
+        _show(layouts, args, f"Layout of {file}", layout_html, layout_text)
     for refusal in refusals:
         print(f"explorer: {refusal}", file=sys.stderr)
     # A file may hold structs that are never put in a buffer. Only what was asked for must work.
-    return 2 if refusals and (args.type or not layouts) else 0
+    return 2 if refusals and (wanted or not layouts) else 0
 
 
 def declare_diff(commands: Commands) -> None:
@@ -76,13 +81,46 @@ def _diff(args: argparse.Namespace) -> int:
     names = _one_each(args.type, count, "types")
     rules = _one_each(args.rules, count, "rule sets")
     sides = []
-    for file, name in zip(files, names, strict=True):
-        if not os.path.exists(file) and (split := re.fullmatch(r"(.+?):([^/\\]+)", file)):
-            file, name = split.groups()
+    for (file, own_name), name in zip(map(_file_and_name, files), names, strict=True):
+        name = own_name or name
         sides.append(_read(file, [name] if name else [], args))
     diffs = [diff(*map(layout, things, rules)) for things in _pair_up(sides)]
-    _show(diffs, args, "Layouts compared")
+    _show(diffs, args, "Layouts compared", _titled(diff_html, files), _titled(diff_text, files))
     return 0 if all(each.matches for each in diffs) else 1
+
+
+def _titled(view: Callable[[Diff, None, Sequence[str]], str], files: list[str]) -> View:
+    """A view of diffs that heads each column with its file, if that tells the columns apart."""
+    names = [os.path.basename(file) for file in files]
+    names = names if len(set(names)) == len(names) else files
+
+    def titled(compared: Diff, limit: None) -> str:
+        titles = [f"{name} ({of.rules})" for name, of in zip(names, compared.layouts, strict=True)]
+        return view(compared, limit, titles if len(set(names)) > 1 else ())
+
+    return titled
+
+
+def _file_and_name(argument: str) -> tuple[str, str | None]:
+    if not os.path.exists(argument) and (split := re.fullmatch(r"(.+?):([^/\\]+)", argument)):
+        return split[1], split[2]
+    return argument, None
+
+
+def with_rules_bound(argv: Sequence[str]) -> list[str]:
+    """`--rules a b FILE` as `--rules=a --rules=b FILE`, lest the file pass for a rule set."""
+    bound: list[str] = []
+    listing = False
+    for word in argv:
+        is_rule = word in RULE_NAMES or (re.fullmatch(r"\w+", word) and not os.path.exists(word))
+        if listing and is_rule:
+            if bound[-1] == "--rules":
+                bound.pop()
+            bound.append(f"--rules={word}")
+        else:
+            bound.append(word)
+            listing = word == "--rules"
+    return bound
 
 
 def _one_each(values: list[Any], count: int, what: str) -> list[Any]:
@@ -144,25 +182,34 @@ def _read(file: str, names: list[str], args: argparse.Namespace) -> dict[str, ob
 
 
 def _show(
-    results: Sequence[BaseLayout] | Sequence[Diff], args: argparse.Namespace, title: str
+    results: Sequence[BaseLayout] | Sequence[Diff],
+    args: argparse.Namespace,
+    title: str,
+    as_html: View,
+    as_text: View,
 ) -> None:
     """Print every row of some results. In JSON, one result is an object and more are a list."""
     if args.json:
         objects = [result.to_json() for result in results]
         print(json.dumps(objects if objects[1:] else objects[0], indent=2))
     elif args.html:
-        views = [
-            diff_html(r, None) if isinstance(r, Diff) else layout_html(r, None) for r in results
-        ]
-        document = page(title, "<br>".join(views))
+        document = page(title, "<br>".join(as_html(result, None) for result in results))
         if args.html == "-":
             print(document.encode("ascii", "xmlcharrefreplace").decode(), end="")
         else:
-            Path(args.html).write_text(document, encoding="utf-8")
+            _write_page(Path(args.html), document)
     else:
-        texts = [
-            diff_text(r, None) if isinstance(r, Diff) else layout_text(r, None) for r in results
-        ]
+        texts = [as_text(result, None) for result in results]
         # One `?` for a character that the terminal lacks keeps the columns in line.
         encoding = sys.stdout.encoding or "utf-8"
         print("\n\n".join(texts).encode(encoding, "replace").decode(encoding))
+
+
+def _write_page(path: Path, document: str) -> None:
+    """In `diff --html a.h b.glsl c.wgsl` the path is a source, which must not be lost."""
+    if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
+        raise ExplorerError(
+            f"--html would overwrite {path}, which is not named like a web page",
+            help="give it a path that ends in .html, or put it after the files to print the page",
+        )
+    path.write_text(document, encoding="utf-8")
