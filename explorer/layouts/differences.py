@@ -6,8 +6,10 @@ So a shader's `vec3` agrees with a host's `float[3]`, and with a struct of three
 
 from __future__ import annotations
 
+import bisect
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -21,17 +23,20 @@ from explorer.layouts.tree_layout import TreeLayout
 from explorer.layouts.type_layout import TypeLayout
 
 _FILLER = re.compile(r"(.*[._])?_*(pad|padding|reserved|unused|spare)_*\d*_*", re.IGNORECASE)
-HARMLESS = ("same", "renamed", "filler")
+HARMLESS = ("same", "renamed", "filler", "alias")
 
 # How often something recurs and how many bits apart, outermost first.
 _Loops = tuple[tuple[int, int], ...]
+# A scalar's kind, its bits, and whether it is big-endian.
+_Scalar = tuple[str, int, bool]
 
 
 class Change(NamedTuple):
     """One member across the layouts: its row in each (None if absent) and how it differs.
 
     `verdicts` has a word for each layout, against the first: "same", "moved", "stride", "type",
-    "missing", "added", or the harmless "renamed" and "filler" (hand-written padding).
+    "missing", "added", or the harmless "renamed", "filler" (hand-written padding) and "alias" (a
+    union's other name for bytes that are compared already).
     """
 
     name: str
@@ -87,9 +92,10 @@ class _Footprint(NamedTuple):
 
     row: Row
     start: int
+    end: int
     outer: _Loops
     inner: _Loops
-    scalar: tuple[str, int, bool]
+    scalar: _Scalar
 
 
 def diff(*things: object) -> Diff:
@@ -97,14 +103,16 @@ def diff(*things: object) -> Diff:
     if len(things) < 2:
         raise LayoutError("`diff` needs at least two layouts")
     layouts = tuple(thing if isinstance(thing, BaseLayout) else layout(thing) for thing in things)
-    plain = {row.name for each in layouts for row in each.rows if row.kind == "field"}
-    first, *others = members = [_footprints(each, plain) for each in layouts]
-    renamed = [_match_renamed(first, other) for other in others]
+    first, *others = members = [_footprints(each, layouts) for each in layouts]
+    excuses = [dict.fromkeys(_match_renamed(first, other), "renamed") for other in others]
+    for other, of, excused in zip(others, layouts[1:], excuses, strict=True):
+        aliases = _aliases(layouts[0], first, other) + _aliases(of, other, first)
+        excused |= dict.fromkeys(aliases, "alias")
     changes = []
     for name in dict.fromkeys(name for each in members for name in each):
         verdicts = [
-            "renamed" if name in new_names else _verdict(name, first.get(name), other.get(name))
-            for other, new_names in zip(others, renamed, strict=True)
+            excused.get(name) or _verdict(name, first.get(name), other.get(name))
+            for other, excused in zip(others, excuses, strict=True)
         ]
         rows = tuple(each[name].row if name in each else None for each in members)
         changes.append(Change(name, rows, ("same", *verdicts)))
@@ -115,8 +123,40 @@ def _is_open_ended(of: BaseLayout) -> bool:
     return isinstance(of, TypeLayout) and of.box.ends_at_run_time
 
 
-def _footprints(of: BaseLayout, plain: set[str]) -> dict[str, _Footprint]:
-    """Each member that holds scalars. A uniform struct counts as one if it is `plain` elsewhere."""
+def _folded(name: str) -> str:
+    """What `uvScale`, `UVScale` and `uv_scale` have in common."""
+    return name.replace("_", "").lower()
+
+
+def _counterparts(of: BaseLayout, layouts: Sequence[BaseLayout]) -> dict[str, Region]:
+    """For each struct or union, the member of another layout that is plain numbers in its place.
+
+    That member has its name or, if neither name is on the other side, exactly its bytes.
+    """
+    found: dict[str, Region] = {}
+    own = {_folded(row.name) for row in of.rows}
+    for other in layouts:
+        names = {_folded(row.name) for row in other.rows}
+        fields = [at for at in other.placed if at.region.kind == "field" and other is not of]
+        by_name = {_folded(at.path): at.region for at in fields}
+        by_bits = {
+            (at.start, at.region.length): at.region
+            for at in fields
+            if _folded(at.path) not in own and not _FILLER.fullmatch(at.path)
+        }
+        for at in of.placed:
+            name = _folded(at.path)
+            twin = by_name.get(name)
+            if name not in names and of.nested_names and at.region.name:
+                twin = by_bits.get((at.start, at.region.length))
+            if twin is not None and at.region.kind == "group":
+                found.setdefault(at.path, twin)
+    return found
+
+
+def _footprints(of: BaseLayout, layouts: Sequence[BaseLayout]) -> dict[str, _Footprint]:
+    """Each member that holds scalars. A uniform struct counts as one if it is one elsewhere."""
+    counterparts = _counterparts(of, layouts)
     if isinstance(of, TypeLayout) and _is_open_ended(of):
         # Two elements are enough to show a stride.
         of = of.with_length(2)
@@ -126,8 +166,13 @@ def _footprints(of: BaseLayout, plain: set[str]) -> dict[str, _Footprint]:
         if inside is not None and row.depth > inside:
             continue
         inside = None
-        if (row.kind == "field" or row.name in plain) and (items := _items(at.region)):
-            found[row.name] = _Footprint(row, at.start, _outer_loops(of, at), *items)
+        twin = counterparts.get(row.name)
+        if row.kind != "field" and twin is None:
+            continue
+        wanted = _items(twin) if twin else None
+        if items := _items(at.region, wanted[1] if wanted else None):
+            end = at.start + at.region.length
+            found[row.name] = _Footprint(row, at.start, end, _outer_loops(of, at), *items)
             inside = row.depth
     return found
 
@@ -146,13 +191,20 @@ def _outer_loops(of: BaseLayout, at: Placed) -> _Loops:
     return _merged(tuple(loops))
 
 
-def _items(region: Region) -> tuple[_Loops, tuple[str, int, bool]] | None:
-    """The loops and the scalar of a region that holds one kind of scalar at regular steps."""
+def _items(region: Region, wanted: _Scalar | None = None) -> tuple[_Loops, _Scalar] | None:
+    """The loops and the scalar of a region that holds one kind of scalar at regular steps.
+
+    A union is read as one of its longest members: one that holds the `wanted` scalar, if any does.
+    """
     if region.scalar is not None:
         # A truth value is stored as an unsigned integer, and the length tells the width.
         return (), (region.scalar.name.rstrip("0123456789"), region.length, region.big_endian)
     parts = [child for child in region.children if child.kind != "padding"]
-    found = {_items(part) for part in parts}
+    if len(parts) > 1 and not any(part.start for part in parts):
+        longest = max(part.length for part in parts)
+        views = [_items(part, wanted) for part in parts if part.length == longest]
+        return max(filter(None, views), key=lambda view: view[1] == wanted, default=None)
+    found = {_items(part, wanted) for part in parts}
     if len(found) != 1 or (items := found.pop()) is None:
         return None
     if any(part.start != position * parts[0].length for position, part in enumerate(parts)):
@@ -208,16 +260,46 @@ def _holds_padded(host: _Footprint, shader: _Footprint) -> bool:
 
 
 def _match_renamed(first: dict[str, _Footprint], other: dict[str, _Footprint]) -> set[str]:
-    """File each member of `other` that differs only in name under its name in `first`."""
-    unmatched = {
-        found.start: name
-        for name, found in other.items()
-        if name not in first and not _FILLER.fullmatch(name)
-    }
+    """File each member of `other` that goes by another name under its name in `first`.
+
+    The names differ only in style, or else the members differ only in name. The result has those
+    that agree in all but name.
+    """
+
+    def unmatched() -> list[str]:
+        return [name for name in other if name not in first and not _FILLER.fullmatch(name)]
+
     renamed = set()
+    by_style = {_folded(name): name for name in unmatched()}
     for name, old in first.items():
-        twin = unmatched.get(old.start)
+        if name not in other and (twin := by_style.pop(_folded(name), None)):
+            other[name] = other.pop(twin)
+            if _verdict(name, old, other[name]) == "same":
+                renamed.add(name)
+    by_start = {other[name].start: name for name in unmatched()}
+    for name, old in first.items():
+        twin = by_start.get(old.start)
         if name not in other and twin in other and _verdict(name, old, other[twin]) == "same":
             other[name] = other.pop(twin)
             renamed.add(name)
     return renamed
+
+
+def _aliases(of: BaseLayout, own: dict[str, _Footprint], other: dict[str, _Footprint]) -> list[str]:
+    """The members that `other` lacks, but whose every bit belongs to members that it has."""
+    if not isinstance(of, TypeLayout):
+        return []  # A tree has no unions, and each of its blocks counts offsets from 0.
+    starts: list[int] = []
+    ends: list[int] = []
+    for start, end in sorted((each.start, each.end) for name, each in own.items() if name in other):
+        if ends and start <= ends[-1]:
+            ends[-1] = max(ends[-1], end)
+        else:
+            starts.append(start)
+            ends.append(end)
+
+    def is_covered(member: _Footprint) -> bool:
+        run = bisect.bisect(starts, member.start) - 1
+        return run >= 0 and member.start < member.end <= ends[run]
+
+    return [name for name, member in own.items() if name not in other and is_covered(member)]

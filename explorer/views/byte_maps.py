@@ -159,8 +159,9 @@ def bands_svg(
     start: int = 0,
     stop: int | None = None,
     titles: Sequence[str] = (),
+    tops: Sequence[Region] = (),
 ) -> str:
-    """Each buffer as one band, all to one scale.
+    """Each buffer as one band, all to one scale. `tops` stand in for the layouts' own regions.
 
     Where fields alternate too finely to draw, the band is striped by their shares of the bytes.
     """
@@ -171,7 +172,7 @@ def bands_svg(
         if titles:
             canvas.text(left, y + 9, shortened(titles[position], 90), "ink", "start")
             y += 19
-        for piece in _pieces(layout.region, 8 * start, 8 * stop, scale):
+        for piece in _pieces(tops[position] if tops else layout.region, 8 * start, 8 * stop, scale):
             low, high = max(piece[0].start, 8 * start), min(piece[-1].end, 8 * stop)
             x, width = left + (low - 8 * start) * scale, (high - low) * scale
             _draw_piece(canvas, layout, piece, palette, x, y, width)

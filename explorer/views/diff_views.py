@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from explorer.errors import counted
-from explorer.layouts import Diff, Repacking, Row, diff
-from explorer.layouts.differences import HARMLESS
+from explorer.layouts import Diff, Repacking, diff
+from explorer.layouts.differences import HARMLESS, Change
+from explorer.layouts.regions import Region, amount, in_bytes
 from explorer.views import markup
 from explorer.views.byte_maps import bands_svg
 from explorer.views.dispatch import to_html, to_text
@@ -14,25 +16,34 @@ from explorer.views.layout_views import offset_text, title
 from explorer.views.palette import Palette
 from explorer.views.tables import MAX_ROWS, Column, Line, Table
 
-_WORDS = {"stride": "other stride", "type": "other type", "filler": "hand-written padding"}
+_NO_NAMES = ("Tree", "struct", "union", "dtype")
+_WORDS = {
+    "stride": "other stride",
+    "type": "other type",
+    "filler": "hand-written padding",
+    "alias": "another name in a union",
+}
 
 
 def diff_table(compared: Diff, titles: Sequence[str] = (), palette: Palette | None = None) -> Table:
     """A row for each member, with its offset in each layout. What differs is marked."""
     palette = palette or Palette(*compared.layouts)
+    steps = [
+        {at.region.key: at.loops[-1].stride for at in each.placed if at.loops}
+        for each in compared.layouts
+    ]
     lines = []
     for change in compared.rows:
         present = [row for row in change.rows if row is not None]
         types = " / ".join(dict.fromkeys(row.type for row in present))
-        offsets = [_cell(row, "stride" in change.verdicts) for row in change.rows]
+        offsets = _offsets(change, steps)
         verdicts = [
             _WORDS.get(verdict, verdict) for verdict in change.verdicts if verdict != "same"
         ]
-        if "renamed" in verdicts:
-            verdicts += [f"`{row.name}`" for row in present if row.name != change.name]
+        verdicts += [f"`{row.name}`" for row in present if row.name != change.name]
         marked = [2 + n for n, verdict in enumerate(change.verdicts) if verdict not in HARMLESS]
         cells = [change.name, types, *offsets, ", ".join(dict.fromkeys(verdicts))]
-        lines.append(Line(cells, present[0].key, 0, palette[present[0].owner], marked=marked))
+        lines.append(Line(cells, present[0].key, 0, palette[_owner(change)], marked=marked))
     sizes = [each.size for each in compared.layouts]
     marked = [
         2 + n for n, size in enumerate(sizes) if size != sizes[0] and not compared.sizes_agree
@@ -42,10 +53,41 @@ def diff_table(compared: Diff, titles: Sequence[str] = (), palette: Palette | No
     return Table([Column("member"), Column("type"), *offset_columns, Column("", "prose")], lines)
 
 
-def _cell(row: Row | None, with_stride: bool) -> str:
-    if row is None:
-        return "–"
-    return offset_text(row) + (f", every {row.stride:,}" if with_stride and row.stride else "")
+def _offsets(change: Change, steps: Sequence[Mapping[str, int]]) -> list[str]:
+    """A member's offset in each layout, with its stride or size where that is what differs.
+
+    `steps` has, for each layout, the bits from one cell to the next of the array around a member.
+    """
+    rows = {n: row for n, row in enumerate(change.rows) if row is not None}
+    details: dict[int, str] = {}
+    if "stride" in change.verdicts:
+        own = {n: row.stride for n, row in rows.items()}
+        around = {n: in_bytes(steps[n].get(row.key, 0)) for n, row in rows.items()}
+        is_outer = len(set(around.values())) > 1 and len(set(filter(None, own.values()))) < 2
+        details = {n: f", every {by:,}" for n, by in (around if is_outer else own).items() if by}
+    elif "type" in change.verdicts and len({row.size for row in rows.values()}) > 1:
+        details = {n: f", {amount(round(8 * row.size))}" for n, row in rows.items()}
+    return [
+        "–" if row is None else offset_text(row) + details.get(n, "")
+        for n, row in enumerate(change.rows)
+    ]
+
+
+def _owner(change: Change) -> str:
+    """Whose colour a member takes in every layout. A struct has none of its own."""
+    return next((row.owner for row in change.rows if row and row.owner), "")
+
+
+def _as_compared(region: Region, owners: Mapping[str, str], owner: str = "") -> Region:
+    """A region in which each member that is compared as one is drawn as one, in one colour."""
+    if region.kind not in ("field", "group"):
+        return region
+    owner = owner or owners.get(region.key, "")
+    children = tuple(_as_compared(child, owners, owner) for child in region.children)
+    if not owner:
+        return replace(region, children=children)
+    whole = region.whole or (region.kind == "group" and not region.padding)
+    return replace(region, children=children, kind="field", owner=owner, whole=whole)
 
 
 def _titles(compared: Diff) -> list[str]:
@@ -57,12 +99,15 @@ def _titles(compared: Diff) -> list[str]:
 
 
 def _verdict(compared: Diff) -> tuple[str, str]:
+    named = (each.name for each in compared.layouts if each.name not in _NO_NAMES)
+    names = dict.fromkeys(markup.shortened(name, 80) for name in named)
+    subject = f"The layouts of {' and '.join(names)}" if names else "The layouts"
     if compared.matches:
-        return "The layouts match", "every member lies in the same bytes"
+        return f"{subject} match", "every member lies in the same bytes"
     if not compared.mismatches:
-        return "The layouts differ", "every member agrees, but the sizes do not"
+        return f"{subject} differ", "every member agrees, but the sizes do not"
     members = counted(len(compared.rows), "member")
-    return "The layouts differ", f"in {len(compared.mismatches):,} of {members}"
+    return f"{subject} differ", f"in {len(compared.mismatches):,} of {members}"
 
 
 def _comparison_html(compared: Diff, titles: Sequence[str], limit: int | None) -> str:
@@ -71,21 +116,25 @@ def _comparison_html(compared: Diff, titles: Sequence[str], limit: int | None) -
         f"{name}: {counted(each.size, 'byte')}"
         for name, each in zip(titles, compared.layouts, strict=True)
     ]
-    bands = markup.picture(
-        bands_svg(compared.layouts, palette, titles=sized), "The layouts to scale"
-    )
+    tops = [
+        _as_compared(each.region, {r.key: _owner(c) for c in compared.rows if (r := c.rows[n])})
+        for n, each in enumerate(compared.layouts)
+    ]
+    svg = bands_svg(compared.layouts, palette, titles=sized, tops=tops)
+    bands = markup.picture(svg, "The layouts to scale")
     return bands + diff_table(compared, titles, palette).to_html(limit)
 
 
-def diff_html(compared: Diff, limit: int | None = MAX_ROWS) -> str:
-    """A diff as static HTML, with at most `limit` rows."""
+def diff_html(compared: Diff, limit: int | None = MAX_ROWS, titles: Sequence[str] = ()) -> str:
+    """A diff as static HTML, with at most `limit` rows. `titles` name the layouts."""
     heading = markup.heading(*_verdict(compared))
-    return markup.panel(heading, _comparison_html(compared, _titles(compared), limit))
+    return markup.panel(heading, _comparison_html(compared, titles or _titles(compared), limit))
 
 
-def diff_text(compared: Diff, limit: int | None = MAX_ROWS) -> str:
-    """A diff for a terminal, with at most `limit` rows."""
-    return f"{': '.join(_verdict(compared))}\n{diff_table(compared).to_text(limit)}"
+def diff_text(compared: Diff, limit: int | None = MAX_ROWS, titles: Sequence[str] = ()) -> str:
+    """A diff for a terminal, with at most `limit` rows. `titles` name the layouts."""
+    heading = markup.printable(": ".join(_verdict(compared)))
+    return f"{heading}\n{diff_table(compared, titles).to_text(limit)}"
 
 
 to_html.register(Diff, diff_html)

@@ -1,8 +1,10 @@
 """Layouts of types: against ctypes and gcc, and their attributes, reasons and advice."""
 
+import base64
 import ctypes
 import itertools
 import random
+import re
 
 import numpy as np
 import pytest
@@ -228,6 +230,57 @@ def test_diff_sees_strides_sizes_and_transposes():
     assert diff(padded, layout(struct(a="f32", b=vec3), "std430")).matches
     open_ended = [struct(v=Array(vec3, None))] * 2
     assert not diff(*map(layout, open_ended, ["c", "std430"])).matches
+
+
+def union(**members):
+    return Struct(struct(**members).members, union=True)
+
+
+def anonymous(*types):
+    return Struct(tuple(Member("", each) for each in types))
+
+
+XYZ = struct(x="f32", y="f32", z="f32")
+SPELLINGS = Struct((Member("", XYZ), Member("raw", Array(f32, 3))), union=True)
+
+
+@pytest.mark.parametrize(
+    ("host", "mismatches"),
+    [
+        (struct(lightPos=SPELLINGS, id="u32"), {}),
+        (struct(lightPos=anonymous(SPELLINGS), id="u32"), {}),
+        (struct(light_pos=XYZ, id="u32"), {}),
+        (struct(where=XYZ, id="u32"), {}),
+        (struct(lightPos=vec3, id=union(f="f32", u="u32", bytes=Array(u8, 4))), {}),
+        (anonymous(struct(lightPos=vec3), union(tag="u8", id="u32", key="i32")), {}),
+        (struct(lightPos=vec3, id=union(f="f32", i="i32")), {"id": "type"}),
+        (anonymous(struct(lightPos=vec3), union(id="u32", key=Array(u32, 2))), {"key": "added"}),
+        (struct(ID="u32", light_pos=SPELLINGS), {"lightPos": "moved", "id": "moved"}),
+    ],
+)
+def test_diff_sees_through_unions_and_styles_of_name(host, mismatches):
+    shader = layout(struct(lightPos=vec3, id="u32"), "std430")
+    compared = diff(shader, host)
+    assert {change.name: change.verdicts[1] for change in compared.mismatches} == mismatches
+    assert compared.matches == diff(host, shader).matches == (not mismatches)
+
+
+def test_swapped_members_do_not_pass_as_renamed():
+    swapped = diff(struct(uvScale="f32", uvBias="f32"), struct(uv_bias="f32", uv_scale="f32"))
+    assert [change.verdicts[1] for change in swapped.rows] == ["moved", "moved"]
+
+
+def test_a_diff_shows_the_number_that_differs():
+    items = struct(items=Array(struct(a="f32", b=Vector(f32, 2)), 2))
+    assert re.search(r"0, every 12 +0, every 16", str(diff(items, layout(items, "std430"))))
+    assert re.search(r"0, 1 byte +0, 4 bytes", str(diff(struct(on="u1"), struct(on="u32"))))
+
+
+def test_a_member_that_is_compared_as_one_is_drawn_as_one():
+    html = diff(struct(a=XYZ, b=XYZ), struct(a=vec3, other=vec3))._repr_html_()
+    svg = base64.b64decode(re.search(r'base64,([^"]*)', html)[1]).decode()
+    fills = re.findall(r'<rect[^>]* fill="(#\w+)"', svg[svg.index('data-offset="0"') :])
+    assert len(fills) == 4 and fills[:2] == fills[2:] and fills[0] != fills[1]
 
 
 def test_equal_structs_keep_their_own_names():
