@@ -61,6 +61,9 @@ class Loop(NamedTuple):
         """Whether it runs several iterations at a time, in `lanes`."""
         return self.lanes > 1
 
+    def __repr__(self) -> str:
+        return f"<line {self.line}, {self.text} {self.verdict}>"
+
 
 class Compilation(Displayable):
     """A kernel's stages, LLVM, assembly and loops, each worked out when it is first asked for."""
@@ -221,7 +224,8 @@ def inspect(kernel: Any, *args: Any, **kwargs: Any) -> Compilation:
     if not isinstance(kernel, Kernel):
         raise ArgumentError(
             f"`inspect` takes a kernel, not {describe(kernel)}",
-            help="mark the function `@ex.kernel`; a `func` is shown inside a kernel that calls it",
+            help="give it one function that is marked `@ex.kernel` and has its source; a `func` is "
+            "shown inside a kernel that calls it, and `ex.explore` opens a plain function",
         )
     lacking = any(parameter.kind != "value" for parameter in kernel.parameters[len(args) :])
     if lacking and not given and kernel.latest:

@@ -8,7 +8,9 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from explorer.errors import CompileError, KernelSyntaxError, KernelTypeError
+import numpy as np
+
+from explorer.errors import CompileError, ExplorerError, KernelSyntaxError, KernelTypeError
 from explorer.frontend.captures import fingerprint
 from explorer.frontend.compiler import Compiler, handles
 from explorer.frontend.expressions import attribute, spread_out
@@ -20,7 +22,7 @@ from explorer.frontend.text import Text
 from explorer.ir import Function, Value, ops
 from explorer.language import functions, iteration, values
 from explorer.language.compound import CompoundType, MatrixType
-from explorer.language.fields import ArrayView
+from explorer.language.fields import ArrayView, FieldBase
 from explorer.language.grid import Grid, shape_text
 from explorer.language.markers import Func
 from explorer.language.parameters import Parameter
@@ -53,7 +55,23 @@ def _call(c: Compiler, node: ast.Call) -> Any:
     c.captures.calling(callee, c.frame.marked.function.__globals__)
     if not callable(callee):
         raise KernelTypeError(f"{describe(callee)} cannot be called")
-    return REPLACEMENTS.get(id(callee), callee)(*args, **kwargs)
+    try:
+        return REPLACEMENTS.get(id(callee), callee)(*args, **kwargs)
+    except TypeError as error:
+        if not isinstance(error, ExplorerError):
+            _explain_refusal(callee, args)
+        raise
+
+
+def _explain_refusal(callee: Any, args: list[Any]) -> None:
+    """Raise a better error for the calls that people bring along from NumPy, if this is one."""
+    if isinstance(callee, np.ufunc) and values.is_run_time(args):
+        raise KernelTypeError(
+            f"NumPy's `{callee.__name__}` cannot take a value that is only known at run time",
+            help="use the kernel's own functions, such as `ex.sin` for `np.sin`",
+        )
+    if callee is len and args and isinstance(args[0], FieldBase | ArrayView):
+        raise KernelTypeError(f"{describe(args[0])} has no `len`", help="use its `.shape[0]`")
 
 
 def _callee(c: Compiler, node: ast.expr) -> Any:

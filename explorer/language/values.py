@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable
 from typing import Any
 
-from explorer.errors import KernelSyntaxError, KernelTypeError
+from explorer.errors import KernelSyntaxError, KernelTypeError, is_our_file
 from explorer.language.grid import Grid, spread
 from explorer.language.matrix import Matrix
 from explorer.language.references import Reference, Variable
+from explorer.language.scope import tracer
 from explorer.language.structs import Struct, members_for
 from explorer.language.traced import NUMBERS, Traced, describe, dtype_of, not_assignable
+from explorer.typeir import Float
+
+# Python's record of the warnings given, so that a line that is compiled again warns only once.
+_WARNED: dict[Any, Any] = {}
 
 
 def map_scalars(function: Callable[[Any], Any], value: Any) -> Any:
@@ -103,10 +109,32 @@ def pairs(target: Any, value: Any) -> list[tuple[Any, Any]]:
 
 def writable_pairs(target: Any, value: Any) -> list[tuple[Reference, Any]]:
     matched = pairs(target, read(value))
-    for part, _ in matched:
+    for part, scalar in matched:
         if not isinstance(part, Reference):
             not_assignable(part)
+        _warn_of_lost_fraction(part, scalar)
     return matched
+
+
+def _warn_of_lost_fraction(target: Reference, scalar: Any) -> None:
+    """After `total = 0`, `total += 0.5` adds nothing. Like Taichi, say so."""
+    if isinstance(target.dtype, Float) or not isinstance(dtype_of(scalar), Float):
+        return
+    span = tracer().span
+    is_whole = not isinstance(scalar, Traced) and float(scalar).is_integer()
+    if is_whole or span is None or is_our_file(span.source.filename):
+        return
+    remedy = "convert it with `int(...)`"
+    if isinstance(target.holder, Variable):
+        remedy = f"give the variable a float as its first value, such as 0.0, or {remedy}"
+    warnings.warn_explicit(
+        f"in `{span.source.function}`, a float goes into {describe(target)} and loses its "
+        f"fraction; {remedy}",
+        UserWarning,
+        span.source.filename,
+        span.line,
+        registry=_WARNED,
+    )
 
 
 def assign(target: Any, value: Any) -> None:

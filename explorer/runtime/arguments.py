@@ -132,7 +132,11 @@ def array_symbol(parameter: Parameter, position: int, value: Any, what: str) -> 
     ndim = array.ndim - len(element)
     if not wanted.admits(element):
         raise ArgumentError(
-            f"{what} takes an array whose elements have shape {wanted.element_shape}, not {element}"
+            f"{what} takes an array whose elements have shape {wanted.element_shape}, "
+            f"not {element}",
+            help=None
+            if hasattr(value, "element_shape")
+            else f"an element is the last axes of the array, whose shape is {array.shape}",
         )
     if wanted.ndim not in (None, ndim):
         raise ArgumentError(f"{what} takes an array with ndim={wanted.ndim}, not ndim={ndim}")

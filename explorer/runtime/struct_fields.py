@@ -18,6 +18,8 @@ from explorer.runtime.fields import Field, ScalarField
 class StructField(Field):
     """A field of structs. Each member is a field too, reached as an attribute."""
 
+    _description = "a struct field"
+
     def __init__(self, members: Mapping[str, Field], type: StructType, depth: int = 0) -> None:
         self._members = dict(members)
         self._type = type

@@ -334,3 +334,21 @@ def test_names_stay_text_in_the_saved_page(tmp_path):
     bench.save_html(tmp_path / "page.html")
     assert (tmp_path / "page.html").read_text(encoding="utf-8").count("</script>") == 2
     assert not any("<img src=x" in bench.html_of(pane) for pane in bench.panes)
+
+
+def test_an_image_is_shown_as_the_vectors_that_its_kernel_sees():
+    @ex.kernel
+    def dim(image: ex.types.ndarray(ex.math.vec3, 2)):
+        for i, j in image:
+            image[i, j] *= 0.5
+
+    bench = ex.explore(dim, image=np.ones((5, 4, 3), np.float32))
+    assert not do(bench, "kernel", "step") and not complaints(bench)
+    assert "3 × f32, shape 5×4" in bench.html_of("values")
+
+
+def test_a_list_does_not_push_the_dense_fields_out_of_view():
+    mass, items = ex.field(ex.f32, 8), ex.field(ex.i32)
+    ex.root.dynamic(ex.i, 8).place(items)
+    html = ex.explore(mass, items).html_of("layout")
+    assert html.index("mass[0]") < html.index("<table") < html.index("The first chunk")

@@ -94,14 +94,21 @@ def new_array(parameter: Parameter) -> Ndarray:
     return array
 
 
-def as_ndarray(name: str, array: Any) -> Ndarray | None:
-    """An ndarray that shares a NumPy array's memory, if we have a type for its numbers."""
+def as_ndarray(name: str, array: Any, element: tuple[int, ...] = ()) -> Ndarray | None:
+    """An ndarray that shares a NumPy array's memory, if we have a type for its numbers.
+
+    Its last axes are those of a vector or matrix, if they have the shape `element`.
+    """
     if isinstance(array, Ndarray):
         return array
     kind = {"b": "u", "u": "u", "i": "i", "f": "f"}.get(array.dtype.kind)
     dtype = SCALARS.get(f"{kind}{1 if array.dtype.kind == 'b' else 8 * array.dtype.itemsize}")
     if dtype is None:
         return None
-    view = Ndarray(dtype, 0)
-    view.name, view.shape, view._array = name, array.shape, array
+    rank = array.ndim - len(element)
+    if element and array.shape[rank:] == element:
+        view, shape = Ndarray(MatrixType(element, dtype), 0), array.shape[:rank]
+    else:
+        view, shape = Ndarray(dtype, 0), array.shape
+    view.name, view.shape, view._array = name, shape, array
     return view

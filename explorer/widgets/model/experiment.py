@@ -60,7 +60,16 @@ class Experiment:
     @property
     def holders(self) -> dict[str, Holder]:
         """Every field and array, by name."""
-        arrays = {name: arguments.as_ndarray(name, each) for name, each in self.arrays.items()}
+        # Only a kernel's annotation says that a NumPy array holds vectors.
+        elements = {
+            parameter.name: parameter.type.element_shape or ()
+            for parameter in (self.kernel.parameters if self.kernel else ())
+            if parameter.kind == "array"
+        }
+        arrays = {
+            name: arguments.as_ndarray(name, each, elements.get(name, ()))
+            for name, each in self.arrays.items()
+        }
         return {name: each for name, each in arrays.items() if each is not None} | self.data.fields
 
     # The code

@@ -74,17 +74,18 @@ class LayoutPane(Pane["Workbench"]):
         ]
         if found and found.block:
             blocks = [found.block, *(each for each in blocks if each.site is not found.block.site)]
-        if blocks:
-            # The values are in the blocks. The root's buffer may hold only their addresses.
-            shown = blocks[: layout_views.MAX_BLOCKS]
-            above = [_block_figure(_Block(layout, each), palette, found) for each in shown]
-            below = [markup.caption("The root's buffer"), *whole]
+        shown = blocks[: layout_views.MAX_BLOCKS]
+        inside = [_block_figure(_Block(layout, each), palette, found) for each in shown]
+        in_blocks = bool(blocks) and (not layout.payload or bool(found and found.block))
+        if in_blocks:
+            # The values that matter are in the blocks, and the root's buffer has their addresses.
+            above, below = inside, [markup.caption("The root's buffer"), *whole]
         else:
             # A band of one branch says little, so it gives way to the table.
             skip = len(whole) > 1 and len(layout.tree.root.children) == 1
-            above, below = whole[skip:], whole[:skip]
+            above, below = whole[skip:], whole[:skip] + inside
         if found and not found.block:
-            if blocks or not any(_box_of(found) in each for each in above):
+            if in_blocks or not any(_box_of(found) in each for each in above):
                 caption = f"The cache line of `{indexed(place, found.index)}`"
                 line = _figure(_cache_line(layout, found, palette), caption)
                 return [_marked(line, found), *above], below
