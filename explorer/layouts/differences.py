@@ -9,6 +9,7 @@ from __future__ import annotations
 import bisect
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -23,6 +24,9 @@ from explorer.layouts.tree_layout import TreeLayout
 from explorer.layouts.type_layout import TypeLayout
 
 _FILLER = re.compile(r"(.*[._])?_*(pad|padding|reserved|unused|spare)_*\d*_*", re.IGNORECASE)
+# What `to_c` and `to_numpy_dtype` add to the path of a padded array's elements.
+_WRITERS_MARKS = re.compile(r"\[0\]|\.value\b|(_last)+\b")
+_MOST_LISTED = 1 << 20
 HARMLESS = ("same", "renamed", "filler", "alias")
 
 # How often something recurs and how many bits apart, outermost first.
@@ -35,8 +39,8 @@ class Change(NamedTuple):
     """One member across the layouts: its row in each (None if absent) and how it differs.
 
     `verdicts` has a word for each layout, against the first: "same", "moved", "stride", "type",
-    "missing", "added", or the harmless "renamed", "filler" (hand-written padding) and "alias" (a
-    union's other name for bytes that are compared already).
+    "missing", "added", or the harmless "renamed", "filler" (hand-written padding) and "alias"
+    (another name for bytes that agree, as in a union).
     """
 
     name: str
@@ -107,7 +111,7 @@ def diff(*things: object) -> Diff:
     excuses = [dict.fromkeys(_match_renamed(first, other), "renamed") for other in others]
     for other, of, excused in zip(others, layouts[1:], excuses, strict=True):
         aliases = _aliases(layouts[0], first, other) + _aliases(of, other, first)
-        excused |= dict.fromkeys(aliases, "alias")
+        excused |= dict.fromkeys(aliases + _written_in_parts(first, other), "alias")
     changes = []
     for name in dict.fromkeys(name for each in members for name in each):
         verdicts = [
@@ -157,6 +161,7 @@ def _counterparts(of: BaseLayout, layouts: Sequence[BaseLayout]) -> dict[str, Re
 def _footprints(of: BaseLayout, layouts: Sequence[BaseLayout]) -> dict[str, _Footprint]:
     """Each member that holds scalars. A uniform struct counts as one if it is one elsewhere."""
     counterparts = _counterparts(of, layouts)
+    has_c = any(each.rules == "c" for each in layouts)
     if isinstance(of, TypeLayout) and _is_open_ended(of):
         # Two elements are enough to show a stride.
         of = of.with_length(2)
@@ -171,8 +176,11 @@ def _footprints(of: BaseLayout, layouts: Sequence[BaseLayout]) -> dict[str, _Foo
             continue
         wanted = _items(twin) if twin else None
         if items := _items(at.region, wanted[1] if wanted else None):
+            inner, (kind, bits, big_endian) = items
+            # C has no f16, so a host keeps one in a `uint16_t`.
+            scalar = ("u" if has_c and (kind, bits) == ("f", 16) else kind, bits, big_endian)
             end = at.start + at.region.length
-            found[row.name] = _Footprint(row, at.start, end, _outer_loops(of, at), *items)
+            found[row.name] = _Footprint(row, at.start, end, _outer_loops(of, at), inner, scalar)
             inside = row.depth
     return found
 
@@ -205,6 +213,9 @@ def _items(region: Region, wanted: _Scalar | None = None) -> tuple[_Loops, _Scal
         views = [_items(part, wanted) for part in parts if part.length == longest]
         return max(filter(None, views), key=lambda view: view[1] == wanted, default=None)
     found = {_items(part, wanted) for part in parts}
+    if len(found) > 1:
+        parts = [part for part in parts if not _FILLER.fullmatch(part.name)]
+        found = {_items(part, wanted) for part in parts}
     if len(found) != 1 or (items := found.pop()) is None:
         return None
     if any(part.start != position * parts[0].length for position, part in enumerate(parts)):
@@ -303,3 +314,31 @@ def _aliases(of: BaseLayout, own: dict[str, _Footprint], other: dict[str, _Footp
         return run >= 0 and member.start < member.end <= ends[run]
 
     return [name for name, member in own.items() if name not in other and is_covered(member)]
+
+
+def _written_in_parts(first: dict[str, _Footprint], other: dict[str, _Footprint]) -> list[str]:
+    """The names of arrays that agree, but that one side splits up, as into `w` and `w_last`."""
+    families: dict[str, tuple[list[str], list[str]]] = defaultdict(lambda: ([], []))
+    for side, members in enumerate((first, other)):
+        for name in members:
+            families[_WRITERS_MARKS.sub("", name)][side].append(name)
+    agreeing = []
+    for ours, theirs in families.values():
+        if ours and theirs and ours != theirs:
+            scalars = _scalars([first[name] for name in ours])
+            if scalars and scalars == _scalars([other[name] for name in theirs]):
+                agreeing += ours + theirs
+    return agreeing
+
+
+def _scalars(members: list[_Footprint]) -> set[tuple[int, _Scalar]] | None:
+    """Where each scalar of some members starts, and its type, unless they are too many to list."""
+    if sum(_count(member.outer + member.inner) for member in members) > _MOST_LISTED:
+        return None
+    found = set()
+    for member in members:
+        starts = [member.start]
+        for count, stride in member.outer + member.inner:
+            starts = [start + step * stride for start in starts for step in range(count)]
+        found |= {(start, member.scalar) for start in starts}
+    return found

@@ -21,7 +21,7 @@ _WORDS = {
     "stride": "other stride",
     "type": "other type",
     "filler": "hand-written padding",
-    "alias": "another name in a union",
+    "alias": "the same bytes by another name",
 }
 
 

@@ -9,7 +9,8 @@ import pytest
 
 from explorer import typeir
 from explorer.errors import LayoutError
-from explorer.layouts import layout
+from explorer.formats import read_types
+from explorer.layouts import diff, layout
 from explorer.layouts.rule_sets import RULE_SETS
 from explorer.trees import Node, Place
 from explorer.typeir import SCALARS, Array, Member, Quant, Struct, Vector
@@ -37,6 +38,24 @@ def random_layouts():
         type = random_struct(random.Random(seed), ("f16", "f32", "i32"))
         yield from (layout(type, rules) for rules in RULE_SETS)
         yield layout(random_struct(random.Random(seed)), "scalar")
+
+
+def test_what_is_written_for_a_layout_passes_the_diff_against_it():
+    pytest.importorskip("clang")
+    layouts = list(random_layouts())
+    hosts = read_types("".join(lay.to_c(f"S{n}") for n, lay in enumerate(layouts)), "c")
+    for n, lay in enumerate(layouts):
+        for compared in (diff(hosts[f"S{n}"], lay), diff(lay, lay.to_numpy_dtype())):
+            assert not compared.mismatches, compared
+        assert diff(lay, hosts[f"S{n}"]).matches
+
+
+def test_a_last_element_in_the_wrong_place_does_not():
+    shader = layout(struct(w=Array(f32, 3)), "std140")
+    padded = Array(struct(value="f32", _pad=Array(SCALARS["u8"], 12)), 2)
+    assert not diff(shader, struct(w=padded, w_last="f32")).mismatches
+    assert diff(shader, struct(w=padded, _pad="f32", w_last="f32")).mismatches
+    assert diff(shader, struct(w=padded, w_last="i32")).mismatches
 
 
 def test_a_dtype_has_the_measured_size_and_offsets():
