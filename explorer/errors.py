@@ -45,6 +45,9 @@ class Span(NamedTuple):
     end_column: int
     caller: Span | None = None
 
+    def __repr__(self) -> str:
+        return f"<{self.source.function}, line {self.line}: {self.parts()[1]}>"
+
     def chain(self) -> list[Span]:
         """This span and its callers, innermost first."""
         spans = [self]

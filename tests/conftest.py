@@ -1,5 +1,6 @@
 import importlib
 import os
+import warnings
 
 # Read when the package is imported: every test then verifies the IR after each pass.
 os.environ["EXPLORER_VERIFY"] = "1"
@@ -38,7 +39,10 @@ class CasesFile(pytest.File):
 class Case(pytest.Item):
     def runtest(self):
         ti = importlib.import_module("taichi") if self.config.option.taichi else ex
-        if wrong := list(cases.wrong_answers(self.steps, ti)):
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* loses its fraction")  # Some cases mean to.
+            wrong = list(cases.wrong_answers(self.steps, ti))
+        if wrong:
             pytest.fail("\n\n".join(wrong), pytrace=False)
 
     def reportinfo(self):

@@ -61,9 +61,6 @@ class Loop(NamedTuple):
         """Whether it runs several iterations at a time, in `lanes`."""
         return self.lanes > 1
 
-    def __repr__(self) -> str:
-        return f"<line {self.line}, {self.text} {self.verdict}>"
-
 
 class Compilation(Displayable):
     """A kernel's stages, LLVM, assembly and loops, each worked out when it is first asked for."""

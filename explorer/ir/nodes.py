@@ -42,6 +42,10 @@ class Value:
         """A new value of the same type and name."""
         return Value(self.type, self.name, self.lanes)
 
+    def __repr__(self) -> str:
+        lanes = f" x {self.lanes}" * (self.lanes > 1)
+        return f"<%{self.name or ''}: {self.type}{lanes}>"
+
 
 class Const(Value):
     """A number known at compile time, or a tuple with one for each lane. `const` makes them."""
@@ -51,6 +55,9 @@ class Const(Value):
     def __init__(self, type: Scalar, value: Any) -> None:
         super().__init__(type, None, len(value) if isinstance(value, tuple) else 1)
         self.value = value
+
+    def __repr__(self) -> str:
+        return f"<Const {self.value}: {self.type}>"
 
 
 _shared: dict[tuple[Any, int], Const] = {}

@@ -50,3 +50,16 @@ def test_habits_from_numpy_get_advice(call, advice):
 def test_a_struct_field_is_called_one():
     with pytest.raises(ex.ArgumentError, match="not a struct field"):
         ex.aot.Module().add_field("s", ex.Struct.field({"a": ex.f32}, shape=2))
+
+
+def test_printing_an_op_in_a_pass_shows_its_values_and_not_the_whole_source():
+    seen = []
+
+    def look(op, builder):
+        seen.append(repr(op))
+
+    kernel = ex.kernel("def k(a: float) -> float:\n    return a / 3")
+    kernel.add_pass(look)
+    kernel(1)
+    (text,) = (each for each in seen if "kind=div" in each)
+    assert "(<%a: f32>, <Const 3.0: f32>)" in text and "<k, line 2: a / 3>" in text
