@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from explorer import cli
+from explorer import __version__, cli
 from explorer.cli import lab
 from tests.measured import DATA, cases
 
@@ -143,6 +143,12 @@ def help_of(capsys, monkeypatch):
         return capsys.readouterr().out
 
     return help_of
+
+
+def test_the_version_is_the_packages(capsys):
+    with pytest.raises(SystemExit, match=r"^0$"):
+        cli.main(["--version"])
+    assert capsys.readouterr().out.split()[-1] == __version__
 
 
 def test_the_commands_are_a_promise(help_of):

@@ -10,6 +10,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from explorer import __version__
 from explorer.cli.lab import declare_lab
 from explorer.cli.layouts import declare_diff, declare_layout, with_rules_bound
 from explorer.cli.modules import declare_module
@@ -22,8 +23,11 @@ if TYPE_CHECKING:
 def make_parser() -> argparse.ArgumentParser:
     """The parser of every command. What it gives has the command's function as `run`."""
     parser = argparse.ArgumentParser(
-        prog="explorer", description="See where data lives and what a compiler does with it."
+        prog="explorer",
+        description="See where data lives and what a compiler does with it.",
+        allow_abbrev=False,
     )
+    parser.add_argument("--version", action="version", version=f"IR Explorer {__version__}")
     # If flags could be shortened, adding one could break a script.
     strict: Any = functools.partial(argparse.ArgumentParser, allow_abbrev=False)
     commands = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=strict)

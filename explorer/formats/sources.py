@@ -15,7 +15,7 @@ from explorer.typeir.json_form import MAX_JSON_CHARACTERS, parse_json
 
 MAX_SOURCE_BYTES = 2_000_000
 MAX_NESTING = 64
-INCLUDE_REMEDY = "name its folder in `include_dirs` (-I on the command line)"
+INCLUDE_REMEDY = "give its folder to `read_types` in `include_dirs` (-I on the command line)"
 
 
 class Source(NamedTuple):

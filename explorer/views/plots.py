@@ -64,6 +64,9 @@ class Plot(Canvas):
         self.text(self.left + self.width / 2, y + 15, f"{axis.letter} →", "muted")
 
     def value_scale(self, low: Any, high: Any) -> None:
+        if low == high:
+            self.text(self.left - 6, self.top + self.height / 2, number(low), "muted", "end")
+            return
         self.text(self.left - 6, self.top + 5, number(high), "muted", "end")
         self.text(self.left - 6, self.top + self.height - 5, number(low), "muted", "end")
 

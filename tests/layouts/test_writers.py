@@ -1,5 +1,6 @@
 """Layouts as NumPy dtypes and C structs, and bytes decoded through them."""
 
+import itertools
 import random
 import re
 import struct as packing
@@ -48,6 +49,30 @@ def test_what_is_written_for_a_layout_passes_the_diff_against_it():
         for compared in (diff(hosts[f"S{n}"], lay), diff(lay, lay.to_numpy_dtype())):
             assert not compared.mismatches, compared
         assert diff(lay, hosts[f"S{n}"]).matches
+
+
+def test_diff_passes_exactly_the_layouts_that_read_the_same_values():
+    verdicts = []
+    for seed in range(40):
+        rng = random.Random(seed)
+        type = random_struct(rng, ("f16", "f32", "i32"), depth=1, most=3)
+        data = rng.randbytes(1 << 14)
+        layouts = [layout(type, rules) for rules in RULE_SETS]
+        values = [repr(dict(each.decode(data[: each.size]))) for each in layouts]
+        for (a, read_a), (b, read_b) in itertools.combinations(
+            zip(layouts, values, strict=True), 2
+        ):
+            verdicts.append(diff(a, b).matches)
+            assert verdicts[-1] == (read_a == read_b and a.size == b.size), diff(a, b)
+    assert 100 < sum(verdicts) < len(verdicts) - 100
+
+
+def test_only_a_hosts_u16_stands_for_an_f16():
+    half, whole = struct(x="f16"), struct(x="u16")
+    assert diff(layout(whole, "c"), layout(half, "std430")).matches
+    assert diff(layout(half, "std430"), layout(half, "c")).matches
+    assert not diff(layout(half, "c"), layout(whole, "std430")).matches
+    assert not diff(layout(half, "std430"), layout(whole, "std430"), layout(whole, "c")).matches
 
 
 def test_a_last_element_in_the_wrong_place_does_not():
