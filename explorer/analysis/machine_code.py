@@ -15,6 +15,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from explorer.backend.shelter import sheltered
 from explorer.backend.writer import Line
 from explorer.errors import ArgumentError, CompileError
 
@@ -67,6 +68,7 @@ def _numbered(lines: Sequence[Line]) -> str:
 
 
 @cache
+@sheltered
 def _machine(name: str) -> Any:
     import llvmlite.binding as llvm
 

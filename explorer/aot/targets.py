@@ -11,9 +11,11 @@ import llvmlite.binding as llvm
 
 from explorer.aot.signatures import Json
 from explorer.backend import jit
+from explorer.backend.shelter import sheltered
 from explorer.errors import CompileError, FormatError
 
 
+@sheltered
 def processor(portable: bool = False) -> Json:
     """This machine's processor or, if `portable`, the baseline of its architecture."""
     triple = str(jit.host_machine().triple)
@@ -32,6 +34,7 @@ def llvm_version() -> str:
 
 
 @cache
+@sheltered
 def machine(portable: bool) -> Any:
     """A target machine that makes position-independent code for `processor(portable)`."""
     if not portable:
@@ -41,11 +44,13 @@ def machine(portable: bool) -> Any:
     return target.create_target_machine(cpu=cpu, opt=2, reloc="pic", codemodel="small")
 
 
+@sheltered
 def bitcode(text: str) -> bytes:
     """IR in the form that later versions of LLVM promise to read. They do not for its text."""
     return bytes(llvm.parse_assembly(text, llvm.create_context()).as_bitcode())
 
 
+@sheltered
 def rebuilt(code: bytes, name: str) -> bytes:
     """Object code for this processor, from the bitcode in the file called `name`."""
     try:

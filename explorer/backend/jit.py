@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import itertools
-import threading
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
@@ -11,14 +10,14 @@ from typing import Any
 import llvmlite.binding as llvm
 from llvmlite.binding.newpassmanagers import NewPassManager
 
+from explorer.backend.shelter import sheltered
 from explorer.errors import CompileError
 
-# A target machine is not safe to use from two threads.
-_lock = threading.RLock()
 _library_numbers = itertools.count()
 
 
 @cache
+@sheltered
 def host_machine(level: int = 2) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
@@ -61,32 +60,32 @@ def optimise(module: Any, machine: Any) -> None:
     manager.add_sroa_pass()
     manager.add_instruction_combine_pass()
     manager.add_simplify_cfg_pass()
-    with _lock:
-        manager.run(module, _pass_builder(machine))
+    manager.run(module, _pass_builder(machine))
     # llvmlite's own disposal of a module pass manager frees nothing.
     NewPassManager._dispose(manager)
     manager.detach()
 
 
+@sheltered
 def object_code(text: str, machine: Any = None) -> bytes:
-    with _lock:
-        # A huge function is marked `optnone`, but only level 0 allocates its registers quickly.
-        machine = machine or (host_machine(0) if " optnone {" in text else host_machine())
-        module = parse(text, machine)
-        optimise(module, machine)
-        return bytes(machine.emit_object(module))
+    # A huge function is marked `optnone`, but only level 0 allocates its registers quickly.
+    machine = machine or (host_machine(0) if " optnone {" in text else host_machine())
+    module = parse(text, machine)
+    optimise(module, machine)
+    return bytes(machine.emit_object(module))
 
 
+@sheltered
 def assembly(text: str, machine: Any) -> str:
-    with _lock:
-        module = parse(text, machine)
-        optimise(module, machine)
-        return str(machine.emit_assembly(module))
+    module = parse(text, machine)
+    optimise(module, machine)
+    return str(machine.emit_assembly(module))
 
 
 class Library:
     """Loaded object code. The addresses in `symbols` are good for as long as it lives."""
 
+    @sheltered
     def __init__(
         self, code: bytes, exports: Iterable[str], imports: Mapping[str, int] | None = None
     ) -> None:
@@ -97,8 +96,7 @@ class Library:
         for name in exports:
             builder.export_symbol(name)
         try:
-            with _lock:
-                self._tracker = builder.link(_engine(), f"library{next(_library_numbers)}")
+            self._tracker = builder.link(_engine(), f"library{next(_library_numbers)}")
         except RuntimeError as error:
             raise CompileError(
                 f"the compiled code needs a function that this machine lacks: {error}",

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from contextvars import copy_context
 from typing import Any, NamedTuple
 
 from explorer.errors import CompileError
@@ -32,11 +33,18 @@ def translate(
     kernel: Marked, parameters: Sequence[Parameter], fixed: Mapping[str, Any]
 ) -> Translation:
     """`fixed` has the value of each template parameter, and the symbol of each array."""
+    # Leaving a context cannot be interrupted, so Python is never left "inside a kernel".
+    return copy_context().run(_translate, kernel, parameters, fixed)
+
+
+def _translate(
+    kernel: Marked, parameters: Sequence[Parameter], fixed: Mapping[str, Any]
+) -> Translation:
     c, text = Compiler(call_func), kernel.text
     c.frame = frame = Frame(kernel, "kernel")
     c.span = span = text.span(text.tree)
     params: list[Value] = []
-    token = scope.active.set(c)
+    scope.active.set(c)
     try:
         for name, kind, type in parameters:
             if kind == "value":
@@ -52,8 +60,6 @@ def translate(
         results = [] if declared is None else list(map(as_value, values.scalars_of(frame.result)))
     except RecursionError:
         raise too_deep(kernel) from None
-    finally:
-        scope.active.reset(token)
 
     arrays: list[ArraySymbol] = [fixed[name] for name, kind, _ in parameters if kind == "array"]
     function = Function(kernel.name, Region(tuple(params), tuple(c.ops), tuple(results)), span)

@@ -12,7 +12,6 @@ from explorer.ir import Const, Program, Region, Value, verify
 from explorer.passes import PIPELINE, Pass, Target, run_pipeline
 
 _CACHED_KERNELS = 256
-_SLOW_TO_COMPILE = 1500  # lines of LLVM
 # Verifying after every pass finds the guilty one. The last stage is always verified.
 _VERIFY_EACH = bool(os.environ.get("EXPLORER_VERIFY"))
 
@@ -39,27 +38,12 @@ def compile_program(program: Program, target: Target, passes: Sequence[Pass] = P
             verify(program)
         *_, last = run_pipeline(program, target, passes, _VERIFY_EACH or passes is not PIPELINE)
         module = emit_module(last.program, target.fast_math)
-        library = jit.Library(_object_code(module), [module.symbol])
+        library = jit.Library(jit.object_code(module.text), [module.symbol])
         code = Code(module._replace(lines=()), library, library.symbols[module.symbol])
     _cache[key] = code
     if len(_cache) > _CACHED_KERNELS:
         _cache.popitem(last=False)
     return code
-
-
-def _object_code(module: Module) -> bytes:
-    from explorer.backend import jit
-
-    if len(module.lines) < _SLOW_TO_COMPILE:
-        return jit.object_code(module.text)
-    from concurrent.futures import ThreadPoolExecutor
-
-    # LLVM cannot be interrupted, but waiting for it can.
-    executor = ThreadPoolExecutor(1)
-    try:
-        return executor.submit(jit.object_code, module.text).result()
-    finally:
-        executor.shutdown(wait=False)
 
 
 def _structure(program: Program) -> Hashable:

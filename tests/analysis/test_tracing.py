@@ -1,3 +1,4 @@
+import gc
 import operator
 import os
 import signal
@@ -252,6 +253,11 @@ def test_an_interrupt_inside_a_traced_kernel_changes_nothing():
             x[1] = 1
 
     def step():
+        # Python drops an interrupt that lands in a finalizer, so compile and collect beforehand.
+        x[0] = -1
+        forever()
+        x[0] = 0
+        gc.collect()
         threading.Timer(0.3, signal.raise_signal, [signal.SIGINT]).start()
         forever()
 

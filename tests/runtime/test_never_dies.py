@@ -1,13 +1,17 @@
 """Each mistake raises, says what and where, leaves other data alone and the library usable."""
 
 import copy
+import itertools
 import pickle
+import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 import explorer as ex
+from explorer.frontend import translate
+from explorer.language.scope import in_kernel
 from explorer.language.source import run_text
 
 WORLD = """
@@ -203,3 +207,33 @@ def test_local_arrays_too_large_for_a_threads_stack_are_refused(world, monkeypat
     assert world["k"](1) == 1
     monkeypatch.setattr("explorer.runtime.stack._thread_stack_bytes", lambda: 48 << 10)
     assert "local arrays of `k` need more than 12,288" in str(on_a_thread(0, lambda: world["k"](1)))
+
+
+def test_an_interrupt_after_any_call_of_the_translation_leaves_python_outside_the_kernel():
+    x = ex.field(ex.i32, 4)
+
+    @ex.kernel
+    def k() -> int:
+        return x[0] + 1
+
+    def interrupt_after(count):
+        calls = itertools.count()
+
+        def profile(frame, event, _):
+            in_translation = frame.f_code.co_filename == translate.__code__.co_filename
+            if in_translation and event in ("c_call", "c_return") and next(calls) == count:
+                raise KeyboardInterrupt
+
+        sys.setprofile(profile)
+        try:
+            k.plan()
+        except KeyboardInterrupt:
+            return True
+        finally:
+            sys.setprofile(None)
+
+    count = 0
+    while interrupt_after(count):
+        assert not in_kernel()
+        count += 1
+    assert count > 4 and k() == 1
