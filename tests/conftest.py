@@ -1,6 +1,5 @@
 import importlib
 import os
-import warnings
 
 # Read when the package is imported: every test then verifies the IR after each pass.
 os.environ["EXPLORER_VERIFY"] = "1"
@@ -39,10 +38,7 @@ class CasesFile(pytest.File):
 class Case(pytest.Item):
     def runtest(self):
         ti = importlib.import_module("taichi") if self.config.option.taichi else ex
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", ".* loses its fraction")  # Some cases mean to.
-            wrong = list(cases.wrong_answers(self.steps, ti))
-        if wrong:
+        if wrong := list(cases.wrong_answers(self.steps, ti)):
             pytest.fail("\n\n".join(wrong), pytrace=False)
 
     def reportinfo(self):
