@@ -88,7 +88,7 @@ def test_json_round_trips():
         ({"struct": [["a", "f32", {"ofset": 4}]]}, "unknown attribute `ofset`"),
         ({"struct": ["a"]}, "must be \\[name, type\\]"),
         ("{", "not valid JSON"),
-        ('{"array":' * 5000, "nests too deeply"),
+        ('{"array":' * 100_000 + '"f32"' + ',"n":1}' * 100_000, "nests too deeply"),
     ],
     ids=lambda value: str(value)[:30],
 )
