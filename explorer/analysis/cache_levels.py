@@ -4,17 +4,14 @@ from __future__ import annotations
 
 import contextlib
 import numbers
-import subprocess
-import sys
 from collections.abc import Sequence
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
+from explorer import platform
 from explorer.errors import ArgumentError
 
 MAX_LEVELS, MAX_WAYS, MAX_LINES = 4, 4096, 1 << 24
-_SYSTEM_CACHES = Path("/sys/devices/system/cpu/cpu0/cache")
 
 
 class Level(NamedTuple):
@@ -36,25 +33,9 @@ TYPICAL = (Level(32 << 10, 8), Level(1 << 20, 16), Level(16 << 20, 16))
 @cache
 def machine_levels() -> tuple[Level, ...]:
     """This machine's data caches, or typical ones if the system does not say."""
-    with contextlib.suppress(OSError, ValueError, subprocess.SubprocessError):
-        return checked_levels(_darwin_levels() if sys.platform == "darwin" else _linux_levels())
+    with contextlib.suppress(OSError, ValueError):
+        return checked_levels(platform.data_caches())
     return TYPICAL
-
-
-def _linux_levels() -> list[Level]:
-    found = []
-    for folder in sorted(_SYSTEM_CACHES.glob("index*")):
-        if (folder / "type").read_text().strip() != "Instruction":
-            names = ("number_of_sets", "ways_of_associativity", "coherency_line_size")
-            sets, ways, line = (int((folder / name).read_text()) for name in names)
-            found.append(Level(sets * ways * line, ways, line))
-    return found
-
-
-def _darwin_levels() -> list[Level]:
-    names = ("hw.l1dcachesize", "hw.l2cachesize", "hw.cachelinesize")
-    first, second, line = map(int, subprocess.check_output(["sysctl", "-n", *names]).split())
-    return [Level(first, 8, line), Level(second, 16, line)]  # The system does not give the ways.
 
 
 def checked_levels(given: object) -> tuple[Level, ...]:

@@ -22,12 +22,13 @@ from explorer.aot.manifest import FORMAT, VERSION
 from explorer.aot.signatures import Json
 from explorer.aot.values import values_of
 from explorer.backend.interface import CONTEXT_VERSION, Context
+from explorer.backend.support import MAX_THREADS
 from explorer.display import Displayable
 from explorer.errors import ArgumentError
 from explorer.ir import ArraySymbol
 from explorer.language.traced import describe
 from explorer.runtime.fields import NumberField
-from explorer.runtime.state import MAX_THREADS, Arch, runtime
+from explorer.runtime.state import Arch, runtime
 
 
 class Module(Displayable):

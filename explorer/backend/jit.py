@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import itertools
+import re
 from collections.abc import Iterable, Mapping
 from functools import cache
 from typing import Any
@@ -10,10 +11,22 @@ from typing import Any
 import llvmlite.binding as llvm
 from llvmlite.binding.newpassmanagers import NewPassManager
 
+from explorer import platform
 from explorer.backend.shelter import sheltered
 from explorer.errors import CompileError
 
 _library_numbers = itertools.count()
+# The place in a function's first line where attributes go.
+_END_OF_HEADER = re.compile(r"^(define .*?)((?: !dbg !\d+)? \{)$", re.MULTILINE)
+
+
+@sheltered
+def target_machine(triple: str, cpu: str, features: str = "", level: int = 2) -> Any:
+    """A machine whose objects both `Library` and the system's own linker can take."""
+    code_model = platform.system_of(triple).code_model
+    return llvm.Target.from_triple(triple).create_target_machine(
+        cpu=cpu, features=features, opt=level, reloc="pic", codemodel=code_model
+    )
 
 
 @cache
@@ -21,18 +34,13 @@ _library_numbers = itertools.count()
 def host_machine(level: int = 2) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return llvm.Target.from_default_triple().create_target_machine(
-        cpu=llvm.get_host_cpu_name(),
-        features=llvm.get_host_cpu_features().flatten(),
-        opt=level,
-        reloc="pic",
-        codemodel="small",
-    )
+    cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    return target_machine(llvm.get_default_triple(), cpu, features, level)
 
 
 @cache
 def _engine() -> Any:
-    return llvm.create_lljit_compiler(host_machine())
+    return llvm.create_lljit_compiler(host_machine(), use_jit_link=platform.HOST.has_jit_link)
 
 
 @cache
@@ -42,6 +50,8 @@ def _pass_builder(machine: Any) -> Any:
 
 def parse(text: str, machine: Any) -> Any:
     """A verified LLVM module. Code generation aborts the process on one that is not valid."""
+    if attributes := platform.system_of(machine.triple).function_attributes:
+        text = _END_OF_HEADER.sub(rf"\1 {attributes}\2", text)
     try:
         module = llvm.parse_assembly(text, llvm.create_context())
         module.triple, module.data_layout = machine.triple, str(machine.target_data)

@@ -6,37 +6,20 @@ so we refuse first.
 
 from __future__ import annotations
 
-import contextlib
 import ctypes
 import gc
-import mmap
-import os
 import weakref
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from explorer import platform
 from explorer.backend.interface import Heap
 from explorer.errors import AllocationError
 from explorer.runtime.native import native
 
 _SHARE_OF_MACHINE = 0.85
-_HUGE_PAGE = 2 << 20
-_CGROUP_LIMITS = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
-
-
-def _machine_bytes() -> int:
-    limits = [1 << 40]
-    with contextlib.suppress(AttributeError, ValueError, OSError):
-        limits.append(os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE"))
-    for path in _CGROUP_LIMITS:
-        with contextlib.suppress(ValueError, OSError):
-            limits.append(int(Path(path).read_text()))
-    return min(limits)
-
-
-CAPACITY = int(_machine_bytes() * _SHARE_OF_MACHINE)
+CAPACITY = int(platform.memory_bytes() * _SHARE_OF_MACHINE)
 # What is left. The native allocator draws on it too.
 budget = ctypes.c_int64(CAPACITY)
 
@@ -66,13 +49,9 @@ def zeros(size: int, what: str) -> np.ndarray[Any, Any]:
     )
     need(size, what, help)
     try:
-        private = {"flags": mmap.MAP_PRIVATE} if os.name == "posix" else {}
-        pages = mmap.mmap(-1, max(size, 1), **private)
+        pages = platform.zeroed_pages(max(size, 1))
     except (OSError, OverflowError) as error:
         raise AllocationError(f"{what} needs {size:,} bytes: {error}", help=help) from None
-    if size >= _HUGE_PAGE and hasattr(mmap, "MADV_HUGEPAGE"):
-        with contextlib.suppress(OSError):
-            pages.madvise(mmap.MADV_HUGEPAGE)
     budget.value -= size
     weakref.finalize(pages, _refund, size).atexit = False
     return np.frombuffer(pages, np.uint8, size)

@@ -7,14 +7,11 @@ import os
 import re
 from collections.abc import Callable
 from functools import cache
-from typing import Any
 
 from explorer.backend.interface import Context
 from explorer.backend.support import POOL_BYTES, support_text
 from explorer.runtime.state import runtime
 
-_HAS_PTHREADS = os.name == "posix"
-_WORKER_STACK = 8 << 20
 _METH_O = 8
 _HOOKS = {
     Context.FAIL: "explorer_fail",
@@ -50,7 +47,7 @@ class Native:
     def __init__(self) -> None:
         from explorer.backend import jit
 
-        text = support_text("hooks", "serial", *["pool"] * _HAS_PTHREADS, "python")
+        text = support_text("hooks", "serial", "pool", "python")
         imports = {
             name: ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
             for name in re.findall(r"^declare \w+ @(Py\w+)", text, re.MULTILINE)
@@ -81,7 +78,7 @@ class Native:
         words[Context.RANDOM] = ctypes.addressof(runtime.random_state)
         words[Context.THREADS] = 1
         words[Context.PARALLEL_FOR] = self.symbols["explorer_serial_for"]
-        if threads > 1 and _HAS_PTHREADS:
+        if threads > 1:
             if self.pool is None or self.pool.threads != threads:
                 if self.pool:
                     self.pool.close()
@@ -105,25 +102,15 @@ class Pool:
         self.threads = threads
         self.state = (ctypes.c_uint64 * (POOL_BYTES // 8))()
         _keep_forever(self.state)
-        self.libc: Any = ctypes.CDLL(None)
-        self.libc.pthread_mutex_init(self.state, None)
-        self.libc.pthread_cond_init(ctypes.byref(self.state, 128), None)
-        attributes = (ctypes.c_uint64 * 32)()
-        self.libc.pthread_attr_init(attributes)
-        self.libc.pthread_attr_setstacksize(attributes, ctypes.c_size_t(_WORKER_STACK))
-        main = ctypes.c_void_p(native.symbols["explorer_worker"])
-        self.workers: list[ctypes.c_void_p] = []
-        for _ in range(threads - 1):
-            worker = ctypes.c_void_p()
-            # With fewer workers than asked for, the caller just takes more of the chunks.
-            if self.libc.pthread_create(ctypes.byref(worker), attributes, main, self.state) == 0:
-                self.workers.append(worker)
-        self.libc.pthread_attr_destroy(attributes)
+        signature = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_int32)
+        open_pool = signature(native.symbols["explorer_open_pool"])
+        # With fewer workers than asked for, the caller just takes more of the chunks.
+        self.workers = range(1, 1 + open_pool(self.state, threads - 1))  # Their thread numbers.
 
     def close(self) -> None:
+        # Another thread's kernel may still be using the workers, so do not wait for them.
         self.native.procedure("explorer_close_pool")(ctypes.addressof(self.state))
-        for worker in self.workers:
-            self.libc.pthread_detach(worker)
+        self.native.procedure("explorer_detach_pool")(ctypes.addressof(self.state))
 
 
 @cache

@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import ctypes
 import inspect
-import os
 import threading
 from collections.abc import Callable
 from enum import Enum
 from numbers import Integral
 from typing import Any, NamedTuple
 
+from explorer import platform
+from explorer.backend.support import MAX_THREADS
 from explorer.errors import ArgumentError, RunError, did_you_mean
 from explorer.language.scope import host, scalar_type
 from explorer.typeir import Float, Int, Scalar
 from explorer.typeir.scalars import f32, i32
-
-MAX_THREADS = 256
 
 # Taichi's options that change nothing here.
 _IGNORED = """
@@ -55,8 +54,7 @@ class Options(NamedTuple):
 
 
 def _processors() -> int:
-    usable = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return min(usable or 1, MAX_THREADS)
+    return min(platform.processors(), MAX_THREADS)
 
 
 class Runtime:

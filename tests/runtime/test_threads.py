@@ -11,7 +11,6 @@ import pytest
 
 import explorer as ex
 from explorer.passes import PIPELINE
-from explorer.runtime import native
 
 N = 400_000
 REQUIRED = tuple(step for step in PIPELINE if step.required)
@@ -116,16 +115,6 @@ def test_python_threads_get_their_own_results_and_errors():
 
     with ThreadPoolExecutor(4) as executor:
         assert list(executor.map(work, range(1, 7))) == [{20 * n} for n in range(1, 7)]
-
-
-def test_without_pthreads_kernels_run_on_one_thread(monkeypatch):
-    monkeypatch.setattr(native, "_HAS_PTHREADS", False)
-    lone = native.Native()
-    monkeypatch.setattr("explorer.runtime.launch.native", lambda: lone)
-    data = np.zeros(N, np.int32)
-    shift(data, 2, N)
-    assert (data == 2).all()
-    assert lone.pool is None and "explorer_worker" not in lone.symbols
 
 
 PRELUDE = """

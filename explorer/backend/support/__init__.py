@@ -1,6 +1,7 @@
 """The native support code, kept as commented LLVM so that no C compiler is needed.
 
-`hooks.ll` and `serial.ll` need only the C library, `pool.ll` pthreads too, and `python.ll` CPython.
+`hooks.ll` and `serial.ll` need only the C library, `pool.ll` the system's threads too, and
+`python.ll` CPython.
 """
 
 from __future__ import annotations
@@ -11,8 +12,10 @@ from string import Template
 from explorer.backend.interface import CONTEXT_WORDS, WORD, Context, Heap
 from explorer.ir.attributes import MAX_FAILURE_VALUES
 from explorer.passes.split_parallel import GRAINS_WORTH_SHARING
+from explorer.platform import HOST, System
 
-POOL_BYTES = 512
+MAX_THREADS = 256
+POOL_BYTES = 512 + MAX_THREADS * WORD
 
 _CONSTANTS = {
     **{word.name: word * WORD for word in (*Context, *Heap)},
@@ -21,10 +24,15 @@ _CONSTANTS = {
     "GRAINS_WORTH_SHARING": GRAINS_WORTH_SHARING,
     "GRAINS_IN_A_CHUNK": 16,
     "IDLE_TURNS": 400,
+    "MAX_THREADS": MAX_THREADS,
+    "POOL_BYTES": POOL_BYTES,
+    "WORKER_STACK": 8 << 20,
 }
 
 
-def support_text(*parts: str) -> str:
+def support_text(*parts: str, system: System = HOST) -> str:
     """One LLVM module made of the named files. Later ones call earlier ones."""
+    if "pool" in parts:
+        parts = (system.threads, *parts)
     texts = [(Path(__file__).parent / f"{part}.ll").read_text(encoding="utf-8") for part in parts]
-    return Template("\n".join(texts)).substitute(_CONSTANTS)
+    return Template("\n".join(texts)).substitute(_CONSTANTS, CLOCK=system.clock)

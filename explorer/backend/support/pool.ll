@@ -1,7 +1,7 @@
 ; The thread pool. The caller publishes a job and takes chunks like any worker; then it waits for
 ; chunks, never for workers, so a job ends even if no worker ever wakes (as after a fork).
-; A pool has one worker fewer than the context has threads. It starts as zeros,
-; with its mutex and condition initialised by the host.
+; A host gives $POOL_BYTES bytes of zeros to `open_pool`, and counts one thread more in its context than
+; that has started. Threads and locks come from pthreads.ll or win32_threads.ll.
 
 %Pool = type {
   [16 x i64],  ; 0 mutex
@@ -13,14 +13,10 @@
   i32,         ; 6 chunks not yet finished
   i32,         ; 7 the workers are to end
   ptr, ptr, ptr,  ; 8 context, 9 body, 10 captured values
-  i64, i64, i64   ; 11 start of the last chunk, 12 chunk size, 13 end
+  i64, i64, i64,  ; 11 start of the last chunk, 12 chunk size, 13 end
+  [$MAX_THREADS x ptr],  ; 14 the workers' handles
+  i32          ; 15 how many there are
 }
-
-declare i32 @pthread_mutex_lock(ptr)
-declare i32 @pthread_mutex_unlock(ptr)
-declare i32 @pthread_cond_wait(ptr, ptr)
-declare i32 @pthread_cond_broadcast(ptr)
-declare i32 @sched_yield()
 
 ; Run chunks until none is left. Holding a ticket keeps the job alive, so read the job after that.
 define internal i1 @take_chunks(ptr %pool, i32 %thread) noinline {
@@ -90,11 +86,11 @@ look:
   %patient = icmp slt i32 %since, $IDLE_TURNS
   br i1 %patient, label %wait, label %doze
 wait:
-  call i32 @sched_yield()
+  call void @give_way()
   %longer = add i32 %since, 1
   br label %look
 doze:
-  call i32 @pthread_mutex_lock(ptr %pool)
+  call void @take_mutex(ptr %pool)
   atomicrmw add ptr %asleep, i32 1 seq_cst
   %left = load atomic i32, ptr %untaken seq_cst, align 4
   %closed = load atomic i32, ptr %closing seq_cst, align 4
@@ -102,25 +98,80 @@ doze:
   %none = icmp eq i32 %either, 0
   br i1 %none, label %sleep, label %wake
 sleep:
-  call i32 @pthread_cond_wait(ptr %condition, ptr %pool)
+  call void @sleep_on(ptr %condition, ptr %pool)
   br label %wake
 wake:
   atomicrmw sub ptr %asleep, i32 1 seq_cst
-  call i32 @pthread_mutex_unlock(ptr %pool)
+  call void @drop_mutex(ptr %pool)
   %is.open = icmp eq i32 %closed, 0
   br i1 %is.open, label %look, label %end
 end:
   ret ptr null
 }
 
-; Ask the workers to end. The host then joins them.
+; Start as many workers as the system allows, up to %wanted, and give their number.
+define i32 @explorer_open_pool(ptr %pool, i32 %wanted) {
+entry:
+  %condition = getelementptr %Pool, ptr %pool, i32 0, i32 1
+  call void @make_locks(ptr %pool, ptr %condition)
+  %most = call i32 @llvm.smin.i32(i32 %wanted, i32 $MAX_THREADS)
+  br label %test
+test:
+  %count = phi i32 [0, %entry], [%next, %start]
+  %more = icmp slt i32 %count, %most
+  br i1 %more, label %start, label %done
+start:
+  %handle = getelementptr %Pool, ptr %pool, i32 0, i32 14, i32 %count
+  %started = call i1 @start_thread(ptr %handle, ptr @explorer_worker, ptr %pool)
+  %next = add i32 %count, 1
+  br i1 %started, label %test, label %done
+done:
+  %count.word = getelementptr %Pool, ptr %pool, i32 0, i32 15
+  store i32 %count, ptr %count.word
+  ret i32 %count
+}
+
+; Ask the workers to end. The host then either joins or detaches them.
 define void @explorer_close_pool(ptr %pool) {
   %condition = getelementptr %Pool, ptr %pool, i32 0, i32 1
   %closing = getelementptr %Pool, ptr %pool, i32 0, i32 7
-  call i32 @pthread_mutex_lock(ptr %pool)
+  call void @take_mutex(ptr %pool)
   store atomic i32 1, ptr %closing seq_cst, align 4
-  call i32 @pthread_cond_broadcast(ptr %condition)
-  call i32 @pthread_mutex_unlock(ptr %pool)
+  call void @wake_all(ptr %condition)
+  call void @drop_mutex(ptr %pool)
+  ret void
+}
+
+define internal void @for_each_worker(ptr %pool, ptr %action) {
+entry:
+  %count.word = getelementptr %Pool, ptr %pool, i32 0, i32 15
+  %count = load i32, ptr %count.word
+  br label %test
+test:
+  %number = phi i32 [0, %entry], [%next, %act]
+  %more = icmp slt i32 %number, %count
+  br i1 %more, label %act, label %done
+act:
+  %handle = getelementptr %Pool, ptr %pool, i32 0, i32 14, i32 %number
+  %thread = load ptr, ptr %handle
+  call void %action(ptr %thread)
+  %next = add i32 %number, 1
+  br label %test
+done:
+  ret void
+}
+
+; Wait for the workers of a closed pool. Its bytes may then be freed.
+define void @explorer_join_pool(ptr %pool) {
+  call void @for_each_worker(ptr %pool, ptr @join_thread)
+  %condition = getelementptr %Pool, ptr %pool, i32 0, i32 1
+  call void @destroy_locks(ptr %pool, ptr %condition)
+  ret void
+}
+
+; Let the workers of a closed pool end in their own time. Its bytes must then stay for good.
+define void @explorer_detach_pool(ptr %pool) {
+  call void @for_each_worker(ptr %pool, ptr @detach_thread)
   ret void
 }
 
@@ -182,9 +233,9 @@ publish:
   %all.awake = icmp eq i32 %sleepers, 0
   br i1 %all.awake, label %join, label %rouse
 rouse:
-  call i32 @pthread_mutex_lock(ptr %pool)
-  call i32 @pthread_cond_broadcast(ptr %condition)
-  call i32 @pthread_mutex_unlock(ptr %pool)
+  call void @take_mutex(ptr %pool)
+  call void @wake_all(ptr %condition)
+  call void @drop_mutex(ptr %pool)
   br label %join
 join:
   call i1 @take_chunks(ptr %pool, i32 0)
@@ -197,12 +248,13 @@ test:
   %finished = icmp eq i32 %open, 0
   br i1 %finished, label %done, label %wait
 wait:
-  call i32 @sched_yield()
+  call void @give_way()
   br label %test
 done:
   store atomic i32 0, ptr %busy release, align 4
   ret i32 %status
 }
 
+declare i32 @llvm.smin.i32(i32, i32)
 declare i64 @llvm.smax.i64(i64, i64)
 declare i64 @llvm.smin.i64(i64, i64)

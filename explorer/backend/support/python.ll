@@ -15,7 +15,7 @@ declare ptr @PyLong_FromLongLong(i64)
 declare void @Py_IncRef(ptr)
 declare void @Py_DecRef(ptr)
 @checkpoint = external global i8
-declare i32 @timespec_get(ptr, i32)
+declare i32 @$CLOCK(ptr, i32)
 declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 
 define internal i32 @stop(ptr %context) noinline {
@@ -34,7 +34,7 @@ entry:
   %may.ask = icmp eq i32 %either, 0
   br i1 %may.ask, label %clock, label %done
 clock:
-  call i32 @timespec_get(ptr %time, i32 1)
+  call i32 @$CLOCK(ptr %time, i32 1)
   %nanoseconds.word = getelementptr i64, ptr %time, i32 1
   %nanoseconds = load i32, ptr %nanoseconds.word
   %period = lshr i32 %nanoseconds, 24

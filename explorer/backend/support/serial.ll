@@ -1,4 +1,4 @@
-; A parallel-for that uses only the calling thread. It needs no pool and no pthreads.
+; A parallel-for that uses only the calling thread. It needs no pool and no threads.
 
 ; Run one piece of a range, then let the host stop us. The range is 64-bit so that it cannot wrap.
 define i32 @explorer_run_chunk(ptr %context, ptr %body, ptr %captured, i64 %from, i64 %size, i64 %end, i32 %thread) noinline {
