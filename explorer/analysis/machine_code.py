@@ -25,6 +25,15 @@ MACHINES = {
     "x86-64": ("x86_64-unknown-linux-gnu", "x86-64-v3", "llvm.x86."),
     "aarch64": ("aarch64-unknown-linux-gnu", "neoverse-n1", "llvm.aarch64."),
 }
+# Mach-O keeps constants in the segment `__TEXT` too, so only a section's own name tells.
+_CODE_SECTION = re.compile(r"\.l?text|__TEXT,__text")
+_CONSTANT_SECTION = re.compile(r"\.l?rodata|\.rdata|__TEXT,__(literal|const)")
+_DATA = re.compile(r"\.(long|quad|short|byte|[xh]?word|zero|space|fill|asci[iz])")
+# A directive starts with a dot, and a comment with `#`, `//` or `;`.
+_INSTRUCTION = re.compile(r"\t[a-z{]")
+# A local label starts with `.L`, or on Mach-O with `L` or `l`.
+_BOOKKEEPING_LABEL = re.compile(r"\.?L(tmp|func_begin|func_end|sec_end|loh)\d+:")
+_LOCAL_LABEL = re.compile(r"\.?[Ll](BB|CPI|JTI)\d+_\d+:")
 _FIRST_NODE = 1_000_000  # Clear of the module's own metadata.
 _PASSES_TIMEOUT = 60
 _PRINT_PASSES = """
@@ -86,38 +95,41 @@ def _machine(name: str) -> Any:
 
 def assembly(lines: Sequence[Line], machine_name: str = HOST) -> list[Line]:
     """The labels and instructions that the module becomes, without the assembler's directives."""
-    from explorer.backend import jit
-
     if machine_name not in MACHINES:
         raise ArgumentError(f"assembly is for {' or '.join(MACHINES)}, not {machine_name!r}")
-    text = _numbered(lines)
     # LLVM ends the process when it meets another machine's intrinsic.
-    if machine_name != HOST and f"@{MACHINES[HOST][2]}" in text:
+    if machine_name != HOST and any(f"@{MACHINES[HOST][2]}" in line.text for line in lines):
         raise CompileError(f"this kernel was compiled with instructions that only {HOST} has")
-    written = jit.assembly(text, _machine(machine_name))
+    return assembly_for(lines, _machine(machine_name))
+
+
+def assembly_for(lines: Sequence[Line], machine: Any) -> list[Line]:
+    """The same for any of LLVM's target machines, whether its objects are ELF, Mach-O or COFF."""
+    from explorer.backend import jit
+
+    written = jit.assembly(_numbered(lines), machine)
     return _with_labels_settled(list(_instructions(written, lines)))
 
 
 def _instructions(written: str, origins: Sequence[Line]) -> Iterator[Line]:
-    origin, in_code = Line("", None, "support"), True
+    origin, section = Line("", None, "support"), ".text"
     for text in written.splitlines():
         word, _, rest = text.strip().partition("\t")
         if word in (".text", ".section"):
-            in_code = word == ".text" or "text" in rest.lower()
+            section = rest or word
         elif word == ".loc":
             # Line 0 is an instruction that LLVM made or moved. It stays with its neighbour.
             origin = origins[number - 1] if (number := int(rest.split()[1])) else origin
-        elif re.match(r"\.?L(tmp|func_|set|section)|#|//|;|$", word):
-            continue
-        elif word.endswith(":"):
-            if in_code or "CPI" in word:
-                yield Line(word, None, "code" if in_code else "support")
-        elif not word.startswith("."):
-            yield origin._replace(text=f"  {word:<7} {rest}".rstrip())
-        elif not in_code and re.fullmatch(r"\.(long|quad|short|byte|[xh]?word|zero)", word):
-            yield Line(f"  {word:<7} {rest}", None, "constant")
-        if word == ".section" and "debug" in rest:
-            return
+        elif _CONSTANT_SECTION.match(section):
+            if word.endswith(":"):
+                yield Line(word, None, "support")
+            elif _DATA.fullmatch(word):
+                yield Line(f"  {word:<7} {rest}", None, "constant")
+        elif _CODE_SECTION.match(section):
+            if word.endswith(":") and not _BOOKKEEPING_LABEL.fullmatch(word):
+                yield Line(word, None, "code")
+            elif _INSTRUCTION.match(text):
+                yield origin._replace(text=f"  {word:<7} {rest}".rstrip())
 
 
 def _with_labels_settled(lines: list[Line]) -> list[Line]:
@@ -126,7 +138,7 @@ def _with_labels_settled(lines: list[Line]) -> list[Line]:
     for position in reversed(range(len(lines))):
         line = lines[position]
         if line.text.endswith(":") and not line.text.startswith(" "):
-            is_function = not re.match(r"\.?[Ll](BB|CPI|JTI)", line.text) and "." in line.text
+            is_function = not _LOCAL_LABEL.fullmatch(line.text) and "." in line.text
             lines[position] = line._replace(role="code" if is_function else role)
             role = "support"
         elif role != "code":
