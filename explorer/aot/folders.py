@@ -3,19 +3,23 @@
 A save writes everything into a hidden folder, and takes effect by renaming that to `.pending`. The
 files then move into place, the manifest last. A reader looks in `.pending` first, so wherever a
 save is cut short, the folder holds the whole of the old module or the whole of the new one.
+
+Saves into one folder take turns, so a hidden folder that a save finds was left by a dead one.
 """
 
 from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
 import uuid
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from explorer.aot import manifest as manifests
+from explorer.aot.locks import locked, patiently
 from explorer.aot.manifest import MANIFEST, RESTORE, digest
 from explorer.aot.signatures import Json
 from explorer.errors import ExplorerError, FormatError
@@ -25,6 +29,8 @@ from explorer.runtime import memory
 from explorer.typeir.json_form import MAX_JSON_CHARACTERS
 
 PENDING = ".pending"
+LOCK = ".saving-lock"
+_STAGING = re.compile(r"\.saving-[0-9a-f]{32}")
 
 
 class Saved(NamedTuple):
@@ -95,27 +101,43 @@ def write(path: Any, manifest: Json, files: Mapping[str, bytes]) -> Path:
             f"the manifest would be larger than the limit of {MAX_JSON_CHARACTERS:,} bytes",
             help="split the module, or shorten its graphs",
         )
-    staging = folder / f".saving-{uuid.uuid4().hex}"
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        _move_into_place(folder)
-        _refuse_to_overwrite(folder, files)
+        with locked(folder / LOCK) as is_alone:
+            if is_alone:
+                _clear_dead_saves(folder)
+            _move_into_place(folder)
+            _refuse_to_overwrite(folder, files)
+            _write_pending(folder, {**files, MANIFEST: text})
+            _move_into_place(folder)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", None) or getattr(error, "message", error)
+        remedy = "choose another folder"
+        if in_the_way := getattr(error, "filename2", None):
+            cause = f"{os.path.basename(in_the_way)}: {cause}"
+            remedy = "close any program that has its files open, and save again"
+        raise FormatError(f"the module cannot be saved in {folder}: {cause}", help=remedy) from None
+    return folder
+
+
+def _clear_dead_saves(folder: Path) -> None:
+    for name in filter(_STAGING.fullmatch, os.listdir(folder)):
+        shutil.rmtree(folder / name, ignore_errors=True)
+
+
+def _write_pending(folder: Path, files: Mapping[str, bytes]) -> None:
+    """Make `.pending` appear with all of these files, or not at all."""
+    staging = folder / f".saving-{uuid.uuid4().hex}"
+    try:
         staging.mkdir()
-        for name, data in {**files, MANIFEST: text}.items():
+        for name, data in files.items():
             with (staging / name).open("wb") as file:
                 file.write(data)
                 file.flush()
                 os.fsync(file.fileno())
-        staging.rename(folder / PENDING)
-        _move_into_place(folder)
-    except (OSError, ValueError) as error:
-        cause = getattr(error, "strerror", None) or getattr(error, "message", error)
-        raise FormatError(
-            f"the module cannot be saved in {folder}: {cause}", help="choose another folder"
-        ) from None
+        patiently(os.replace, staging, folder / PENDING)
     finally:
         shutil.rmtree(staging, ignore_errors=True)
-    return folder
 
 
 def _own_files(manifest: Path) -> dict[str, Json]:
@@ -126,10 +148,20 @@ def _own_files(manifest: Path) -> dict[str, Json]:
     return {file["name"]: file for file in manifests.parsed(text)["files"]}
 
 
+def _is_among(folder: Path, name: str, names: Collection[str]) -> bool:
+    """Whether a file has one of these names. Windows and macOS mostly ignore a name's case."""
+    if name in names:
+        return True
+    alike = [folder / other for other in names if other.lower() == name.lower()]
+    path = folder / name
+    return path.exists() and any(other.exists() and other.samefile(path) for other in alike)
+
+
 def _refuse_to_overwrite(folder: Path, files: Mapping[str, bytes]) -> None:
     own = _own_files(folder / MANIFEST)
     for name in files:
-        if os.path.lexists(folder / name) and (name not in own or (folder / name).is_dir()):
+        path = folder / name
+        if os.path.lexists(path) and (path.is_dir() or not _is_among(folder, name, own)):
             raise FormatError(f"it would overwrite {name}, which is not part of a module")
 
 
@@ -142,12 +174,12 @@ def _move_into_place(folder: Path) -> None:
         new = _own_files(pending / MANIFEST)
         for name, file in _own_files(folder / MANIFEST).items():
             # A file that someone has changed is no longer the old module's own.
-            if name not in new:
+            if not _is_among(folder, name, new):
                 with contextlib.suppress(FormatError):
                     _checked(folder, file)
-                    (folder / name).unlink()
+                    patiently(os.unlink, folder / name)
         for name in (*new, MANIFEST):
             if (pending / name).exists():
-                os.replace(pending / name, folder / name)
+                patiently(os.replace, pending / name, folder / name)
     if pending.exists():
         pending.rmdir()

@@ -1,4 +1,5 @@
 import copy
+import errno
 import json
 import os
 import random
@@ -10,7 +11,7 @@ import pytest
 
 import explorer as ex
 from explorer import cli
-from explorer.aot import folders, loaded_kernels, manifest
+from explorer.aot import folders, loaded_kernels, locks, manifest
 from explorer.backend import jit
 from explorer.views.module_views import module_html, module_text
 from tests.measured import DATA
@@ -108,7 +109,7 @@ def test_saving_again_removes_only_the_old_modules_own_files(tmp_path):
     assert set(os.listdir(tmp_path)) - own == {"notes.txt", "module.old.ll"}
 
 
-@pytest.mark.parametrize("name", ["module.h", "manifest.json", ".pending/mine"])
+@pytest.mark.parametrize("name", ["module.h", "manifest.json", ".pending/mine", ".saving-lock"])
 def test_saving_overwrites_nobody_elses_file(tmp_path, name):
     (tmp_path / name).parent.mkdir(exist_ok=True)
     (tmp_path / name).write_text("{}")
@@ -143,6 +144,48 @@ def test_a_save_cut_short_anywhere_leaves_the_old_module_or_the_new(tmp_path, mo
         except KeyboardInterrupt:
             outcomes.append([old, new].index(folders.read(tmp_path / "m")))
     assert outcomes == sorted(outcomes) and set(outcomes) == {0, 1}
+
+
+HALTING_SAVE = """
+import os, sys
+from explorer.aot import folders
+def halt(file):
+    os.fsync = lambda file: None
+    print("halted", flush=True)
+    input()
+os.fsync = halt
+folders.write(sys.argv[2], *folders.read(sys.argv[1]))
+"""
+
+
+@pytest.mark.parametrize("is_killed", [True, False])
+def test_another_process_keeps_its_save_until_it_is_killed(tmp_path, monkeypatch, is_killed):
+    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0.1)
+    (tmp_path / ".saving-mine").mkdir()
+    command = [sys.executable, "-c", HALTING_SAVE, DATA / "module_v1", tmp_path]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, cwd=DATA.parent.parent, text=True, **pipes) as other:
+        assert other.stdout.readline() == "halted\n"
+        with pytest.raises(ex.FormatError, match="another save there has not finished"):
+            giving(1, "one").save(tmp_path)
+        if is_killed:
+            other.kill()
+        else:
+            other.communicate("\n")
+            assert folders.read(tmp_path) == folders.read(DATA / "module_v1")
+    monkeypatch.undo()
+    own = folders.read(giving(1, "one").save(tmp_path)).files
+    assert set(os.listdir(tmp_path)) == {*own, "manifest.json", ".saving-mine"}
+
+
+def test_a_drive_without_locks_takes_a_save_and_keeps_any_other(tmp_path, monkeypatch):
+    def refuse(file):
+        raise OSError(errno.ENOLCK, "No locks available")
+
+    monkeypatch.setattr(locks, "_try_lock", refuse)
+    (tmp_path / f".saving-{'a' * 32}").mkdir()
+    own = folders.read(giving(1, "one").save(tmp_path)).files
+    assert set(os.listdir(tmp_path)) == {*own, "manifest.json", f".saving-{'a' * 32}"}
 
 
 def places(value):
