@@ -79,7 +79,8 @@ class Span(NamedTuple):
 
 def _file_label(filename: str) -> str:
     # A notebook cell's file name is a meaningless temporary path.
-    return "" if "ipykernel_" in filename or filename.startswith("<") else f"{filename}, "
+    is_cell = "ipykernel_" in filename or "__marimo__cell_" in filename or filename.startswith("<")
+    return "" if is_cell else f"{filename}, "
 
 
 class ExplorerError(Exception):

@@ -88,7 +88,7 @@ class Frame:
             assert function.__closure__
             value = captures.closed_over(function.__closure__[code.co_freevars.index(name)], name)
         else:
-            value = captures.global_name(function.__globals__, name)
+            value = captures.global_name(function.__globals__, self.marked.text.global_key(name))
         if value is MISSING:
             value = getattr(builtins, name, MISSING)
         if value is MISSING:

@@ -11,6 +11,7 @@ from explorer.errors import KernelSyntaxError, KernelTypeError, MemberError, did
 from explorer.language import arithmetic
 from explorer.language.grid import SEQUENCES, Grid, Shape, converted, shape_text, spread, unnest
 from explorer.language.matrix import Matrix
+from explorer.language.private_names import as_written
 from explorer.language.scope import host, scalar_type
 from explorer.language.structs import Struct, members_for
 from explorer.language.traced import NUMBERS, Traced
@@ -238,4 +239,4 @@ def dataclass(cls: type) -> Any:
         for name, method in vars(cls).items()
         if not name.startswith("__") and hasattr(method, "__get__")
     }
-    return StructType(members, methods, cls.__name__)
+    return StructType(members, methods, as_written(cls.__name__))

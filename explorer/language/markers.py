@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 from explorer.errors import KernelNameError, KernelSyntaxError, Span
 from explorer.language.annotations import ArrayType, Template, template
 from explorer.language.parameters import Parameter, parameters_of
+from explorer.language.private_names import as_written
 from explorer.language.scope import active
 from explorer.language.source import FunctionText, function_from_text, user_frame
 
@@ -31,7 +32,7 @@ class Marked:
             )
         functools.update_wrapper(self, function)
         self.function = function
-        self.name = function.__name__
+        self.name = as_written(function.__name__)
         self.text = FunctionText(function)
         self.signature = inspect.signature(function)
         self._refuse_open_parameters()

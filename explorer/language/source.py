@@ -10,10 +10,11 @@ import sys
 import tokenize
 from collections.abc import Callable
 from functools import cached_property
-from types import FrameType, FunctionType
+from types import CodeType, FrameType, FunctionType
 from typing import Any
 
 from explorer.errors import KernelSyntaxError, Source, Span, is_our_file
+from explorer.language.private_names import renamed_in, without_cell
 
 _text_numbers = itertools.count(1)
 
@@ -69,6 +70,16 @@ def _cell_under_magic() -> list[str]:
     return text.splitlines(keepends=True)
 
 
+def _outermost_code(code: CodeType) -> CodeType:
+    """The running cell or module in which some code was written, or else the code itself."""
+    frame: FrameType | None = sys._getframe(1)
+    while frame:
+        if any(constant is code for constant in frame.f_code.co_consts):
+            code = frame.f_code
+        frame = frame.f_back
+    return code
+
+
 class FunctionText:
     """A function's source. The lines are kept at once, as files change, and parsed when needed."""
 
@@ -76,7 +87,10 @@ class FunctionText:
         self.code = function.__code__
         filename = self.code.co_filename
         self._lines = []
+        self._surroundings = self.code
         if not is_our_file(filename):
+            # Python compiles no code for a local's annotation, so only the cell has that name.
+            self._surroundings = _outermost_code(self.code)
             linecache.checkcache(filename)
             self._lines = linecache.getlines(filename, function.__globals__) or _cell_under_magic()
 
@@ -95,15 +109,24 @@ class FunctionText:
             node = None
         if code.co_name == "<lambda>" or isinstance(node, ast.AsyncFunctionDef):
             raise KernelSyntaxError("a kernel or func must be written with a plain `def`")
-        if not isinstance(node, ast.FunctionDef) or node.name != code.co_name:
+        names = (code.co_name, without_cell(code.co_name))
+        if not isinstance(node, ast.FunctionDef) or node.name not in names:
             raise KernelSyntaxError(
                 f"the source of `{code.co_name}` cannot be found: Python does not keep the text "
                 "of code that comes from `exec`, `-c`, standard input or its older prompts",
                 help='define it in a file or a notebook cell, or pass text: `ex.kernel("def ...")`',
             )
         text = tuple(line.rstrip("\r\n") for line in block)
-        source = Source(code.co_name, code.co_filename, code.co_firstlineno, text)
+        source = Source(node.name, code.co_filename, code.co_firstlineno, text)
         return source, node, code.co_firstlineno - 1 - wrapped
+
+    @cached_property
+    def _renamed(self) -> dict[str, str]:
+        return renamed_in(self._surroundings)
+
+    def global_key(self, name: str) -> str:
+        """Under what a global name of the text is found in the function's globals."""
+        return self._renamed.get(name, name) if name.startswith("_") else name
 
     @property
     def source(self) -> Source:

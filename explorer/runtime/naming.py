@@ -7,6 +7,7 @@ import dis
 import weakref
 from types import CodeType, FrameType
 
+from explorer.language.private_names import as_written
 from explorer.language.source import user_frame
 
 _LOOKAHEAD = 200
@@ -22,7 +23,7 @@ def assigned_name() -> str | None:
     for _ in range(_MOST_RETURNS):
         name = _follow(frame) if frame else None
         if name != "return" or frame is None:
-            return name
+            return as_written(name) if name else None
         frame = frame.f_back
     return None
 

@@ -18,6 +18,7 @@ from typing import Any
 
 from explorer.errors import KernelSyntaxError
 from explorer.language.markers import Func, Marked
+from explorer.language.private_names import as_written
 from explorer.language.source import FunctionText
 from explorer.widgets.model.twins import plain
 
@@ -49,7 +50,7 @@ class _Entry:
         written = self.function.text if is_marked else FunctionText(self.function)
         self.tree: ast.FunctionDef = written.tree
         self.name = self.tree.name
-        self.names = self._names()
+        self.names = self._names(written)
         self.text = textwrap.dedent("\n".join(written.source.lines)).rstrip() + "\n"
         if is_marked and not self.tree.decorator_list:
             is_real = isinstance(self.function, Func) and self.function.is_real
@@ -66,12 +67,13 @@ class _Entry:
         if isinstance(self.function, Marked) and first.arg != "self" and not first.annotation:
             self.text = re.sub(rf"def {self.name}\(\s*\w+", r"\g<0>: ex.template()", self.text)
         if "super()" in self.text:
-            self.names[owner.__name__] = owner
-            self.text = re.sub(r"\bsuper\(\)", f"super({owner.__name__}, {first.arg})", self.text)
+            name = as_written(owner.__name__)
+            self.names[name] = owner
+            self.text = re.sub(r"\bsuper\(\)", f"super({name}, {first.arg})", self.text)
         private = f"._{owner.__name__.lstrip('_')}"
         self.text = re.sub(r"\.(?=__\w+\b(?<!__))", private, self.text)
 
-    def _names(self) -> dict[str, Any]:
+    def _names(self, written: FunctionText) -> dict[str, Any]:
         # An annotation may name a local of the place of definition, which no closure keeps.
         annotations = getattr(self.function, "annotations", self.function.__annotations__)
         known = {
@@ -79,13 +81,15 @@ class _Entry:
             for argument in self.tree.args.args
             if isinstance(argument.annotation, ast.Name) and argument.arg in annotations
         }
-        known |= plain(self.function).__globals__
+        used = [node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
+        namespace = plain(self.function).__globals__
+        keys = {name: written.global_key(name) for name in used}
+        known |= {name: namespace[key] for name, key in keys.items() if key in namespace}
         cells = plain(self.function).__closure__ or ()
         for name, cell in zip(self.code.co_freevars, cells, strict=True):
             with contextlib.suppress(ValueError):  # The variable has no value yet.
                 known[name] = cell.cell_contents
         own = {*self.code.co_varnames, *self.code.co_cellvars}
-        used = [node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
         return {name: known[name] for name in used if name in known and name not in own}
 
     def callees(self) -> Iterator[Any]:

@@ -23,6 +23,7 @@ import numpy as np
 
 from explorer.errors import is_our_file
 from explorer.language.markers import Func, Marked
+from explorer.language.private_names import codes_in
 from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel
 from explorer.runtime.ndarrays import Ndarray
@@ -211,7 +212,7 @@ class Twins:
         twin = self._keep(value, _marked_like(value, new) if isinstance(value, Marked) else new)
         new.__defaults__, new.__kwdefaults__ = self(old.__defaults__), self(old.__kwdefaults__)
         self._fill(old.__globals__, _global_names(old.__code__))
-        self.mention(name for code in _codes(old.__code__) for name in code.co_names)
+        self.mention(name for code in codes_in(old.__code__) for name in code.co_names)
         return twin
 
 
@@ -226,17 +227,9 @@ def _marked_like(marked: Marked, function: FunctionType) -> Marked:
     return twin
 
 
-def _codes(code: CodeType) -> Iterator[CodeType]:
-    """Some code, and that of the functions and comprehensions in it."""
-    yield code
-    for constant in code.co_consts:
-        if isinstance(constant, CodeType):
-            yield from _codes(constant)
-
-
 def _global_names(outer: CodeType) -> Iterator[str]:
     """The names in some code, less those that only follow a dot."""
-    for code in _codes(outer):
+    for code in codes_in(outer):
         steps = [step for step in dis.get_instructions(code) if step.opcode in dis.hasname]
         variables = {step.argval for step in steps if step.opname.endswith(("GLOBAL", "NAME"))}
         yield from variables | (set(code.co_names) - {step.argval for step in steps})
