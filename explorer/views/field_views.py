@@ -177,7 +177,7 @@ def _owner_html(owner: Parent | SNodeTree) -> str:
         graph = tree_graph(tree)
         key = "" if state else _own_key(owner, tree)
         graph.vertices = [v._replace(look="strong") if key in v.keys else v for v in graph.vertices]
-        parts.append(markup.picture(graph.to_svg(), "The node's tree"))
+        parts.append(graph.to_html("The node's tree"))
     return markup.panel(*parts)
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import sys
 import tempfile
 import threading
 from collections.abc import Collection, Iterator, Sequence
@@ -12,11 +13,20 @@ from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from explorer.errors import ExplorerError, counted
-from explorer.views.markup import escape, shortened
+from explorer.views.markup import caption, escape, picture, shortened, warnings
 from explorer.views.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
 
 MAX_LABEL = 44
 _GRAPHVIZ = threading.Lock()
+_REINSTALL = "run `pip install --force-reinstall pygraphviz`"
+_SYSTEM_LIBRARIES = (
+    "it needs the system's glib, expat, X11, Xext and Xrender. On Debian or Ubuntu, run "
+    "`sudo apt install libglib2.0-0 libexpat1 libx11-6 libxext6 libxrender1`"
+)
+
+
+class GraphError(ExplorerError):
+    """A graph cannot be drawn."""
 
 
 class Vertex(NamedTuple):
@@ -137,6 +147,13 @@ class Graph:
         svg = re.sub(r'<g id="v\d+".*?</g>', _centred, render(self.to_dot()))
         return with_keys(svg, [" ".join(vertex.keys) for vertex in self.vertices])
 
+    def to_html(self, description: str) -> str:
+        """The picture for a static view, or why there is none, so that the rest still shows."""
+        try:
+            return picture(self.to_svg(), description)
+        except GraphError as error:
+            return warnings([error.message]) + caption(error.help or "")
+
 
 def with_keys(svg: str, keys: Sequence[str]) -> str:
     """Turn each id "v" + n into the `data-k` at n, and drop the rest: on a page, ids collide."""
@@ -195,12 +212,19 @@ def _appearance(vertex: Vertex) -> dict[str, str]:
 @lru_cache(maxsize=64)
 def render(dot: str) -> str:
     """Lay out DOT and return the `<svg>` element."""
-    import pygraphviz
+    try:
+        import pygraphviz
+    except ImportError as error:
+        is_absent = isinstance(error, ModuleNotFoundError)
+        raise GraphError(
+            f"graphs cannot be drawn, because pygraphviz does not load: {error}",
+            help=_SYSTEM_LIBRARIES if sys.platform == "linux" and not is_absent else _REINSTALL,
+        ) from None
 
     with _GRAPHVIZ, _captured_stderr() as complaints:
         drawn = pygraphviz.AGraph(string=dot).draw(format="svg", prog="dot")
     if "Error" in complaints[0]:
-        raise ExplorerError(f"Graphviz cannot draw this graph: {complaints[0].strip()}")
+        raise GraphError(f"Graphviz cannot draw this graph: {complaints[0].strip()}")
     svg = re.sub(r"<!--.*?-->|<title>.*?</title>|\n", " ", drawn.decode(), flags=re.DOTALL)
     return svg[svg.index("<svg") :].replace("<svg", '<svg class="ex-figure"', 1).strip()
 

@@ -70,7 +70,7 @@ def _graph_text(graph: compute.Graph) -> str:
 def _graph_html(graph: compute.Graph) -> str:
     dispatches, parts = graph.dispatches, []
     if dispatches:
-        picture = markup.picture(_flow(dispatches[:MAX_DRAWN]).to_svg(), "How data flows")
+        picture = _flow(dispatches[:MAX_DRAWN]).to_html("How data flows")
         cut = markup.caption(f"The first {MAX_DRAWN} are drawn." if dispatches[MAX_DRAWN:] else "")
         parts = [markup.side_by_side(_dispatch_table(dispatches).to_html(), picture + cut)]
     return markup.panel(markup.heading("Graph", _graph_summary(graph)), *parts)

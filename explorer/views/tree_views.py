@@ -99,7 +99,7 @@ def _tree_html(tree: Tree) -> str:
     summary = f"{counted(len(fields), 'field')}, {counted(len(tree.sites), 'node')}"
     parts = [
         markup.heading("Field tree", summary),
-        markup.picture(tree_graph(tree).to_svg(), f"A field tree of {summary}"),
+        tree_graph(tree).to_html(f"A field tree of {summary}"),
     ]
     if fields and len(tree.sites) <= MAX_LINES:
         parts.append(markup.details("as Python", markup.preformatted(tree.to_python())))

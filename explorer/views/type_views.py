@@ -121,7 +121,7 @@ def _block_html(block: Block) -> str:
     titles = reduction_titles(reduced)
     panels = [
         markup.heading(*title)
-        + markup.picture(graph.to_svg(), ": ".join(title))
+        + graph.to_html(": ".join(title))
         + markup.details("as text", markup.preformatted(to_text(each)))
         for title, graph, each in zip(titles, block_graphs(reduced), (source, reduced), strict=True)
     ]
