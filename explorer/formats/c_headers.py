@@ -17,6 +17,7 @@ from explorer.formats.macro_sizes import refuse_runaway_macros
 from explorer.formats.sources import INCLUDE_REMEDY, MAX_NESTING, Options, Source, blaming
 from explorer.typeir import Array, Member, Pointer, Struct, Type
 
+LIBCLANG = "libclang-ng==22.1.4.2"
 MAX_SECONDS = 10
 MAX_MEMORY = 2**29
 
@@ -25,10 +26,16 @@ def read(source: Source, options: Options, language: str) -> Types:
     if importlib.util.find_spec("clang") is None:
         raise FormatError(
             "reading C needs libclang, which is not installed",
-            help="install the `c` extra: pip install 'ir-explorer[c]'",
+            help=f"run `pip install {LIBCLANG}`",
         )
     refuse_runaway_macros(source)
     reply = _ask_clang(source, options, language)
+    if "wrong_bindings" in reply:
+        raise FormatError(
+            "reading C needs the `clang` package of libclang-ng, but another distribution, such as "
+            "`libclang`, has replaced or removed its files",
+            help=f"run `pip install --force-reinstall {LIBCLANG}`",
+        )
     if "error" in reply:
         missing = "file not found" in reply["error"]
         raise FormatError(reply["error"], help=INCLUDE_REMEDY if missing else None)

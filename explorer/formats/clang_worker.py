@@ -12,7 +12,13 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-from clang import cindex
+try:
+    from clang import cindex
+
+    cindex.Config.resource_dir  # noqa: B018 (only libclang-ng's bindings have it)
+except (ImportError, AttributeError):
+    json.dump({"wrong_bindings": True}, sys.stdout)
+    sys.exit()
 
 Cursor = cindex.CursorKind
 _SIGNED = {"CHAR_S", "SCHAR", "WCHAR", "SHORT", "INT", "LONG", "LONGLONG", "INT128"}
