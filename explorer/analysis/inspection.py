@@ -176,6 +176,10 @@ class Compilation(Displayable):
     def _ipython_display_(self) -> None:
         self._widget()._ipython_display_()
 
+    def _display_(self) -> Any:
+        """What marimo shows."""
+        return self._widget()
+
 
 def _loops_in(region: Region, chunks: Op | None) -> Iterator[tuple[Op, Op | None]]:
     """Each loop, with the op that shares it between threads if there is one."""

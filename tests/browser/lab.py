@@ -7,6 +7,7 @@ import contextlib
 import itertools
 import json
 import os
+import re
 import secrets
 import shutil
 import socket
@@ -16,7 +17,6 @@ import tempfile
 import time
 import urllib.request
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import nbformat
 from playwright.sync_api import expect, sync_playwright
@@ -24,6 +24,10 @@ from playwright.sync_api import expect, sync_playwright
 PROJECT = Path(__file__).resolve().parents[2]
 PATIENCE = 60  # Seconds. Nothing waits this long unless it is about to fail.
 LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+OUTSIDE = re.compile(r"^https?://(?!127\.0\.0\.1[:/])")
+LAB = "/lab/workspaces/{path.stem}/tree/{path.name}"
+# Both are extensions of the server that JupyterLab starts.
+NOTEBOOK_7, VOILA = "/notebooks/{path.name}", "/voila/render/{path.name}"
 SETTINGS = {
     "apputils-extension/notification": {"fetchNews": "false"},
     "apputils-extension/themes": {"adaptive-theme": True},
@@ -50,7 +54,7 @@ def find_browser():
 
 
 class Tab:
-    """A page that records its errors, and any request that would leave this machine."""
+    """A page that records its errors, and refuses any request that would leave this machine."""
 
     def __init__(self, browser, width=1400, height=1000, theme="light", scale=1):
         self.context = browser.new_context(
@@ -64,11 +68,11 @@ class Tab:
         self.errors, self.outside = [], []
         self.page.on("pageerror", lambda error: self.errors.append(str(error)))
         self.page.on("console", lambda m: m.type == "error" and self.errors.append(m.text))
-        self.context.on("request", lambda request: self._note(request.url))
+        self.context.route(OUTSIDE, self._refuse)
 
-    def _note(self, url):
-        if urlsplit(url).hostname not in ("127.0.0.1", None):
-            self.outside.append(url)
+    def _refuse(self, route):
+        self.outside.append(route.request.url)
+        route.abort()
 
     def command(self, name):
         self.page.evaluate("async (name) => { await jupyterapp.commands.execute(name) }", name)
@@ -81,7 +85,7 @@ class Tab:
 
     def settle(self):
         """Wait until Python has answered everything that was asked of it."""
-        self.page.wait_for_function("() => !document.querySelector('.ex-board[aria-busy]')")
+        self.page.locator(".ex-board[aria-busy]").first.wait_for(state="detached")
 
     def error_outputs(self):
         kinds = ("application/vnd.jupyter.stderr", "application/vnd.jupyter.error")
@@ -102,8 +106,7 @@ class Lab:
             return json.loads(reply.read() or "null")
 
     @contextlib.contextmanager
-    def notebook(self, *cells, run=True, **options):
-        """Open a new notebook of these cells, or a copy of a notebook's file, and run it."""
+    def _opened(self, address, cells, options):
         path = self.folder / f"notebook{next(self._numbers)}.ipynb"
         if isinstance(cells[0], Path):
             shutil.copyfile(cells[0], path)
@@ -114,9 +117,17 @@ class Lab:
         tab = Tab(self.browser, **options)
         tab.path = path
         try:
-            tab.page.goto(
-                f"{self.url}/lab/workspaces/{path.stem}/tree/{path.name}?token={self.token}"
-            )
+            tab.page.goto(f"{self.url}{address.format(path=path)}?token={self.token}")
+            yield tab
+        finally:
+            tab.context.close()
+            for session in self._ask("/api/sessions"):
+                self._ask(f"/api/sessions/{session['id']}", "DELETE")
+
+    @contextlib.contextmanager
+    def notebook(self, *cells, run=True, address=LAB, **options):
+        """Open a new notebook of these cells, or a copy of a notebook's file, and run it."""
+        with self._opened(address, cells, options) as tab:
             tab.page.wait_for_function("() => window.jupyterapp")
             assert tab.page.evaluate(KERNEL_ANSWERS, 2 * PATIENCE), "the kernel did not start"
             tab.page.evaluate(
@@ -125,10 +136,10 @@ class Lab:
             if run:
                 tab.command("notebook:run-all-cells")
             yield tab
-        finally:
-            tab.context.close()
-            for session in self._ask("/api/sessions"):
-                self._ask(f"/api/sessions/{session['id']}", "DELETE")
+
+    def voila(self, *cells, **options):
+        """The same, as Voila runs and shows it."""
+        return self._opened(VOILA, cells, options)
 
 
 @contextlib.contextmanager
@@ -149,30 +160,37 @@ def running_lab():
         }
         command = [
             *(sys.executable, "-m", "jupyterlab", "--no-browser", "--allow-root"),
-            *("--ip=127.0.0.1", f"--port={_free_port()}", f"--IdentityProvider.token={token}"),
+            *("--ip=127.0.0.1", f"--port={free_port()}", f"--IdentityProvider.token={token}"),
             *("--LabApp.expose_app_in_browser=True", "--LabApp.news_url=None"),
+            "--JupyterNotebookApp.expose_app_in_browser=True",
             "--LabApp.extension_manager=readonly",
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         ]
-        with open(home / "log", "w") as log:
-            server = subprocess.Popen(
-                command, cwd=home / "work", env=environment, stdout=log, stderr=log
-            )
-        try:
+        with serving(command, home / "work", environment, home / "log") as server:
             browser = playwright.chromium.launch(
                 executable_path=find_browser(), args=[LOOPBACK_ONLY]
             )
             yield Lab(home / "work", _address(server, home), token, browser)
             browser.close()
-        finally:
-            server.terminate()
-            try:
-                server.wait(15)
-            except subprocess.TimeoutExpired:
-                server.kill()
 
 
-def _free_port():
+@contextlib.contextmanager
+def serving(command, folder, environment, log_path):
+    with open(log_path, "w") as log:
+        server = subprocess.Popen(
+            command, cwd=folder, env=environment, stdin=subprocess.DEVNULL, stdout=log, stderr=log
+        )
+    try:
+        yield server
+    finally:
+        server.terminate()
+        try:
+            server.wait(15)
+        except subprocess.TimeoutExpired:
+            server.kill()
+
+
+def free_port():
     with socket.socket() as listener:
         listener.bind(("127.0.0.1", 0))
         return listener.getsockname()[1]

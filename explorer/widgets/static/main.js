@@ -18,13 +18,9 @@ class BoardView {
     this.followed = new Set();
     this.selected = model.get("_selected");
 
-    // The static view is the output before this one.
-    const still = `.${model.get("_name")}`;
-    for (const each of document.querySelectorAll(still)) {
-      each.closest(".jp-OutputArea-child")?.style.setProperty("display", "none");
-    }
+    // The style hides the static view, which is saved with the notebook, for as long as this lives.
     element.innerHTML = `
-      <style>${still} { display: none !important }</style>
+      <style>.${model.get("_name")} { display: none !important }</style>
       <div class="ex-board mathjax_ignore tex2jax_ignore" data-lm-suppress-shortcuts="true">
         <div class="ex-areas"></div><div class="ex-tip" hidden></div>
       </div>`;
