@@ -11,6 +11,7 @@ import mmap
 import os
 import struct
 import sys
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -62,6 +63,12 @@ def processors() -> int:
     if sys.platform == "linux":
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
+
+
+def on_fork(**hooks: Callable[[], None]) -> None:
+    """`os.register_at_fork`, where there is such a thing as a fork."""
+    if sys.platform != "win32":
+        os.register_at_fork(**hooks)
 
 
 def stack_bytes() -> int | None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import itertools
+import contextlib
 import re
 from collections.abc import Iterable, Mapping
 from functools import cache
@@ -11,11 +11,15 @@ from typing import Any
 import llvmlite.binding as llvm
 from llvmlite.binding.newpassmanagers import NewPassManager
 
-from explorer import platform
+from explorer import locks, platform
 from explorer.backend.shelter import sheltered
+from explorer.backend.support import support_text
 from explorer.errors import CompileError
+from explorer.stderr import captured_stderr
 
-_library_numbers = itertools.count()
+# Objects that are collected call LLVM from any thread, under llvmlite's own lock.
+locks.hold_across_forks(llvm.ffi.lib._lock._lock)
+
 # The place in a function's first line where attributes go.
 _END_OF_HEADER = re.compile(r"^(define .*?)((?: !dbg !\d+)? \{)$", re.MULTILINE)
 
@@ -36,11 +40,6 @@ def host_machine(level: int = 2) -> Any:
     llvm.initialize_native_asmprinter()
     cpu, features = llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
     return target_machine(llvm.get_default_triple(), cpu, features, level)
-
-
-@cache
-def _engine() -> Any:
-    return llvm.create_lljit_compiler(host_machine(), use_jit_link=platform.HOST.has_jit_link)
 
 
 @cache
@@ -100,16 +99,41 @@ class Library:
         self, code: bytes, exports: Iterable[str], imports: Mapping[str, int] | None = None
     ) -> None:
         exports = list(exports)
-        builder = llvm.JITLibraryBuilder().add_object_img(code).add_current_process()
+        builder = llvm.JITLibraryBuilder().add_current_process()
+        for each in (code, *_missing_instructions()):
+            builder.add_object_img(each)
         for name, address in (imports or {}).items():
             builder.import_symbol(name, address)
         for name in exports:
             builder.export_symbol(name)
         try:
-            self._tracker = builder.link(_engine(), f"library{next(_library_numbers)}")
+            self._tracker = _link(builder, quietly=True)
         except RuntimeError as error:
             raise CompileError(
-                f"the compiled code needs a function that this machine lacks: {error}",
-                help="f16 arithmetic, for one, needs a processor with half-precision conversions",
+                f"the compiled code cannot be loaded: {_complaint(builder) or error}",
+                help="this is a fault in the compiler, not in the kernel",
             ) from None
         self.symbols: dict[str, int] = {name: self._tracker[name] for name in exports}
+
+
+@cache
+def _missing_instructions() -> tuple[bytes, ...]:
+    """Objects with the functions that LLVM calls in place of what this processor cannot do."""
+    if llvm.get_host_cpu_features().get("f16c") is False:
+        return (object_code(support_text("half")),)
+    return ()
+
+
+def _link(builder: Any, quietly: bool) -> Any:
+    # An engine never frees all that a library took, so each has its own, which goes with it.
+    engine = llvm.create_lljit_compiler(
+        host_machine(), use_jit_link=platform.HOST.has_jit_link, suppress_errors=quietly
+    )
+    return builder.link(engine, "library")
+
+
+def _complaint(builder: Any) -> str:
+    """Why linking fails. LLVM says so, naming any missing symbol, only on standard error."""
+    with captured_stderr() as complaints, contextlib.suppress(RuntimeError):
+        _link(builder, quietly=False)
+    return complaints[0].replace("JIT session error: ", "").strip()

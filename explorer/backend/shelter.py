@@ -13,11 +13,11 @@ import threading
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
+from explorer import locks
+
 P = ParamSpec("P")
 T = TypeVar("T")
 
-# A target machine is not safe to use from two threads, and an abandoned job may still be running.
-_turn = threading.Lock()
 _here = threading.local()
 
 
@@ -40,7 +40,7 @@ def _on_another_thread(job: Callable[[], T]) -> T:
 
     def run() -> None:
         try:
-            with _turn:
+            with locks.LLVM:  # An abandoned job may still be running.
                 _here.is_sheltered = True
                 results.append(job())
         except BaseException as error:
@@ -63,5 +63,5 @@ def _on_another_thread(job: Callable[[], T]) -> T:
 @atexit.register
 def _wait_for_abandoned_work() -> None:
     """LLVM must not be running while the process takes it apart."""
-    with _turn:
+    with locks.LLVM:
         pass

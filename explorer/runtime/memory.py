@@ -57,6 +57,18 @@ def zeros(size: int, what: str) -> np.ndarray[Any, Any]:
     return np.frombuffer(pages, np.uint8, size)
 
 
+_with_heaps: weakref.WeakSet[Memory] = weakref.WeakSet()
+
+
+def _unlock_heaps() -> None:
+    """A forked child has none of the threads that were allocating."""
+    for memory in _with_heaps:
+        memory.heap[Heap.LOCK] = 0
+
+
+platform.on_fork(after_in_child=_unlock_heaps)
+
+
 class Memory:
     """One tree's buffer and the heap of its blocks. Both go when nothing refers to this."""
 
@@ -66,6 +78,7 @@ class Memory:
         self.heap = (ctypes.c_int64 * (Heap.FREE_LISTS + heap_nodes))()
         self.heap[Heap.BUDGET] = ctypes.addressof(budget)
         if heap_nodes:
+            _with_heaps.add(self)
             free = native().procedure("explorer_free_heap")
             weakref.finalize(self, free, self.heap).atexit = False  # type: ignore[arg-type]
 

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import ctypes
-import os
 import re
 from collections.abc import Callable
 from functools import cache
 
+from explorer import platform
 from explorer.backend.interface import Context
 from explorer.backend.support import POOL_BYTES, support_text
 from explorer.runtime.state import runtime
@@ -65,8 +65,7 @@ class Native:
         )
         self.pool: Pool | None = None
         _keep_forever(self)
-        if hasattr(os, "register_at_fork"):
-            os.register_at_fork(after_in_child=self._forget_pool)
+        platform.on_fork(after_in_child=self._forget_pool)
 
     def procedure(self, name: str) -> Callable[[int], None]:
         """A support function that takes one address."""

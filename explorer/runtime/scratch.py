@@ -17,6 +17,7 @@ from typing import Any
 
 import numpy as np
 
+from explorer import platform
 from explorer.errors import RunError
 from explorer.ir import ArraySymbol
 from explorer.runtime import memory, rebinding
@@ -217,3 +218,12 @@ class Scratch:
         for handle, values in reversed(self._saved_arrays.values()):
             if (array := handle()) is not None:
                 array[...] = values
+
+
+def _leave_other_threads_scratch() -> None:
+    """A forked child lacks the thread that would have given the fields their own bytes back."""
+    if runtime.scratch and runtime.scratch._is_aside():
+        runtime.scratch.__exit__()
+
+
+platform.on_fork(after_in_child=_leave_other_threads_scratch)

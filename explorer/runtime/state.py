@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import ctypes
 import inspect
-import threading
 from collections.abc import Callable
 from enum import Enum
 from numbers import Integral
 from typing import Any, NamedTuple
 
-from explorer import platform
+from explorer import locks, platform
 from explorer.backend.support import MAX_THREADS
 from explorer.errors import ArgumentError, RunError, did_you_mean
 from explorer.language.scope import host, scalar_type
@@ -66,7 +65,7 @@ class Runtime:
         self.epoch = 0
         self.random_state = ctypes.c_uint64(0)
         self.on_reset: list[Callable[[], None]] = []
-        self.lock = threading.RLock()  # Held while trees freeze or move, and kernels compile.
+        self.lock = locks.RUNTIME
         self.told_of_gpu = False
         self.root: Any = None  # `ex.root`, which the builders make.
         self.scratch: Any = None  # The `Scratch` that is running, if any.

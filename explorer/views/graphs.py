@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import os
 import re
 import sys
-import tempfile
-import threading
-from collections.abc import Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from explorer import locks
 from explorer.errors import ExplorerError, counted
+from explorer.stderr import captured_stderr
 from explorer.views.markup import caption, escape, picture, shortened, warnings
 from explorer.views.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
 
 MAX_LABEL = 44
-_GRAPHVIZ = threading.Lock()
 _REINSTALL = "run `pip install --force-reinstall pygraphviz`"
 _SYSTEM_LIBRARIES = (
     "it needs the system's glib, expat, X11, Xext and Xrender. On Debian or Ubuntu, run "
@@ -221,25 +218,9 @@ def render(dot: str) -> str:
             help=_SYSTEM_LIBRARIES if sys.platform == "linux" and not is_absent else _REINSTALL,
         ) from None
 
-    with _GRAPHVIZ, _captured_stderr() as complaints:
+    with locks.GRAPHVIZ, captured_stderr() as complaints:
         drawn = pygraphviz.AGraph(string=dot).draw(format="svg", prog="dot")
     if "Error" in complaints[0]:
         raise GraphError(f"Graphviz cannot draw this graph: {complaints[0].strip()}")
     svg = re.sub(r"<!--.*?-->|<title>.*?</title>|\n", " ", drawn.decode(), flags=re.DOTALL)
     return svg[svg.index("<svg") :].replace("<svg", '<svg class="ex-figure"', 1).strip()
-
-
-@contextmanager
-def _captured_stderr() -> Iterator[list[str]]:
-    """Graphviz reports on file descriptor 2, which a notebook would show as a red box."""
-    captured: list[str] = []
-    with tempfile.TemporaryFile() as file:
-        saved = os.dup(2)
-        os.dup2(file.fileno(), 2)
-        try:
-            yield captured
-        finally:
-            os.dup2(saved, 2)
-            os.close(saved)
-        file.seek(0)
-        captured.append(file.read().decode(errors="replace"))

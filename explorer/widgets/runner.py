@@ -9,8 +9,9 @@ import time
 from collections.abc import Callable
 from typing import Any
 
+from explorer import locks
+
 MAX_PRINTED = 4000
-_streams_lock = threading.Lock()
 
 
 class _Router:
@@ -57,7 +58,7 @@ class Run:
                 )
 
     def _main(self, job: Callable[[], Any], then: Callable[[], None]) -> None:
-        with _streams_lock:
+        with locks.STREAMS:
             router = sys.stdout if isinstance(sys.stdout, _Router) else _Router(sys.stdout)
             router.runs[threading.get_ident()] = self
             sys.stdout = router
@@ -75,7 +76,7 @@ class Run:
                 time.sleep(0)
         except BaseException as error:  # Even `exit()` is only reported.
             self.error = error
-        with _streams_lock:
+        with locks.STREAMS:
             del router.runs[threading.get_ident()]
             if not router.runs and sys.stdout is router:
                 sys.stdout = router.stream

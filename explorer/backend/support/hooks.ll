@@ -37,6 +37,7 @@ define ptr @explorer_scratch(ptr %context, i64 %size) {
   ret ptr %new
 }
 
+; A forked child unlocks every heap, so the lists must be sound after each store made under this.
 define internal void @lock(ptr %heap) noinline {
 entry:
   br label %try
@@ -88,7 +89,7 @@ keep:
   %blocks = getelementptr i8, ptr %heap, i64 $BLOCKS
   %others = load ptr, ptr %blocks
   store ptr %others, ptr %header
-  store ptr %header, ptr %blocks
+  store atomic ptr %header, ptr %blocks release, align 8
   %new = getelementptr i8, ptr %header, i64 16
   br label %publish
 publish:
@@ -114,7 +115,7 @@ push:
   %first = load ptr, ptr %list
   %link = getelementptr i8, ptr %block, i64 -8
   store ptr %first, ptr %link
-  store ptr %block, ptr %list
+  store atomic ptr %block, ptr %list release, align 8
   br label %unlock
 unlock:
   store atomic i32 0, ptr %heap release, align 4
