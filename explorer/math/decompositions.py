@@ -1,16 +1,25 @@
-"""Decompositions of 2×2 and 3×3 matrices, written in the kernel language."""
+"""Decompositions of 2×2 and 3×3 matrices, written in the kernel language.
+
+Each is right to a few roundings of the matrix's largest entry, at any scale. Literals here are
+integers, because a float literal would widen the work to the default float.
+"""
 
 from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from explorer.errors import KernelTypeError
-from explorer.language.functions import cast, select, sqrt
+from explorer.language import functions
+from explorer.language.functions import bit_cast, cast, select, sqrt
 from explorer.language.iteration import static
 from explorer.language.markers import func
 from explorer.language.matrix import Matrix, Vector
 from explorer.language.scope import scalar_type, tracer
 from explorer.language.traced import describe, dtype_of
+from explorer.math.shader import clamp
+from explorer.typeir import SCALARS, Float
 
 
 def _square(A: Any, dt: Any, name: str, sizes: tuple[int, ...] = (2, 3)) -> Any:
@@ -19,8 +28,33 @@ def _square(A: Any, dt: Any, name: str, sizes: tuple[int, ...] = (2, 3)) -> Any:
     if not isinstance(A, Matrix) or A.shape not in [(n, n) for n in sizes]:
         wanted = " or ".join(f"{n}×{n}" for n in sizes)
         raise KernelTypeError(f"`{name}` takes a {wanted} matrix, not {describe(A)}")
-    own = dtype_of(A[0, 0] * 1.0)
-    return A.cast(scalar_type(dt) if dt else own)
+    type = scalar_type(dt) if dt else dtype_of(A[0, 0] * 1.0)
+    if not isinstance(type, Float):
+        raise KernelTypeError(f"`{name}` works in a float type, not in {type}")
+    return A.cast(type)
+
+
+def _epsilon(like: Any) -> Any:
+    """The gap between 1 and the next float of the same type as `like`."""
+    return cast(float(np.finfo(like.dtype.numpy).eps), like.dtype)
+
+
+def _tiny(like: Any) -> Any:
+    """The least float of the same type as `like` that has all its digits."""
+    return cast(float(np.finfo(like.dtype.numpy).tiny), like.dtype)
+
+
+def _scaled(A: Any) -> tuple[Any, Any]:
+    """`A / size` and `size`, which brings the largest entry near 1 so that it can be squared.
+
+    The size is a power of two, so dividing by it rounds nothing.
+    """
+    largest = abs(A).max()
+    type, tiny = largest.dtype, _tiny(largest)
+    bits = bit_cast(clamp(largest, tiny, 1 / tiny), SCALARS[f"u{type.bits}"])
+    fraction_bits = np.finfo(type.numpy).nmant
+    size = bit_cast(bits >> fraction_bits << fraction_bits, type)
+    return A * (1 / size), size
 
 
 def _identity_like(A: Any) -> Matrix:
@@ -29,7 +63,7 @@ def _identity_like(A: Any) -> Matrix:
 
 def _diagonal(entries: Any) -> Any:
     size = range(len(entries))
-    return Matrix([[entries[i] if i == j else 0.0 for j in size] for i in size])
+    return Matrix([[entries[i] if i == j else 0 for j in size] for i in size])
 
 
 def _sweeps(A: Any) -> int:
@@ -37,11 +71,14 @@ def _sweeps(A: Any) -> int:
     return 6 if dtype_of(A[0, 0]).bits == 64 else 4
 
 
-def _jacobi_angle(pp: Any, qq: Any, pq: Any) -> tuple[Any, Any]:
-    """The cosine and sine of the smaller rotation that diagonalises [[pp, pq], [pq, qq]]."""
+def _jacobi_tangent(pp: Any, qq: Any, pq: Any) -> Any:
+    """The tangent of the smaller rotation that diagonalises [[pp, pq], [pq, qq]]."""
     half = (pp - qq) / 2
     root = sqrt(half * half + pq * pq)
-    tangent = select(root > 0, pq / select(half > 0, half + root, half - root), 0.0)
+    return select(root == 0, 0, pq / select(half > 0, half + root, half - root))
+
+
+def _cosine_and_sine(tangent: Any) -> tuple[Any, Any]:
     cosine = 1 / sqrt(1 + tangent * tangent)
     return cosine, tangent * cosine
 
@@ -63,32 +100,45 @@ def _swapped_if(condition: Any, M: Any, p: int, q: int) -> Any:
     return Matrix.cols(columns)
 
 
-def _largest(A: Any) -> Any:
-    """A scale that keeps squares from overflowing or vanishing."""
-    size = abs(A).max()
-    return select(size > 0, size, 1.0)
+def _diagonalised_2d(pp: Any, qq: Any, pq: Any) -> tuple[Any, Any]:
+    """The falling eigenvalues of [[pp, pq], [pq, qq]], and a rotation made of its eigenvectors."""
+    # Left in, a rounding error between two equal values would turn the axes by 45 degrees.
+    pq = select(abs(pq) <= 2 * _epsilon(pq) * abs(pp + qq), 0, pq)
+    tangent = _jacobi_tangent(pp, qq, pq)
+    first, second = pp + tangent * pq, qq - tangent * pq
+    c, s = _cosine_and_sine(tangent)
+    rising = first < second
+    c, s = select(rising, [s, -c], [c, s])
+    return select(rising, [second, first], [first, second]), Matrix([[c, -s], [s, c]])
 
 
 def _polar_2d(A: Any) -> tuple[Any, Any]:
+    """The polar decomposition of a matrix that is already scaled."""
     # The nearest orthogonal matrix is a reflection if A turns the plane over.
-    flip = select(A.determinant() < 0, -1.0, 1.0)
+    flip = select(A.determinant() < 0, -1, cast(1, A[0, 0].dtype))
     direction = Vector([A[0, 0] + flip * A[1, 1], A[1, 0] - flip * A[0, 1]])
-    size = direction.norm()
-    c, s = select(size > 0, direction / size, [1.0, 0.0])
+    length = direction.norm()
+    c, s = select(length == 0, [1, 0], direction / length)
     R = Matrix([[c, -flip * s], [s, flip * c]])
-    return R, R.transpose() @ A
+    (pp, pq), (_, qq) = R.transpose() @ A
+    return R, Matrix([[pp, pq], [pq, qq]])
 
 
 def _svd_2d(A: Any) -> tuple[Any, Any, Any]:
+    A, size = _scaled(A)
     R, S = _polar_2d(A)
-    c, s = _jacobi_angle(S[0, 0], S[1, 1], S[0, 1])
-    mixed = 2 * c * s * S[0, 1]
-    first, second = (
-        c * c * S[0, 0] + mixed + s * s * S[1, 1],
-        s * s * S[0, 0] - mixed + c * c * S[1, 1],
-    )
-    V = select(first < second, Matrix([[s, c], [-c, s]]), Matrix([[c, -s], [s, c]]))
-    return R @ V, _diagonal(select(first < second, [second, first], [first, second])), V
+    (first, second), V = _diagonalised_2d(S[0, 0], S[1, 1], S[0, 1])
+    # Rounding can leave a value of zero just below it.
+    return R @ V, _diagonal([first * size, abs(second) * size]), V
+
+
+def _sym_eig_2d(A: Any) -> tuple[Any, Any]:
+    A, size = _scaled(A)
+    pq = (A[0, 1] + A[1, 0]) / 2
+    roots, Q = _diagonalised_2d(A[0, 0], A[1, 1], pq)
+    # Taichi's signs: the first vector points right, and the second left.
+    x, y = abs(Q[:, 0])
+    return roots * size, Matrix([[x, -y], select(pq < 0, [-y, -x], [y, x])])
 
 
 _PLANES = ((0, 1), (0, 2), (1, 2))
@@ -97,11 +147,12 @@ _PLANES = ((0, 1), (0, 2), (1, 2))
 @func
 def _svd_3d(A: Any) -> Any:
     # Rotate the columns of B = A V until they are orthogonal, and sort them by length.
-    size = _largest(A)
-    B, V, sweep = A / size, _identity_like(A), 0
+    B, size = _scaled(A)
+    V, sweep = _identity_like(A), 0
     while sweep < _sweeps(A):
         for p, q in static(_PLANES):
-            c, s = _jacobi_angle(B[:, p].norm_sqr(), B[:, q].norm_sqr(), B[:, p].dot(B[:, q]))
+            tangent = _jacobi_tangent(B[:, p].norm_sqr(), B[:, q].norm_sqr(), B[:, p].dot(B[:, q]))
+            c, s = _cosine_and_sine(tangent)
             B, V = _turned(B, p, q, c, s), _turned(V, p, q, c, s)
         sweep += 1
     for p, q in static(_PLANES):
@@ -111,18 +162,21 @@ def _svd_3d(A: Any) -> Any:
     B, U = B.transpose(), _identity_like(A)
     for p, q in static(_PLANES):
         pair = Vector([B[p, p], B[p, q]])
-        c, s = select(pair.norm_sqr() > 1e-30, pair.normalized(), [1.0, 0.0])
+        c, s = select(pair.norm_sqr() < _tiny(size), [1, 0], pair * (1 / pair.norm()))
         B, U = _turned(B, p, q, c, s), _turned(U, p, q, c, s)
-    return U, _diagonal([B[k, k] * size for k in range(3)]), V
+    # Rounding can leave values that are nearly equal out of order.
+    second = functions.min(abs(B[1, 1]), B[0, 0])
+    third = clamp(B[2, 2], -second, second)
+    return U, _diagonal([B[0, 0] * size, second * size, third * size]), V
 
 
 @func
 def _sym_eig_3d(A: Any) -> Any:
-    size = _largest(A)
-    D, Q, sweep = A / size, _identity_like(A), 0
+    D, size = _scaled(A)
+    Q, sweep = _identity_like(A), 0
     while sweep < _sweeps(A):
         for p, q in static(_PLANES):
-            c, s = _jacobi_angle(D[p, p], D[q, q], D[p, q])
+            c, s = _cosine_and_sine(_jacobi_tangent(D[p, p], D[q, q], D[p, q]))
             D, Q = _turned(_turned(D, p, q, c, s).transpose(), p, q, c, s), _turned(Q, p, q, c, s)
         sweep += 1
     roots = Vector([D[k, k] * size for k in range(3)])
@@ -131,6 +185,18 @@ def _sym_eig_3d(A: Any) -> Any:
         Q = _swapped_if(larger, Q, p, q)
         roots[p], roots[q] = select(larger, [roots[q], roots[p]], [roots[p], roots[q]])
     return roots, Q
+
+
+def _eigenvector_2d(half: Any, b: Any, c: Any, real: Any, imaginary: Any) -> Any:
+    """The unit vector, or zeros, of [[half, b], [c, -half]] for the eigenvalue given."""
+    # Adding the eigenvalue to the diagonal leaves a multiple of its vector in each column.
+    first = Vector([half + real, imaginary, c, 0])
+    second = Vector([b, 0, real - half, imaginary])
+    # The first has Taichi's sign, but it is mostly rounding error if it is short and real.
+    is_spoilt = (imaginary == 0) & (first.norm_sqr() < second.norm_sqr())
+    vector, _ = _scaled(select(is_spoilt, select(first.dot(second) < 0, -second, second), first))
+    length = vector.norm()
+    return select(length == 0, 0, vector / length)
 
 
 def svd(A: Any, dt: Any = None) -> Any:
@@ -146,7 +212,9 @@ def polar_decompose(A: Any, dt: Any = None) -> Any:
     """(R, S) with `A == R @ S`, R orthogonal and S symmetric."""
     A = _square(A, dt, "polar_decompose")
     if A.n == 2:
-        return _polar_2d(A)
+        A, size = _scaled(A)
+        R, S = _polar_2d(A)
+        return R, S * size
     U, S, V = _svd_3d(A)
     return U @ V.transpose(), V @ S @ V.transpose()
 
@@ -158,17 +226,20 @@ def eig(A: Any, dt: Any = None) -> Any:
     """
     A = _square(A, dt, "eig", (2,))
     (a, b), (c, d) = A
-    middle, gap = (a + d) / 2, (a - d) * (a - d) / 4 + b * c
-    real, imaginary = select(gap > 0, sqrt(gap), 0.0), select(gap < 0, sqrt(-gap), 0.0)
-    roots = Matrix([[middle + real, imaginary], [middle - real, -imaginary]])
-    vectors = []
-    for k in range(2):
-        # Both columns of A - (the other root) I are multiples of this root's vector.
-        re, im = roots[1 - k, :]
-        first, second = Vector([a - re, -im, c, 0.0]), Vector([b, 0.0, d - re, -im])
-        vector = select(first.norm_sqr() > 1e-6 * second.norm_sqr(), first, second)
-        vectors.append(select(vector.norm_sqr() > 0, vector.normalized(), Vector.unit(4, 2 * k)))
-    return roots, Matrix.cols(vectors)
+    # The vectors do not depend on the mean of the diagonal, which may dwarf the rest.
+    (half, b, c), size = _scaled(Vector([a / 2 - d / 2, b, c]))
+    gap = half * half + b * c
+    real, imaginary = select(gap < 0, [0, sqrt(-gap)], [sqrt(gap), 0])
+    # Real roots are found from the diagonal's own entries, so that a small one keeps its digits.
+    shift = b * c / (abs(half) + real) * size
+    upper, lower = select(half < 0, [d + shift, a - shift], [a + shift, d - shift])
+    upper, lower = select(real == 0, a / 2 + d / 2, [upper, lower])
+    roots = Matrix([[upper, imaginary * size], [lower, -imaginary * size]])
+    first = _eigenvector_2d(half, b, c, real, imaginary)
+    second = _eigenvector_2d(half, b, c, -real, -imaginary)
+    is_isotropic = first.norm_sqr() == 0
+    axes = Matrix.cols([[1, 0, 0, 0], [0, 0, 1, 0]])
+    return roots, select(is_isotropic, axes, Matrix.cols([first, second]))
 
 
 def sym_eig(A: Any, dt: Any = None) -> Any:
@@ -177,10 +248,7 @@ def sym_eig(A: Any, dt: Any = None) -> Any:
     The values fall for a 2×2 matrix and rise for a 3×3 one, as in Taichi.
     """
     A = _square(A, dt, "sym_eig")
-    if A.n == 3:
-        return _sym_eig_3d(A)
-    roots, vectors = eig(A)
-    return roots[:, 0], vectors[::2, :]
+    return _sym_eig_2d(A) if A.n == 2 else _sym_eig_3d(A)
 
 
 def solve(A: Any, b: Any, dt: Any = None) -> Any:
