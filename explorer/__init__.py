@@ -31,7 +31,6 @@ from explorer.errors import (
 )
 from explorer.formats import read_types
 from explorer.language.annotations import ref, template
-from explorer.language.compound import dataclass
 from explorer.language.functions import (
     abs,
     acos,
@@ -92,6 +91,7 @@ from explorer.language.sparse import (
     length,
     rescale_index,
 )
+from explorer.language.struct_classes import dataclass
 from explorer.language.structs import Struct
 from explorer.layouts import layout
 from explorer.math.decompositions import eig, polar_decompose, solve, svd, sym_eig

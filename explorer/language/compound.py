@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-import inspect
-from collections.abc import Hashable, Mapping
+import pkgutil
+import sys
+from collections.abc import Hashable, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 from explorer import typeir
@@ -11,7 +13,6 @@ from explorer.errors import KernelSyntaxError, KernelTypeError, MemberError, did
 from explorer.language import arithmetic
 from explorer.language.grid import SEQUENCES, Grid, Shape, converted, shape_text, spread, unnest
 from explorer.language.matrix import Matrix
-from explorer.language.private_names import as_written
 from explorer.language.scope import host, scalar_type
 from explorer.language.structs import Struct, members_for
 from explorer.language.traced import NUMBERS, Traced
@@ -152,60 +153,129 @@ class MatrixType(CompoundType):
 
 
 class StructType(CompoundType):
-    """Named member types, and the methods that values of the type have."""
+    """Named member types, and the class that gives its values their methods and constants."""
+
+    _class: type
+    _declared: dict[str, Any]
+    name: str | None
 
     def __init__(
         self,
         members: Mapping[str, Any],
         methods: Mapping[str, Any] | None = None,
         name: str | None = None,
+        cls: type | None = None,
     ) -> None:
-        self.members = {
-            key: member if isinstance(member, CompoundType | typeir.Type) else scalar_type(member)
-            for key, member in members.items()
+        cls = cls or type("Methods", (), dict(methods or {}))
+        vars(self).update(_declared=dict(members), _class=cls, name=name)
+        self.members  # noqa: B018 (refuses what is no type)
+
+    @property
+    def members(self) -> dict[str, Any]:
+        """The type of each member, by name."""
+        # Looked up each time, since `float` follows `init`.
+        return {
+            name: member if isinstance(member, CompoundType | typeir.Type) else scalar_type(member)
+            for name, member in self._declared.items()
         }
-        self.methods = dict(methods or {})
-        self.name = name
+
+    @property
+    def attributes(self) -> dict[str, Any]:
+        """The methods and constants of its class, with those that it inherits."""
+        classes = [cls for cls in reversed(self._class.__mro__) if cls is not object]
+        found = {name: value for cls in classes for name, value in vars(cls).items()}
+        return {k: v for k, v in found.items() if not k.startswith("__") or callable(v)}
+
+    @property
+    def methods(self) -> dict[str, Any]:
+        return {name: each for name, each in self.attributes.items() if hasattr(each, "__get__")}
+
+    @cached_property
+    def _value_class(self) -> type:
+        """The class of its values. Python itself then finds their methods, and `super()` works."""
+
+        def initialise(value: Struct, /, *args: Any, **kwargs: Any) -> None:
+            value._type, value._on_write = self, None
+            vars(value).update(self._members_from(args, kwargs))
+
+        body = {"__init__": initialise, "__module__": __name__}
+        return type(self.name or "Struct", (self._class, Struct), body)
 
     def __type_ir__(self) -> typeir.Type:
         members = (typeir.Member(name, typeir.type_of(t)) for name, t in self.members.items())
         return typeir.Struct(tuple(members), debug_name=self.name)
-
-    def __getattr__(self, name: str) -> Any:
-        methods = vars(self).get("methods", {})
-        if name not in methods:
-            raise MemberError(f"this struct type has no attribute `{name}`")
-        return methods[name].__get__(None, self)
 
     def value_members(self) -> dict[str, Any]:
         return {name: value_type(member) for name, member in self.members.items()}
 
     def __call__(self, /, *args: Any, **kwargs: Any) -> Struct:
         """Members by position or by name; those left out are zero."""
-        if len(args) > len(self.members):
-            raise KernelTypeError(f"this struct has {len(self.members)} members, not {len(args)}")
-        given = dict(zip(self.members, args, strict=False))
+        return Struct.of(self._members_from(args, kwargs), self)
+
+    def _members_from(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
+        types = self.value_members()
+        if len(args) > len(types):
+            raise KernelTypeError(f"this struct has {len(types)} members, not {len(args)}")
+        given = dict(zip(types, args, strict=False))
         for name in kwargs:
-            if name not in self.members or name in given:
-                problem = "is given twice" if name in given else "is not a member of this struct"
-                raise KernelTypeError(f"`{name}` {problem}", help=did_you_mean(name, self.members))
+            if name in given:
+                raise KernelTypeError(f"`{name}` is given twice")
+            if name not in types:
+                help = did_you_mean(name, types)
+                raise KernelTypeError(f"`{name}` is not a member of this struct", help=help)
         given |= kwargs
-        members = {
-            name: convert(given[name], type) if name in given else filled(type, 0)
-            for name, type in self.value_members().items()
+        return {
+            name: _member_from(given[name], type) if name in given else filled(type, 0)
+            for name, type in types.items()
         }
-        return Struct.of(members, self)
 
     def convert(self, value: Any) -> Struct:
         if isinstance(value, (Traced, *NUMBERS)):
-            return self(**dict.fromkeys(self.members, value))
-        return self(**members_for(self.members, value, KernelTypeError, "this"))
+            return filled(self, value)  # type: ignore[no-any-return]
+        given = members_for(self._declared, value, KernelTypeError, "this")
+        return Struct.of({k: convert(given[k], t) for k, t in self.value_members().items()}, self)
 
     cast = filled_with_scalar = convert
 
     def field(self, *args: Any, **kwargs: Any) -> Any:
         """A field of this type. The arguments are those of `field`."""
-        return host.make_struct_field(self.members, self.methods, *args, **kwargs)
+        return host.make_field_of_type(self, *args, **kwargs)
+
+    # Standing in for its class
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__") or "_class" not in vars(self) or name not in self.attributes:
+            raise MemberError(f"this struct type has no attribute `{name}`")
+        return getattr(self._value_class, name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        setattr(self._class, name, value)
+
+    def __instancecheck__(self, value: Any) -> bool:
+        return isinstance(value, self._class)
+
+    def __mro_entries__(self, bases: tuple[Any, ...]) -> tuple[type, ...]:
+        """What `class Derived(this)` really derives from."""
+        return (self._class,)
+
+    def __deepcopy__(self, memo: Any) -> StructType:
+        return self
+
+    def __reduce__(self) -> Any:
+        """A dataclass is pickled by name if its module has it, as a class is."""
+        module, name = self._class.__module__, self._class.__qualname__
+        if getattr(sys.modules.get(module), name, None) is self:
+            return pkgutil.resolve_name, (f"{module}:{name}",)
+        return StructType, (self._declared, self.attributes, self.name)
+
+
+def _member_from(value: Any, type: Any) -> Any:
+    """An argument of a struct type. What is not yet a struct is passed on to the member's type."""
+    if isinstance(type, StructType) and not isinstance(value, Struct | Mapping):
+        return type(value)
+    if isinstance(type, MatrixType) and isinstance(value, SEQUENCES) and len(unnest(value)[1]) == 1:
+        return type(value)
+    return convert(value, type)
 
 
 def value_type(type: Any) -> Any:
@@ -224,19 +294,3 @@ def value_type(type: Any) -> Any:
             help="values are scalars, vectors, matrices and structs of them",
         )
     return scalar_type(type)
-
-
-def dataclass(cls: type) -> Any:
-    """Make a struct type of a class: its annotations are the members, and its methods stay."""
-    members = inspect.get_annotations(cls, eval_str=True)
-    for name in members.keys() & vars(cls).keys():
-        raise KernelSyntaxError(
-            f"member `{name}` of `{cls.__name__}` cannot have a default",
-            help="members start as zero",
-        )
-    methods = {
-        name: method
-        for name, method in vars(cls).items()
-        if not name.startswith("__") and hasattr(method, "__get__")
-    }
-    return StructType(members, methods, as_written(cls.__name__))

@@ -11,6 +11,7 @@ from typing import Any, Self
 import numpy as np
 
 from explorer.errors import (
+    ArgumentError,
     BoundsError,
     KernelIndexError,
     KernelSyntaxError,
@@ -91,7 +92,7 @@ class Grid(Operators):
     entries: list[Any]
     shape: Shape
     dtype: Scalar | None
-    # Lets `field[i].x = 1` in Python reach the field.
+    # In Python, lets `field[i].x = 1` reach the field, and `m[0, :][1] = 1` the matrix.
     on_write: Callable[[int, Any], None] | None
 
     def __init__(self, arr: Any, dt: Any = None) -> None:
@@ -173,7 +174,11 @@ class Grid(Operators):
     def __getitem__(self, key: Any) -> Any:
         if key.__class__ is int and len(self.shape) == 1 and 0 <= key < self.shape[0]:
             return self.entries[key]
-        return self._take(*self._select(key))
+        positions, shape = self._select(key)
+        picked = self._take(positions, shape)
+        if shape and not in_kernel():
+            picked.on_write = lambda number, value: self._put([positions[number]], (), value)
+        return picked
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self._put(*self._select(key), value)
@@ -237,11 +242,16 @@ class Grid(Operators):
         return [self.entries[row * self.m : (row + 1) * self.m] for row in range(self.n)]
 
     def to_numpy(self, keep_dims: bool = False) -> np.ndarray[Any, Any]:
-        """The entries as a NumPy array. With `keep_dims`, a vector is a column."""
+        """A copy of the entries for NumPy. With `keep_dims`, a vector is a column."""
         array = np.array(self.entries, self.dtype.numpy if self.dtype else None)
         return array.reshape((self.n, self.m) if keep_dims else self.shape)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray[Any, Any]:
+        if copy is False:
+            raise ArgumentError(
+                f"NumPy cannot share the entries of {self._description}",
+                help="leave out `copy=False`, and write to the vector or matrix itself",
+            )
         return np.asarray(self.to_numpy(), dtype)
 
     def __repr__(self) -> str:

@@ -37,6 +37,7 @@ class Host:
     default_ip: Scalar = i32
     make_field: Any = None
     make_struct_field: Any = None
+    make_field_of_type: Any = None
     make_ndarray: Any = None
 
 
@@ -66,8 +67,14 @@ def need_python(what: str) -> None:
         )
 
 
+class DefaultUnsigned:
+    """Names the unsigned type that is as wide as the default integer, as `int` names that."""
+
+
 def scalar_type(dtype: Any) -> Scalar:
     """The scalar that `dtype` names. `int` and `float` name the default types."""
+    if dtype is DefaultUnsigned:
+        return SCALARS[f"u{host.default_ip.bits}"]
     if dtype is int or dtype is float or dtype is bool:
         return {int: host.default_ip, float: host.default_fp, bool: u1}[dtype]
     if isinstance(dtype, Scalar):

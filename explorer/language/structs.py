@@ -2,26 +2,51 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Callable, Iterable, Mapping
-from types import MethodType
 from typing import Any
 
-from explorer.errors import ExplorerError, KernelSyntaxError, MemberError, did_you_mean
+from explorer.errors import (
+    ExplorerError,
+    KernelSyntaxError,
+    KernelTypeError,
+    MemberError,
+    did_you_mean,
+)
 from explorer.language.grid import SEQUENCES, Grid
 from explorer.language.matrix import Matrix
 from explorer.language.references import Reference
 from explorer.language.scope import host
-from explorer.language.traced import describe
+from explorer.language.traced import NUMBERS, describe
 
 
 def _member(value: Any) -> Any:
+    """A value as a struct keeps it, sharing nothing with what it was made from."""
     if isinstance(value, SEQUENCES):
         return Matrix(value)
-    return Struct(value) if isinstance(value, Mapping) else value
+    if isinstance(value, Mapping):
+        return Struct(value)
+    return copy.copy(value) if isinstance(value, Grid | Struct) else value
+
+
+def _assigned(member: Grid | Struct, value: Any) -> Grid | Struct:
+    """What takes a member's place. The old one keeps its numbers, so `a, b = b, a` swaps."""
+    if isinstance(member, Grid):
+        grid = copy.copy(member)
+        grid.on_write = member.on_write
+        grid.fill(value)
+        return grid
+    struct = Struct.of(vars(member), member._type)
+    struct._on_write = member._on_write
+    if isinstance(value, NUMBERS):
+        value = dict.fromkeys(vars(member), value)
+    for name, part in members_for(vars(member), value, KernelTypeError, "this").items():
+        setattr(struct, name, part)
+    return struct
 
 
 def _no_member(struct: Struct, name: str) -> MemberError:
-    known = [*vars(struct), *(struct._type.methods if struct._type else ())]
+    known = [*vars(struct), *(struct._type.attributes if struct._type else ())]
     return MemberError(f"this struct has no member `{name}`", help=did_you_mean(name, known))
 
 
@@ -61,8 +86,8 @@ class Struct:
 
     @staticmethod
     def of(members: dict[str, Any], type: Any = None) -> Struct:
-        struct = Struct()
-        struct._type = type
+        struct: Struct = object.__new__(Struct if type is None else type._value_class)
+        struct._type, struct._on_write = type, None
         vars(struct).update(members)
         return struct
 
@@ -74,24 +99,20 @@ class Struct:
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_") and name in Struct.__slots__:
             raise AttributeError(name)
-        methods = self._type.methods if self._type else {}
-        if name in methods:
-            method = methods[name]
-            return method.__get__(self) if hasattr(method, "__get__") else MethodType(method, self)
         members = vars(self)
         # Taichi's ways of listing a struct. A member of the same name comes first.
         views = {
             "keys": [*members],
             "items": members.items(),
             "entries": members,
-            "methods": methods,
+            "methods": self._type.methods if self._type else {},
         }
         if name not in views:
             raise _no_member(self, name)
         return views[name]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if name in Struct.__slots__:
+        if name in Struct.__slots__ or isinstance(getattr(type(self), name, None), property):
             object.__setattr__(self, name, value)
             return
         if name not in vars(self):
@@ -99,12 +120,11 @@ class Struct:
         current = vars(self)[name]
         if isinstance(current, Reference):
             current.store(value)
-        elif isinstance(current, Grid):
-            current.fill(value)
-        else:
-            if self._on_write:
-                self._on_write(name, value)
-            vars(self)[name] = _member(value)
+            return
+        if self._on_write and not isinstance(current, Grid):  # A grid has an `on_write` of its own.
+            self._on_write(name, value)
+        has_parts = isinstance(current, Grid | Struct)
+        vars(self)[name] = _assigned(current, value) if has_parts else _member(value)
 
     def __getitem__(self, name: str) -> Any:
         return vars(self)[name]
@@ -123,7 +143,7 @@ class Struct:
 
     def __reduce__(self) -> Any:
         """A copy holds the numbers only, and is no longer tied to a field."""
-        return Struct.of, (dict(vars(self)), self._type)
+        return Struct.of, ({k: _member(v) for k, v in vars(self).items()}, self._type)
 
     def __repr__(self) -> str:
         return str(Struct.to_dict(self))

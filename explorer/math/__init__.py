@@ -23,6 +23,7 @@ from explorer.language.functions import (
     tan,
     tanh,
 )
+from explorer.language.scope import DefaultUnsigned
 from explorer.math.complex import cconj, cdiv, cexp, cinv, clog, cmul, cpow, csqrt
 from explorer.math.shader import (
     clamp,
@@ -57,11 +58,10 @@ from explorer.math.transforms import (
     translate,
     vdir,
 )
-from explorer.typeir.scalars import u32
 
 vec2, vec3, vec4 = (MatrixType((n,), float) for n in (2, 3, 4))
 ivec2, ivec3, ivec4 = (MatrixType((n,), int) for n in (2, 3, 4))
-uvec2, uvec3, uvec4 = (MatrixType((n,), u32) for n in (2, 3, 4))
+uvec2, uvec3, uvec4 = (MatrixType((n,), DefaultUnsigned) for n in (2, 3, 4))
 mat2, mat3, mat4 = (MatrixType((n, n), float) for n in (2, 3, 4))
 
 __all__ = [

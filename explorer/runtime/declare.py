@@ -121,6 +121,7 @@ def _struct_field(
 
 
 host.make_field, host.make_struct_field = _matrix_field, _struct_field
+host.make_field_of_type = field
 
 
 def fields_of(tree: Tree) -> dict[str, Field]:
