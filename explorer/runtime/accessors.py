@@ -55,6 +55,14 @@ def copy_in(field: Template, array: ArrayType) -> None:
 
 
 @kernel
+def copy_cells(source: Template, target: Template, visited: Template) -> None:
+    """Copy the cells that are active in `visited`, which is one of the two."""
+    for index in grouped(visited):
+        position = index - Vector(visited.origin)
+        target[position + Vector(target.origin)] = source[position + Vector(source.origin)]
+
+
+@kernel
 def fill_active(field: Template, value: ArrayType) -> None:
     for index in grouped(field):
         field[index] = value[None]

@@ -98,17 +98,25 @@ def array_of(value: Any, what: str) -> np.ndarray[Any, Any]:
     """The memory of an array argument, never copied."""
     if isinstance(value, np.ndarray):
         return value
-    if isinstance(getattr(value, "_array", None), np.ndarray):
-        return np.asarray(value)
+    if isinstance(array := getattr(value, "_array", None), np.ndarray):
+        return array
     if hasattr(value, "__dlpack__"):
         try:
-            return np.from_dlpack(value)
-        except (BufferError, RuntimeError, TypeError) as error:
+            return _shared_by_dlpack(value)
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
             raise ArgumentError(f"{what} cannot share this array's memory: {error}") from None
     raise ArgumentError(
         f"{what} takes an ndarray or a NumPy array, not {describe(value)}",
         help="for a field, annotate it `ex.template()`" if isinstance(value, FieldBase) else None,
     )
+
+
+def _shared_by_dlpack(value: Any) -> np.ndarray[Any, Any]:
+    try:
+        return np.from_dlpack(value, copy=False)
+    except TypeError:
+        # A library from before DLPack had `copy` does not know the word, and always shares.
+        return np.from_dlpack(value)
 
 
 def array_symbol(parameter: Parameter, position: int, value: Any, what: str) -> ArraySymbol:

@@ -100,6 +100,7 @@ def read_all(leaf: Leaf, out: Array) -> None:
 def write_all(leaf: Leaf, values: Array) -> None:
     """Copy from an array of the field's shape, or from one number. Inactive cells stay inactive."""
     storage, site = _frozen(leaf)
+    values = saturated(values, leaf.dtype)
     with np.errstate(all="ignore"):
         if site.is_sparse:
             converted = values.astype(leaf.dtype.numpy, copy=False)
@@ -107,6 +108,33 @@ def write_all(leaf: Leaf, values: Array) -> None:
         else:
             view = storage.digits_view(site)
             view[...] = values.reshape(view.shape) if values.ndim else values
+
+
+def copy_values(source: Leaf, target: Leaf) -> None:
+    """Make `target` read as `source` does. It gains the active cells of `source`, and no others."""
+    (_, from_site), (_, to_site) = _frozen(source), _frozen(target)
+    if not from_site.is_sparse and not to_site.is_sparse:
+        array = new_array(source.name, source.shape, source.dtype)
+        read_all(source, array)
+        write_all(target, array)
+        return
+    if from_site.is_sparse:
+        accessors.copy_cells(source, target, target)  # This zeroes what the source lacks.
+    if to_site.is_sparse:
+        accessors.copy_cells(source, target, source)
+
+
+def saturated(values: Array, type: Scalar) -> Array:
+    """Floats that are bound for an integer type, converted as in a kernel. Others are unchanged."""
+    if values.dtype.kind != "f" or not isinstance(type, Int) or type.bits == 1:
+        return values
+    with np.errstate(all="ignore"):
+        result = values.astype(type.numpy)
+    # NumPy leaves these to the processor, and processors disagree.
+    result[values >= np.float64(type.max)] = type.max
+    result[values <= np.float64(type.min)] = type.min
+    result[np.isnan(values)] = 0
+    return result
 
 
 def checked_array(name: str, data: Any, shapes: list[Index]) -> Array:

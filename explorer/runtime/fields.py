@@ -11,7 +11,7 @@ from explorer.display import Displayable
 from explorer.errors import ArgumentError, KernelTypeError, TreeError
 from explorer.language import values
 from explorer.language.fields import FieldBase
-from explorer.language.grid import Shape, spread
+from explorer.language.grid import Shape, shape_text, spread
 from explorer.language.matrix import Matrix
 from explorer.language.scope import active, need_python, scalar_type
 from explorer.language.traced import describe
@@ -20,7 +20,7 @@ from explorer.runtime.drafts import tree_of_leaves
 from explorer.runtime.leaves import Leaf, Placement
 from explorer.runtime.nodes import SNode
 from explorer.runtime.numbers import filler, stored
-from explorer.runtime.storage import Array
+from explorer.runtime.storage import Array, refuse_copy
 from explorer.trees import Tree
 from explorer.typeir import Scalar
 
@@ -30,6 +30,8 @@ _tracer = active.get
 class Field(Displayable, FieldBase):
     """Values at every index of a shape, kept wherever the field was placed in a tree."""
 
+    __copy__ = refuse_copy
+
     def _scalars(self) -> Sequence[ScalarField]:
         raise NotImplementedError
 
@@ -38,6 +40,10 @@ class Field(Displayable, FieldBase):
 
     def _numbers(self, value: Any) -> list[Any]:
         """A value for one element as a number for each scalar."""
+        raise NotImplementedError
+
+    def _sources_in(self, other: Field) -> list[Leaf]:
+        """The scalar of another field that each of this one's is copied from."""
         raise NotImplementedError
 
     def to_numpy(self) -> Any:
@@ -143,10 +149,18 @@ class Field(Displayable, FieldBase):
             elements.write_all(leaf, np.array(number, elements.numpy_type(leaf)))
 
     def copy_from(self, other: Field) -> None:
-        """Take the values of a field of the same shape, in every active element."""
+        """Take the values of a field of the same shape, activating the cells that it has active."""
+        need_python("`copy_from`")
         if not isinstance(other, Field):
             raise ArgumentError(f"`copy_from` takes a field, not {describe(other)}")
-        self.from_numpy(other.to_numpy())
+        self._check_usable()
+        other._check_usable()
+        if other.shape != self.shape:
+            raise ArgumentError(
+                f"`{self.name}` has shape {self.shape}, but `{other.name}` has shape {other.shape}"
+            )
+        for source, target in zip(self._sources_in(other), self._leaves, strict=True):
+            elements.copy_values(source, target)
 
 
 class NumberField(Field):
@@ -161,6 +175,18 @@ class NumberField(Field):
 
     def _numbers(self, value: Any) -> list[Any]:
         return spread(value.item() if getattr(value, "ndim", 1) == 0 else value, self.element_shape)
+
+    def _sources_in(self, other: Field) -> list[Leaf]:
+        if isinstance(other, ScalarField):
+            return other._leaves * len(self._leaves)
+        # A vector counts as a matrix of one column.
+        own = self.element_shape
+        if isinstance(other, MatrixField) and (other.n, other.m) == (*own, 1, 1)[:2]:
+            return other._leaves
+        raise ArgumentError(
+            f"an element of `{self.name}` is {shape_text(own) if own else 'a scalar'}, "
+            f"but an element of `{other.name}` is not"
+        )
 
     def _parts(self, array: Array) -> list[tuple[Leaf, Array]]:
         slots = np.ndindex(self.element_shape)
@@ -197,6 +223,11 @@ class NumberField(Field):
         return elements.checked_array(self.name, array, [whole, *others])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        if copy is False:
+            raise ArgumentError(
+                f"NumPy cannot share the memory of `{self.name}`, which is a field",
+                help="use `to_numpy` and `from_numpy`, or an `ex.ndarray`, which NumPy can share",
+            )
         return self.to_numpy(dtype=dtype)
 
 

@@ -100,8 +100,9 @@ class Ndarray(Displayable):
 
     def from_numpy(self, arr: Any) -> None:
         """Take the values of an array of the same shape, converting them to this one's type."""
+        values = elements.checked_array(self.name, arr, [self._array.shape])
         with np.errstate(all="ignore"):
-            self._writable()[...] = elements.checked_array(self.name, arr, [self._array.shape])
+            self._writable()[...] = elements.saturated(values, self.dtype)
 
     def copy_from(self, other: Ndarray) -> None:
         """Take the values of an ndarray of the same shape."""
@@ -110,13 +111,18 @@ class Ndarray(Displayable):
         self.from_numpy(other._array)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        return np.array(self._array, dtype, copy=copy)
+        array = np.array(self._array.view(), dtype, copy=copy)
+        if np.may_share_memory(array, self._array):
+            self._writable()  # Whoever has a view may write through it.
+        return array
 
-    def __deepcopy__(self, memo: Any) -> Ndarray:
+    def __deepcopy__(self, memo: Any = None) -> Ndarray:
         type = MatrixType(self.element_shape, self.dtype) if self.element_shape else self.dtype
         twin = _of_type(type, self.shape)
         twin.copy_from(self)
         return twin
+
+    __copy__ = __deepcopy__
 
 
 class ScalarNdarray(Ndarray):

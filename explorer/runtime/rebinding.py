@@ -5,8 +5,6 @@ from __future__ import annotations
 import ctypes
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from explorer.backend.interface import Heap
 from explorer.errors import TreeError
 from explorer.runtime import accessors, elements
@@ -29,20 +27,6 @@ def leaves_in(storage: Storage) -> dict[str, Leaf]:
     for name, leaf in leaves.items():
         leaf.point_at(storage, storage.tree.places[name])
     return leaves
-
-
-def copy_values(source: Leaf, target: Leaf) -> None:
-    """Copy between scalars of one shape. A sparse source activates only the cells that it has."""
-    from_site, to_site = source.placement().site, target.placement().site
-    if from_site.is_sparse or to_site.is_sparse:
-        indices = accessors.active_indices(source)
-        numbers = np.zeros(len(indices), source.dtype.numpy)
-        accessors.read_cells(source, indices, numbers)
-        accessors.write_cells(target, indices, numbers)
-    else:
-        array = elements.new_array(source.name, source.shape, source.dtype)
-        elements.read_all(source, array)
-        elements.write_all(target, array)
 
 
 def copy_of(storage: Storage, tree: Tree | None = None) -> Storage:
@@ -80,7 +64,7 @@ def _fill(copy: Storage, storages: Sequence[Storage]) -> None:
         for name, source in leaves_in(storage).items():
             if name not in targets or isinstance(source.dtype, Quant):  # It was never written.
                 continue
-            copy_values(source, targets[name])
+            elements.copy_values(source, targets[name])
             # A node can be active with nothing active under it.
             paths = storage.tree.places[name].path, copy.tree.places[name].path
             for depth, (old, new) in enumerate(zip(*paths, strict=False), 1):

@@ -39,9 +39,9 @@ def runnable_layout(tree: Tree) -> TreeLayout:
 
 
 def refuse_copy(_: object) -> NoReturn:
-    """Launches reach a tree's memory by its address, so a deep copy would share it."""
+    """Launches reach a tree's memory by its address, so a copy would share it."""
     raise TreeError.also(TypeError)(
-        "fields and their trees cannot be pickled or deep-copied",
+        "fields and their trees cannot be pickled or copied",
         help="keep `x.to_numpy()`, or declare another field and use `copy_from`",
     )
 

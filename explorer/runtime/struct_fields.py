@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from explorer.errors import ArgumentError, did_you_mean
+from explorer.errors import ArgumentError, MemberError, did_you_mean
 from explorer.ir import Value
 from explorer.language.compound import StructType
 from explorer.language.fields import FieldBase
@@ -13,6 +13,7 @@ from explorer.language.grid import Shape
 from explorer.language.structs import Struct, members_for
 from explorer.language.traced import NUMBERS
 from explorer.runtime.fields import Field, ScalarField
+from explorer.runtime.leaves import Leaf
 
 
 class StructField(Field):
@@ -26,6 +27,15 @@ class StructField(Field):
         self._depth = depth  # How many structs this one is a member of.
         # A member that is named like one of our attributes is left to `get_member_field`.
         vars(self).update({k: v for k, v in members.items() if not hasattr(StructField, k)})
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        member = vars(self).get("_members", {}).get(name)
+        if member is not None:
+            raise MemberError(
+                f"`{member.name}` is a whole field, so it cannot be assigned to",
+                help="use its `fill`, `from_numpy` or `copy_from`",
+            )
+        super().__setattr__(name, value)
 
     @property
     def name(self) -> str:
@@ -74,6 +84,15 @@ class StructField(Field):
         return [
             number for member, part in self._by_member(value) for number in member._numbers(part)
         ]
+
+    def _sources_in(self, other: Field) -> list[Leaf]:
+        if not isinstance(other, StructField) or other._members.keys() != self._members.keys():
+            raise ArgumentError(
+                f"`{self.name}` has the members {', '.join(self._members)}, "
+                f"but `{other.name}` does not have just these"
+            )
+        members = self._by_member(other._members)
+        return [leaf for member, source in members for leaf in member._sources_in(source)]
 
     def to_numpy(self) -> dict[str, Any]:
         """A dict with an array for each member."""

@@ -160,7 +160,7 @@ def test_a_mistake_in_python(world, statement, error):
 @pytest.mark.parametrize("name", ["grid", "shifted", "sparse", "blocks"])
 @pytest.mark.parametrize("duplicate", [copy.deepcopy, pickle.dumps])
 def test_fields_refuse_a_deep_copy_which_would_share_their_memory(world, name, duplicate):
-    with pytest.raises(ex.TreeError, match="cannot be pickled or deep-copied"):
+    with pytest.raises(ex.TreeError, match="cannot be pickled or copied"):
         duplicate(world[name])
 
 

@@ -9,7 +9,6 @@ import numpy as np
 from explorer.analysis.windows import digit_coordinates
 from explorer.runtime import accessors, elements
 from explorer.runtime.leaves import Leaf
-from explorer.runtime.rebinding import copy_values
 from explorer.runtime.storage import Array
 from explorer.trees import Site
 from explorer.typeir import Quant
@@ -30,7 +29,7 @@ def carry(pairs: Iterable[tuple[Leaf, Leaf]]) -> None:
             continue
         is_dense = not (source.site.is_sparse or target.site.is_sparse)
         if is_dense and (source.shape, source.origin) == (target.shape, target.origin):
-            copy_values(source, target)
+            elements.copy_values(source, target)
             continue
         if source.site.is_sparse:
             if source.site.parent not in active:

@@ -8,7 +8,7 @@ from typing import Any
 
 from explorer.analysis.windows import Holder
 from explorer.errors import ExplorerError
-from explorer.runtime import rebinding
+from explorer.runtime import elements, rebinding
 from explorer.runtime.fields import Field
 from explorer.runtime.ndarrays import Ndarray
 from explorer.runtime.nodes import frozen_node
@@ -59,4 +59,4 @@ class Snapshot:
                 frozen_node(storage, site.path).deactivate_all()
             for name, site in places.items():
                 if (name in names or sparse.intersection(site.path)) and has_values(then[name]):
-                    rebinding.copy_values(then[name], now[name])
+                    elements.copy_values(then[name], now[name])
