@@ -31,6 +31,7 @@ class Marked:
                 help="put this decorator directly above the `def`",
             )
         functools.update_wrapper(self, function)
+        self.__annotations__ = function.__annotations__  # Python 3.14 no longer copies these.
         self.function = function
         self.name = as_written(function.__name__)
         self.text = FunctionText(function)
