@@ -48,6 +48,10 @@ def _call(c: Compiler, node: ast.Call) -> Any:
         kwargs.update({keyword.arg: value} if keyword.arg else value)
     c.static_depth -= callee is iteration.static
 
+    if callee is super and not args and c.frame.marked.is_method:
+        # Python would look for these two in its own frame, which is the compiler's.
+        names = ["__class__", *c.frame.marked.signature.parameters][:2]
+        args = [c.frame.look_up(name, c.captures) for name in names]
     if isinstance(callee, Scalar):
         return _scalar_call(scalar_type(callee), *args, **kwargs)
     if callee is getattr and len(args) > 1 and hasattr(*args[:2]):

@@ -115,6 +115,22 @@ def test_an_inherited_func_calls_the_override():
     assert (of_truck, of_body, last.weight(), trucks[0].weight()) == (30, 10, 60, 30)
 
 
+def test_super_reaches_the_same_struct_in_a_kernel():
+    @ex.dataclass
+    class Tanker(Truck):
+        @ex.func
+        def fatten(self, by):
+            super().fatten(2 * by)
+
+    @ex.kernel
+    def run() -> float:
+        tanker = Tanker(mass=1, cargo=2)
+        tanker.fatten(3)
+        return tanker.load()
+
+    assert run() == 9
+
+
 def test_every_kind_of_method_is_inherited():
     truck = Truck.of_unit_mass()
     truck.grams = 2000
