@@ -22,7 +22,7 @@ from explorer.ir import Const, Failure, Loop, Message, Value, const, ops
 from explorer.language import iteration, values
 from explorer.language.fields import ArrayView, FieldBase, TreePart
 from explorer.language.matrix import Matrix
-from explorer.language.references import Reference
+from explorer.language.references import Reference, widened
 from explorer.language.traced import Traced, as_value, describe, emit
 from explorer.typeir import Int
 from explorer.typeir.scalars import i32
@@ -178,6 +178,9 @@ def _for(c: Compiler, node: ast.For) -> None:
     changed = _changed_in(node.body) if are_copies else set()
 
     def body(loop: OpenLoop, index: Sequence[Value]) -> None:
+        if are_copies and not is_grouped:
+            # As in Taichi, only these follow `default_ip`.
+            index = [widened(value) for value in index]
         entries = [Traced(value) for value in index]
         given = [Matrix.of(entries, (rank,), i32)] if is_grouped else entries
         _body(c, node, loop, dict(zip(names, given, strict=True)), changed)

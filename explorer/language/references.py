@@ -9,7 +9,7 @@ from typing import Any
 
 from explorer.errors import BoundsError, KernelIndexError, KernelSyntaxError
 from explorer.ir import Access, Const, Failure, Local, Message, Op, OpDef, Value, const, ops
-from explorer.language.scope import tracer
+from explorer.language.scope import host, tracer
 from explorer.language.traced import Traced, as_value, dtype_of, emit, need_integer, promoted
 from explorer.typeir import Int, Scalar
 from explorer.typeir.scalars import i32, i64, u64
@@ -122,10 +122,19 @@ class Reference(Traced):
         return Traced(self.holder.update(combine, self.component, value))
 
 
+def widened(index: Value) -> Value:
+    """A loop's index in the default integer, if that is wider. Accesses still use the i32."""
+    b = tracer()
+    wide = b.cast(index, i64 if host.default_ip.bits == 64 else i32)
+    b.narrow_indices[wide] = index
+    return wide
+
+
 def index_value(entry: Any) -> Value:
     """An index as an i32, or as an i64 where narrowing could hide that it is out of bounds."""
     need_integer(entry, "an index")
     value = as_value(entry)
+    value = tracer().narrow_indices.get(value, value)
     assert isinstance(value.type, Int)
     if value.type is u64:
         value = emit(ops.MIN, value, const(i64.max, u64))

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from contextvars import ContextVar
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 
 from explorer.errors import KernelSyntaxError, KernelTypeError
-from explorer.ir import Builder
+from explorer.ir import Builder, Value
 from explorer.typeir import SCALARS, Quant, Scalar, scalar_of_numpy
 from explorer.typeir.scalars import f32, i32, u1
 
@@ -20,6 +21,11 @@ class Tracer(Builder):
     parallel_depth = 0
     # What `loop_config` has asked of the next loop.
     serialize_next = False
+
+    @cached_property
+    def narrow_indices(self) -> dict[Value, Value]:
+        """For each loop index that was widened to the default integer, the i32 that it was."""
+        return {}
 
     def symbol(self, thing: Any) -> Any:
         """The IR's name for a field or a node."""
