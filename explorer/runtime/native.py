@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import re
+import threading
 from collections.abc import Callable
 from functools import cache
 
@@ -37,8 +38,14 @@ def _keep_forever(thing: object) -> None:
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(thing))
 
 
+# A thread that launches a kernel for another has an event, `stop`, which the other may set.
+this_thread = threading.local()
+
+
 def _checkpoint() -> None:
     """Called by a long kernel: on entering a function, Python acts on any pending interrupt."""
+    if hasattr(this_thread, "stop") and this_thread.stop.is_set():
+        raise KeyboardInterrupt
 
 
 class Native:
