@@ -12,6 +12,7 @@ from explorer.aot.entries import entry_module
 from explorer.aot.header import OWN_NAMES
 from explorer.aot.signatures import Json, signature_of
 from explorer.aot.sites import site_record
+from explorer.aot.stacks import needs_stack
 from explorer.backend.emit import emit_module
 from explorer.errors import TreeError
 from explorer.frontend.kernels import too_deep
@@ -112,7 +113,8 @@ class Compiler:
             **signature_of(choice.kernel, program),
             "variants": variants,
         }
-        self.texts[f"{stem}.entry"] = entry_module(self.prefix, record)
+        is_deep = any(needs_stack(self.texts[each["ir"].removesuffix(".ll")]) for each in variants)
+        self.texts[f"{stem}.entry"] = entry_module(self.prefix, record, is_deep)
         return record
 
     def _variant(

@@ -17,7 +17,7 @@ from explorer.typeir import SCALARS, Int
 
 # The words of a descriptor, after `allocated`. The sizes are followed by the strides.
 _ALIGNED, _OFFSET, _SIZES = 1, 2, 3
-# How `host.ll` knows what a piece of a message takes.
+# How `host/launch.ll` knows what a piece of a message takes.
 _KINDS = {None: 0, "i64": 1, "u64": 1, "f64": 2}
 
 
@@ -30,9 +30,9 @@ class _Slot(NamedTuple):
     array: Json | None = None
 
 
-def entry_module(prefix: str, kernel: Json) -> str:
+def entry_module(prefix: str, kernel: Json, needs_stack: bool) -> str:
     """The text of a module that holds a kernel's entry points and its messages."""
-    return _Writer(prefix, kernel).text()
+    return _Writer(prefix, kernel, needs_stack).text()
 
 
 def _slots(kernel: Json) -> Iterator[_Slot]:
@@ -53,9 +53,10 @@ def _stored(type: str) -> str:
 class _Writer:
     """Writes the functions of one kernel, an instruction at a time."""
 
-    def __init__(self, prefix: str, kernel: Json) -> None:
+    def __init__(self, prefix: str, kernel: Json, needs_stack: bool) -> None:
         self.runtime = f"@{prefix}_rt_"
         self.kernel = kernel
+        self.needs_stack = needs_stack
         self.slots = list(_slots(kernel))
         self.results = [SCALARS[dtype] for _, dtype in result_scalars(kernel)]
         self.record = "{" + ", ".join(_stored(scalar_type(each)) for each in self.results) + "}"
@@ -68,7 +69,7 @@ class _Writer:
         if self.kernel["memref_function"]:
             self.memref_function()
         declarations = [
-            f"declare i32 {self.runtime}launch(ptr, i1, ptr, ptr, ptr)",
+            f"declare i32 {self.runtime}launch(ptr, i1, i1, ptr, ptr, ptr)",
             f"declare i32 {self.runtime}refuse(ptr)",
             f"declare ptr {self.runtime}in_use()",
             *(f"declare i32 @{each['symbol']}(ptr, ptr)" for each in self.kernel["variants"]),
@@ -163,7 +164,7 @@ class _Writer:
         needs_trees = str(self.kernel["uses_fields"]).lower()
         self.do(
             f"%status = call i32 {self.runtime}launch(ptr %context, i1 {needs_trees}, "
-            f"ptr {code}, ptr %args, ptr {table})"
+            f"i1 {str(self.needs_stack).lower()}, ptr {code}, ptr %args, ptr {table})"
         )
 
     def copy_results(self) -> None:

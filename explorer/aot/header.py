@@ -20,6 +20,7 @@ OWN_NAMES = (
 )
 # Macros of the included headers, and of those that usually come with them.
 _MACROS = ("stdin", "stdout", "stderr", "errno", "EOF", "BUFSIZ", "I", "complex", "sched_priority")
+_WINDOWS_MACROS = ("near", "far", "small", "pascal", "cdecl", "interface", "environ", "IN", "OUT")
 _C_TYPES = {"u1": "bool", "f16": "_Float16", "f32": "float", "f64": "double"}
 
 
@@ -118,7 +119,7 @@ def _view(prefix: str, field: Json) -> str:
 
 def _kernel(prefix: str, kernel: Json) -> str:
     """The declarations of what `entries` defines for a kernel."""
-    taken = {"context", "result", *_MACROS}
+    taken = {"context", "result", *_MACROS, *_WINDOWS_MACROS}
     params = []
     for parameter in kernel["parameters"]:
         if parameter["kind"] == "array":

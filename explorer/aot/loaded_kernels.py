@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
-from explorer.aot import folders, sites
+from explorer.aot import folders, sites, stacks
 from explorer.aot.signatures import (
     Json,
     array_parameter,
@@ -65,6 +65,7 @@ class _Variant:
         self.library = jit.Library(code, [record["symbol"]])
         self.address = self.library.symbols[record["symbol"]]
         self.sites = record["sites"]
+        self.needs_stack = stacks.needs_stack(saved.files[record["ir"]].decode(errors="replace"))
         self.listener = partial(_print, self.sites)
 
 
@@ -129,7 +130,11 @@ class LoadedKernel:
                 shared = _context_words(self._threads)
             record = Record(variant.address, len(self._results), memories, shared, variant.listener)
             self._records[packed] = record
-        report = native().enter(self._frame.pack(record.address, *words))
+        frame = self._frame.pack(record.address, *words)
+        if variant.needs_stack:
+            report = stacks.enter_with_stack(frame, in_use=(record, variant, memories, args))
+        else:
+            report = native().enter(frame)
         return report and self._outcome(variant, report)
 
     def _words(self, args: Sequence[Any]) -> tuple[list[Any], bool]:

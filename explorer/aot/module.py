@@ -148,7 +148,8 @@ class Module(Displayable):
             name = f"{self.name}.tree{number}.bin"
             files[name], blocks = values_of(storage)
             manifest["trees"][number]["values"] = {"file": name, "blocks": blocks}
-        for stem, text in (self._compiler.texts | support_modules(self.name)).items():
+        support = support_modules(self.name, manifest["target"]["triple"])
+        for stem, text in (self._compiler.texts | support).items():
             files[f"{stem}.ll"] = text.encode()
             files[f"{stem}.o"] = jit.object_code(text, targets.machine(self._portable))
         for variant in (each for kernel in manifest["kernels"] for each in kernel["variants"]):

@@ -39,9 +39,8 @@ def machine(portable: bool) -> Any:
     """A target machine that makes position-independent code for `processor(portable)`."""
     if not portable:
         return jit.host_machine()
-    cpu = processor(portable)["cpu"]
-    target = llvm.Target.from_default_triple()
-    return target.create_target_machine(cpu=cpu, opt=2, reloc="pic", codemodel="small")
+    baseline = processor(portable)
+    return jit.target_machine(baseline["triple"], baseline["cpu"])
 
 
 @sheltered

@@ -183,6 +183,29 @@ def test_c_uses_the_pool_but_never_more_threads_than_were_compiled_for(tmp_path)
     assert lines == [f"{threads} {5000 * sum(range(1000))}" for threads in (1, 1, 2, 3, 3, 3)]
 
 
+def test_runaway_recursion_is_a_failure_and_not_a_crash(tmp_path):
+    @ex.real_func
+    def down(n: ex.i32) -> ex.f64:
+        kept = ex.Vector([ex.f64(n)] * 200)
+        if n == 0:
+            return 0
+        kept[n % 200] = down(n - 1)
+        return kept[n % 200] + kept[(n + 1) % 200]
+
+    @ex.kernel
+    def triangle(n: ex.i32) -> ex.f64:
+        return down(n)
+
+    source = """#include "m.h"
+    int main(void) {
+      CHECK(_mlir_ciface_triangle(100) == 5050)
+      CHECK(_mlir_ciface_triangle(-1) == 0 && m_status() == M_FAILED)
+      puts(m_message());
+    }"""
+    (message,) = run_c(source, saved(tmp_path, triangle))
+    assert "`down`" in message
+
+
 @pytest.mark.parametrize("name", views_of(BASE))
 def test_a_descriptor_reaches_the_elements_of_its_view(name):
     view = views_of(BASE)[name]

@@ -1,7 +1,11 @@
 """LLVM's target machines for systems other than the one that runs the tests."""
 
+from unittest import mock
+
 import llvmlite.binding as llvm
 
+from explorer.aot import targets
+from explorer.backend import jit
 from explorer.backend.shelter import sheltered
 
 APPLE = "arm64-apple-darwin24", "apple-m1"
@@ -14,5 +18,11 @@ ARM_LINUX = "aarch64-unknown-linux-gnu", "neoverse-n1"
 def machine(triple, cpu, level=2):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    target = llvm.Target.from_triple(triple)
-    return target.create_target_machine(cpu=cpu, opt=level, reloc="pic", codemodel="small")
+    return jit.target_machine(triple, cpu, level=level)
+
+
+def saving_for(triple, cpu):
+    """Inside this `with`, a module is saved as it would be on another machine."""
+    there = targets.processor() | {"triple": triple, "cpu": cpu, "features": ""}
+    other = machine(triple, cpu)
+    return mock.patch.multiple(targets, processor=lambda _: there, machine=lambda _: other)

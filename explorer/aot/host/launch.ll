@@ -15,6 +15,7 @@ declare void @llvm.memcpy.p0.p0.i64(ptr, ptr, i64, i1)
 @message = internal thread_local global [$MESSAGE_BYTES x i8] zeroinitializer
 @whole = private constant [3 x i8] c"%s\00"
 @no.context = private constant [40 x i8] c"this kernel needs a context from `open`\00"
+@no.stack = private constant [48 x i8] c"no thread with a large enough stack would start\00"
 
 ; The words of a context with one thread and no trees.
 @explorer_defaults = constant [$CONTEXT_WORDS x ptr] [$DEFAULTS]
@@ -98,21 +99,32 @@ define internal i32 @print(ptr %context, i32 %site, ptr %values, i32 %count) {
 }
 
 ; Launch a kernel on a copy of a context, so that threads may share one, and note how it ended.
-define i32 @explorer_launch(ptr %given, i1 %needs.trees, ptr %kernel, ptr %args, ptr %messages) {
+; `@call_with_stack` is in another file of this folder, which depends on the system.
+define i32 @explorer_launch(ptr %given, i1 %needs.trees, i1 %needs.stack, ptr %kernel, ptr %args, ptr %messages) {
 entry:
   %context = alloca [$CONTEXT_SIZE x i8], align 16
   %is.null = icmp eq ptr %given, null
   %is.lacking = and i1 %is.null, %needs.trees
   br i1 %is.lacking, label %refuse, label %run
 refuse:
-  %refused = call i32 @explorer_refuse(ptr @no.context)
+  %why = phi ptr [@no.context, %entry], [@no.stack, %deep]
+  %refused = call i32 @explorer_refuse(ptr %why)
   ret i32 %refused
 run:
   %words = select i1 %is.null, ptr @explorer_defaults, ptr %given
   call void @llvm.memcpy.p0.p0.i64(ptr %context, ptr %words, i64 $VALUES, i1 false)
   %table.word = getelementptr i8, ptr %context, i64 $LISTENER
   store ptr %messages, ptr %table.word
-  %status = call i32 %kernel(ptr %context, ptr %args)
+  br i1 %needs.stack, label %deep, label %shallow
+deep:
+  %deep.status = call i32 @call_with_stack(ptr %kernel, ptr %context, ptr %args)
+  %has.run = icmp ne i32 %deep.status, $REFUSED
+  br i1 %has.run, label %ended, label %refuse
+shallow:
+  %shallow.status = call i32 %kernel(ptr %context, ptr %args)
+  br label %ended
+ended:
+  %status = phi i32 [%deep.status, %deep], [%shallow.status, %shallow]
   %scratch.word = getelementptr i8, ptr %context, i64 $SCRATCH_BUFFER
   %scratch = load ptr, ptr %scratch.word
   call void @free(ptr %scratch)
