@@ -42,6 +42,8 @@ class Marked:
         frame = user_frame()
         is_local = postponed and frame.f_locals is not frame.f_globals
         self._local_names = dict(frame.f_locals) if is_local else {}
+        if postponed:
+            self._local_names = self.text.private_values(function.__globals__) | self._local_names
 
     def _refuse_open_parameters(self) -> None:
         for name, declared in self.signature.parameters.items():

@@ -8,7 +8,7 @@ import itertools
 import linecache
 import sys
 import tokenize
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from types import CodeType, FrameType, FunctionType
 from typing import Any
@@ -127,6 +127,10 @@ class FunctionText:
     def global_key(self, name: str) -> str:
         """Under what a global name of the text is found in the function's globals."""
         return self._renamed.get(name, name) if name.startswith("_") else name
+
+    def private_values(self, namespace: Mapping[str, Any]) -> dict[str, Any]:
+        """The renamed globals that exist by now, under the names that the text uses."""
+        return {name: namespace[key] for name, key in self._renamed.items() if key in namespace}
 
     @property
     def source(self) -> Source:

@@ -14,7 +14,7 @@ import explorer as ex
 from math import pi as _pi
 
 _N = 4
-_Small = ex.u8
+_Small, _Whole = ex.u8, ex.i32
 _x = ex.field(ex.i32, _N)
 
 @ex.dataclass
@@ -23,7 +23,7 @@ class _Pair:
     high: ex.i32
 
 @ex.func
-def _twice(n):
+def _twice(n: "_Whole"):
     return 2 * n
 
 @ex.real_func

@@ -81,15 +81,14 @@ class _Entry:
             for argument in self.tree.args.args
             if isinstance(argument.annotation, ast.Name) and argument.arg in annotations
         }
-        used = [node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
         namespace = plain(self.function).__globals__
-        keys = {name: written.global_key(name) for name in used}
-        known |= {name: namespace[key] for name, key in keys.items() if key in namespace}
+        known |= namespace | written.private_values(namespace)
         cells = plain(self.function).__closure__ or ()
         for name, cell in zip(self.code.co_freevars, cells, strict=True):
             with contextlib.suppress(ValueError):  # The variable has no value yet.
                 known[name] = cell.cell_contents
         own = {*self.code.co_varnames, *self.code.co_cellvars}
+        used = [node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
         return {name: known[name] for name in used if name in known and name not in own}
 
     def callees(self) -> Iterator[Any]:
