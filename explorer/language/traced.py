@@ -10,6 +10,7 @@ import numpy as np
 from explorer.errors import KernelSyntaxError, KernelTypeError
 from explorer.ir import Const, OpDef, Value, const, ops
 from explorer.ir.arithmetic import Number
+from explorer.language.private_names import as_written
 from explorer.language.scope import host, tracer
 from explorer.typeir import Float, Int, Scalar
 from explorer.typeir.scalars import f64, u1
@@ -94,7 +95,7 @@ def describe(thing: Any) -> str:
         return str(thing._description)
     if thing is None:
         return "None"
-    name = type(thing).__name__
+    name = as_written(type(thing).__name__)
     return f"{'an' if name[0] in 'aeiouAEIOU' else 'a'} {name}"
 
 

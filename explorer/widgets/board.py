@@ -257,7 +257,8 @@ class Board(anywidget.AnyWidget):
         raise NotImplementedError
 
     def _ipython_display_(self) -> None:
-        # Two outputs: a saved widget's own shows only an error. The live one hides the other.
+        # One is seen at a time: the live widget hides the static view. They cannot share an output,
+        # because a trusted notebook that is opened again would show only "model not found".
         publish: Callable[..., None] = publish_display_data
         with self._lock:
             still = f'<div class="{self._name}">{self.still()}</div>'

@@ -42,6 +42,12 @@ def test_the_tour_runs_and_its_widgets_work(lab):
         tab.command("docmanager:save")
         saved = nbformat.read(tab.path, 4)
 
+    # As its author finds it the next day: trusted, but the widgets went with the kernel.
+    with lab.notebook(tab.path, run=False) as tab:
+        cell = tab.page.locator(".jp-CodeCell", has_text="bench = ex.explore")
+        expect(cell).to_contain_text("model not found")
+        expect(cell.get_by_alt_text("A field tree")).to_be_visible()
+
     # As someone else would get it: with no signature, and no widget state.
     saved.cells[0].source += " "
     nbformat.write(saved, lab.folder / "received.ipynb")

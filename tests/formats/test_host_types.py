@@ -3,6 +3,7 @@
 import ctypes
 import importlib.util
 import random
+import tomllib
 from pathlib import Path
 
 import numpy as np
@@ -232,5 +233,20 @@ def test_hlsl_scopes_and_unsigned_numbers_are_those_of_cpp(clang, source):
 
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
-    with pytest.raises(FormatError, match=r"ir-explorer\[c\]"):
+    with pytest.raises(FormatError, match="pip install libclang-ng=="):
         read_types("struct S { int a; };", "c")
+
+
+@pytest.mark.parametrize("bindings", ["class Config:\n    library_path = None\n", None])
+def test_another_distribution_s_clang_package_is_recognised(clang, bindings, tmp_path, monkeypatch):
+    """`libclang` writes its bindings over those of libclang-ng, and uninstalling it takes them."""
+    (tmp_path / "clang").mkdir()
+    (tmp_path / "clang" / "__init__.py").touch()
+    if bindings:
+        (tmp_path / "clang" / "cindex.py").write_text(bindings)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    with pytest.raises(FormatError, match="such as `libclang`") as caught:
+        read_types("#include <stdbool.h>\nstruct A { bool a; };", "c")
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())["project"]
+    (pinned,) = project["optional-dependencies"]["c"]
+    assert caught.value.help == f"run `pip install --force-reinstall {pinned}`"
