@@ -87,6 +87,8 @@ class Frame:
         elif name in code.co_freevars:
             assert function.__closure__
             value = captures.closed_over(function.__closure__[code.co_freevars.index(name)], name)
+        elif name in self.marked.text.annotation_cells:
+            value = captures.closed_over(self.marked.text.annotation_cells[name], name)
         else:
             value = captures.global_name(function.__globals__, self.marked.text.global_key(name))
         if value is MISSING:

@@ -5,7 +5,8 @@ from __future__ import annotations
 import ast
 import functools
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
@@ -14,9 +15,24 @@ from explorer.language.annotations import ArrayType, Template, template
 from explorer.language.parameters import Parameter, parameters_of
 from explorer.language.private_names import as_written
 from explorer.language.scope import active
-from explorer.language.source import FunctionText, function_from_text, user_frame
+from explorer.language.source import FunctionText, frames_around, function_from_text, user_frame
 
 T = TypeVar("T")
+
+if sys.version_info >= (3, 14):
+    from annotationlib import Format
+
+    _signature = functools.partial(inspect.signature, annotation_format=Format.FORWARDREF)
+else:
+    _signature = inspect.signature
+
+
+def _has_postponed_annotations(function: Callable[..., Any]) -> bool:
+    """Whether any is text or, from Python 3.14 on, names something that is not defined yet."""
+    try:
+        return any(isinstance(each, str) for each in function.__annotations__.values())
+    except NameError:
+        return True
 
 
 class Marked:
@@ -31,19 +47,18 @@ class Marked:
                 help="put this decorator directly above the `def`",
             )
         functools.update_wrapper(self, function)
-        self.__annotations__ = function.__annotations__  # Python 3.14 no longer copies these.
         self.function = function
         self.name = as_written(function.__name__)
         self.text = FunctionText(function)
-        self.signature = inspect.signature(function)
+        self.signature = _signature(function)
         self._refuse_open_parameters()
         # Postponed annotations may name what is local to the place of definition.
-        postponed = any(isinstance(each, str) for each in function.__annotations__.values())
-        frame = user_frame()
-        is_local = postponed and frame.f_locals is not frame.f_globals
-        self._local_names = dict(frame.f_locals) if is_local else {}
-        if postponed:
-            self._local_names = self.text.private_values(function.__globals__) | self._local_names
+        self._local_names: dict[str, Any] = {}
+        if _has_postponed_annotations(function):
+            self._local_names.update(self.text.private_values(function.__globals__))
+            for frame in reversed([user_frame(), *frames_around(function.__code__)]):
+                if frame.f_locals is not frame.f_globals:
+                    self._local_names.update(frame.f_locals)
 
     def _refuse_open_parameters(self) -> None:
         for name, declared in self.signature.parameters.items():
@@ -67,18 +82,22 @@ class Marked:
     @functools.cached_property
     def annotations(self) -> dict[str, Any]:
         found = {}
-        for name, annotation in self.function.__annotations__.items():
-            try:
-                if isinstance(annotation, str):
-                    annotation = eval(annotation, self.function.__globals__, self._local_names)
-            except NameError as error:
-                raise KernelNameError(f"in the annotations of `{self.name}`, {error}") from None
+        for name, annotation in self._evaluated_annotations():
             if annotation is template or annotation is Template or annotation is ArrayType:
                 annotation = annotation()
             if annotation is not None and annotation is not Any:
                 found[name] = annotation
         self._local_names = {}
         return found
+
+    def _evaluated_annotations(self) -> Iterator[tuple[str, Any]]:
+        try:
+            for name, annotation in self.function.__annotations__.items():
+                if isinstance(annotation, str):
+                    annotation = eval(annotation, self.function.__globals__, self._local_names)
+                yield name, annotation
+        except NameError as error:
+            raise KernelNameError(f"in the annotations of `{self.name}`, {error}") from None
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """A call's arguments by name, in the order of the parameters."""
@@ -114,7 +133,7 @@ class Func(Marked):
         self.is_real = is_real
         self.in_python = in_python
         # Postponed annotations may name what is not defined yet, so they wait for the first call.
-        if not any(isinstance(each, str) for each in self.function.__annotations__.values()):
+        if not _has_postponed_annotations(self.function):
             self.parameters  # noqa: B018 (raises if an annotation is wrong)
 
     @functools.cached_property

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import inspect
 import itertools
 import linecache
 import sys
 import tokenize
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from types import CodeType, FrameType, FunctionType
+from types import CellType, CodeType, FrameType, FunctionType
 from typing import Any
 
 from explorer.errors import KernelSyntaxError, Source, Span, is_our_file
@@ -70,14 +71,21 @@ def _cell_under_magic() -> list[str]:
     return text.splitlines(keepends=True)
 
 
-def _outermost_code(code: CodeType) -> CodeType:
-    """The running cell or module in which some code was written, or else the code itself."""
+def frames_around(code: CodeType) -> Iterator[FrameType]:
+    """The running functions, classes and cell in which some code was written, innermost first."""
     frame: FrameType | None = sys._getframe(1)
     while frame:
         if any(constant is code for constant in frame.f_code.co_consts):
             code = frame.f_code
+            yield frame
         frame = frame.f_back
-    return code
+
+
+def _annotated_names(function: ast.FunctionDef) -> Iterator[str]:
+    """The names in the annotations of a function's variables."""
+    for node in ast.walk(function):
+        if isinstance(node, ast.AnnAssign):
+            yield from (each.id for each in ast.walk(node.annotation) if isinstance(each, ast.Name))
 
 
 class FunctionText:
@@ -88,11 +96,28 @@ class FunctionText:
         filename = self.code.co_filename
         self._lines = []
         self._surroundings = self.code
+        self.annotation_cells: dict[str, CellType] = {}
         if not is_our_file(filename):
-            # Python compiles no code for a local's annotation, so only the cell has that name.
-            self._surroundings = _outermost_code(self.code)
             linecache.checkcache(filename)
             self._lines = linecache.getlines(filename, function.__globals__) or _cell_under_magic()
+            # Python compiles no code for a local's annotation, so only the cell has that name.
+            for frame in frames_around(self.code):
+                self._surroundings = frame.f_code
+                self._keep_annotated_names(frame)
+
+    def _keep_annotated_names(self, frame: FrameType) -> None:
+        """Keep the `real` of `x: real = 0` if it is a variable of an enclosing function.
+
+        The closure lacks it from Python 3.14 on, and wherever annotations are postponed.
+        """
+        outer = frame.f_code
+        if not outer.co_flags & inspect.CO_OPTIMIZED:
+            return  # A function sees nothing of a class around it, and has its globals.
+        variables = {*outer.co_varnames, *outer.co_cellvars} - set(self.code.co_freevars)
+        with contextlib.suppress(KernelSyntaxError):  # It is raised again on compiling.
+            for name in variables.intersection(_annotated_names(self.tree)):
+                if name in frame.f_locals:
+                    self.annotation_cells.setdefault(name, CellType(frame.f_locals[name]))
 
     @cached_property
     def _parsed(self) -> tuple[Source, ast.FunctionDef, int]:

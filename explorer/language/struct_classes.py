@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from explorer.errors import KernelSyntaxError, KernelTypeError
 from explorer.language.compound import StructType
+from explorer.language.source import user_frame
 from explorer.language.traced import describe
 
 
@@ -19,7 +20,7 @@ def dataclass(cls: type) -> Any:
     if not isinstance(cls, type):
         raise KernelTypeError(f"`dataclass` takes a class, not {describe(cls)}")
     members = _inherited_members(cls)
-    for name, annotation in inspect.get_annotations(cls, eval_str=True).items():
+    for name, annotation in _own_annotations(cls).items():
         if ClassVar not in (annotation, typing.get_origin(annotation)):
             members[name] = annotation
     for name in members:
@@ -29,6 +30,15 @@ def dataclass(cls: type) -> Any:
                 help="members start as zero; a method or a constant needs a name of its own",
             )
     return StructType(members, name=cls.__name__, cls=cls)
+
+
+def _own_annotations(cls: type) -> dict[str, Any]:
+    annotations = inspect.get_annotations(cls)
+    if any(isinstance(each, str) for each in annotations.values()):
+        # Postponed annotations may name what is local to the place of definition.
+        names = {**user_frame().f_locals, **vars(cls)}
+        return inspect.get_annotations(cls, locals=names, eval_str=True)
+    return annotations
 
 
 def _inherited_members(cls: type) -> dict[str, Any]:

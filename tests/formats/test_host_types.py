@@ -73,7 +73,7 @@ def test_ctypes_classes():
         _fields_ = (("whole", ctypes.c_uint32), ("parts", ctypes.c_uint8 * 4))
 
     class Base(ctypes.Structure):
-        _pack_ = 2
+        _pack_, _layout_ = 2, "ms"
         _fields_ = (("tag", ctypes.c_char), ("value", ctypes.c_double))
 
     class Node(Base):

@@ -28,7 +28,8 @@ def as_ctypes(type, pack):
     if isinstance(type, Struct):
         fields = [(member.name, as_ctypes(member.type, pack)) for member in type.members]
         base = ctypes.Union if type.union else ctypes.Structure
-        return base.__class__("S", (base,), {"_pack_": pack, "_fields_": fields})
+        packing = {"_pack_": pack, "_layout_": "ms"} if pack else {}
+        return base.__class__("S", (base,), packing | {"_fields_": fields})
     return np.ctypeslib.as_ctypes_type(type.numpy)
 
 

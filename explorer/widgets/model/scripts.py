@@ -75,7 +75,8 @@ class _Entry:
 
     def _names(self, written: FunctionText) -> dict[str, Any]:
         # An annotation may name a local of the place of definition, which no closure keeps.
-        annotations = getattr(self.function, "annotations", self.function.__annotations__)
+        is_marked = isinstance(self.function, Marked)
+        annotations = self.function.annotations if is_marked else self.function.__annotations__
         known = {
             argument.annotation.id: annotations[argument.arg]
             for argument in self.tree.args.args
@@ -83,6 +84,7 @@ class _Entry:
         }
         namespace = plain(self.function).__globals__
         known |= namespace | written.private_values(namespace)
+        known |= {name: cell.cell_contents for name, cell in written.annotation_cells.items()}
         cells = plain(self.function).__closure__ or ()
         for name, cell in zip(self.code.co_freevars, cells, strict=True):
             with contextlib.suppress(ValueError):  # The variable has no value yet.
