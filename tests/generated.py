@@ -3,6 +3,9 @@
 The kernels have no races, and use only arithmetic that is exact, so any correct way of running one
 gives the same bits. The fields, which all have one shape, play fixed parts in a parallel loop:
 `a` is only read, `b` and `v` are written at the loop's own index, and `sums` and `total` only gain.
+
+A `carried` case drops those parts: its iterations read and write each other's cells, and its arrays
+may overlap, so it has one right answer only on one thread.
 """
 
 import random
@@ -32,30 +35,35 @@ class Case(NamedTuple):
         """New arguments: an integer, a float, an array to read and one to write."""
         size = int(np.prod(self.shape))
         given = (np.arange(2 * size, dtype=np.float32) * 0.37 - 3).reshape(*self.shape, 2)
+        if self.array_style == "shifted":
+            flat = given.reshape(-1)
+            return 3, 1.5, flat[:size].reshape(self.shape), flat[1 : size + 1].reshape(self.shape)
+        if self.array_style == "mirrored":
+            return 3, 1.5, given[..., ::-1, 0], given[..., 0]
         if self.array_style == "strided":
             return 3, 1.5, given[::-1, ..., 0], np.zeros(self.shape[::-1], np.float32).T
         given = given[..., 0].copy()
         return 3, 1.5, given, given if self.array_style == "aliased" else np.zeros_like(given)
 
 
-def generate(seed, sparse=None, failing=None):
+def generate(seed, sparse=None, failing=None, carried=False):
     """A case. `failing` allows indices and divisors that may be bad."""
     rng = random.Random(seed)
     sparse = rng.random() < 0.4 if sparse is None else sparse
     failing = rng.random() < 0.15 if failing is None else failing
-    writer = _Writer(rng, sparse, failing)
+    writer = _Writer(rng, sparse, failing, carried)
     source = writer.program()
     names = {"ex": ex}
     run_text(source, names)
     fields = {name: names[name] for name in ("a", "b", "v", "sums", "total")}
     fields["total"][None]
-    style = rng.choice(["plain", "plain", "strided", "aliased"])
+    style = rng.choice(["plain", "plain", "strided", "aliased", *["shifted", "mirrored"] * carried])
     return Case(source, fields, names["seed"], names["step"], writer.shape, style)
 
 
 class _Writer:
-    def __init__(self, rng, sparse, failing):
-        self.rng, self.sparse, self.failing = rng, sparse, failing
+    def __init__(self, rng, sparse, failing, carried):
+        self.rng, self.sparse, self.failing, self.carried = rng, sparse, failing, carried
         rank = rng.choice([1, 1, 2, 2, 3])
         small = [[1], [2], [3], [2, 2]]
         self.splits = [rng.choice(small) for _ in range(rank - 1)] + [rng.choice(EXTENTS)]
@@ -231,8 +239,10 @@ class _Writer:
 
         kinds = ["new", "new", "set", "write", "write", "vector", "array", "scatter", "reduce"]
         kinds += ["if", "if", "for", "while", "stencil", "row"] * (depth > 0) + ["exit"]
-        kind = rng.choice(kinds)
-        if kind == "new" or (kind == "set" and not self.variables):
+        kind = rng.choice(kinds + ["carried"] * 12 * self.carried)
+        if kind == "carried":
+            self.carried_statement(line)
+        elif kind == "new" or (kind == "set" and not self.variables):
             name, type = self.fresh(), rng.choice(INTEGERS + FLOATS * 2)
             line(f"{name}: ex.{type} = {self.number(2)}")
             self.variables.append((name, type))
@@ -296,6 +306,47 @@ class _Writer:
             self.variables.append((f"{name}_copy", "i32"))
             self.block(indent + 1, depth - 1, True)
             self.variables.pop()
+
+    def carried_statement(self, line):
+        """A statement that may meet another iteration's, or that only looks as if it might."""
+        rng, own, other = self.rng, self.own(), self.other(1)
+        last, low, size = self.axes[-1], self.origin[-1], self.shape[-1]
+
+        def beside(step):
+            return ", ".join([*self.axes[:-1], f"{last} + {step}"])
+
+        def from_zero(index):
+            return f"ex.Vector([{index}]) - ex.Vector({self.origin})"
+
+        step, modulus = rng.choice([-3, -2, -1, -1, 1, 1, 2, 4]), rng.choice([2, 2, 3])
+        inside = f"{low} <= {last} + {step} < {low + size}"
+        colour = f"({' + '.join(self.axes)}) % {modulus} {rng.choice(['==', '==', '!='])} n - 2"
+        half = ", ".join([*self.axes[:-1], f"2 * {last} - {low} + {{}}"])
+        line(
+            rng.choice(
+                [
+                    f"b[{own}] = b[{other}] + {self.integer(1)}",
+                    f"b[{other}] = {self.number(1)}",
+                    f"b[{other}] = 7",
+                    f"v[{own}].{rng.choice('xy')} = v[{other}].{rng.choice('xyz')} + 1",
+                    f"v[{other}][{self.integer(1)} & 1] = {self.real(1)}",
+                    f"if {inside}: b[{own}] {rng.choice(['=', '+='])} b[{beside(step)}] + 1",
+                    f"if {inside} and {self.condition(1)}: b[{beside(step)}] = b[{own}] + 1",
+                    f"if {inside} and {colour}: b[{own}] = b[{beside(step)}] + 1",
+                    f"if 2 * ({last} - {low}) + 2 < {size}: "
+                    f"b[{half.format(0)}] = b[{half.format(rng.choice([1, 2]))}] + 1",
+                    f"b[{own}] = ex.atomic_add(sums[{other}], 1)",
+                    f"b[{own}] = ex.atomic_add(total[None], {self.integer(1)})",
+                    f"sums[{own}] += sums[{other}]",
+                    f"sums[{other}] *= 3",
+                    f"b[{own}] = total[None]",
+                    f"total[None] = total[None] * 3 + {last}",
+                    f"result = result * 3 + ex.cast({self.integer(1)}, ex.i32)",
+                    f"made[{self.from_zero()}] = given[{from_zero(other)}] + 1",
+                    f"made[{from_zero(other)}] = made[{self.from_zero()}] + 1",
+                ]
+            )
+        )
 
     def loop_head(self, over_field):
         ranges = ", ".join(

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import importlib
 import os
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from types import MethodType
-from typing import Any, NamedTuple
+from typing import Any
 
 from explorer.analysis import machine_code
+from explorer.analysis.verdicts import Loop, verdicts
 from explorer.backend.emit import emit_module
 from explorer.backend.writer import Line
 from explorer.display import Displayable
-from explorer.errors import ArgumentError, Source, Span, did_you_mean
-from explorer.ir import Op, Program, Region, ops, print_program, walk
+from explorer.errors import ArgumentError, Source, did_you_mean
+from explorer.ir import Program, print_program, walk
 from explorer.language.traced import describe
 from explorer.passes import Pass, run_pipeline
 from explorer.runtime.kernels import Kernel, Plan
@@ -36,30 +37,6 @@ class Stage(Displayable):
     required: bool = True
     enabled: bool = True
     before: Program | None = None
-
-
-class Loop(NamedTuple):
-    """What became of one loop of the source. `verdict` says so in words."""
-
-    span: Span
-    parallel: bool
-    lanes: int
-    verdict: str
-
-    @property
-    def line(self) -> int:
-        """The number of the loop's first line."""
-        return self.span.line
-
-    @property
-    def text(self) -> str:
-        """The loop's first line."""
-        return self.span.source.line(self.span.line).strip()
-
-    @property
-    def vectorised(self) -> bool:
-        """Whether it runs several iterations at a time, in `lanes`."""
-        return self.lanes > 1
 
 
 class Compilation(Displayable):
@@ -158,13 +135,7 @@ class Compilation(Displayable):
     @cached_property
     def loops(self) -> tuple[Loop, ...]:
         """A verdict for each loop in the source that is still a loop at run time."""
-        made: dict[Span | None, list[tuple[Op, Op | None]]] = {}
-        for function in self.stages[-1].program.all_functions:
-            for op, chunks in _loops_in(function.body, None):
-                made.setdefault(op.span, []).append((op, chunks))
-        written = walk(*(function.body for function in self.plan.program.all_functions))
-        by_span = {op.span: op for op in written if op.kind in (ops.FOR, ops.EACH, ops.WHILE)}
-        return tuple(_judged(op, span, made.get(span, [])) for span, op in by_span.items() if span)
+        return verdicts(self.plan.program, self.stages[-1].program, self.plan.target)
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one file that needs no server, with the linked listings and the pass stepper."""
@@ -179,38 +150,6 @@ class Compilation(Displayable):
     def _display_(self) -> Any:
         """What marimo shows."""
         return self._widget()
-
-
-def _loops_in(region: Region, chunks: Op | None) -> Iterator[tuple[Op, Op | None]]:
-    """Each loop, with the op that shares it between threads if there is one."""
-    for op in region.ops:
-        if op.kind in (ops.FOR, ops.WHILE):
-            yield op, chunks
-        for inner in op.regions:
-            yield from _loops_in(inner, op if op.kind is ops.CHUNKS else chunks)
-
-
-def _judged(written: Op, span: Span, made: Sequence[tuple[Op, Op | None]]) -> Loop:
-    """One loop of the source may have become several: a level of a tree each, or a remainder."""
-    own = [chunks for _, chunks in made if chunks and chunks.span == span]
-    parallel = any(not chunks.attr.serial_because for chunks in own)
-    if not made:
-        return Loop(span, False, 1, "No loop is left: it was unrolled, or its work is not needed.")
-    if parallel:
-        threads = "Parallel: threads take chunks of it."
-    elif own:
-        threads = f"Not parallel: {own[0].attr.serial_because}."
-    elif written.kind is ops.WHILE:
-        threads = "Not parallel: each turn of a `while` decides whether there is another."
-    elif any(chunks for _, chunks in made):
-        threads = "Not parallel: it is inside the loop that is shared out."
-    else:
-        threads = "Not parallel: only an outermost loop that is not serialised is shared out."
-    counted = [op.attr for op, _ in made if op.kind is ops.FOR]
-    widest = max(reversed(counted), key=lambda a: (a.lanes, bool(a.verdict)), default=None)
-    lanes, said = (widest.lanes, widest.verdict) if widest else (1, "")
-    said = said or (f"vectorised, {lanes} lanes wide" if lanes > 1 else "not vectorised")
-    return Loop(span, parallel, lanes, f"{threads} {said[0].upper()}{said[1:].rstrip('.')}.")
 
 
 def inspect(kernel: Any, *args: Any, **kwargs: Any) -> Compilation:

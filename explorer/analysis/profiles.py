@@ -13,11 +13,11 @@ from explorer.analysis.cache_levels import machine_levels
 from explorer.analysis.recorder import SCALAR_PASSES, Batch
 from explorer.analysis.steps import Step
 from explorer.analysis.surveys import Survey
+from explorer.analysis.verdicts import verdicts
 from explorer.errors import is_our_file
-from explorer.ir import Op, Program, Region, Value, ops, walk
+from explorer.ir import Op, Program, Region, Value, ops
 from explorer.passes import PIPELINE, Pass, cost, run_pipeline
 from explorer.passes.instrument import Word
-from explorer.passes.split_edges import EDGE_VERDICT
 from explorer.runtime.kernels import Plan
 from explorer.runtime.scratch import Scratch
 
@@ -98,16 +98,12 @@ def _compiled(plan: Plan, passes: Sequence[Pass]) -> Program:
 
 
 def _verdicts(plan: Plan) -> list[LoopVerdict]:
-    """One for each loop in the source, which the compiler may have made into several."""
-    found: dict[int, LoopVerdict] = {}
-    for op in walk(_compiled(plan, PIPELINE).kernel.body):
-        if op.kind is ops.FOR and op.attr.verdict not in ("", EDGE_VERDICT) and op.span:
-            span = op.span.user_chain()[0]
-            is_wider = span.line not in found or op.attr.lanes > found[span.line].lanes
-            if is_wider and not is_our_file(span.source.filename):
-                name = plan.program.kernel.name
-                found[span.line] = LoopVerdict(name, span.line, op.attr.lanes, op.attr.verdict)
-    return list(found.values())
+    found = []
+    for loop in verdicts(plan.program, _compiled(plan, PIPELINE), plan.target):
+        span = loop.span.user_chain()[0]
+        if not is_our_file(span.source.filename):
+            found.append(LoopVerdict(plan.program.kernel.name, span.line, loop.lanes, loop.verdict))
+    return found
 
 
 def _index_ops(plan: Plan) -> float:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from explorer.backend.reports import burn_fuel, go_on_or_poll
-from explorer.backend.writer import UNLIKELY, FunctionWriter, Statement, type_of
+from explorer.backend.writer import LIKELY, UNLIKELY, FunctionWriter, Statement, type_of
 from explorer.ir import Op, OpDef, Region, Value, ops
 
 
@@ -106,4 +106,27 @@ def _while(w: FunctionWriter, op: Op) -> None:
     _phis(w, op.results, passed_on)
 
 
-CONTROL: dict[OpDef, Statement] = {ops.IF: _if, ops.FOR: _for, ops.WHILE: _while}
+def _try(w: FunctionWriter, op: Op) -> None:
+    """A failure in the body joins the usual path for the cleanup, and then goes on its way."""
+    body, cleanup = op.regions
+    outer, could_fail = w.on_failure, w.can_fail
+    failed, last, following = w.fresh("unwind"), w.fresh("finally"), w.fresh("endtry")
+    w.on_failure, w.can_fail = failed, False
+    w.region(body)
+    w.on_failure = outer
+    if not w.can_fail:
+        w.can_fail = could_fail
+        w.region(cleanup)
+        return
+    finished = w.block
+    w.do(f"br label %{last}")
+    with w.cold_block(failed, "failure"):
+        w.do(f"br label %{last}")
+    w.begin(last)
+    is_well = w.temp(f"phi i1 [true, %{finished}], [false, %{failed}]", "well")
+    w.region(cleanup)
+    w.do(f"br i1 {is_well}, label %{following}, label %{outer}, {LIKELY}")
+    w.begin(following)
+
+
+CONTROL: dict[OpDef, Statement] = {ops.IF: _if, ops.FOR: _for, ops.WHILE: _while, ops.TRY: _try}

@@ -45,7 +45,7 @@ def _check(w: FunctionWriter, op: Op) -> None:
         site = w.module.site(op)
         record = w.temp(f"call ptr {w.context(Context.FAIL)}(ptr %context, i32 {site})")
         write_words(w, op.operands[1:], record)
-        w.do("br label %exit")
+        w.do(f"br label %{w.on_failure}")
     w.can_fail = True
     w.begin(ok)
 

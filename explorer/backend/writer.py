@@ -114,6 +114,7 @@ class FunctionWriter:
         self.block = "entry"
         self.names: dict[Value, str] = {}
         self.count = 0
+        self.on_failure = "exit"  # The block to which a failure goes.
         self.can_fail = False
         self.burns_fuel = False
 
@@ -186,6 +187,6 @@ class FunctionWriter:
         """Make a call that returns a status, and leave if it is not zero."""
         ok = self.temp(f"icmp eq i32 {self.temp(call, 'status')}, 0")
         following = following or self.fresh("ok")
-        self.do(f"br i1 {ok}, label %{following}, label %exit, {LIKELY}")
+        self.do(f"br i1 {ok}, label %{following}, label %{self.on_failure}, {LIKELY}")
         self.begin(following)
         self.can_fail = True

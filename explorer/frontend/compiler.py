@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, TypeVar
@@ -25,6 +26,7 @@ from explorer.language.scope import Tracer
 
 MAX_OPS = 200_000
 MAX_STEPS = 200_000
+_MOST_NESTED_JUMPS = 12
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 _HANDLERS: dict[type, Callable[..., Any]] = {}
@@ -77,9 +79,8 @@ class Compiler(Tracer):
         self.targets: list[Any] = []  # The field or node behind each symbol.
         self.function_names: dict[Hashable, str] = {}
         self.functions: list[Function] = []
-        self.depth = 0  # Run-time branches and loops around this point, in any frame.
         self.static_depth = 0
-        self.call_depth = 0
+        self.loops_written = 0
         self._ops_left, self._steps_left = MAX_OPS, MAX_STEPS
 
     def call(self, function: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
@@ -150,17 +151,44 @@ class Compiler(Tracer):
         with self.frame:
             self.statements(statements)
 
-    def statements(self, statements: Sequence[ast.stmt]) -> None:
-        frame = self.frame
-        for number, statement in enumerate(statements, 1):
+    def statements(self, statements: Iterable[ast.stmt], jumps: int = 0) -> None:
+        """What follows a `break`, `continue` or `return` goes under an `if`. `jumps` counts those
+        `if`s: they nest, which tells the passes most, until there are too many."""
+        pending = deque(statements)
+        self._up_to_a_jump(pending)
+        if pending and jumps < _MOST_NESTED_JUMPS:
+            self.unless_skipping(lambda: self.statements(pending, jumps + 1))
+            return
+        while pending:
+            self.unless_skipping(lambda: self._one_stretch(pending, jumps))
+            self._lift_variables()
+
+    def _up_to_a_jump(self, pending: deque[ast.stmt]) -> None:
+        exits = self.frame.innermost_exits
+        before = exits.jumps
+        while pending and exits.jumps == before:
             self.step()
-            jumps = frame.innermost_exits.jumps
-            self.place(statement)
-            if frame.leaving:
-                return
-            if frame.innermost_exits.jumps > jumps and number < len(statements):
-                self.unless_skipping(lambda: self.statements(statements[number:]))  # noqa: B023
-                return
+            self.place(pending.popleft())
+            if self.frame.leaving:
+                pending.clear()
+
+    def _one_stretch(self, pending: deque[ast.stmt], jumps: int) -> None:
+        names = self.frame.scopes[-1]
+        known = len(names)
+        self._up_to_a_jump(pending)
+        new = list(names.values())[known:]
+        if pending and any(name.read_only_as and values.is_run_time(name.value) for name in new):
+            # `static` has named a value of this `if`, so whatever may use it must be inside too.
+            self.unless_skipping(lambda: self.statements(pending, jumps))
+            pending.clear()
+
+    def _lift_variables(self) -> None:
+        """Declare the variables of the last `if` before it, so that what follows can use them."""
+        branch = self.ops.pop()
+        arm, other = branch.regions
+        self.ops += [op for op in arm.ops if op.kind is ops.SLOT]
+        rest = tuple(op for op in arm.ops if op.kind is not ops.SLOT)
+        self.ops.append(branch._replace(regions=(arm._replace(ops=rest), other)))
 
     def unless_skipping(self, body: Callable[[], None]) -> None:
         skipping = self.frame.innermost_exits.skipping

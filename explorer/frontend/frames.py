@@ -34,11 +34,15 @@ class Exits:
 
 @dataclass
 class OpenLoop:
-    """`kind` is "static", "serial" or "parallel"; `depth` is the frame's depth in its body."""
+    """`kind` is "static", "serial" or "parallel"; `depth` is the frame's depth in its body.
+
+    Run-time loops have a `number`, which counts them through the whole kernel.
+    """
 
     kind: str
     depth: int
     exits: Exits = field(default_factory=Exits)
+    number: int = 0
 
 
 class Frame:

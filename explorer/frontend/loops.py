@@ -66,7 +66,8 @@ def new_flag(name: str) -> Reference:
 
 
 def _open(c: Compiler, node: ast.For | ast.While, kind: str) -> OpenLoop:
-    loop = OpenLoop(kind, c.frame.depth + 1, Exits())
+    c.loops_written += 1
+    loop = OpenLoop(kind, c.frame.depth + 1, Exits(), c.loops_written)
     if kind == "serial" and _jumps_in(node.body) - {ast.Continue}:
         loop.exits.stopped = new_flag("stopped")
     return loop
@@ -103,7 +104,6 @@ def _refuse_else(node: ast.For | ast.While) -> None:
 @handles(ast.While)
 def _while(c: Compiler, node: ast.While) -> None:
     _refuse_else(node)
-    c.serialize_next = False
     loop = _open(c, node, "serial")
     stopped = loop.exits.stopped
 
@@ -115,7 +115,7 @@ def _while(c: Compiler, node: ast.While) -> None:
             return c.branch(stopped.load(), lambda: [never], lambda: [condition(c, node.test)])[0]
 
     with c.frame:
-        c.repeat(test, lambda: _body(c, node, loop, {}))
+        c.repeat(test, lambda: _body(c, node, loop, {}), attr=Loop(number=loop.number))
 
 
 @handles(ast.Break, ast.Continue)
@@ -145,8 +145,7 @@ def _for(c: Compiler, node: ast.For) -> None:
     if calls(c, node.iter, iteration.static):
         _unroll(c, node)
         return
-    parallel = c.depth == 0 and not c.serialize_next
-    c.serialize_next = False
+    parallel = not _is_serialised(c) and c.depth == 0
     is_range = calls(c, node.iter, range)
     with c.pointing_at(node.iter):
         over = _range(c, node.iter) if is_range else c.evaluate(node.iter)
@@ -186,10 +185,24 @@ def _for(c: Compiler, node: ast.For) -> None:
         _body(c, node, loop, dict(zip(names, given, strict=True)), changed)
 
     if isinstance(over, TreePart):
-        _over_cells(c, over, parallel, labels, partial(body, _open(c, node, "parallel")))
+        loop = _open(c, node, "parallel")
+        _over_cells(c, over, Loop(parallel, number=loop.number), labels, partial(body, loop))
     else:
         loop = _open(c, node, "parallel" if parallel and rank else "serial")
         _nest(c, loop, bounds, labels, (), partial(body, loop))
+
+
+def _is_serialised(c: Compiler) -> bool:
+    """Whether `loop_config` has asked for the loop that begins here to run in order.
+
+    A loop in a func or a branch that comes between obeys too, but leaves the request standing.
+    """
+    if c.serialize_at is None:
+        return False
+    calls, depth = c.serialize_at
+    if c.call_depth <= calls and c.depth <= depth:
+        c.serialize_at = None
+    return True
 
 
 def _range(c: Compiler, call: Any) -> iteration.ndrange:
@@ -252,7 +265,7 @@ def _nest(
         _nest(c, loop, bounds, names, (*index, counter), body)
 
     if stopped is None:
-        c.loop(begin, end, inner, attr=Loop(loop.kind == "parallel"), name=name)
+        c.loop(begin, end, inner, attr=Loop(loop.kind == "parallel", number=loop.number), name=name)
         return
 
     def goes_on(counter: Value) -> Value:
@@ -263,13 +276,13 @@ def _nest(
         inner(counter)
         return [c.plus(counter, 1)]
 
-    c.repeat(goes_on, turn, [begin])
+    c.repeat(goes_on, turn, [begin], Loop(number=loop.number))
 
 
 def _over_cells(
     c: Compiler,
     over: TreePart,
-    parallel: bool,
+    attr: Loop,
     names: Sequence[str],
     body: Callable[[Sequence[Value]], None],
 ) -> None:
@@ -280,7 +293,7 @@ def _over_cells(
         )
     symbol = c.symbol(over._first() if isinstance(over, FieldBase) else over)
     region = c.region([Value(i32, name) for name in names], lambda *index: body(index))
-    c.emit(ops.EACH, (), (), Loop(parallel, symbol), [region])
+    c.emit(ops.EACH, (), (), attr._replace(target=symbol), [region])
 
 
 def _unroll(c: Compiler, node: ast.For) -> None:

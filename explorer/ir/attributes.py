@@ -49,7 +49,9 @@ class NodeSymbol(NamedTuple):
 class ArraySymbol(NamedTuple):
     """An array argument. Its sizes arrive at run time, and its strides unless it is `packed`.
 
-    A packed array is in C order with no gaps, and each scalar in it is aligned.
+    A packed array is in C order with no gaps, and each scalar in it is aligned. One that was also
+    passed earlier in the call is the `same_as` that position. One that shares memory in any other
+    way, with itself or with another, `overlaps`.
     """
 
     position: int
@@ -58,6 +60,8 @@ class ArraySymbol(NamedTuple):
     ndim: int
     element_shape: tuple[int, ...]
     packed: bool
+    same_as: int | None = None
+    overlaps: bool = False
 
     @property
     def rank(self) -> int:
@@ -120,14 +124,30 @@ class Local(NamedTuple):
         return math.prod(self.element_shape)
 
 
-class Loop(NamedTuple):
-    """Whether iterations are independent, what is looped over, and what became of the loop.
+class Dependence(NamedTuple):
+    """Why the iterations of a loop that was written as parallel must not be reordered.
 
+    If it `is_serial`, not even threads may share the loop. `accesses` has two that certainly meet,
+    the earlier first, each with its verb. It `allows_lanes` if they would keep the order anyway.
+    """
+
+    reason: str
+    is_serial: bool = False
+    allows_lanes: bool = False
+    accesses: tuple[tuple[str, Span | None], ...] = ()
+
+
+class Loop(NamedTuple):
+    """Whether threads may share the iterations, what is looped over, and what became of the loop.
+
+    `number` says which loop of the source it is part of, from 1; the compiler's own loops have 0.
     A parallel loop carries only partial results; `reductions` names the op that combines each.
     """
 
     parallel: bool = False
     target: Any = None
+    number: int = 0
+    dependence: Dependence | None = None
     reductions: tuple[str, ...] = ()
     lanes: int = 1
     verdict: str = ""

@@ -146,11 +146,26 @@ class Builder:
         return self.emit(ops.FOR, (*bounds, *carried), [v.twin() for v in carried], attr, (region,))
 
     def repeat(
-        self, test: Callable[..., Value], body: Body, carried: Sequence[Value] = ()
+        self,
+        test: Callable[..., Value],
+        body: Body,
+        carried: Sequence[Value] = (),
+        attr: Loop = SERIAL,
     ) -> tuple[Value, ...]:
         """A `while` loop whose test does not change the carried values."""
         regions = (
             self.region([v.twin() for v in carried], lambda *values: (test(*values), *values)),
             self.region([v.twin() for v in carried], body),
         )
-        return self.emit(ops.WHILE, carried, [v.twin() for v in carried], SERIAL, regions)
+        return self.emit(ops.WHILE, carried, [v.twin() for v in carried], attr, regions)
+
+    def try_finally(self, body: Callable[[], object], cleanup: Callable[[], object]) -> None:
+        """Run `cleanup` after `body`, even if the kernel fails or is stopped in there."""
+
+        def region_of(part: Callable[[], object]) -> Region:
+            def without_results() -> None:
+                part()
+
+            return self.region((), without_results)
+
+        self.emit(ops.TRY, regions=(region_of(body), region_of(cleanup)))

@@ -80,7 +80,7 @@ class LogicalTree:
         return len(self._container(site, index)[0].get(site.id, {}))
 
     def active_cells(self, site: Site) -> list[Index]:
-        """The indices of `site` whose whole path is active."""
+        """The indices of `site` whose whole path is active, in the order of memory."""
 
         def below(depth: int, cell: Cell, index: dict[str, int]) -> Iterator[Index]:
             if depth == len(site.path) or site.path[depth].kind == "place":
@@ -89,7 +89,11 @@ class LogicalTree:
             step = site.path[depth]
             container = cell.get(step.id, {})
             every = itertools.product(*map(range, step.node.shape))
-            for local in sorted(container) if step.kind in SPARSE_KINDS else every:
+            active = container if step.kind in SPARSE_KINDS else every
+            # However a node names its axes, `i` is its slowest, then `j`, and so on.
+            for local in sorted(
+                active, key=lambda at: sorted(zip(step.node.axes, at, strict=True))
+            ):
                 inner = dict(index)
                 for axis, extent, entry in zip(step.node.axes, step.node.shape, local, strict=True):
                     inner[axis] = inner[axis] * extent + entry

@@ -131,6 +131,8 @@ SCRATCH = _op("scratch", typed([i64], [PTR]), effect="write")  # zeroed; lasts u
 SEED = _op("seed", typed([], [u64]), effect="write")  # advances the context's random state
 # `chunks begin, end` runs its region on pieces of the range, given (begin, end, thread).
 CHUNKS = _op("chunks", signatures.chunks, effect="nested")  # attr: Chunks
+# The second region runs after the first, even if the kernel fails or is stopped in the first.
+TRY = _op("try", signatures.try_finally, effect="nested")
 POLL = _op("poll", typed([], []), effect="write")  # attr: the work done since the last poll
 
 # Vectors. A `load` or `store` of several lanes is of adjacent scalars, and a `for` may step by

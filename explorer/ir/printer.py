@@ -115,17 +115,24 @@ class _Printer:
             if op.kind is ops.IF and (op.regions[1].ops or op.results):
                 self.lines.append(Line(f"{indent}else:", op.span))
                 self.region(op.regions[1], inner, op.span)
+            elif op.kind is ops.TRY:
+                self.lines.append(Line(f"{indent}finally:", op.span))
+                self.region(op.regions[1], inner, op.span)
 
     def header(self, op: Op) -> str:
         params = op.regions[0].params
         if op.kind is ops.IF:
             return f"if {self.name(op.operands[0])}"
+        if op.kind is ops.TRY:
+            return "try"
         if op.kind is ops.WHILE:
             return "while" + self.carried(params, op.operands)
         if op.kind is ops.CHUNKS:
             where = "one thread" if op.attr.serial_because else f"thread {self.name(params[2])}"
             return f"chunks {self.listed(params[:2])} of {self.range(op)} on {where}"
         keyword = "parallel for" if op.attr.parallel else "for"
+        if op.attr.parallel and op.attr.dependence:
+            keyword = "parallel ordered for"
         if op.kind is ops.EACH:
             return f"{keyword} {self.listed(params) or '()'} in {op.attr.target.name}"
         step = f" step {op.attr.lanes}" if op.attr.lanes > 1 else ""

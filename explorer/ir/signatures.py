@@ -145,6 +145,11 @@ def chunks(op: Op) -> bool:
     return alike((*op.operands, *op.regions[0].params), [Value(i32)] * 5) and not op.results
 
 
+def try_finally(op: Op) -> bool:
+    values = [*op.operands, *op.results, *(v for r in op.regions for v in (*r.params, *r.yields))]
+    return len(op.regions) == 2 and not values
+
+
 def addressed(*rest: Scalar | None, gives_value: bool) -> Signature:
     """A base address and a byte offset, then `rest`."""
     return typed((PTR, i64, *rest), (None,) * gives_value)

@@ -87,7 +87,8 @@ def loop_config(
 ) -> None:
     """Configure the next loop. `serialize` runs it in order; the GPU's hints are ignored."""
     if serialize or parallelize == 1:
-        tracer("`loop_config`").serialize_next = True
+        b = tracer("`loop_config`")
+        b.serialize_at = b.serialize_at or (b.call_depth, b.depth)
 
 
 def hint(*args: Any) -> None:

@@ -19,8 +19,11 @@ class Tracer(Builder):
 
     # How many parallel loops enclose the code being compiled.
     parallel_depth = 0
-    # What `loop_config` has asked of the next loop.
-    serialize_next = False
+    # Run-time branches and loops around this point, in any frame, and the calls around it.
+    depth = 0
+    call_depth = 0
+    # The call depth and depth of a `loop_config(serialize=True)` that awaits its loop.
+    serialize_at: tuple[int, int] | None = None
 
     @cached_property
     def narrow_indices(self) -> dict[Value, Value]:

@@ -21,11 +21,11 @@ _ZERO = const(0, i32)
 class CellLoops:
     """Loops over the cells of `site`. The body is given an index counted from zero."""
 
-    def __init__(self, walk: TreeWalk, site: Site, parallel: bool) -> None:
+    def __init__(self, walk: TreeWalk, site: Site, loop: Loop) -> None:
         self.walk = walk
         self.b = walk.b
         self.site = site
-        self.loop = Loop(parallel)
+        self.loop = loop
 
     def direct(self, body: Visit) -> None:
         """Visit each active cell as it is found."""
@@ -48,7 +48,7 @@ class CellLoops:
                 action(row, index)
                 b.write_variable(counter, b.plus(row, 1))
 
-            serial = CellLoops(self.walk, self.site, parallel=False)
+            serial = CellLoops(self.walk, self.site, Loop())
             serial.descend(levels[:split], self.walk.root(), (_ZERO,) * rank, {}, found)
             return b.read_variable(counter, i32)
 
@@ -144,9 +144,8 @@ class CellLoops:
                 return [b.op(ops.AND, word, b.op(ops.SUB, word, 1))]
 
             address = walk.step(walk.table(site, container), wide, type.width)
-            b.repeat(
-                lambda word: b.op(ops.NE, word, 0), lowest_bit, [walk.load(site, address, type)]
-            )
+            bits, in_turn = walk.load(site, address, type), self.loop._replace(parallel=False)
+            b.repeat(lambda word: b.op(ops.NE, word, 0), lowest_bit, [bits], in_turn)
 
         if words == 1:
             scan(_ZERO)

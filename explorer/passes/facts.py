@@ -186,4 +186,8 @@ def facts_of(body: Region) -> Facts:
                 facts.ranges.update(dict.fromkeys(params[:2], (low, max(low, high))))
             else:
                 facts.ranges[params[0]] = (low, max(low, high - 1))
+        elif op.kind is ops.EACH:
+            symbol = op.attr.target
+            rows = zip(op.regions[0].params, symbol.origin, symbol.shape, strict=True)
+            facts.ranges.update({counter: (low, low + size - 1) for counter, low, size in rows})
     return facts

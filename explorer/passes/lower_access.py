@@ -90,7 +90,7 @@ class _Lowering(Numbering):
             self.inline(body, given)
             self.visiting, self.span = None, op.span
 
-        loops = CellLoops(self.walks[binding.tree], site, op.attr.parallel)
+        loops = CellLoops(self.walks[binding.tree], site, op.attr._replace(target=None))
         if site.is_sparse and self.changes_activity(op, binding.tree, site):
             loops.from_snapshot(iteration)
         else:

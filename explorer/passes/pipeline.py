@@ -16,6 +16,7 @@ from explorer.passes.fold import fold_constants
 from explorer.passes.hoist import hoist_invariants
 from explorer.passes.limit_calls import limit_calls
 from explorer.passes.lower_access import lower_access
+from explorer.passes.order import keep_order
 from explorer.passes.pack_components import pack_components
 from explorer.passes.polls import insert_polls
 from explorer.passes.promote import promote_variables
@@ -63,6 +64,7 @@ PIPELINE = (
     Pass(promote_variables),
     Pass(fold_constants),
     Pass(limit_calls, required=True),
+    Pass(keep_order, required=True),
     Pass(relax_atomics),
     Pass(check_bounds, required=True),
     Pass(lower_access, required=True),

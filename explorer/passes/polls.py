@@ -31,7 +31,11 @@ def _polled(region: Region, is_chunk: bool = False) -> tuple[Region, int]:
     done, total = [], 1
     for op in region.ops:
         total += cost.own_cost(op)
-        if op.regions:
+        if op.kind is ops.TRY:
+            # The cleanup must run to its end, so it never polls.
+            body, work = _polled(op.regions[0], is_chunk)
+            op, total = op._replace(regions=(body, op.regions[1])), total + work
+        elif op.regions:
             pairs = [_polled(inner, op.kind is ops.CHUNKS) for inner in op.regions]
             regions, work = [pair[0] for pair in pairs], sum(pair[1] for pair in pairs)
             count = cost.trips(op) if op.kind in ops.LOOPS else 1

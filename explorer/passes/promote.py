@@ -19,10 +19,10 @@ def promote_variables(program: Program, target: Target) -> Program:
     """Variables become plain values: an `if` yields those that it changes and a loop carries them.
     A variable stays in memory if parallel iterations share it, or it is long and has a run-time
     index."""
-    return program.rewritten(promoted)
+    return program.rewritten(_promoted)
 
 
-def promoted(function: Function) -> Region:
+def _promoted(function: Function) -> Region:
     locals_ = _promotable(function.body)
     return _Promoter(locals_).function(function) if locals_ else function.body
 
@@ -37,7 +37,7 @@ def _promotable(body: Region) -> dict[Value, Local]:
                 found[op.result], depths[op.result] = op.attr, depth
             elif op.kind in ops.ON_VARIABLES and op.operands[0] in found:
                 slot, component = op.operands[:2]
-                shared = op.kind is not ops.GET and depth > depths[slot] and not found[slot].reduces
+                shared = op.kind is not ops.GET and depth > depths[slot]
                 is_array = not isinstance(component, Const) and found[slot].size > _SHORT_VECTOR
                 if shared or is_array or op.kind is ops.COMBINE:
                     del found[slot]
@@ -112,11 +112,7 @@ class _Promoter(Rewriter):
             done = self.rewrite(region)
             yields = (*done.yields, *self.values(parts))
             regions.append(Region((*done.params, *params), done.ops, yields))
-        attr = op.attr
-        if is_parallel(op):
-            reductions = (self.locals[slot].reduces for slot, _ in parts)
-            attr = attr._replace(reductions=(*attr.reductions, *reductions))
         operands = op.operands if op.kind is ops.IF else (*op.operands, *before)
         self.span = op.span
-        self.emit(op.kind, operands, (*op.results, *self.fresh(parts)), attr, regions)
+        self.emit(op.kind, operands, (*op.results, *self.fresh(parts)), op.attr, regions)
         return op.results

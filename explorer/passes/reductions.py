@@ -10,7 +10,6 @@ from functools import partial
 from explorer.ir import Const, Local, Op, Program, Region, Value, const, ops
 from explorer.ir.queries import defined_values, is_parallel
 from explorer.passes.effects import UPDATES, blind_updates
-from explorer.passes.promote import promoted
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 from explorer.typeir import SCALARS, Int, Scalar
@@ -18,10 +17,11 @@ from explorer.typeir import SCALARS, Int, Scalar
 
 def privatise_reductions(program: Program, target: Target) -> Program:
     """When a loop's iterations all add to the same place, it keeps a partial result in a register
-    and updates the shared one once a chunk. Minima, maxima and the other updates go likewise."""
+    and updates the shared one once a chunk, or when the kernel fails. Minima, maxima and the other
+    updates go likewise."""
     reducer = _Reducer()
     reduced = program.with_kernel_body(reducer.function(program.kernel))
-    return reduced.with_kernel_body(promoted(reduced.kernel)) if reducer.partials else program
+    return reduced if reducer.partials else program
 
 
 def identity(combine: str, type: Scalar) -> Const:
@@ -66,10 +66,15 @@ class _Reducer(Rewriter):
             slot = self.variable("partial", Local(type, reduces=combine))
             self.write_variable(slot, identity(combine, type))
             self.partials |= {update.result: slot for update in updates}
-        results = emit()
-        for updates in by_address.values():
-            self.flush(updates[0])
-        return results
+        if not by_address:
+            return emit()
+
+        def flush_all() -> None:
+            for updates in by_address.values():
+                self.flush(updates[0])
+
+        self.try_finally(emit, flush_all)
+        return ()
 
     def flush(self, update: Op) -> None:
         type, self.span = update.result.type, update.span

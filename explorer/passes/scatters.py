@@ -85,11 +85,12 @@ class _Privatiser(Rewriter):
         layout = self.target.layouts[area[0]][top]
         return _Branch(area[0], layout.offset, layout.container_size, types.pop())
 
-    def summed_branches(self, body: Region) -> dict[_Branch, list[Op]]:
-        """The branches that a loop's body only adds into, with the updates that do."""
+    def summed_branches(self, chunk: Region, loop: Op) -> dict[_Branch, list[Op]]:
+        """The branches that a loop only adds into, with the updates of its chunk that do."""
         branches: dict[_Branch, list[Op]] = defaultdict(list)
-        for area, updates in blind_updates(body).items():
-            branch = self.branch_of(area)
+        in_loop = blind_updates(loop.regions[0])
+        for area, updates in blind_updates(chunk).items():
+            branch = self.branch_of(area) if area in in_loop else None
             if branch and updates[0].attr.combine == "add" and branch.dtype.bits > 1:
                 branches[branch] += updates
         return branches
@@ -99,11 +100,11 @@ class _Privatiser(Rewriter):
         inside = list(walk(body))
         if not any(map(_is_atomic, inside)):
             return self.add(op)
-        (loop,) = (each for each in body.ops if each.kind is ops.FOR)
+        loop = next(each for each in inside if each.kind is ops.FOR)
         # There is one scratch buffer, and a snapshot of active cells may be in it.
         uses_scratch = any(getattr(each.attr, "area", None) == SCRATCH for each in inside)
-        branches = {} if uses_scratch else self.summed_branches(loop.regions[0])
         atomics = [(each, n) for each, n in cost.frequencies(loop.regions[0]) if _is_atomic(each)]
+        branches = {} if uses_scratch else self.summed_branches(body, loop)
         private = {update.result for updates in branches.values() for update in updates}
         saved = sum(n for each, n in atomics if each.result in private)
         if not self.is_worthwhile(op, list(branches), saved):
@@ -159,10 +160,13 @@ class _Privatiser(Rewriter):
                 self.redirected |= {update.result: place for update in updates}
             self.inline(op.regions[0])
 
-        self.add(op._replace(regions=(self.region(op.regions[0].params, chunk),)))
+        def merge_copies() -> None:
+            for branch, updates in branches.items():
+                self.merge(branch, updates[0].attr, scratch, starts[branch])
+
+        chunks = op._replace(regions=(self.region(op.regions[0].params, chunk),))
         self.span = op.span
-        for branch, updates in branches.items():
-            self.merge(branch, updates[0].attr, scratch, starts[branch])
+        self.try_finally(lambda: self.add(chunks), merge_copies)
         return ()
 
     def merge(self, branch: _Branch, memory: Memory, scratch: Value, start: int) -> None:

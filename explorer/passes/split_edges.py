@@ -88,6 +88,9 @@ class _Splitter(_Settler):
             # Edges that do something cost a copy of the body, which must buy a better vector loop.
             lane_counters = [each.regions[0].params[0] for each in _innermost(op)]
             edges = [edge for edge in edges if not edge.form.terms.keys().isdisjoint(lane_counters)]
+            # Both edges run before the interior.
+            if op.attr.dependence and not all(_idle_sides(op, edges)):
+                return None
         if not edges:
             return None
         self.changed = True

@@ -20,6 +20,7 @@ from explorer.language.grid import shape_text, unnest
 from explorer.language.structs import members_for
 from explorer.language.traced import describe
 from explorer.runtime.numbers import checked_number
+from explorer.runtime.sharing import with_sharing
 from explorer.typeir import Scalar, scalar_of_numpy
 
 _CODES = dict(
@@ -59,11 +60,14 @@ class Sorter:
                 keys.append(fingerprint(value, call.anchors))
             elif parameter.kind == "array":
                 symbol = array_symbol(parameter, len(call.arrays), value, what)
-                call.fixed[parameter.name] = symbol
                 call.arrays.append((symbol, array_of(value, what)))
-                keys.append(symbol)
             elif with_numbers:
                 call.numbers.extend(numbers_of(value, parameter.type, what))
+        if call.arrays:
+            call.arrays[:] = with_sharing(call.arrays)
+            for symbol, _ in call.arrays:
+                call.fixed[symbol.name] = symbol
+                keys.append(symbol)
         return Call(tuple(keys), *call[1:])
 
 

@@ -8,8 +8,10 @@ from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
 from explorer.backend.emit import Module, emit_module
-from explorer.ir import Const, Program, Region, Value, verify
+from explorer.errors import Span
+from explorer.ir import Const, Dependence, Program, Region, Value, verify
 from explorer.passes import PIPELINE, Pass, Target, run_pipeline
+from explorer.runtime.order_warnings import dependent_loops
 
 _CACHED_KERNELS = 256
 # Verifying after every pass finds the guilty one. The last stage is always verified.
@@ -22,6 +24,7 @@ class Code(NamedTuple):
     module: Module
     library: Any
     address: int
+    dependent_loops: dict[Span, Dependence]
 
 
 _cache: OrderedDict[Hashable, Code] = OrderedDict()
@@ -39,7 +42,8 @@ def compile_program(program: Program, target: Target, passes: Sequence[Pass] = P
         *_, last = run_pipeline(program, target, passes, _VERIFY_EACH or passes is not PIPELINE)
         module = emit_module(last.program, target.fast_math)
         library = jit.Library(jit.object_code(module.text), [module.symbol])
-        code = Code(module._replace(lines=()), library, library.symbols[module.symbol])
+        address, in_order = library.symbols[module.symbol], dependent_loops(last.program)
+        code = Code(module._replace(lines=()), library, address, in_order)
     _cache[key] = code
     if len(_cache) > _CACHED_KERNELS:
         _cache.popitem(last=False)

@@ -22,6 +22,7 @@ from explorer.runtime import arguments, stack
 from explorer.runtime.code import compile_program
 from explorer.runtime.instances import Instance, Instances, remember, revived
 from explorer.runtime.launch import Launch, bind
+from explorer.runtime.order_warnings import Warned, warn_of_order
 from explorer.runtime.state import runtime
 from explorer.typeir.scalars import u1
 
@@ -45,6 +46,7 @@ class Kernel(Marked, Displayable):
         self.latest: Plan | None = None  # What was compiled last, for display.
         self._instances: Instances = {}
         self._recompiles: dict[str, int] = {}
+        self._warned_of_order: Warned = set()
         self.parameters: Sequence[Parameter] = kernel_parameters(self)
         # If every argument is a number that `struct` can check, there is only one instance.
         is_plain = all(
@@ -136,6 +138,7 @@ class Kernel(Marked, Displayable):
                 code = compile_program(translation.program, target, self.passes)
             except RecursionError:
                 raise too_deep(self) from None
+            warn_of_order(code.dependent_loops, self._warned_of_order)
             launch = Launch(translation.program, code, memories, result_type(self))
             plan = Plan(translation.program, target)
             if runtime.scratch:

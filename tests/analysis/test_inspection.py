@@ -125,3 +125,32 @@ def test_a_stage_is_found_by_name_and_shows_what_its_pass_changed():
     assert compilation.stage("front end") is compilation.stages[0]
     with pytest.raises(ex.ArgumentError, match="did you mean `vectorise`"):
         compilation.stage("vectorize")
+
+
+def test_a_verdict_is_not_that_of_a_helper_loop_on_the_same_line():
+    ex.init(cpu_max_num_threads=2)
+    xs, bins = ex.field(ex.f32, 100_000), ex.field(ex.i32, 64)
+
+    @ex.kernel
+    def count():
+        for i in xs:
+            bins[int(xs[i] * 64)] += 1
+
+    compiled = inspect(count)
+    lines = compiled.stages[-1].text.splitlines()
+    assert any("step 32" in line for line in lines)  # The merging of the threads' copies.
+    assert [" f32 = " in line for line in lines if "load xs" in line] == [True]
+    assert not compiled.loops[0].vectorised and "mostly updates" in compiled.loops[0].verdict
+
+
+def test_the_copies_of_a_loop_in_a_static_loop_each_get_their_own_verdict():
+    levels = [ex.field(ex.f32, size) for size in (2, 3, 1024)]
+
+    @ex.kernel
+    def clear():
+        for level in ex.static(levels):
+            for i in level:
+                level[i] = 0
+
+    assert [loop.vectorised for loop in inspect(clear).loops] == [False, True]
+    assert "pass is off" in inspect(clear).without("vectorise").loops[0].verdict

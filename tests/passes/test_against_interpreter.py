@@ -1,5 +1,8 @@
 """The JIT and the reference interpreter agree on random kernels and trees."""
 
+import contextlib
+import re
+
 import numpy as np
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -7,6 +10,7 @@ from hypothesis import strategies as st
 
 import explorer as ex
 from explorer.backend import emit, reports
+from explorer.ir import ops, walk
 from explorer.passes import PIPELINE, polls, scatters, split_edges, split_parallel
 from explorer.passes.vectorise import profit
 from tests.generated import generate
@@ -15,9 +19,10 @@ from tests.reference import Reference
 REQUIRED = tuple(step for step in PIPELINE if step.required)
 
 
-def agree(seed, passes=PIPELINE, **options):
+def agree(seed, passes=PIPELINE, carried=False, **options):
     ex.init(fast_math=False, **options)
-    case = generate(seed, sparse=False if options.get("layout") else None)
+    sparse, failing = False if options.get("layout") else None, False if carried else None
+    case = generate(seed, sparse, failing, carried)
     reference = Reference()
     case.seed.passes = case.step.passes = passes
     for kernel in (case.seed, case.step):
@@ -40,7 +45,8 @@ def agree(seed, passes=PIPELINE, **options):
         assert active == reference.active_indices(field), message
 
 
-def agree_eagerly(seed, threads):
+@contextlib.contextmanager
+def eagerly(seed):
     """Make these tiny loops behave like large ones: shared out, split, vectorised and polled."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(split_parallel, "_WORK_IN_A_GRAIN", 1)
@@ -55,7 +61,7 @@ def agree_eagerly(seed, threads):
         patch.setattr(polls, "_UNPOLLED_WORK", 0)
         for module in (emit, reports):
             patch.setattr(module, "FUEL", 50)
-        agree(seed, cpu_max_num_threads=threads)
+        yield
 
 
 def examples(count):
@@ -81,7 +87,44 @@ def test_with_every_pass(seed, threads):
 @examples(35)
 @given(seeds, st.sampled_from([1, 2, 3]))
 def test_vectorised_and_threaded(seed, threads):
-    agree_eagerly(seed, threads)
+    with eagerly(seed):
+        agree(seed, cpu_max_num_threads=threads)
+
+
+@pytest.mark.filterwarnings("ignore:.*runs in order")
+@examples(50)
+@given(seeds)
+def test_carried_dependences_on_one_thread(seed):
+    with eagerly(seed):
+        agree(seed, carried=True, cpu_max_num_threads=1)
+
+
+@examples(25)
+@given(seeds, st.sampled_from([1, 2]), st.booleans())
+def test_every_verdict_is_true_of_the_final_ir(seed, threads, carried):
+    ex.init(cpu_max_num_threads=threads)
+    with eagerly(seed):
+        case = generate(seed, carried=carried)
+        compiled = ex.inspect(case.step, *case.arguments())
+        assert compiled.loops
+        final = list(walk(compiled.stages[-1].program.kernel.body))
+    for loop in compiled.loops:
+        own = [op for op in final if op.span == loop.span]
+        # A helper loop may share the loop's line, but runs nothing of its body.
+        counted = [op for op in own if op.kind is ops.FOR and runs_the_body(op, loop.span)]
+        lanes = max((op.attr.lanes for op in counted), default=1)
+        shared = any(op.kind is ops.CHUNKS and not op.attr.serial_because for op in own)
+        assert (loop.lanes, loop.parallel) == (lanes, shared), (loop, case.source)
+        assert ("Vectorised" in loop.verdict) == (lanes > 1), loop
+        assert (f"{lanes} iterations" in loop.verdict) == (lanes > 1), loop
+        assert ("threads take" in loop.verdict) <= (shared and threads > 1), loop
+        for sentence in loop.verdict.split(". "):
+            assert not sentence.startswith("No") or re.search(r": \S+ \S+", sentence), loop
+
+
+def runs_the_body(op, loop):
+    spans = (span for each in walk(*op.regions) if each.span for span in each.span.chain())
+    return any(s.source == loop.source and loop.line < s.line <= loop.end_line for s in spans)
 
 
 @examples(12)

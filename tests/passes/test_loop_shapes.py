@@ -26,6 +26,10 @@ def verdicts(body):
     return [op.attr.verdict for op in walk(body) if op.kind is ops.FOR and op.attr.verdict]
 
 
+def reductions(body):
+    return [op.attr for op in walk(body) if op.kind is ops.REDUCE]
+
+
 def noise(*shape):
     return np.random.default_rng(0).random(shape, np.float32)
 
@@ -138,8 +142,8 @@ def test_a_reduction_updates_shared_memory_once_a_chunk():
         for i in x:
             total[None] += x[i]
 
-    loop = vector_loop(lowered(add_up))
-    assert loop.attr.reductions == ("add",)
+    loop = vector_loop(body := lowered(add_up))
+    assert reductions(body) == ["add"]
     assert ops.MODIFY not in kinds(*loop.regions)
 
 
@@ -174,7 +178,9 @@ def test_a_sum_for_each_row_is_a_reduction_too():
     x.from_numpy(data := np.arange(9 * 64).reshape(9, 64))
     add_rows()
     np.testing.assert_array_equal(rows.to_numpy(), data.sum(axis=1))
-    assert vector_loop(lowered(add_rows)).attr.reductions == ("add",)
+    loop = vector_loop(body := lowered(add_rows))
+    assert reductions(body) == ["add"]
+    assert ops.MODIFY not in kinds(*loop.regions)
 
 
 def test_a_reduction_that_never_happens_touches_nothing():
@@ -207,13 +213,13 @@ def test_components_that_lie_side_by_side_move_together():
 
 
 def test_a_failing_lane_names_its_own_index():
-    x, where = ex.field(ex.f32, shape=64), ex.field(ex.i32, shape=64)
+    x, y, where = ex.field(ex.f32, 64), ex.field(ex.f32, 64), ex.field(ex.i32, 64)
 
     @ex.kernel
     def gather():
         for i in where:
             if i % 2:
-                x[i] = ex.exp(x[where[i]])
+                y[i] = ex.exp(x[where[i]])
 
     where[20], where[21] = -5, 700
     assert vector_loop(lowered(gather))

@@ -65,6 +65,8 @@ class Vectoriser(MemoryBuilder):
         if op.kind is ops.MODIFY:
             base = self.scalar(op.operands[0])
             return [self.modify(op, base, operands[1], operands[2], op.result in self.used)]
+        if self.is_partial(op):
+            return self.partial_result(op)
         if all(map(is_uniform, operands)):
             scalars = [self.scalar(value) for value in op.operands]
             return self.emit(op.kind, scalars, [value.twin() for value in op.results], op.attr)
@@ -77,6 +79,20 @@ class Vectoriser(MemoryBuilder):
         else:
             return [self.arithmetic(op, operands)]
         return ()
+
+    def is_partial(self, op: Op) -> bool:
+        return op.kind in (ops.GET, ops.SET) and op.operands[0] in self.varying
+
+    def partial_result(self, op: Op) -> Sequence[Value]:
+        """Read or write a variable with a value for each lane. Lanes that are off keep theirs."""
+        place = (self.scalar(op.operands[0]), const(0, i32))
+        if op.kind is ops.GET:
+            return self.emit(ops.GET, place, self.fresh(op.results))
+        new = self.vector(self.get(op.operands[2]))
+        if self.mask is not None:
+            old = self.value(ops.GET, place, new.type, lanes=self.width)
+            new = self.op(ops.SELECT, self.mask, new, old)
+        return self.emit(ops.SET, (*place, new))
 
     def check_lanes(self, op: Op, operands: Sequence[Lanes]) -> None:
         """Report the first lane that fails, with that lane's own values."""
@@ -119,7 +135,8 @@ class Vectoriser(MemoryBuilder):
 
     def arm(self, region: Region, condition: Value, attr: str | None = None) -> Sequence[Value]:
         harmless = all(
-            op.kind.effect == "pure" and op.kind not in LIBRARY_CALLS for op in region.ops
+            (op.kind.effect == "pure" and op.kind not in LIBRARY_CALLS) or self.is_partial(op)
+            for op in region.ops
         )
         mask = self.masked(condition)
 

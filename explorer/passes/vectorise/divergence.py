@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 from explorer.ir import Region, Value, ops
 from explorer.ir.queries import flows, steering
 
 
-def varying_values(body: Region) -> set[Value]:
-    varying = set(body.params)
+def varying_values(body: Region, partials: Iterable[Value] = ()) -> set[Value]:
+    """`partials` are the variables of which each iteration is to have its own."""
+    varying = {*body.params, *partials}
     known = -1
     # A value carried round an inner loop may turn out to vary only on the second look.
     while known != len(varying):

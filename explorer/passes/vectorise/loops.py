@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
-from explorer.ir import PTR, Const, Op, Program, Region, Value, const, ops, walk
+from explorer.ir import PTR, Const, Local, Op, Program, Region, Value, const, ops, walk
 from explorer.ir.queries import is_parallel, steering, uses
 from explorer.passes import cost
 from explorer.passes.effects import areas_written
@@ -36,6 +37,9 @@ _SCALAR_ONLY = {op for op in ops.TABLE.values() if op.effect != "pure"} - {
     *(ops.IF, ops.FOR, ops.WHILE, ops.LOAD, ops.STORE, ops.MODIFY, ops.CHECK, ops.POLL, ops.GET)
 }
 
+# The variables that hold a loop's partial results.
+Partials = dict[Value, Local]
+
 
 def vectorise(program: Program, target: Target) -> Program:
     """The innermost parallel loop runs several iterations at once, one in each lane of a vector.
@@ -44,10 +48,12 @@ def vectorise(program: Program, target: Target) -> Program:
     return program.with_kernel_body(body)
 
 
-def _obstacle(inside: Sequence[Op], varying: set[Value]) -> str | None:
+def _obstacle(inside: Sequence[Op], varying: set[Value], partials: Partials) -> str | None:
     if len(inside) > _LARGEST_BODY:
         return "its body is too large"
     for op in inside:
+        if op.kind in ops.ON_VARIABLES and op.operands[0] in partials:
+            continue
         if op.kind in _SCALAR_ONLY:
             return _OBSTACLES.get(op.kind, f"`{op.kind}` has no vector form")
         if op.kind is ops.GET and op.result in varying:
@@ -61,10 +67,20 @@ def _obstacle(inside: Sequence[Op], varying: set[Value]) -> str | None:
     return None
 
 
+def _dependence(loop: Op) -> str | None:
+    dependence = loop.attr.dependence
+    return dependence.reason if dependence and not dependence.allows_lanes else None
+
+
 def _can_repeat(loop: Op, inside: Sequence[Op]) -> bool:
     """Whether running an iteration twice is the same as running it once."""
     read = {op.attr.area for op in inside if op.kind in (ops.LOAD, ops.MODIFY)}
-    return not loop.results and read.isdisjoint(areas_written(inside))
+    accumulates = bool(loop.results) or any(op.kind is ops.SET for op in inside)
+    return not accumulates and read.isdisjoint(areas_written(inside))
+
+
+def _is_partial_result(op: Op) -> bool:
+    return op.kind is ops.SLOT and bool(op.attr.reduces)
 
 
 class _Driver(Rewriter):
@@ -73,6 +89,7 @@ class _Driver(Rewriter):
         self.fast_math = fast_math
         self.facts = facts_of(body)
         self.chunks: dict[Value, Op] = {}
+        self.reducing = {op.result: op.attr for op in walk(body) if _is_partial_result(op)}
 
     def visit(self, op: Op) -> Results:
         if op.kind is ops.CHUNKS:
@@ -84,25 +101,37 @@ class _Driver(Rewriter):
         if any(map(is_parallel, inside)):
             return None
         whole = self.chunks.get(op.operands[0], op)  # What has the loop's real bounds.
-        varying = varying_values(body)
+        slots = (each.operands[0] for each in inside if each.kind is ops.SET)
+        partials = {slot: self.reducing[slot] for slot in slots if slot in self.reducing}
+        varying = varying_values(body, partials)
         sums = with_free_sums(body, self.fast_math)
         if sums and not profit.runs_along_memory(sums, self.facts):
             sums = None
-        reason = self.near_the_limit(op) or _obstacle(inside, varying)
+        reason = self.near_the_limit(op) or _obstacle(inside, varying, partials) or _dependence(op)
         reason = reason or profit.why_not_try(body, cost.trips(whole))
         if not reason:
-            lanes, width, covers_all = self.vector_body(op, whole, inside, varying)
+            wide = {slot: slot.twin() for slot in partials}
+            lanes, width, covers_all = self.vector_body(op, whole, inside, varying, wide)
             if profit.pays(body, lanes, width) and not (sums and profit.is_scattered(lanes)):
-                return self.with_remainder(op, lanes, width, covers_all)
+                emit = partial(self.with_remainder, op, lanes, width, covers_all)
+                return self.with_wide_partials(wide, width, emit) if wide else emit()
             reason = "its lanes' elements are too far apart in memory for it to pay"
         reason = "the sum inside it suits the layout better" if sums else reason
         op = op._replace(attr=op.attr._replace(verdict=f"not vectorised: {reason}"))
         return self.keep(op._replace(regions=(sums or body,)))
 
     def vector_body(
-        self, loop: Op, whole: Op, inside: Sequence[Op], varying: set[Value]
+        self,
+        loop: Op,
+        whole: Op,
+        inside: Sequence[Op],
+        varying: set[Value],
+        wide: dict[Value, Value],
     ) -> tuple[Region, int, bool]:
-        """The body for several lanes, how many, and whether it leaves no iterations over."""
+        """The body for several lanes, how many, and whether it leaves no iterations over.
+
+        It keeps each partial result in the variable that `wide` gives.
+        """
         count, is_chunk = cost.trips(whole), whole is not loop
         may_overlap = not is_chunk and _can_repeat(loop, inside)
         width = profit.width(inside, varying, count, is_chunk, may_overlap)
@@ -111,23 +140,21 @@ class _Driver(Rewriter):
         is_exact = is_even and count is not None and count % width == 0
         overlaps = may_overlap and count is not None and not is_exact
         first = whole.operands[0] if is_even and not overlaps else None
-        return self.widened(loop, width, varying, first, overlaps), width, is_exact or overlaps
+        b = Vectoriser(width, self.facts, varying, set(uses(loop.regions[0])))
+        b.made.update(self.replaced | wide)
+        return self.widened(b, loop, first, overlaps), width, is_exact or overlaps
 
     def near_the_limit(self, loop: Op) -> str | None:
         end = loop.operands[1]
         is_near = isinstance(end, Const) and end.value > i32.max - WIDEST_VECTOR
         return "its counter would step past 32 bits" if is_near else None
 
-    def widened(
-        self, loop: Op, width: int, varying: set[Value], first: Value | None, overlaps: bool
-    ) -> Region:
-        """The loop's body for `width` iterations. The counter steps from `first`, if that is given.
+    def widened(self, b: Vectoriser, loop: Op, first: Value | None, overlaps: bool) -> Region:
+        """The loop's body for several iterations. The counter steps from `first`, if that is given.
 
         If it `overlaps`, the last vector starts early instead of leaving iterations over.
         """
-        (body,) = loop.regions
-        b = Vectoriser(width, self.facts, varying, set(uses(body)))
-        b.made.update(self.replaced)
+        (body,), width = loop.regions, b.width
         b.span = loop.span
 
         def iteration(counter: Value, *carried: Value) -> list[Value]:
@@ -144,6 +171,26 @@ class _Driver(Rewriter):
             return b.vectors(body.yields)
 
         return b.region([body.params[0].twin(), *b.fresh(body.params[1:])], iteration)
+
+    def with_wide_partials(
+        self, wide: dict[Value, Value], width: int, emit_loop: Callable[[], Results]
+    ) -> Results:
+        """Give each lane its own partial results, and combine them however the loop ends."""
+        for slot, lanes in wide.items():
+            type, _, combine = self.reducing[slot]
+            self.emit(ops.SLOT, (), [lanes], Local(type, (width,)))
+            self.write_variable(lanes, const((identity(combine, type).value,) * width, type))
+
+        def combine_lanes() -> None:
+            for slot, lanes in wide.items():
+                type, _, combine = self.reducing[slot]
+                vector = self.value(ops.GET, (lanes, const(0, i32)), type, lanes=width)
+                total = self.value(ops.REDUCE, [vector], type, combine)
+                so_far = self.read_variable(slot, type)
+                self.write_variable(slot, self.op(ops.TABLE[combine], so_far, total))
+
+        self.try_finally(emit_loop, combine_lanes)
+        return ()
 
     def with_remainder(self, loop: Op, lanes: Region, width: int, covers_all: bool) -> Results:
         begin, end, *starts = loop.operands
