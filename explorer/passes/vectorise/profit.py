@@ -37,7 +37,9 @@ def width(
     may_overlap: bool,
 ) -> int:
     """Several registers at a time hide latency, if the body is small enough not to run out."""
-    values = [value for op in inside for value in op.results if value in varying]
+    # Reading a partial result takes no register besides the one that holds it.
+    computed = (value for op in inside if op.kind is not ops.GET for value in op.results)
+    values = [value for value in computed if value in varying]
     floats = [value.type.bits for value in values if isinstance(value.type, Float)]
     lanes = WIDEST_VECTOR if len(floats) <= 4 else 16 if len(floats) <= 60 else 8
     if len(values) > 4 * len(floats) + 24:
