@@ -7,13 +7,21 @@ from __future__ import annotations
 
 import contextlib
 import ctypes
+import errno
 import mmap
 import os
+import signal
 import struct
+import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
+
+if sys.platform == "win32":
+    import msvcrt
+else:
+    import fcntl
 
 
 class System(NamedTuple):
@@ -168,6 +176,55 @@ def _windows_caches() -> list[Cache]:
         if relation == relation_cache and processor_mask & 1 and kind in (unified, data):
             by_level[level] = (size, ways, line)
     return [by_level[level] for level in sorted(by_level)]
+
+
+# Files
+
+
+def try_lock(file: BinaryIO) -> bool:
+    """Lock an open file, unless someone else has. It raises `OSError` if the drive has no locks."""
+    try:
+        if sys.platform == "win32":
+            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
+        else:
+            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except (PermissionError, BlockingIOError):
+        return False
+    return True
+
+
+def unlock_and_remove(file: BinaryIO) -> None:
+    """Close a locked file, and remove it at a moment when nobody else can hold its lock."""
+    if sys.platform == "win32":
+        with contextlib.suppress(OSError):
+            msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
+        file.close()
+    # On Windows this fails while someone else has the file open. They will remove it.
+    with contextlib.suppress(OSError):
+        os.unlink(file.name)
+    file.close()
+
+
+def is_broken_pipe(error: OSError) -> bool:
+    """Whether a write failed because its reader has gone. Windows calls that a bad argument."""
+    if sys.platform == "win32" and error.errno == errno.EINVAL:
+        return error.filename is None
+    return isinstance(error, BrokenPipeError)
+
+
+# Programs
+
+
+def become(command: list[str]) -> int:
+    """Run a program in place of this one, so that Ctrl-C is its own business. Gives its status."""
+    if sys.platform == "win32":
+        # Windows cannot replace a process, and it sends Ctrl-C to every one on the console.
+        usual = signal.signal(signal.SIGINT, lambda *_: None)
+        try:
+            return subprocess.call(command)
+        finally:
+            signal.signal(signal.SIGINT, usual)
+    return os.execv(command[0], command)
 
 
 # Asking the system
