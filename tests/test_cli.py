@@ -4,11 +4,14 @@ import io
 import json
 import os
 import re
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
-from explorer import __version__, cli
+from explorer import __version__, cli, platform
 from explorer.cli import lab
 from tests.measured import DATA, cases
 
@@ -92,8 +95,8 @@ def test_lab_copies_the_lessons_and_keeps_edits(tmp_path, monkeypatch, capsys):
     (lessons / lab.TOUR).write_text("original")
     launched = []
     monkeypatch.setattr(lab, "PACKAGE", lessons.parent)
-    monkeypatch.setattr(os, "execv", lambda _, command: launched.append(command) or 0)
-    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    monkeypatch.setattr(platform, "become", lambda command: launched.append(command) or 0)
+    monkeypatch.setattr(os, "geteuid", lambda: 0, raising=False)
     monkeypatch.chdir(tmp_path)
     folder = tmp_path / lab.DEFAULT_FOLDER
 
@@ -108,6 +111,42 @@ def test_lab_copies_the_lessons_and_keeps_edits(tmp_path, monkeypatch, capsys):
     cli.main(["lab", "--ip=localhost"])
     assert [path.read_text() for path in sorted(folder.iterdir())] == ["edited", "new"]
     assert "--ip=127.0.0.1" not in launched[1]
+
+
+def test_a_lesson_whose_copy_was_cut_short_is_copied_again(tmp_path, monkeypatch):
+    def half(source, target):
+        target.write_bytes(source.read_bytes()[:10])
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(shutil, "copyfile", half)
+        lab.prepare_lessons(tmp_path)
+    lessons = lab.prepare_lessons(None)
+    for copy in filter(Path.is_file, lab.prepare_lessons(tmp_path).rglob("*")):
+        assert copy.read_bytes() == (lessons / copy.relative_to(tmp_path)).read_bytes()
+
+
+def test_a_reader_that_leaves_early_gets_no_complaint():
+    command = [sys.executable, "-m", "explorer.cli", "layout", GLSL]
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen(command, cwd=SAMPLES.parents[1], **pipes) as process:
+        process.stdout.close()
+        assert (process.stderr.read(), process.wait()) == (b"", 141)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp437", "cp932"])
+def test_every_command_survives_a_windows_code_page(tmp_path, monkeypatch, encoding):
+    shader = tmp_path / "свет 光.wgsl"
+    shader.write_text("struct Свет { 光: f32, b: vec3f }", encoding="utf-8")
+    for status, *argv in (
+        (0, "layout", f"{shader}:Свет"),
+        (0, "layout", shader, "--html"),
+        (1, "diff", f"{shader}:Свет", f"{GLSL}:Light"),
+        (0, "module", DATA / "module_v1"),
+    ):
+        monkeypatch.setattr(sys, "stdout", io.TextIOWrapper(io.BytesIO(), encoding))
+        assert cli.main(list(map(str, argv))) == status
+        assert sys.stdout.buffer.getvalue()
 
 
 def test_lab_uses_the_notebooks_of_a_checkout():

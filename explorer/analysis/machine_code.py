@@ -151,10 +151,14 @@ def llvm_passes(lines: Sequence[Line]) -> list[tuple[str, list[Line]]]:
 
     LLVM's switch for this holds for a whole process, so another process does the work.
     """
-    command = [sys.executable, "-c", _PRINT_PASSES, str(Path(__file__).parents[2])]
+    command = [sys.executable, "-X", "utf8", "-c", _PRINT_PASSES, str(Path(__file__).parents[2])]
     try:
         done = subprocess.run(
-            command, input=_numbered(lines), capture_output=True, text=True, timeout=_PASSES_TIMEOUT
+            command,
+            input=_numbered(lines),
+            capture_output=True,
+            encoding="utf-8",
+            timeout=_PASSES_TIMEOUT,
         )
     except subprocess.TimeoutExpired:
         raise CompileError(f"LLVM's passes took over {_PASSES_TIMEOUT} s to print") from None

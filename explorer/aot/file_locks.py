@@ -4,51 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import os
-import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import BinaryIO, TypeVar
 
+from explorer import platform
 from explorer.errors import FormatError
 
 T = TypeVar("T")
 
 PATIENCE_SECONDS = 120
 _PAUSES = (0.01, 0.05, 0.2, 0.5, 1)
-
-if sys.platform == "win32":
-    import msvcrt
-
-    def _try_lock(file: BinaryIO) -> bool:
-        try:
-            msvcrt.locking(file.fileno(), msvcrt.LK_NBLCK, 1)
-        except PermissionError:
-            return False
-        return True
-
-    def _unlock_and_remove(file: BinaryIO) -> None:
-        with contextlib.suppress(OSError):
-            msvcrt.locking(file.fileno(), msvcrt.LK_UNLCK, 1)
-        file.close()
-        # This fails while someone else has the file open. They will remove it.
-        with contextlib.suppress(OSError):
-            os.unlink(file.name)
-
-else:
-    import fcntl
-
-    def _try_lock(file: BinaryIO) -> bool:
-        try:
-            fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            return False
-        return True
-
-    def _unlock_and_remove(file: BinaryIO) -> None:
-        with contextlib.suppress(OSError):
-            os.unlink(file.name)
-        file.close()
 
 
 def patiently(action: Callable[..., T], *paths: Path) -> T:
@@ -73,7 +40,7 @@ def locked(path: Path) -> Iterator[bool]:
     while time.monotonic() < deadline:
         with patiently(_opened, path) as file:
             try:
-                has_locks, is_our_turn = True, _try_lock(file)
+                has_locks, is_our_turn = True, platform.try_lock(file)
             except OSError:
                 has_locks, is_our_turn = False, True
             # The last holder may have removed the file since we opened it.
@@ -81,7 +48,7 @@ def locked(path: Path) -> Iterator[bool]:
                 try:
                     yield has_locks
                 finally:
-                    _unlock_and_remove(file)
+                    platform.unlock_and_remove(file)
                 return
         time.sleep(0.02)
     raise FormatError(f"another save there has not finished in {PATIENCE_SECONDS} seconds")

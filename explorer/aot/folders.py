@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from explorer.aot import manifest as manifests
-from explorer.aot.locks import locked, patiently
+from explorer.aot.file_locks import locked, patiently
 from explorer.aot.manifest import MANIFEST, RESTORE, digest
 from explorer.aot.signatures import Json
 from explorer.errors import ExplorerError, FormatError

@@ -10,7 +10,7 @@ import sys
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from explorer import __version__
+from explorer import __version__, platform
 from explorer.cli.lab import declare_lab
 from explorer.cli.layouts import declare_diff, declare_layout, with_rules_bound
 from explorer.cli.modules import declare_module
@@ -50,11 +50,13 @@ def main(argv: Sequence[str] | None = None) -> int:
         # A terminal's encoding may lack a character of a name, or an arrow.
         sys.stdout.reconfigure(errors="backslashreplace")
     try:
-        return int(args.run(args))
-    except BrokenPipeError:
-        # The reader, such as `head`, has seen enough. Python would complain again on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
+        status = int(args.run(args))
+        sys.stdout.flush()
+        return status
     except (ExplorerError, OSError) as error:
+        if isinstance(error, OSError) and platform.is_broken_pipe(error):
+            # A reader such as `head` has seen enough. Python would complain again on the way out.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
         print(f"explorer: {error}", file=sys.stderr)
         return 2

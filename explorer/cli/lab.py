@@ -5,11 +5,12 @@ from __future__ import annotations
 import argparse
 import os
 import shutil
-import subprocess
 import sys
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from explorer import platform
 
 if TYPE_CHECKING:
     from explorer.cli import Commands
@@ -38,11 +39,7 @@ def declare_lab(commands: Commands) -> None:
 def _lab(args: argparse.Namespace) -> int:
     folder = prepare_lessons(args.dir)
     print(f"The lessons, with any edits of yours, are in {folder}", flush=True)
-    command = _lab_command(folder, args.extra)
-    if os.name != "posix":
-        return subprocess.call(command)
-    # Becoming JupyterLab lets it handle Ctrl-C and other signals itself.
-    return os.execv(command[0], command)
+    return platform.become(_lab_command(folder, args.extra))
 
 
 def prepare_lessons(folder: Path | None) -> Path:
@@ -57,9 +54,16 @@ def prepare_lessons(folder: Path | None) -> Path:
         relative = source.relative_to(lessons)
         hidden = any(part.startswith((".", "__")) for part in relative.parts)
         if source.is_file() and not hidden and not os.path.lexists(folder / relative):
-            (folder / relative).parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, folder / relative)
+            _copy_whole(source, folder / relative)
     return folder
+
+
+def _copy_whole(source: Path, target: Path) -> None:
+    """Half a file, left by a copy that was cut short, would pass for the user's edit for good."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = target.with_name(f".{target.name}.copying")
+    shutil.copyfile(source, unfinished)
+    os.replace(unfinished, target)
 
 
 def _lab_command(folder: Path, extra: Sequence[str]) -> list[str]:

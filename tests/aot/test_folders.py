@@ -10,8 +10,8 @@ import sys
 import pytest
 
 import explorer as ex
-from explorer import cli
-from explorer.aot import folders, loaded_kernels, locks, manifest
+from explorer import cli, platform
+from explorer.aot import file_locks, folders, loaded_kernels, manifest
 from explorer.backend import jit
 from explorer.views.module_views import module_html, module_text
 from tests.measured import DATA
@@ -160,7 +160,7 @@ folders.write(sys.argv[2], *folders.read(sys.argv[1]))
 
 @pytest.mark.parametrize("is_killed", [True, False])
 def test_another_process_keeps_its_save_until_it_is_killed(tmp_path, monkeypatch, is_killed):
-    monkeypatch.setattr(locks, "PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(file_locks, "PATIENCE_SECONDS", 0.1)
     (tmp_path / ".saving-mine").mkdir()
     command = [sys.executable, "-c", HALTING_SAVE, DATA / "module_v1", tmp_path]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -182,7 +182,7 @@ def test_a_drive_without_locks_takes_a_save_and_keeps_any_other(tmp_path, monkey
     def refuse(file):
         raise OSError(errno.ENOLCK, "No locks available")
 
-    monkeypatch.setattr(locks, "_try_lock", refuse)
+    monkeypatch.setattr(platform, "try_lock", refuse)
     (tmp_path / f".saving-{'a' * 32}").mkdir()
     own = folders.read(giving(1, "one").save(tmp_path)).files
     assert set(os.listdir(tmp_path)) == {*own, "manifest.json", f".saving-{'a' * 32}"}
