@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import functools
 import inspect
 import sys
@@ -47,6 +48,8 @@ class Marked:
                 help="put this decorator directly above the `def`",
             )
         functools.update_wrapper(self, function)
+        with contextlib.suppress(NameError):  # Python 3.14 no longer copies these.
+            self.__annotations__ = function.__annotations__
         self.function = function
         self.name = as_written(function.__name__)
         self.text = FunctionText(function)

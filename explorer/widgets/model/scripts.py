@@ -91,7 +91,7 @@ class _Entry:
                 known[name] = cell.cell_contents
         own = {*self.code.co_varnames, *self.code.co_cellvars}
         used = [node.id for node in ast.walk(self.tree) if isinstance(node, ast.Name)]
-        for annotation in self.function.__annotations__.values():
+        for annotation in plain(self.function).__annotations__.values():
             if isinstance(annotation, str):
                 used += re.findall(r"\w+", annotation)
         return {name: known[name] for name in used if name in known and name not in own}
