@@ -20,16 +20,17 @@ class StructField(Field):
     """A field of structs. Each member is a field too, reached as an attribute."""
 
     _description = "a struct field"
+    _members: dict[str, Field]
+    _type: StructType
+    _depth: int  # How many structs this one is a member of.
 
     def __init__(self, members: Mapping[str, Field], type: StructType, depth: int = 0) -> None:
-        self._members = dict(members)
-        self._type = type
-        self._depth = depth  # How many structs this one is a member of.
         # A member that is named like one of our attributes is left to `get_member_field`.
         vars(self).update({k: v for k, v in members.items() if not hasattr(StructField, k)})
+        vars(self).update(_members=dict(members), _type=type, _depth=depth)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        member = vars(self).get("_members", {}).get(name)
+        member = self._members.get(name)
         if member is not None:
             raise MemberError(
                 f"`{member.name}` is a whole field, so it cannot be assigned to",
