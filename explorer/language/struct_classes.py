@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from explorer.errors import KernelSyntaxError, KernelTypeError
 from explorer.language.compound import StructType
+from explorer.language.private_names import as_written
 from explorer.language.source import user_frame
 from explorer.language.traced import describe
 
@@ -29,7 +30,7 @@ def dataclass(cls: type) -> Any:
                 f"member `{name}` of `{cls.__name__}` cannot have a default",
                 help="members start as zero; a method or a constant needs a name of its own",
             )
-    return StructType(members, name=cls.__name__, cls=cls)
+    return StructType(members, name=as_written(cls.__name__), cls=cls)
 
 
 def _own_annotations(cls: type) -> dict[str, Any]:
