@@ -7,6 +7,7 @@ import re
 from collections.abc import Hashable, Sequence
 from typing import Any
 
+from explorer.aot import overlaps
 from explorer.aot.choices import Choice
 from explorer.aot.entries import entry_module
 from explorer.aot.header import OWN_NAMES
@@ -17,9 +18,10 @@ from explorer.backend.emit import emit_module
 from explorer.errors import TreeError
 from explorer.frontend.kernels import too_deep
 from explorer.ir import Program, print_program
-from explorer.passes import Binding, run_pipeline
+from explorer.passes import Binding, Target, run_pipeline
 from explorer.runtime.launch import bind
 from explorer.runtime.leaves import Placement
+from explorer.runtime.order_warnings import dependent_loops, warn_of_order
 from explorer.runtime.storage import Storage
 
 _MAX_C_NAME = 80
@@ -96,18 +98,29 @@ class Compiler:
         return choice.kernel, print_program(program), program.arrays, self.bindings(things)
 
     def compile(self, name: str, choice: Choice, broadcasts: bool = False) -> Json:
-        """A kernel's record. One with arrays is compiled for any strides, and again for C order."""
+        """A kernel's record. It has variants for any strides, for C order and for overlaps."""
         word = self.c_name(name)
         stem, (program, things) = f"{self.prefix}.{word}", choice.translated()
-        variants = [self._variant(choice, program, things, stem, packed=False)]
+        target = self._target(things)
+        variants = [self._variant(choice, program, target, stem)]
         if any(array.rank for array in program.arrays):
-            in_order = choice.translated(packed=True)
-            variants.append(self._variant(choice, *in_order, f"{stem}.packed", packed=True))
+            packed, _ = choice.translated(packed=True)
+            variants.append(self._variant(choice, packed, target, f"{stem}.packed"))
+        works_in_place = True
+        if program.arrays:
+            orders = overlaps.loop_orders(choice, target)
+            works_in_place = overlaps.loop_orders(overlaps.in_place(choice), target) == orders
+            careful = overlaps.overlapping(choice)
+            if overlaps.loop_orders(careful, target) != orders:
+                # It goes first, since a reader that does not know of it keeps the last of a kind.
+                in_order, _ = careful.translated()
+                variants.insert(0, self._variant(choice, in_order, target, f"{stem}.overlapping"))
         record = {
             "name": name,
             "template": None,
             "accessor_of": None,
             "broadcasts": broadcasts,
+            "works_in_place": works_in_place,
             "c_function": f"{self.prefix}_{word}",
             "memref_function": None if things else self._memref_name(name, word),
             **signature_of(choice.kernel, program),
@@ -117,21 +130,23 @@ class Compiler:
         self.texts[f"{stem}.entry"] = entry_module(self.prefix, record, is_deep)
         return record
 
-    def _variant(
-        self, choice: Choice, program: Program, things: Sequence[Any], stem: str, packed: bool
-    ) -> Json:
+    def _target(self, things: Sequence[Any]) -> Target:
         bindings = self.bindings(things)
         layouts = tuple(storage.layout for storage in self.storages)
         as_init_chose, _ = bind(())
-        target = as_init_chose._replace(layouts=layouts, bindings=bindings, threads=self.threads)
+        return as_init_chose._replace(layouts=layouts, bindings=bindings, threads=self.threads)
+
+    def _variant(self, choice: Choice, program: Program, target: Target, stem: str) -> Json:
         try:
             *_, last = run_pipeline(program, target, choice.kernel.passes, verify_each=False)
             module = emit_module(last.program, target.fast_math, f"{stem}.kernel")
         except RecursionError:
             raise too_deep(choice.kernel) from None
+        warn_of_order(dependent_loops(last.program), choice.kernel._warned_of_order)
         self.texts[stem] = module.text
         return {
-            "packed": packed,
+            "packed": any(array.packed for array in program.arrays),
+            "overlapping": any(array.overlaps for array in program.arrays),
             "symbol": module.symbol,
             "ir": f"{stem}.ll",
             "bitcode": f"{stem}.bc",

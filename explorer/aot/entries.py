@@ -10,7 +10,8 @@ import itertools
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from explorer.aot.signatures import Json, rank_of, result_scalars, scalars_in
+from explorer.aot.entry_overlaps import Described, need_order
+from explorer.aot.signatures import Json, rank_of, result_scalars, scalars_in, variant_kind
 from explorer.aot.sites import printf_pieces
 from explorer.backend.writer import scalar_type
 from explorer.typeir import SCALARS, Int
@@ -133,34 +134,41 @@ class _Writer:
         self.do(f"%args = alloca [{kernel['result_word'] + len(self.results)} x i64], align 8")
         if self.results:
             self.refuse_if(self.value("icmp eq ptr %result, null"), "the result's address is null")
-        self.launch(self.fill_arguments())
+        self.launch(*self.fill_arguments())
         self.do(f"br i1 {self.value('icmp eq i32 %status, 0')}, label %answer, label %done")
         self.lines.append("answer:")
         self.copy_results()
         self.lines += ["  br label %done", "done:", "  ret i32 %status", "}", ""]
 
-    def fill_arguments(self) -> str:
-        """Check and store each parameter. Gives whether every array is packed."""
-        packed, output = "true", None
+    def fill_arguments(self) -> tuple[str, list[Described]]:
+        """Check and store each parameter. Gives whether every array is packed, and the arrays."""
+        packed, output, arrays = "true", None, []
         # The last array comes first, since the others may be broadcast to its sizes.
         for slot in reversed(self.slots):
             if slot.array:
-                is_packed, sizes = self.unpack(slot, slot.array, output)
+                is_packed, described = self.unpack(slot, slot.array, output)
+                arrays.append(described)
                 packed = self.value(f"and i1 {packed}, {is_packed}")
-                output = (output or sizes) if self.kernel["broadcasts"] else None
+                output = (output or described.sizes) if self.kernel["broadcasts"] else None
             else:
                 is_truth = slot.type == "i1"
                 scalar = self.value(f"zext i1 {slot.name} to i8") if is_truth else slot.name
                 self.store(_stored(slot.type), scalar, slot.word)
-        return packed
+        return packed, arrays
 
-    def launch(self, packed: str) -> None:
+    def launch(self, packed: str, arrays: list[Described]) -> None:
         """Run the variant that suits the arrays, and call how it ended `%status`."""
-        general, best = self.kernel["variants"][0], self.kernel["variants"][-1]
-        code = self.value(f"select i1 {packed}, ptr @{best['symbol']}, ptr @{general['symbol']}")
-        table = self.value(
-            f"select i1 {packed}, ptr {self.messages(best)}, ptr {self.messages(general)}"
-        )
+        variants = {variant_kind(each): each for each in self.kernel["variants"]}
+        code, table = f"@{variants['strided']['symbol']}", self.messages(variants["strided"])
+        # The last of these that holds is chosen.
+        conditions = {"packed": packed} if "packed" in variants else {}
+        if "overlapping" in variants:
+            works_in_place = self.kernel["works_in_place"]
+            conditions["overlapping"] = need_order(self.value, arrays, works_in_place)
+        for kind, holds in conditions.items():
+            variant = variants[kind]
+            code = self.value(f"select i1 {holds}, ptr @{variant['symbol']}, ptr {code}")
+            table = self.value(f"select i1 {holds}, ptr {self.messages(variant)}, ptr {table}")
         needs_trees = str(self.kernel["uses_fields"]).lower()
         self.do(
             f"%status = call i32 {self.runtime}launch(ptr %context, i1 {needs_trees}, "
@@ -174,8 +182,8 @@ class _Writer:
             member = self.value(f"getelementptr {self.record}, ptr %result, i32 0, i32 {number}")
             self.do(f"store {type} {self.value(f'load {type}, ptr {word}')}, ptr {member}")
 
-    def unpack(self, slot: _Slot, array: Json, output: list[str] | None) -> tuple[str, list[str]]:
-        """Turn a descriptor into an array's words. Gives whether it is packed, and its sizes."""
+    def unpack(self, slot: _Slot, array: Json, output: list[str] | None) -> tuple[str, Described]:
+        """Turn a descriptor into an array's words. Gives whether it is packed, and what it says."""
         name, ndim, rank = f"`{array['name']}`", array["ndim"], rank_of(array)
         width = SCALARS[array["dtype"]].width
         self.refuse_if(self.value(f"icmp eq ptr {slot.name}, null"), f"{name} has no descriptor")
@@ -214,7 +222,7 @@ class _Writer:
         skipped = self.value(f"mul i64 {offset}, {width}")
         first = self.value(f"getelementptr i8, ptr {aligned}, i64 {skipped}")
         self.store("ptr", first, slot.word)
-        return packed, sizes
+        return packed, Described(array, first, sizes, strides)
 
     def memref_function(self) -> None:
         """As in MLIR, one result is returned, and several go through an extra first pointer."""

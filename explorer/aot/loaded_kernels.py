@@ -11,7 +11,7 @@ from collections.abc import Callable, Sequence
 from functools import cache, partial
 from typing import Any
 
-from explorer.aot import folders, sites, stacks
+from explorer.aot import folders, overlaps, sites, stacks
 from explorer.aot.signatures import (
     Json,
     array_parameter,
@@ -20,16 +20,21 @@ from explorer.aot.signatures import (
     scalars_in,
     type_from,
     type_text,
+    variant_kind,
 )
 from explorer.backend.interface import Context
 from explorer.errors import ArgumentError, FormatError
+from explorer.ir import ArraySymbol
 from explorer.language.scope import in_kernel
 from explorer.runtime import arguments
 from explorer.runtime.entering import Record, frame_format, read_report
 from explorer.runtime.memory import Memory
 from explorer.runtime.native import Pool, native
+from explorer.runtime.sharing import Array
 from explorer.runtime.state import runtime
 from explorer.typeir import SCALARS
+
+_Arrays = list[tuple[ArraySymbol, Array]]
 
 
 @cache
@@ -79,13 +84,14 @@ class LoadedKernel:
         rebuild: bool,
         memories: Callable[[], list[Memory]],
     ) -> None:
+        self._kernel = record
         self.name: str = record["name"]
         self.parameters: list[Json] = record["parameters"]
         self._result_word = record["result_word"]
         self._memories = memories if record["uses_fields"] else None
         self._threads = saved.manifest["target"]["threads"]
-        self._variants = {v["packed"]: _Variant(v, saved, rebuild) for v in record["variants"]}
-        self._records: dict[bool, Record] = {}
+        self._variants = {variant_kind(v): _Variant(v, saved, rebuild) for v in record["variants"]}
+        self._records: dict[str, Record] = {}
         parameters = self.parameters
         self._types = [
             array_parameter(p) if p["kind"] == "array" else type_from(p) for p in parameters
@@ -121,15 +127,15 @@ class LoadedKernel:
                     f"`{self.name}` is called with the wrong arguments: {error}",
                     help=f"it is `{self!r}`",
                 ) from None
-        words, packed = self._words(args)
-        packed = packed and packed in self._variants
+        words, arrays = self._words(args)
+        kind = self._kind_for(arrays)
         memories = self._memories() if self._memories else []  # Held until the call is over.
-        variant, record = self._variants[packed], self._records.get(packed)
+        variant, record = self._variants[kind], self._records.get(kind)
         if not record or record.generation != runtime.generation:
             with runtime.lock:
                 shared = _context_words(self._threads)
             record = Record(variant.address, len(self._results), memories, shared, variant.listener)
-            self._records[packed] = record
+            self._records[kind] = record
         frame = self._frame.pack(record.address, *words)
         if variant.needs_stack:
             report = stacks.enter_with_stack(frame, in_use=(record, variant, memories, args))
@@ -137,25 +143,33 @@ class LoadedKernel:
             report = native().enter(frame)
         return report and self._outcome(variant, report)
 
-    def _words(self, args: Sequence[Any]) -> tuple[list[Any], bool]:
-        """The block of arguments, and whether every array is in C order."""
+    def _words(self, args: Sequence[Any]) -> tuple[list[Any], _Arrays]:
+        """The block of arguments, and the arrays among them."""
         numbers: list[Any] = []
-        arrays: list[Any] = []
-        packed = True
+        array_words: list[Any] = []
+        arrays: _Arrays = []
         for record, type, value in zip(self.parameters, self._types, args, strict=True):
             what = f"parameter `{record['name']}` of `{self.name}`"
             if record["kind"] == "value":
                 numbers += arguments.numbers_of(value, type, what)
                 continue
             array = arguments.array_of(value, what)
-            symbol = arguments.array_symbol(type, 0, array, what)
+            symbol = arguments.array_symbol(type, len(arrays), array, what)
             if record["written"]:
                 need_writeable(array, what)
                 if runtime.scratch:
                     runtime.scratch.save(array)
-            arrays += arguments.array_words(symbol, array)
-            packed &= symbol.packed
-        return numbers + arrays, packed
+            array_words += arguments.array_words(symbol, array)
+            arrays.append((symbol, array))
+        return numbers + array_words, arrays
+
+    def _kind_for(self, arrays: _Arrays) -> str:
+        """Which variant suits these arrays."""
+        if "overlapping" in self._variants and overlaps.need_order(self._kernel, arrays):
+            return "overlapping"
+        if "packed" in self._variants and all(symbol.packed for symbol, _ in arrays):
+            return "packed"
+        return "strided"
 
     def _outcome(self, variant: _Variant, report: bytes) -> Any:
         site, words = read_report(report, self._result_word)

@@ -12,7 +12,7 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from explorer.aot.signatures import Json
+from explorer.aot.signatures import Json, variant_kind
 from explorer.errors import FormatError
 from explorer.typeir import SCALARS
 from explorer.typeir.json_form import parse_json
@@ -196,7 +196,7 @@ def _check_references(manifest: Json) -> None:
     _need(manifest["target"]["threads"], "it allows no threads")
     kernels = {kernel["name"]: kernel for kernel in manifest["kernels"]}
     for name, kernel in kernels.items():
-        _need(any(not each["packed"] for each in kernel["variants"]), f"`{name}` has no code")
+        _need("strided" in map(variant_kind, kernel["variants"]), f"`{name}` has no code")
     for field in manifest["fields"]:
         trees = [component["tree"] for component in field["components"]]
         _need(trees and max(trees) < len(manifest["trees"]), f"`{field['name']}` has no tree")

@@ -93,6 +93,13 @@ def accesses(program: Program) -> tuple[list[Any], list[Any]]:
     return reads, writes
 
 
+def variant_kind(variant: Json) -> str:
+    """Which arrays a kernel's variant is for: "overlapping", "packed" or "strided" ones."""
+    if variant.get("overlapping"):
+        return "overlapping"
+    return "packed" if variant["packed"] else "strided"
+
+
 def signature_of(kernel: Kernel, program: Program) -> Json:
     """What a caller needs to know. Each `word` is a position in the kernel's block of arguments."""
     words, (reads, writes) = Arguments(program), accesses(program)

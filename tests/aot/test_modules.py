@@ -73,7 +73,7 @@ def test_no_more_threads_run_than_the_code_has_room_for(tmp_path, running, saved
     x, bins = np.arange(2_000_000, dtype=np.int32) % 7, np.zeros(7, np.int32)
     assert kernel(x, bins) == x.sum()
     assert bins.tolist() == np.bincount(x).tolist()
-    context = kernel._records[True].words
+    context = kernel._records["packed"].words
     assert context[Context.THREADS] == used
 
 
