@@ -20,9 +20,12 @@ from explorer.backend.writer import (
 )
 from explorer.ir import Const, Function, Op, OpDef, Program, ops
 from explorer.ir.queries import defined_values, uses
+from explorer.typeir import Int
 
 # Lines in one function. Beyond this, LLVM's optimisers would take minutes rather than seconds.
 LONGEST_OPTIMISED = 8000
+# Likewise for the terms of one integer sum, which LLVM searches anew at each addition.
+_LONGEST_OPTIMISED_SUM = 300
 
 
 class Module(NamedTuple):
@@ -62,7 +65,9 @@ def _finish(w: FunctionWriter, header: str, owns_fuel: bool = True) -> None:
         w.role = "failure"
         w.begin("exit")
         w.do(f"ret i32 {w.context(Context.STATUS, 'i32')}")
-    attributes = "nounwind" + " noinline optnone" * (len(w.lines) > LONGEST_OPTIMISED)
+    longest_sum = max(w.terms.values(), default=0)
+    is_huge = len(w.lines) > LONGEST_OPTIMISED or longest_sum > _LONGEST_OPTIMISED_SUM
+    attributes = "nounwind noinline optnone" if is_huge else "nounwind"
     head = [Line(f"define {header} {attributes} {{", w.span), Line("entry:", w.span)]
     w.module.functions.append([*head, *w.entry, *w.lines, Line("}", w.span)])
 
@@ -137,11 +142,18 @@ def _defining(lowering: Lowering) -> Statement:
     return lambda w, op: w.define(op.result, lowering(w, op))
 
 
+def _add(w: FunctionWriter, op: Op) -> None:
+    if isinstance(op.result.type, Int):
+        w.terms[op.result] = max(w.terms.get(value, 1) for value in op.operands) + 1
+    w.define(op.result, ARITHMETIC[ops.ADD](w, op))
+
+
 STATEMENTS: dict[OpDef, Statement] = {
     **{kind: _defining(lowering) for kind, lowering in (ARITHMETIC | VECTORS).items()},
     **MEMORY,
     **REPORTS,
     **CONTROL,
+    ops.ADD: _add,
     ops.CALL: _call,
     ops.CHUNKS: _chunks,
 }

@@ -42,11 +42,6 @@ def host_machine(level: int = 2) -> Any:
     return target_machine(llvm.get_default_triple(), cpu, features, level)
 
 
-@cache
-def _pass_builder(machine: Any) -> Any:
-    return llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1))
-
-
 def parse(text: str, machine: Any) -> Any:
     """A verified LLVM module. Code generation aborts the process on one that is not valid."""
     if attributes := platform.system_of(machine.triple).function_attributes:
@@ -69,7 +64,8 @@ def optimise(module: Any, machine: Any) -> None:
     manager.add_sroa_pass()
     manager.add_instruction_combine_pass()
     manager.add_simplify_cfg_pass()
-    manager.run(module, _pass_builder(machine))
+    # A run leaves callbacks into its own stack in the builder, so no builder may be used twice.
+    manager.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1)))
     # llvmlite's own disposal of a module pass manager frees nothing.
     NewPassManager._dispose(manager)
     manager.detach()

@@ -113,6 +113,7 @@ class FunctionWriter:
         self.role = "code"
         self.block = "entry"
         self.names: dict[Value, str] = {}
+        self.terms: dict[Value, int] = {}  # How long a chain of additions each integer sum ends.
         self.count = 0
         self.on_failure = "exit"  # The block to which a failure goes.
         self.can_fail = False

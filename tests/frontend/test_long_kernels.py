@@ -38,3 +38,17 @@ def test_two_hundred_returns_in_a_real_func():
         scope,
     )
     assert [scope["k"](n) for n in (0, 7, 199, 200)] == [0, 21, 597, -1]
+
+
+def test_a_two_thousand_line_kernel_compiles_in_silence(capfd):
+    y = ex.field(ex.i32, 64)
+    for count in (1, 2, 2000):
+        lines = "".join(f"        total = total + {n} * i\n" for n in range(count))
+        scope = {"ex": ex, "y": y}
+        head = "@ex.kernel\ndef k():\n    for i in y:\n        total = 0\n"
+        run_text(f"{head}{lines}        y[i] = total\nk()", scope)
+        compiled = ex.inspect(scope["k"])
+        assert compiled.assembly
+    assert "optnone" in compiled.llvm
+    np.testing.assert_array_equal(y.to_numpy(), sum(range(2000)) * np.arange(64))
+    assert capfd.readouterr() == ("", "")
