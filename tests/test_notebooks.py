@@ -42,7 +42,13 @@ def run(monkeypatch, tmp_path):
         files = set(folder.iterdir())
         NotebookClient(notebook, timeout=180, resources={"metadata": {"path": folder}}).execute()
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
-        assert [output.text for output in outputs if output.get("name") == "stderr"] == []
+        for cell in notebook.cells:
+            said = [each.text for each in cell.get("outputs", []) if each.get("name") == "stderr"]
+            tags = cell.metadata.get("tags", [])
+            if "warns" in tags or ("wrong" in tags and said):
+                assert len(said) == 1 and "runs in order" in said[0]
+            else:
+                assert said == []
         assert [output.evalue for output in outputs if output.output_type == "error"] == []
         assert any("text/html" in output.get("data", {}) for output in outputs)
         assert set(folder.iterdir()) == files
@@ -88,6 +94,8 @@ def test_exercises_refuse_wrong_answers_and_then_accept_the_right_one(path, run)
             nbformat.v4.new_code_cell(UNANSWERED.sub(answer, cell.source))
             for answer in (*wrong, right)
         ]
+        for attempt in attempts[:-1]:
+            attempt.metadata.tags = ["wrong"]
         at = notebook.cells.index(cell)
         notebook.cells[at : at + 1] = attempts
         refusals = [f"Not yet. {HINTS[cell.id]}"] * len(wrong)

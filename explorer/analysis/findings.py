@@ -17,7 +17,7 @@ Finding = TypeVar("Finding")
 
 
 class Race(NamedTuple):
-    """A plain `write`, and an `other` iteration's access to the same cell.
+    """A `write` and an `other` iteration's access to its cell, or an update and another's read.
 
     `cells` is on how many cells these two lines meet. The race is `harmless` if, on each of them,
     every access wrote the same value.
@@ -30,10 +30,10 @@ class Race(NamedTuple):
 
     def __repr__(self) -> str:
         write, other = self.write, self.other
-        verb = {"read": "reads", "write": "writes", "atomic": "updates"}[other.kind]
+        verbs = {"read": "reads", "write": "writes", "atomic": "updates"}
         return (
-            f"Race on `{write.cell}` in `{write.kernel}`: line {write.line} writes it at "
-            f"{write.turn}, and line {other.line} {verb} it at {other.turn}"
+            f"Race on `{write.cell}` in `{write.kernel}`: line {write.line} {verbs[write.kind]} "
+            f"it at {write.turn}, and line {other.line} {verbs[other.kind]} it at {other.turn}"
             + f" ({self.cells:,} cells are alike)" * (self.cells > 1)
             + ("; all write the same value." if self.harmless else ".")
         )
@@ -84,7 +84,7 @@ def races(log: Log) -> list[Race]:
     """One race for each pair of lines that meet on a field, in order of appearance."""
     parallel = np.array([loops.parallel for loops in log.loops], np.int32)[log.nest]
     steps = np.flatnonzero((parallel > 0) & (log.kind <= ATOMIC))
-    if not (log.kind[steps] == WRITE).any():
+    if not (log.kind[steps] != READ).any():
         return []
     writes, others, is_harmless = _racy_cells(log, *_by_cell(log, steps, parallel[steps]))
 
@@ -133,11 +133,20 @@ def _racy_cells(
         """For each cell, the position of its first chosen access, or `none`."""
         return np.minimum.reduceat(np.where(chosen, np.arange(len(steps)), none), starts)
 
-    is_write, values = log.kind[steps] == WRITE, log.words[steps, Word.AFTER]
-    write = first(is_write)
-    its_write = np.minimum(write, none - 1)[cell]  # For each access, that of its cell.
-    other = first(iteration != iteration[its_write])
-    is_harmless = first(~is_write | (values != values[its_write])) == none
+    def of_own_cell(positions: Array) -> Array:
+        """For each access, the position that was found for its cell."""
+        return np.minimum(positions, none - 1)[cell]
+
+    kinds, values = log.kind[steps], log.words[steps, Word.AFTER]
+    # Updates do not race with each other. So without a plain write, it takes an update and a read.
+    is_read, is_update = kinds == READ, kinds == ATOMIC
+    plain, read = first(kinds == WRITE), first(is_read)
+    update = first(is_update & (iteration != iteration[of_own_cell(read)]))
+    update = np.where(update != none, update, first(is_update))
+    write = np.where(plain != none, plain, update)
+    can_clash = is_read | (plain != none)[cell]
+    other = first(can_clash & (iteration != iteration[of_own_cell(write)]))
+    is_harmless = first((kinds != WRITE) | (values != values[of_own_cell(write)])) == none
     racy = np.flatnonzero((write != none) & (other != none))
     racy = racy[np.argsort(steps[write[racy]])]
     return steps[write[racy]], steps[other[racy]], is_harmless[racy]

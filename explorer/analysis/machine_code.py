@@ -78,19 +78,17 @@ def _numbered(lines: Sequence[Line]) -> str:
 
 @cache
 @sheltered
-def _machine(name: str) -> Any:
+def _machine(name: str, level: int) -> Any:
     import llvmlite.binding as llvm
 
     from explorer.backend import jit
 
     if name == HOST:
-        return jit.host_machine()
+        return jit.host_machine(level)
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
     triple, cpu, _ = MACHINES[name]
-    return llvm.Target.from_triple(triple).create_target_machine(
-        cpu=cpu, opt=2, reloc="pic", codemodel="small"
-    )
+    return jit.target_machine(triple, cpu, level=level)
 
 
 def assembly(lines: Sequence[Line], machine_name: str = HOST) -> list[Line]:
@@ -100,7 +98,10 @@ def assembly(lines: Sequence[Line], machine_name: str = HOST) -> list[Line]:
     # LLVM ends the process when it meets another machine's intrinsic.
     if machine_name != HOST and any(f"@{MACHINES[HOST][2]}" in line.text for line in lines):
         raise CompileError(f"this kernel was compiled with instructions that only {HOST} has")
-    return assembly_for(lines, _machine(machine_name))
+    from explorer.backend import jit
+
+    level = min(jit.level_for(line.text) for line in lines)
+    return assembly_for(lines, _machine(machine_name, level))
 
 
 def assembly_for(lines: Sequence[Line], machine: Any) -> list[Line]:

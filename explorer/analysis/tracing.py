@@ -85,7 +85,7 @@ class Trace(Displayable):
 
     @cached_property
     def races(self) -> Races:
-        """Cells that two iterations of a parallel loop touch, one of them with a plain write."""
+        """Cells that one iteration writes and another touches, or one updates and another reads."""
         return Races(races(self._log), self.is_cut)
 
     @cached_property

@@ -42,6 +42,11 @@ def host_machine(level: int = 2) -> Any:
     return target_machine(llvm.get_default_triple(), cpu, features, level)
 
 
+def level_for(text: str) -> int:
+    """A huge function is marked `optnone`, but only level 0 allocates its registers quickly."""
+    return 0 if " optnone {" in text else 2
+
+
 def parse(text: str, machine: Any) -> Any:
     """A verified LLVM module. Code generation aborts the process on one that is not valid."""
     if attributes := platform.system_of(machine.triple).function_attributes:
@@ -73,8 +78,7 @@ def optimise(module: Any, machine: Any) -> None:
 
 @sheltered
 def object_code(text: str, machine: Any = None) -> bytes:
-    # A huge function is marked `optnone`, but only level 0 allocates its registers quickly.
-    machine = machine or (host_machine(0) if " optnone {" in text else host_machine())
+    machine = machine or host_machine(level_for(text))
     module = parse(text, machine)
     optimise(module, machine)
     return bytes(machine.emit_object(module))

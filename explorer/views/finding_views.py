@@ -37,7 +37,7 @@ def _races(races: Races) -> _Report:
         write, other = race.write, race.other
         remark = "all write the same value" * race.harmless
         lines += [
-            Line([write.cell, "write", write.turn, *_source(write), race.cells, remark]),
+            Line([write.cell, write.kind, write.turn, *_source(write), race.cells, remark]),
             Line(["against", other.kind, other.turn, *_source(other), "", ""], depth=1),
         ]
     titles = ("cell", "access", "iteration", "line", "source")

@@ -144,6 +144,7 @@ def test_history_tells_apart_fields_and_arrays_whatever_their_names():
         trace.history(unused, 1)
 
 
+@pytest.mark.filterwarnings("ignore:.*runs in order")
 def test_findings_and_histories_show_as_tables():
     x, total = ex.field(ex.i32, 100, name="<b>x"), ex.field(ex.i32, ())
     sparse = ex.field(ex.i32)
@@ -201,7 +202,8 @@ def test_a_failure_keeps_the_trace_up_to_it():
     assert not x.to_numpy().any()
 
 
-def test_races_need_two_iterations_and_a_plain_write():
+@pytest.mark.filterwarnings("ignore:.*runs in order")
+def test_races_need_two_iterations_and_a_write():
     x, y, total, flag = (ex.field(ex.i32, 8, name=name) for name in ("x", "y", "total", "flag"))
 
     @ex.real_func
@@ -242,6 +244,20 @@ def test_races_need_two_iterations_and_a_plain_write():
     array = np.arange(5)
     assert ex.trace(shift, array[:-1], array[1:]).races[0].cells == 3
     assert ex.trace(shift, array, array).races == []
+
+
+def test_an_update_races_with_another_iterations_read():
+    h = ex.field(ex.f32, (8, 8))
+
+    @ex.kernel
+    def diffuse():
+        for i, j in ex.ndrange((1, 7), (1, 7)):
+            h[i, j] += 0.2 * (h[i - 1, j] - h[i, j])
+
+    with pytest.warns(UserWarning, match="runs in order"):
+        (race,) = ex.trace(diffuse).races
+    assert (race.write.kind, race.other.kind, race.cells) == ("atomic", "read", 5 * 6)
+    assert not race.harmless and "updates it" in repr(race)
 
 
 def test_an_interrupt_inside_a_traced_kernel_changes_nothing():
