@@ -1,11 +1,12 @@
-"""The hook by which a value finds its view without importing it.
+"""The one hook by which a value finds its view or its widget without importing them.
 
-`explorer.views` is loaded on first display, so that computing never pays for drawing.
+They are loaded on first display, so that computing never pays for drawing.
 """
 
 from __future__ import annotations
 
 import importlib
+from typing import Any
 
 
 class Displayable:
@@ -18,3 +19,8 @@ class Displayable:
 
     def __repr__(self) -> str:
         return str(importlib.import_module("explorer.views").to_text(self))
+
+
+def widget_of(value: Displayable) -> Any:
+    """A new widget in which to explore a value, for the kinds of value that have one."""
+    return importlib.import_module("explorer.widgets.dispatch").to_widget(value)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib
 import os
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -14,7 +13,7 @@ from explorer.analysis import machine_code
 from explorer.analysis.verdicts import Loop, verdicts
 from explorer.backend.emit import emit_module
 from explorer.backend.writer import Line
-from explorer.display import Displayable
+from explorer.display import Displayable, widget_of
 from explorer.errors import ArgumentError, Source, did_you_mean
 from explorer.ir import Program, print_program, walk
 from explorer.language.traced import describe
@@ -139,17 +138,14 @@ class Compilation(Displayable):
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one file that needs no server, with the linked listings and the pass stepper."""
-        self._widget().save_html(path)
-
-    def _widget(self) -> Any:
-        return importlib.import_module("explorer.widgets.inspector").Inspector(self)
+        widget_of(self).save_html(path)
 
     def _ipython_display_(self) -> None:
-        self._widget()._ipython_display_()
+        widget_of(self)._ipython_display_()
 
     def _display_(self) -> Any:
         """What marimo shows."""
-        return self._widget()
+        return widget_of(self)
 
 
 def inspect(kernel: Any, *args: Any, **kwargs: Any) -> Compilation:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import numbers
 from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
@@ -21,7 +20,7 @@ from explorer.analysis.log import KINDS, Log
 from explorer.analysis.recorder import Batch, Point, Recorder
 from explorer.analysis.steps import Step, as_step
 from explorer.analysis.timing import Stopwatch, Timing
-from explorer.display import Displayable
+from explorer.display import Displayable, widget_of
 from explorer.errors import ArgumentError, RunError
 from explorer.passes.instrument import Word
 from explorer.runtime.scratch import Scratch
@@ -99,7 +98,7 @@ class Trace(Displayable):
 
     def timeline(self) -> Any:
         """A widget in which to step through the trace, both ways."""
-        return importlib.import_module("explorer.widgets.timeline").Timeline(self)
+        return widget_of(self)
 
 
 def trace(
