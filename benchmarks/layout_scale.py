@@ -9,7 +9,7 @@ import time
 from explorer.layouts import layout
 from explorer.trees import Node, Place, Tree
 from explorer.typeir import SCALARS
-from explorer.views import graphs
+from explorer.views.drawing import graphs
 
 DTYPES = [SCALARS[name] for name in ("f32", "u8", "f64", "i16")]
 

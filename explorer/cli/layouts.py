@@ -17,9 +17,9 @@ from explorer.formats import read_types, sources
 from explorer.formats.reading import SUFFIXES, language_of, types_in_json
 from explorer.layouts import RULE_NAMES, BaseLayout, Diff, diff, layout
 from explorer.trees import Tree
-from explorer.views.diff_views import diff_html, diff_text
-from explorer.views.layout_views import layout_html, layout_text
-from explorer.views.markup import page
+from explorer.views.data.diff_views import diff_html, diff_text
+from explorer.views.data.layout_views import layout_html, layout_text
+from explorer.views.drawing.markup import page
 
 if TYPE_CHECKING:
     from explorer.cli import Commands

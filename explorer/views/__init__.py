@@ -4,22 +4,25 @@ A value becomes plain data (a `Table`, a `Graph`); that becomes HTML or raw SVG 
 `data-k` keys; and `markup` wraps those so that they survive in an untrusted notebook.
 """
 
-from explorer.views import (  # noqa: F401 (importing a module registers its views)
+# Importing a module registers its views.
+from explorer.views.data import (  # noqa: F401
     address_views,
-    cache_views,
-    comparison_views,
     diff_views,
     field_views,
-    finding_views,
-    kernel_views,
     layout_views,
     memref_views,
-    module_views,
     tensor_views,
-    trace_views,
     tree_views,
     type_views,
 )
 from explorer.views.dispatch import to_html, to_text
+from explorer.views.kernels import (  # noqa: F401
+    cache_views,
+    comparison_views,
+    finding_views,
+    kernel_views,
+    module_views,
+    trace_views,
+)
 
 __all__ = ["to_html", "to_text"]

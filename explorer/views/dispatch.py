@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import singledispatch
 
-from explorer.views.markup import preformatted
+from explorer.views.drawing.markup import preformatted
 
 
 @singledispatch

@@ -13,7 +13,7 @@ import anywidget
 import traitlets
 from IPython.display import publish_display_data
 
-from explorer.views import markup
+from explorer.views.drawing import markup
 from explorer.widgets import bundle, controls
 from explorer.widgets.pane import Pane
 from explorer.widgets.runner import Run

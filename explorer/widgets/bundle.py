@@ -10,7 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from explorer.views import markup
+from explorer.views.drawing import markup
 
 _STATIC = Path(__file__).parent / "static"
 _IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)

@@ -14,7 +14,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from explorer.errors import ExplorerError
-from explorer.views.markup import escape, prose
+from explorer.views.drawing.markup import escape, prose
 
 # In a `bar`, this pushes what follows it to the right.
 SPRING = '<span class="ex-spring"></span>'

@@ -12,7 +12,7 @@ from explorer.errors import RunError
 from explorer.runtime.fields import Field
 from explorer.runtime.leaves import Leaf
 from explorer.runtime.state import runtime
-from explorer.views import markup
+from explorer.views.drawing import markup
 from explorer.widgets import controls
 from explorer.widgets.board import Board, Selection
 from explorer.widgets.pane import Pane

@@ -6,8 +6,8 @@ from typing import Any
 
 from explorer.analysis.windows import Window
 from explorer.runtime.storage import Array
-from explorer.views import pixels, plots
-from explorer.views.value_views import SCATTER
+from explorer.views.data.value_views import SCATTER
+from explorer.views.drawing import pixels, plots
 
 MAX_POINTS = 1 << 16
 _MAX_COLUMNS = 4

@@ -21,8 +21,8 @@ from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel
 from explorer.trees import Node, Tree
 from explorer.typeir import Type
-from explorer.views import markup, to_html, to_text
-from explorer.views.palette import Palette
+from explorer.views import to_html, to_text
+from explorer.views.drawing import Palette, markup
 from explorer.widgets.board import Selection
 from explorer.widgets.model import tree_edits
 from explorer.widgets.model.experiment import Experiment

@@ -6,8 +6,8 @@ import pytest
 import explorer as ex
 from explorer.analysis.inspection import inspect
 from explorer.backend import jit
-from explorer.views.kernel_views import forms
-from explorer.views.listings import Listings, difference, listing_text
+from explorer.views.kernels.kernel_views import forms
+from explorer.views.kernels.listings import Listings, difference, listing_text
 
 
 @pytest.fixture

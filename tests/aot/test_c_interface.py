@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.views.memref_views import reached
+from explorer.views.data.memref_views import reached
 from tests.aot import sample
 from tests.c_programs import braces, numbers, placed, run_c, views_of
 

@@ -13,7 +13,7 @@ import explorer as ex
 from explorer import cli, platform
 from explorer.aot import file_locks, folders, loaded_kernels, manifest
 from explorer.backend import jit
-from explorer.views.module_views import module_html, module_text
+from explorer.views.kernels.module_views import module_html, module_text
 from tests.measured import DATA
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import explorer as ex
 from explorer.language.source import run_text
-from explorer.views.type_views import block_graphs
+from explorer.views.data.type_views import block_graphs
 
 TESTS = Path(__file__).parent.parent
 

@@ -71,7 +71,7 @@ SCRIPTS = {
     """,
     "a graph is drawn": """
         import pygraphviz
-        from explorer.views.graphs import render
+        from explorer.views.drawing.graphs import render
         draw, own = pygraphviz.AGraph.draw, os.fstat(2)
         pygraphviz.AGraph.draw = lambda *args, **keywords: pause() and draw(*args, **keywords)
         fork_during(

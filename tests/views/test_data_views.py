@@ -16,12 +16,12 @@ from explorer.layouts import diff, layout
 from explorer.trees import Node, Place
 from explorer.typeir import SCALARS, Array, Block, Member, Quant, Struct
 from explorer.views import to_html, to_text
-from explorer.views.byte_maps import WIDTH, bands_svg, byte_map_svg
-from explorer.views.layout_views import layout_table
-from explorer.views.markup import printable
-from explorer.views.palette import Palette
-from explorer.views.tree_views import tree_graph
-from explorer.views.type_views import block_graphs
+from explorer.views.data.byte_maps import WIDTH, bands_svg, byte_map_svg
+from explorer.views.data.layout_views import layout_table
+from explorer.views.data.tree_views import tree_graph
+from explorer.views.data.type_views import block_graphs
+from explorer.views.drawing.markup import printable
+from explorer.views.drawing.palette import Palette
 from tests.random_data import HOSTILE_NAMES, random_struct, random_tree, struct, tree_of
 
 f32, u8 = SCALARS["f32"], SCALARS["u8"]

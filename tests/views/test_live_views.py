@@ -9,7 +9,7 @@ import pytest
 
 import explorer as ex
 from explorer.analysis.windows import activity, read_window
-from explorer.views.pixels import _INACTIVE, _NAN
+from explorer.views.drawing.pixels import _INACTIVE, _NAN
 
 
 def figure_of(thing):

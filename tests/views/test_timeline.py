@@ -7,8 +7,8 @@ import pytest
 
 import explorer as ex
 from explorer.analysis.replay import Replay
-from explorer.views.quantities import number_within
-from explorer.views.timeline_views import Chosen, Frames
+from explorer.views.drawing.quantities import number_within
+from explorer.views.kernels.timeline_views import Chosen, Frames
 
 
 def test_every_step_shows_the_values_and_activity_of_that_moment():

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from explorer.views.address_views import block_phrase, byte_phrase
-from explorer.views.markup import escape
+from explorer.views.data.address_views import block_phrase, byte_phrase
+from explorer.views.drawing.markup import escape
 from explorer.widgets import controls
 from explorer.widgets.board import Selection
 from explorer.widgets.model.arguments import typed_index

@@ -9,7 +9,8 @@ from explorer.analysis.comparing import Comparison, compare
 from explorer.analysis.steps import Step
 from explorer.analysis.tuning import Tuning, tune
 from explorer.trees import Tree
-from explorer.views import markup, to_html
+from explorer.views import to_html
+from explorer.views.drawing import markup
 from explorer.widgets import controls
 from explorer.widgets.model.arrangements import common_layouts, have_same_fields
 from explorer.widgets.panes.measuring import Measuring

@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 from explorer.analysis.inspection import Compilation
 from explorer.analysis.machine_code import HOST, MACHINES
 from explorer.errors import counted
-from explorer.views import ir_graphs, markup
-from explorer.views.kernel_views import forms, stage_summary
-from explorer.views.listings import Listings, Row, difference, listing_html
+from explorer.views.drawing import markup
+from explorer.views.kernels import ir_graphs
+from explorer.views.kernels.kernel_views import forms, stage_summary
+from explorer.views.kernels.listings import ListingRow, Listings, difference, listing_html
 from explorer.widgets import controls
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes.shapes import Folding
@@ -90,7 +91,7 @@ class _Page(NamedTuple):
     id: str
     name: str
     summary: str
-    rows: Sequence[Row]
+    rows: Sequence[ListingRow]
     box_html: str = ""
 
     def item_html(self, is_first: bool) -> str:

@@ -12,9 +12,9 @@ from explorer.layouts.addresses import Allocation, indexed
 from explorer.layouts.regions import Span
 from explorer.layouts.rows import CACHE_LINE
 from explorer.trees import Site
-from explorer.views import byte_maps, layout_views, markup
-from explorer.views.diff_views import diff_table
-from explorer.views.palette import Palette
+from explorer.views.data import byte_maps, layout_views
+from explorer.views.data.diff_views import diff_table
+from explorer.views.drawing import Palette, markup
 from explorer.widgets import controls
 from explorer.widgets.pane import Pane
 

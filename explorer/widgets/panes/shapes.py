@@ -6,10 +6,9 @@ from typing import TYPE_CHECKING
 
 from explorer.trees import Tree
 from explorer.typeir import Block
-from explorer.views import markup
-from explorer.views.graphs import Graph
-from explorer.views.tree_views import tree_graph
-from explorer.views.type_views import block_graphs, reduction_titles
+from explorer.views.data.tree_views import tree_graph
+from explorer.views.data.type_views import block_graphs, reduction_titles
+from explorer.views.drawing import Graph, markup
 from explorer.widgets import controls
 from explorer.widgets.pane import B, Pane
 

@@ -11,10 +11,9 @@ from explorer.errors import TreeError
 from explorer.formats.reading import SUFFIXES
 from explorer.trees import SPARSE_KINDS, Node, Place
 from explorer.typeir import SCALARS
-from explorer.views.markup import escape, folded
-from explorer.views.palette import Palette
-from explorer.views.quantities import shape_text
-from explorer.views.tables import swatch
+from explorer.views.drawing import Palette, swatch
+from explorer.views.drawing.markup import escape, folded
+from explorer.views.drawing.quantities import shape_text
 from explorer.widgets import controls
 from explorer.widgets.board import Selection
 from explorer.widgets.model import tree_edits

@@ -11,11 +11,11 @@ from explorer.analysis import raw_memory, windows
 from explorer.analysis.windows import Holder, Index, Window
 from explorer.runtime.elements import checked_index
 from explorer.runtime.fields import Field, ScalarField
-from explorer.views import field_views, markup, value_views
-from explorer.views.palette import BOOKKEEPING, Palette
-from explorer.views.quantities import number
-from explorer.views.tables import HOLLOW, swatch
-from explorer.views.value_views import PLOT, TABLE, Marks
+from explorer.views.data import field_views, value_views
+from explorer.views.data.value_views import PLOT, TABLE, Marks
+from explorer.views.drawing import HOLLOW, markup, swatch
+from explorer.views.drawing.palette import BOOKKEEPING, Palette
+from explorer.views.drawing.quantities import number
 from explorer.widgets import bundle, controls, probes
 from explorer.widgets.board import Selection
 from explorer.widgets.model import arguments

@@ -13,9 +13,9 @@ from typing import NamedTuple
 
 from explorer.errors import counted
 from explorer.ir import Op, Program, Region, Value, print_lines, walk
-from explorer.views.graphs import label_text, render, with_keys
-from explorer.views.listings import Listings, tint
-from explorer.views.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
+from explorer.views.drawing import label_text, render, with_keys
+from explorer.views.drawing.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
+from explorer.views.kernels.listings import Listings, tint
 
 MAX_BOXES = 150
 MAX_BLOCK_LINES = 10

@@ -11,11 +11,9 @@ from explorer.analysis.recorder import Subject
 from explorer.analysis.tracing import CacheReport, Tally, Trace
 from explorer.errors import counted
 from explorer.trees import AXES
-from explorer.views import markup, plots
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.palette import Palette
-from explorer.views.quantities import byte_size, spread
-from explorer.views.tables import Column, Line, Table
+from explorer.views.drawing import Column, Palette, Table, TableRow, markup, plots
+from explorer.views.drawing.quantities import byte_size, spread
 
 _MOST_MAPS, _BINS, _MOST_LINES = 4, 64, 12
 
@@ -54,16 +52,18 @@ def _tally_tables(report: CacheReport, palette: Palette | None) -> list[Table]:
         return [tally.accesses, *tally.misses]
 
     fields = [
-        Line([name, *numbers(tally)], colour=palette[name] if palette else None)
+        TableRow([name, *numbers(tally)], colour=palette[name] if palette else None)
         for name, tally in report.by_field.items()
     ]
     if len(fields) > 1:
-        fields.append(Line(["all", report.accesses, *report.misses], muted=True))
-    lines = [
-        Line([f"{line.function}:{line.number}  {markup.shortened(line.text, 48)}", *numbers(tally)])
+        fields.append(TableRow(["all", report.accesses, *report.misses], muted=True))
+    rows = [
+        TableRow(
+            [f"{line.function}:{line.number}  {markup.shortened(line.text, 48)}", *numbers(tally)]
+        )
         for line, tally in sorted(report.by_line.items(), key=lambda pair: -pair[1].misses[0])
     ]
-    by_line = Table([Column("source line"), *columns], lines)
+    by_line = Table([Column("source line"), *columns], rows)
     return [Table([Column("field"), *columns], fields), by_line]
 
 
@@ -83,7 +83,7 @@ def _report_html(report: CacheReport) -> str:
 
 @to_text.register
 def _report_text(report: CacheReport) -> str:
-    tables = [table.to_text(_MOST_LINES) for table in _tally_tables(report, None) if table.lines]
+    tables = [table.to_text(_MOST_LINES) for table in _tally_tables(report, None) if table.rows]
     return "\n".join([f"Cache model: {_geometry(report)}", *_totals(report), *tables])
 
 

@@ -12,12 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.runtime.storage import Array
-from explorer.views import pixels
-from explorer.views.canvas import CHAR_WIDTH, Canvas
-from explorer.views.markup import shortened
-from explorer.views.palette import LINE
-from explorer.views.pixels import NAN, NOT_FINITE, SHADES, fractions, limits, oddities
-from explorer.views.quantities import number
+from explorer.views.drawing import pixels
+from explorer.views.drawing.canvas import CHAR_WIDTH, Canvas
+from explorer.views.drawing.markup import shortened
+from explorer.views.drawing.palette import LINE
+from explorer.views.drawing.pixels import NAN, NOT_FINITE, SHADES, fractions, limits, oddities
+from explorer.views.drawing.quantities import number
 
 LINE_COLOURS = ("#2b8cd6", "#e08a00", "#12a37f", "#cc6fa8", "#8a7fe0", "#d5603a")
 CHANGED = "#e69f00"

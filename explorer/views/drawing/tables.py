@@ -5,7 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from explorer.views.markup import MONO, MUTED, RULE, caption, escape, folded, prose, shortened
+from explorer.views.drawing.markup import (
+    MONO,
+    MUTED,
+    RULE,
+    caption,
+    escape,
+    folded,
+    prose,
+    shortened,
+)
 
 MAX_ROWS = 120
 MAX_CELL = 200
@@ -32,7 +41,7 @@ class Column(NamedTuple):
         return f'<th style="{style}">{escape(self.title)}</th>'
 
 
-class Line(NamedTuple):
+class TableRow(NamedTuple):
     """One row. Its first cell is indented by `depth` and follows a swatch of `colour`.
 
     `key` becomes its `data-k`. The cells at the positions in `marked` are highlighted.
@@ -47,31 +56,31 @@ class Line(NamedTuple):
 
 
 class Table(NamedTuple):
-    """Columns and lines. A column in which every cell is empty is left out."""
+    """Columns and rows. A column in which every cell is empty is left out."""
 
     columns: Sequence[Column]
-    lines: Sequence[Line]
+    rows: Sequence[TableRow]
 
     def to_html(self, limit: int | None = MAX_ROWS) -> str:
-        """The first `limit` lines as an HTML table, saying how many more there are."""
-        lines = self.lines[:limit]
-        used = self._used(lines)
+        """The first `limit` rows as an HTML table, saying how many more there are."""
+        rows = self.rows[:limit]
+        used = self._used(rows)
         head = "".join(self.columns[position].to_html() for position in used)
-        body = "".join(self._html_line(line, used) for line in lines)
+        body = "".join(self._html_row(row, used) for row in rows)
         style = "border-collapse:collapse;table-layout:auto;margin:6px 0;font-size:12.5px"
         table = (
             f'<table style="{style}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
         )
-        more = "".join(map(caption, folded(len(self.lines) - len(lines), "row")))
+        more = "".join(map(caption, folded(len(self.rows) - len(rows), "row")))
         return f'<div style="overflow-x:auto">{table}</div>{more}'
 
     def to_text(self, limit: int | None = MAX_ROWS) -> str:
-        """The first `limit` lines in aligned columns, saying how many more there are."""
-        lines = self.lines[:limit]
-        used = self._used(lines)
+        """The first `limit` rows in aligned columns, saying how many more there are."""
+        rows = self.rows[:limit]
+        used = self._used(rows)
         grid = [[_text(self.columns[position].title) for position in used]]
-        for line in lines:
-            grid.append(["  " * line.depth * (p == 0) + _text(line.cells[p]) for p in used])
+        for row in rows:
+            grid.append(["  " * row.depth * (p == 0) + _text(row.cells[p]) for p in used])
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
         aligned = [
             "  ".join(
@@ -80,26 +89,26 @@ class Table(NamedTuple):
             ).rstrip()
             for cells in grid
         ]
-        return "\n".join([*aligned, *folded(len(self.lines) - len(lines), "row")])
+        return "\n".join([*aligned, *folded(len(self.rows) - len(rows), "row")])
 
-    def _used(self, lines: Sequence[Line]) -> list[int]:
+    def _used(self, rows: Sequence[TableRow]) -> list[int]:
         positions = range(len(self.columns))
-        return [p for p in positions if any(line.cells[p] not in (None, "") for line in lines)]
+        return [p for p in positions if any(row.cells[p] not in (None, "") for row in rows)]
 
-    def _html_line(self, line: Line, used: list[int]) -> str:
+    def _html_row(self, row: TableRow, used: list[int]) -> str:
         cells = []
         for position in used:
-            kind, text = self.columns[position].style, _text(line.cells[position])
+            kind, text = self.columns[position].style, _text(row.cells[position])
             html = prose(text) if kind == "prose" else escape(text)
-            indent = 10 + (14 * line.depth if position == 0 else 0)
+            indent = 10 + (14 * row.depth if position == 0 else 0)
             style = f"padding:3px 10px 3px {indent}px;{_STYLES[kind]}"
-            if position == 0 and line.colour:
-                html = swatch(line.colour) + html
-            if position in line.marked:
+            if position == 0 and row.colour:
+                html = swatch(row.colour) + html
+            if position in row.marked:
                 style += f";background:{MARK};font-weight:bold"
             cells.append(f'<td style="{style}">{html}</td>')
-        key = f' data-k="{escape(line.key)}"' if line.key else ""
-        style = f"background:transparent;border-top:{RULE}" + (f";{MUTED}" if line.muted else "")
+        key = f' data-k="{escape(row.key)}"' if row.key else ""
+        style = f"background:transparent;border-top:{RULE}" + (f";{MUTED}" if row.muted else "")
         return f'<tr{key} style="{style}">{"".join(cells)}</tr>'
 
 

@@ -11,11 +11,9 @@ from explorer.formats.tensor_specs import TensorSpec
 from explorer.formats.training_logs import TrainingLog
 from explorer.layouts import layout
 from explorer.typeir import Member, Struct
-from explorer.views import markup
+from explorer.views.data.layout_views import figures
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.layout_views import figures
-from explorer.views.palette import Palette
-from explorer.views.tables import Column, Line, Table
+from explorer.views.drawing import Column, Palette, Table, TableRow, markup
 
 MAX_OBSERVATIONS = 30
 MAX_FEATURES = 48
@@ -30,13 +28,13 @@ def _spec_summary(spec: TensorSpec) -> str:
 
 
 def _axes_table(spec: TensorSpec) -> Table:
-    lines: list[Line] = []
+    rows: list[TableRow] = []
     stride = 1
     for axis, size in reversed(list(enumerate(spec.shape))):
-        lines.insert(0, Line([axis, size, stride, stride * spec.dtype.width]))
+        rows.insert(0, TableRow([axis, size, stride, stride * spec.dtype.width]))
         stride *= size
     titles = ("axis", "size", "stride in elements", "stride in bytes")
-    return Table([Column(title, "number") for title in titles], lines)
+    return Table([Column(title, "number") for title in titles], rows)
 
 
 @to_text.register
@@ -68,22 +66,22 @@ def _values(array: np.ndarray[Any, Any] | None) -> str:
 def _observations_table(log: TrainingLog) -> Table:
     names = [spec.name for spec in log.features[:MAX_FEATURES]]
     columns = [Column("context"), Column("observation", "number"), *map(Column, names)]
-    lines = [
-        Line([context, number, *(_values(tensors[name]) for name in names), _values(score)])
+    rows = [
+        TableRow([context, number, *(_values(tensors[name]) for name in names), _values(score)])
         for context, number, tensors, score in log.observations[:MAX_OBSERVATIONS]
     ]
-    return Table([*columns, Column(log.score.name if log.score else "", "number")], lines)
+    return Table([*columns, Column(log.score.name if log.score else "", "number")], rows)
 
 
 def _header_table(log: TrainingLog) -> Table:
     roles = [*(("feature", spec) for spec in log.features), ("score", log.score)]
-    lines = [
-        Line([spec.name, role, spec.type, str(list(spec.shape)), spec.nbytes])
+    rows = [
+        TableRow([spec.name, role, spec.type, str(list(spec.shape)), spec.nbytes])
         for role, spec in (*roles, ("advice", log.advice))
         if spec
     ]
     columns = [Column("tensor"), Column("role", "prose"), Column("type"), Column("shape")]
-    return Table([*columns, Column("bytes", "number")], lines)
+    return Table([*columns, Column("bytes", "number")], rows)
 
 
 def _log_summary(log: TrainingLog) -> str:

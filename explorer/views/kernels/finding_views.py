@@ -9,10 +9,9 @@ from explorer.analysis.findings import InactiveReads, Races
 from explorer.analysis.history import History
 from explorer.analysis.log import Event
 from explorer.errors import counted
-from explorer.views import markup
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.tables import Column, Line, Table
-from explorer.views.trace_views import events_table
+from explorer.views.drawing import Column, Table, TableRow, markup
+from explorer.views.kernels.trace_views import events_table
 
 _MOST_EVENTS, _LONGEST_SOURCE = 40, 60
 _CUT = "The trace is cut, so this covers only the accesses that it lists."
@@ -32,25 +31,25 @@ def _source(event: Event) -> list[str]:
 
 
 def _races(races: Races) -> _Report:
-    lines = []
+    rows = []
     for race in races:
         write, other = race.write, race.other
         remark = "all write the same value" * race.harmless
-        lines += [
-            Line([write.cell, write.kind, write.turn, *_source(write), race.cells, remark]),
-            Line(["against", other.kind, other.turn, *_source(other), "", ""], depth=1),
+        rows += [
+            TableRow([write.cell, write.kind, write.turn, *_source(write), race.cells, remark]),
+            TableRow(["against", other.kind, other.turn, *_source(other), "", ""], depth=1),
         ]
     titles = ("cell", "access", "iteration", "line", "source")
     columns = [*map(Column, titles), Column("cells", "number"), Column("", "prose")]
     note = "One example is shown for each pair of lines. `cells` is how many they race on."
     title = counted(len(races), "race") if races else "No races"
-    return _Report(title, Table(columns, lines), [note] if races else [])
+    return _Report(title, Table(columns, rows), [note] if races else [])
 
 
 def _inactive_reads(found: InactiveReads) -> _Report:
-    lines = [Line([*_source(first), reads, first.cell, first.turn]) for first, reads in found]
+    rows = [TableRow([*_source(first), reads, first.cell, first.turn]) for first, reads in found]
     columns = [Column("line"), Column("source"), Column("reads", "number")]
-    table = Table([*columns, Column("first cell"), Column("iteration")], lines)
+    table = Table([*columns, Column("first cell"), Column("iteration")], rows)
     if not found:
         return _Report("No reads of inactive cells", table, [])
     reads = counted(sum(each.reads for each in found), "read")
@@ -63,8 +62,8 @@ def _history(history: History) -> _Report:
         return _Report(title, events_table(history), [])
     half = _MOST_EVENTS // 2
     table = events_table([*history[:half], *history[-half:]])
-    gap = Line(["…"] + [""] * (len(table.columns) - 1), muted=True)
-    table = table._replace(lines=[*table.lines[:half], gap, *table.lines[half:]])
+    gap = TableRow(["…"] + [""] * (len(table.columns) - 1), muted=True)
+    table = table._replace(rows=[*table.rows[:half], gap, *table.rows[half:]])
     return _Report(title, table, [f"The first and last {half} are shown."])
 
 

@@ -10,11 +10,8 @@ from explorer.errors import counted
 from explorer.formats import Types
 from explorer.typeir import Array, Block, Composite, Entry, Pointer, Scalar, Struct, Type, spell
 from explorer.typeir.block import ROOT_KEY, member_key
-from explorer.views import markup
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.graphs import Edge, Graph, Vertex
-from explorer.views.palette import Palette
-from explorer.views.tables import Column, Line, Table
+from explorer.views.drawing import Column, Edge, Graph, Palette, Table, TableRow, Vertex, markup
 
 MAX_VERTICES = 64
 MAX_OPERANDS = 28
@@ -131,7 +128,7 @@ def _block_html(block: Block) -> str:
 def member_table(struct: Struct, palette: Palette | None = None) -> Table:
     """A struct's members, nested ones too, with their types and attributes."""
     palette = palette or Palette(struct)
-    lines: list[Line] = []
+    rows: list[TableRow] = []
 
     def add(owner: Struct, key: str, depth: int) -> None:
         for position, member in enumerate(owner.members):
@@ -139,12 +136,12 @@ def member_table(struct: Struct, palette: Palette | None = None) -> Table:
             attributes = ", ".join(f"{name}={value}" for name, value in member.attributes.items())
             colour = None if isinstance(inner, Struct) else palette[member.name]
             cells = [member.name or "(anonymous)", spell(member.type), attributes]
-            lines.append(Line(cells, own_key, depth, colour))
+            rows.append(TableRow(cells, own_key, depth, colour))
             if isinstance(inner, Struct):
                 add(inner, own_key, depth + 1)
 
     add(struct, ROOT_KEY, 0)
-    return Table([Column("member"), Column("type"), Column("attributes")], lines)
+    return Table([Column("member"), Column("type"), Column("attributes")], rows)
 
 
 def _element(type: Type) -> Type:
@@ -169,10 +166,11 @@ def _type_html(type: Composite) -> str:
 
 
 def _types_table(types: Types) -> Table:
-    lines = [
-        Line([name, getattr(type, "rules", None), to_text(type)]) for name, type in types.items()
+    rows = [
+        TableRow([name, getattr(type, "rules", None), to_text(type)])
+        for name, type in types.items()
     ]
-    return Table([Column("name"), Column("rules"), Column("type", "prose")], lines)
+    return Table([Column("name"), Column("rules"), Column("type", "prose")], rows)
 
 
 def _skipped(types: Types) -> list[str]:

@@ -7,10 +7,8 @@ from collections.abc import Sequence
 from explorer.layouts import Location, MemoryOrder, Occupant
 from explorer.layouts.addresses import indexed
 from explorer.layouts.regions import amount
-from explorer.views import markup
-from explorer.views.canvas import CHAR_WIDTH, Canvas
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.tables import Column, Line, Table
+from explorer.views.drawing import CHAR_WIDTH, Canvas, Column, Table, TableRow, markup
 
 MAX_NUMBERED, MAX_SAMPLED = 16, 32
 # Longer numbers do not fit in a cell, so the cells shown are then numbered among themselves.
@@ -21,12 +19,12 @@ _RAMP = ((253, 246, 200), (150, 214, 185), (62, 160, 196), (38, 62, 140))
 
 def location_table(location: Location) -> Table:
     """A row for each level on the way to an element."""
-    lines = []
+    rows = []
     for depth, step in enumerate(location.steps):
-        lines.append(Line([step.site.label, step.choice, step.arithmetic], step.site.key, depth))
+        rows.append(TableRow([step.site.label, step.choice, step.arithmetic], step.site.key, depth))
         if step.note:
-            lines.append(Line(["", step.note, ""], step.site.key, muted=True))
-    return Table([Column("node"), Column("cell"), Column("byte")], lines)
+            rows.append(TableRow(["", step.note, ""], step.site.key, muted=True))
+    return Table([Column("node"), Column("cell"), Column("byte")], rows)
 
 
 def block_phrase(location: Location) -> str:

@@ -17,11 +17,11 @@ from explorer.runtime.ndarrays import Ndarray
 from explorer.runtime.nodes import Parent, SNode
 from explorer.runtime.struct_fields import StructField
 from explorer.trees import Tree
-from explorer.views import markup, value_views
+from explorer.views.data import value_views
+from explorer.views.data.tree_views import tree_graph
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.quantities import number, shape_text
-from explorer.views.tables import Column, Line, Table
-from explorer.views.tree_views import tree_graph
+from explorer.views.drawing import Column, Table, TableRow, markup
+from explorer.views.drawing.quantities import number, shape_text
 
 MAX_LISTED = 8
 
@@ -50,7 +50,7 @@ def activity_table(field: Field) -> tuple[Table, str]:
     """The active cells of each sparse level, and a sentence on the bytes behind them."""
     rows, storage = windows.activity(field), field._leaves[0].storage
     lines = [
-        Line(
+        TableRow(
             [row.site.label, row.active, row.site.total_cells, row.block_bytes or None],
             row.site.key,
         )
@@ -75,8 +75,8 @@ def _active_table(window: Window) -> Table:
     assert window.cells is not None and window.listed is not None
     columns = dict(list(window.listed.items())[: value_views.MAX_COMPONENTS])
     is_zero = np.all([values == 0 for values in columns.values()], axis=0)
-    lines = [
-        Line(
+    rows = [
+        TableRow(
             [
                 indexed(window.name, window.cells[row].tolist()),
                 *(number(values[row], 6) for values in columns.values()),
@@ -84,7 +84,7 @@ def _active_table(window: Window) -> Table:
         )
         for row in np.argsort(is_zero, kind="stable")[:MAX_LISTED]
     ]
-    return Table([Column("cell"), *(Column(name, "number") for name in columns)], lines)
+    return Table([Column("cell"), *(Column(name, "number") for name in columns)], rows)
 
 
 def _listed(window: Window) -> str:

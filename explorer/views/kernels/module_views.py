@@ -11,22 +11,22 @@ from explorer.aot.module import Module
 from explorer.aot.operators import Elementwise
 from explorer.aot.signatures import Json, type_text
 from explorer.errors import counted
-from explorer.views import markup
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.graphs import Edge, Graph, Vertex
-from explorer.views.palette import FIELD_COLOURS
-from explorer.views.tables import MAX_ROWS, Column, Line, Table
+from explorer.views.drawing import MAX_ROWS, Column, Edge, Graph, Table, TableRow, Vertex, markup
+from explorer.views.drawing.palette import FIELD_COLOURS
 
 MAX_DRAWN = 12
 
 
 def _dispatch_table(dispatches: Sequence[compute.Dispatch]) -> Table:
-    lines = [
-        Line([n, f"{d.kernel}({', '.join(d.arguments)})", ", ".join(d.reads), ", ".join(d.writes)])
+    rows = [
+        TableRow(
+            [n, f"{d.kernel}({', '.join(d.arguments)})", ", ".join(d.reads), ", ".join(d.writes)]
+        )
         for n, d in enumerate(dispatches, 1)
     ]
     return Table(
-        [Column("", "number"), Column("dispatch"), Column("reads"), Column("writes")], lines
+        [Column("", "number"), Column("dispatch"), Column("reads"), Column("writes")], rows
     )
 
 
@@ -76,36 +76,36 @@ def _graph_html(graph: compute.Graph) -> str:
     return markup.panel(markup.heading("Graph", _graph_summary(graph)), *parts)
 
 
-def _kernel_line(kernel: Json) -> Line:
+def _kernel_row(kernel: Json) -> TableRow:
     takes, gives = _arguments(kernel["parameters"]), ", ".join(map(type_text, kernel["results"]))
     touched = (", ".join(kernel[verb]) for verb in ("reads", "writes"))
     functions = ", ".join(filter(None, (kernel["c_function"], kernel["memref_function"])))
-    return Line([kernel["name"], takes, gives, *touched, functions])
+    return TableRow([kernel["name"], takes, gives, *touched, functions])
 
 
-def _field_line(field: Json) -> Line:
+def _field_row(field: Json) -> TableRow:
     strides = field["strides"]
     view = "accessors" if strides is None else "view"
     if strides:
         view += f", strides {tuple(strides)}"
     trees = ", ".join(map(str, sorted({each["tree"] for each in field["components"]})))
-    return Line(
+    return TableRow(
         [field["name"], type_text(field), str(tuple(field["shape"])), trees, field["offset"], view]
     )
 
 
-def _tree_line(number: int, tree: Json) -> Line:
+def _tree_row(number: int, tree: Json) -> TableRow:
     values = "start as zeros"
     if saved := tree["values"]:
         values = "are saved"
         if saved["blocks"]:
             values += f", with {counted(saved['blocks'], 'block')}"
-    return Line([str(number), tree["layout"]["rules"], tree["layout"]["size"], values])
+    return TableRow([str(number), tree["layout"]["rules"], tree["layout"]["size"], values])
 
 
-def _graph_line(graph: Json) -> Line:
+def _graph_row(graph: Json) -> TableRow:
     order = " → ".join(each["kernel"] for each in graph["dispatches"])
-    return Line([graph["name"], _arguments(graph["arguments"]), order])
+    return TableRow([graph["name"], _arguments(graph["arguments"]), order])
 
 
 def _tables(manifest: Json) -> Iterator[Table]:
@@ -118,22 +118,22 @@ def _tables(manifest: Json) -> Iterator[Table]:
                 Column("takes", "prose"),
                 *map(Column, ("gives", "reads", "writes", "from C")),
             ],
-            list(map(_kernel_line, kernels)),
+            list(map(_kernel_row, kernels)),
         ),
         Table(
             [*map(Column, ("field", "type", "shape")), *numbers, Column("from C", "prose")],
-            list(map(_field_line, manifest["fields"])),
+            list(map(_field_row, manifest["fields"])),
         ),
         Table(
             [Column("tree"), Column("rules"), Column("bytes", "number"), Column("values", "prose")],
-            [_tree_line(*each) for each in enumerate(manifest["trees"])],
+            [_tree_row(*each) for each in enumerate(manifest["trees"])],
         ),
         Table(
             [Column("graph"), Column("takes", "prose"), Column("dispatches", "prose")],
-            list(map(_graph_line, manifest["graphs"])),
+            list(map(_graph_row, manifest["graphs"])),
         ),
     )
-    return (table for table in tables if table.lines)
+    return (table for table in tables if table.rows)
 
 
 def _module_summary(manifest: Json) -> str:
@@ -153,12 +153,12 @@ def module_text(manifest: Json, limit: int | None = MAX_ROWS) -> str:
 def module_html(manifest: Json) -> str:
     """What a manifest lists, as static HTML."""
     tables = "".join(table.to_html() for table in _tables(manifest))
-    lines = [Line([file["name"], file["size"]]) for file in manifest["files"]]
-    files = Table([Column("file"), Column("bytes", "number")], lines)
+    rows = [TableRow([file["name"], file["size"]]) for file in manifest["files"]]
+    files = Table([Column("file"), Column("bytes", "number")], rows)
     return markup.panel(
         markup.heading(f"Module {manifest['name']}", _module_summary(manifest)),
         tables or markup.caption("It is empty."),
-        markup.details(counted(len(lines), "file"), files.to_html()) if lines else "",
+        markup.details(counted(len(rows), "file"), files.to_html()) if rows else "",
     )
 
 

@@ -12,10 +12,9 @@ import numpy as np
 from explorer.analysis.windows import MAX_ACTIVE, Index, Window
 from explorer.layouts.addresses import indexed
 from explorer.runtime.storage import Array
-from explorer.views import pixels, plots
-from explorer.views.markup import MONO, MUTED, RULE, caption, escape, shortened
-from explorer.views.quantities import number
-from explorer.views.tables import MARK
+from explorer.views.drawing import MARK, pixels, plots
+from explorer.views.drawing.markup import MONO, MUTED, RULE, caption, escape, shortened
+from explorer.views.drawing.quantities import number
 
 TABLE, PLOT, SCATTER, HEAT_MAP, IMAGE = "table", "plot", "scatter", "heat map", "image"
 MAX_ROWS, MAX_COLUMNS, MAX_COMPONENTS = 32, 16, 16

@@ -17,15 +17,13 @@ from explorer.analysis.replay import Cell, Index, Replay
 from explorer.errors import counted
 from explorer.layouts.addresses import indexed
 from explorer.trees import SPARSE_KINDS
-from explorer.views import markup
-from explorer.views.cache_views import palette_of
-from explorer.views.canvas import CHAR_WIDTH, HATCHED, fitting, room_in
-from explorer.views.listings import highlighted
-from explorer.views.palette import BOOKKEEPING
-from explorer.views.plots import Plot
-from explorer.views.quantities import number_within, shape_text
-from explorer.views.tables import MARK, swatch
-from explorer.views.trace_views import change, events_table
+from explorer.views.drawing import CHAR_WIDTH, HATCHED, MARK, fitting, markup, room_in, swatch
+from explorer.views.drawing.palette import BOOKKEEPING
+from explorer.views.drawing.plots import Plot
+from explorer.views.drawing.quantities import number_within, shape_text
+from explorer.views.kernels.cache_views import palette_of
+from explorer.views.kernels.listings import highlighted
+from explorer.views.kernels.trace_views import change, events_table
 
 # For each kind of access. They are darker than the fields' tints, which the bytes also show.
 COLOURS = ("#0072b2", "#d55e00", "#9c4f96", "#008060", "#60676f")

@@ -11,10 +11,10 @@ from explorer.layouts import BaseLayout, ByteMap, Decoded, Row, TreeLayout
 from explorer.layouts.decoding import Reading
 from explorer.layouts.regions import Region, in_bytes, spans
 from explorer.layouts.rows import CACHE_LINE, flatten
-from explorer.views import byte_maps, markup
+from explorer.views.data import byte_maps
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.palette import BOOKKEEPING, Palette
-from explorer.views.tables import HOLLOW, MAX_ROWS, Column, Line, Table
+from explorer.views.drawing import HOLLOW, MAX_ROWS, Column, Table, TableRow, markup
+from explorer.views.drawing.palette import BOOKKEEPING, Palette
 
 MAX_BLOCKS = 4
 MAX_WORDS = 8
@@ -30,10 +30,10 @@ def layout_table(layout: BaseLayout, palette: Palette | None = None) -> Table:
         *(Column(title, "number") for title in numbers),
         Column("why", "prose"),
     ]
-    return Table(columns, [_line(row, palette) for row in layout.rows])
+    return Table(columns, [_table_row(row, palette) for row in layout.rows])
 
 
-def _line(row: Row, palette: Palette) -> Line:
+def _table_row(row: Row, palette: Palette) -> TableRow:
     # A vector's items need no count: its type has said so.
     is_array = row.kind != "field" or not row.type.startswith("vec") or row.type.endswith("]")
     cells = [
@@ -46,7 +46,9 @@ def _line(row: Row, palette: Palette) -> Line:
         _bytes_or_bits(row.stride) if is_array else None,
         row.reason,
     ]
-    return Line(cells, row.key, row.depth, row_colour(row, palette), muted=row.kind == "padding")
+    return TableRow(
+        cells, row.key, row.depth, row_colour(row, palette), muted=row.kind == "padding"
+    )
 
 
 def _bytes_or_bits(size: int | float | None) -> int | str | None:
@@ -165,15 +167,15 @@ def _byte_map_html(view: ByteMap) -> str:
 
 @to_text.register
 def _byte_map_text(view: ByteMap) -> str:
-    lines: list[Line] = []
+    rows: list[TableRow] = []
     for span in spans(view.layout.region, 8 * view.start, 8 * view.stop, lambda r: not r.whole):
-        if len(lines) == MAX_ROWS:
-            lines.append(Line([span.start // 8, None, "… the rest is folded"]))
+        if len(rows) == MAX_ROWS:
+            rows.append(TableRow([span.start // 8, None, "… the rest is folded"]))
             break
         bit = f":{span.start % 8}" if span.start % 8 else ""
         size = _bytes_or_bits(in_bytes(span.end - span.start))
-        lines.append(Line([f"{span.start // 8:,}{bit}", size, view.layout.identify(span)[2]]))
-    table = Table([Column("offset", "number"), Column("size", "number"), Column("holds")], lines)
+        rows.append(TableRow([f"{span.start // 8:,}{bit}", size, view.layout.identify(span)[2]]))
+    table = Table([Column("offset", "number"), Column("size", "number"), Column("holds")], rows)
     return f"{title(view.layout)}: {_window(view)}\n{table.to_text(None)}"
 
 
@@ -181,15 +183,15 @@ def decoded_table(decoded: Decoded) -> Table:
     """A row for each value that was read."""
     palette = Palette(decoded.layout)
     columns = [Column("member"), Column("type"), Column("offset", "number"), Column("bytes")]
-    lines = [
-        Line(
+    rows = [
+        TableRow(
             [row.name, row.type, row.offset, row.raw.hex(" "), _value_text(row)],
             row.key,
             colour=palette[row.owner] if row.owner else BOOKKEEPING,
         )
         for row in decoded.rows
     ]
-    return Table([*columns, Column("value", "number")], lines)
+    return Table([*columns, Column("value", "number")], rows)
 
 
 def _value_text(row: Reading) -> str:

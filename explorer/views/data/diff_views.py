@@ -9,12 +9,10 @@ from explorer.errors import counted
 from explorer.layouts import Diff, Repacking, diff
 from explorer.layouts.differences import HARMLESS, Change
 from explorer.layouts.regions import Region, amount, in_bytes
-from explorer.views import markup
-from explorer.views.byte_maps import bands_svg
+from explorer.views.data.byte_maps import bands_svg
+from explorer.views.data.layout_views import offset_text, title
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.layout_views import offset_text, title
-from explorer.views.palette import Palette
-from explorer.views.tables import MAX_ROWS, Column, Line, Table
+from explorer.views.drawing import MAX_ROWS, Column, Palette, Table, TableRow, markup
 
 _NO_NAMES = ("Tree", "struct", "union", "dtype")
 _WORDS = {
@@ -32,7 +30,7 @@ def diff_table(compared: Diff, titles: Sequence[str] = (), palette: Palette | No
         {at.region.key: at.loops[-1].stride for at in each.placed if at.loops}
         for each in compared.layouts
     ]
-    lines = []
+    rows = []
     for change in compared.rows:
         present = [row for row in change.rows if row is not None]
         types = " / ".join(dict.fromkeys(row.type for row in present))
@@ -43,14 +41,14 @@ def diff_table(compared: Diff, titles: Sequence[str] = (), palette: Palette | No
         verdicts += [f"`{row.name}`" for row in present if row.name != change.name]
         marked = [2 + n for n, verdict in enumerate(change.verdicts) if verdict not in HARMLESS]
         cells = [change.name, types, *offsets, ", ".join(dict.fromkeys(verdicts))]
-        lines.append(Line(cells, present[0].key, 0, palette[_owner(change)], marked=marked))
+        rows.append(TableRow(cells, present[0].key, 0, palette[_owner(change)], marked=marked))
     sizes = [each.size for each in compared.layouts]
     marked = [
         2 + n for n, size in enumerate(sizes) if size != sizes[0] and not compared.sizes_agree
     ]
-    lines.append(Line(["(size)", "", *sizes, "other size" if marked else ""], marked=marked))
+    rows.append(TableRow(["(size)", "", *sizes, "other size" if marked else ""], marked=marked))
     offset_columns = [Column(name, "number") for name in titles or _titles(compared)]
-    return Table([Column("member"), Column("type"), *offset_columns, Column("", "prose")], lines)
+    return Table([Column("member"), Column("type"), *offset_columns, Column("", "prose")], rows)
 
 
 def _offsets(change: Change, steps: Sequence[Mapping[str, int]]) -> list[str]:

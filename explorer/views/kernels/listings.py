@@ -13,8 +13,8 @@ from explorer.analysis.inspection import Compilation
 from explorer.backend.writer import Line
 from explorer.errors import Span, counted
 from explorer.ir import Op, Program, print_lines
-from explorer.views.markup import MONO, MUTED, escape, folded, shortened
-from explorer.views.palette import FIELD_COLOURS
+from explorer.views.drawing.markup import MONO, MUTED, escape, folded, shortened
+from explorer.views.drawing.palette import FIELD_COLOURS
 
 MAX_LINES, MAX_WIDTH = 1500, 400
 CONTEXT = 3
@@ -39,7 +39,7 @@ _INKS = {
 }
 
 
-class Row(NamedTuple):
+class ListingRow(NamedTuple):
     """A line to show. `key` names its source line, and `fields` the places that it touches."""
 
     text: str
@@ -62,7 +62,7 @@ class Listings:
         own = span.user_chain()[0] if span else None
         return f"s{self._numbers.get(own.source, 0)}.{own.line}" if own else ""
 
-    def source(self) -> list[Row]:
+    def source(self) -> list[ListingRow]:
         used = {row.key for row in self.ir(self.compilation.plan.program)}
         rows = []
         for source, number in self._numbers.items():
@@ -70,19 +70,23 @@ class Listings:
             for line, text in enumerate(source.lines, source.first_line):
                 key = f"s{number}.{line}"
                 text = text[indent:] if not text[:indent].strip() else text
-                rows.append(Row(text.expandtabs(4), key if key in used else "", gutter=str(line)))
-            rows.append(Row(""))
+                rows.append(
+                    ListingRow(text.expandtabs(4), key if key in used else "", gutter=str(line))
+                )
+            rows.append(ListingRow(""))
         return rows[:-1]
 
-    def ir(self, program: Program) -> list[Row]:
+    def ir(self, program: Program) -> list[ListingRow]:
         return [
-            Row(line.text, self.key(line.span), fields=self._places(line.op))
+            ListingRow(line.text, self.key(line.span), fields=self._places(line.op))
             for line in print_lines(program)
         ]
 
-    def machine(self, lines: Iterable[Line]) -> list[Row]:
+    def machine(self, lines: Iterable[Line]) -> list[ListingRow]:
         """Rows for LLVM or assembly."""
-        rows = [Row(line.text, self.key(line.span), line.role) for line in lines if line.text]
+        rows = [
+            ListingRow(line.text, self.key(line.span), line.role) for line in lines if line.text
+        ]
         return [row._replace(text=re.sub(r", !prof !\d+$", "", row.text)) for row in rows]
 
     def _places(self, op: Op | None) -> str:
@@ -112,7 +116,7 @@ def highlighted(text: str) -> str:
     return "".join(parts) + escape(text[end:])
 
 
-def _row_html(row: Row) -> str:
+def _row_html(row: ListingRow) -> str:
     colour = tint(row.key) if row.key else ""
     fill = _CHANGE_FILLS.get(row.change, f"{colour}30" if colour else "")
     styles = ["white-space:pre;padding:0 8px", f"border-left:4px solid {colour or 'transparent'}"]
@@ -128,7 +132,7 @@ def _row_html(row: Row) -> str:
     return f'<div{links} style="{";".join(styles)}">{gutter}{text}</div>'
 
 
-def _runs(rows: Sequence[Row]) -> Iterable[tuple[str, Sequence[Row]]]:
+def _runs(rows: Sequence[ListingRow]) -> Iterable[tuple[str, Sequence[ListingRow]]]:
     """Rows in runs, each with the words that stand for it if it is folded."""
     for is_code, group in itertools.groupby(rows, lambda row: row.role == "code"):
         run = list(group)
@@ -139,7 +143,7 @@ def _runs(rows: Sequence[Row]) -> Iterable[tuple[str, Sequence[Row]]]:
             yield f"{counted(len(run), 'line')}: {', '.join(kinds)}", run
 
 
-def listing_html(rows: Sequence[Row], limit: int = MAX_LINES) -> str:
+def listing_html(rows: Sequence[ListingRow], limit: int = MAX_LINES) -> str:
     """Rows as HTML. Runs of what is not the user's own code are folded."""
     parts = []
     for summary, run in _runs(rows[:limit]):
@@ -147,12 +151,12 @@ def listing_html(rows: Sequence[Row], limit: int = MAX_LINES) -> str:
         style = "cursor:pointer;opacity:0.7;padding-left:12px;font-style:italic"
         shut = f'<details><summary style="{style}">{summary}</summary>{html}</details>'
         parts.append(shut if summary else html)
-    parts += [_row_html(Row(text)) for text in folded(len(rows) - limit, "line")]
+    parts += [_row_html(ListingRow(text)) for text in folded(len(rows) - limit, "line")]
     style = f"{MONO};font-size:11.5px;line-height:1.45;width:max-content;min-width:100%"
     return f'<div class="ex-listing" style="{style}">{"".join(parts)}</div>'
 
 
-def listing_text(rows: Sequence[Row], limit: int = MAX_LINES) -> str:
+def listing_text(rows: Sequence[ListingRow], limit: int = MAX_LINES) -> str:
     """Rows for a terminal, folded likewise."""
     lines = []
     for summary, run in _runs(rows[:limit]):
@@ -161,18 +165,18 @@ def listing_text(rows: Sequence[Row], limit: int = MAX_LINES) -> str:
     return "\n".join(lines + folded(len(rows) - limit, "line"))
 
 
-def difference(before: Sequence[Row], after: Sequence[Row]) -> list[Row]:
+def difference(before: Sequence[ListingRow], after: Sequence[ListingRow]) -> list[ListingRow]:
     """Both listings as one, with what went marked "-" and what came marked "+".
 
     Values are numbered afresh in each listing, so their numbers do not count as a change.
     """
 
-    def shapes(rows: Sequence[Row]) -> list[tuple[str, str]]:
+    def shapes(rows: Sequence[ListingRow]) -> list[tuple[str, str]]:
         return [(re.sub(r"%\d+|'\d+", "%", row.text.strip()), row.key) for row in rows]
 
     before, after = before[:MAX_LINES], after[:MAX_LINES]
     matcher = difflib.SequenceMatcher(None, shapes(before), shapes(after), len(after) > 400)
-    rows: list[Row] = []
+    rows: list[ListingRow] = []
     for verb, old_start, old_stop, start, stop in matcher.get_opcodes():
         if verb != "equal":
             rows += [row._replace(change="-", role="code") for row in before[old_start:old_stop]]

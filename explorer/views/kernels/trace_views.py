@@ -7,10 +7,9 @@ from collections.abc import Iterable
 from explorer.analysis.log import Event
 from explorer.analysis.tracing import Trace
 from explorer.errors import counted
-from explorer.views import markup
-from explorer.views.cache_views import cache_html
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.tables import Column, Line, Table
+from explorer.views.drawing import Column, Table, TableRow, markup
+from explorer.views.kernels.cache_views import cache_html
 
 _NOUNS = ("read", "write", "atomic update", "activation", "deactivation")
 _FIRST_ACCESSES = 16
@@ -58,8 +57,8 @@ def change(event: Event) -> str:
 
 def events_table(events: Iterable[Event], now: int | None = None) -> Table:
     """A row for each event, keyed "t" and its step. Those after `now` are muted."""
-    lines = [
-        Line(
+    rows = [
+        TableRow(
             [e.step, e.kind, e.cell, change(e), f"{e.span.source.function}:{e.line}", e.turn],
             key=f"t{e.step}",
             muted=now is not None and e.step > now,
@@ -68,7 +67,7 @@ def events_table(events: Iterable[Event], now: int | None = None) -> Table:
         for e in events
     ]
     titles = ("access", "cell", "value", "line", "iteration")
-    return Table([Column("#", "number"), *map(Column, titles)], lines)
+    return Table([Column("#", "number"), *map(Column, titles)], rows)
 
 
 def _first_events(trace: Trace) -> Table:

@@ -10,12 +10,10 @@ from explorer.analysis.timing import Timing
 from explorer.analysis.tournament import WORTH_HAVING
 from explorer.analysis.tuning import Tuning
 from explorer.errors import counted
-from explorer.views import markup
-from explorer.views.canvas import CHAR_WIDTH, Canvas
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.palette import INK
-from explorer.views.quantities import byte_size, duration, spread
-from explorer.views.tables import Column, Line, Table
+from explorer.views.drawing import CHAR_WIDTH, Canvas, Column, Table, TableRow, markup
+from explorer.views.drawing.palette import INK
+from explorer.views.drawing.quantities import byte_size, duration, spread
 
 # See-through, so that a whisker shows on them in either theme.
 _BEST, _OTHER, _WRONG = "#12a37f99", "#8a919966", "#d55e0099"
@@ -66,7 +64,7 @@ def _bar(comparison: Comparison, outcome: Outcome) -> Bar:
 def _table(comparison: Comparison) -> Table:
     levels = range(1, 1 + len(comparison.best.profile.misses))
     titles = ["time", "memory", *(f"L{n} misses" for n in levels), "index ops", "vector loops"]
-    lines = []
+    rows = []
     for each in comparison.outcomes:
         loops = each.profile.loops
         cells = [
@@ -77,18 +75,18 @@ def _table(comparison: Comparison) -> Table:
             f"{each.profile.index_ops:.1f}",
             f"{sum(loop.lanes > 1 for loop in loops)} of {len(loops)}" if loops else "",
         ]
-        lines.append(Line(cells))
-    return Table([Column("layout"), *(Column(title, "number") for title in titles)], lines)
+        rows.append(TableRow(cells))
+    return Table([Column("layout"), *(Column(title, "number") for title in titles)], rows)
 
 
 def _loop_table(comparison: Comparison) -> Table:
-    lines = [
-        Line([each.name, f"{loop.kernel} line {loop.line}", loop.lanes, loop.verdict])
+    rows = [
+        TableRow([each.name, f"{loop.kernel} line {loop.line}", loop.lanes, loop.verdict])
         for each in comparison.outcomes
         for loop in each.profile.loops
     ]
     columns = [Column("layout"), Column("loop"), Column("lanes", "number"), Column("", "prose")]
-    return Table(columns, lines)
+    return Table(columns, rows)
 
 
 def _verdict(comparison: Comparison) -> str:
@@ -123,7 +121,7 @@ def _comparison_html(comparison: Comparison) -> str:
         *map(markup.paragraph, [*_sentences(comparison, wrong=False), *comparison.notes]),
         _table(comparison).to_html(),
         markup.caption(f"{_SPREAD} {_method(comparison)}"),
-        verdicts if loops.lines else "",
+        verdicts if loops.rows else "",
     )
 
 
@@ -176,7 +174,7 @@ def _tuning_html(tuning: Tuning) -> str:
 
 @to_text.register
 def _tuning_text(tuning: Tuning) -> str:
-    lines = [Line([bar.name, spread(bar.time), bar.remark]) for bar in _shown(tuning)]
-    table = Table([Column("layout"), Column("time", "number"), Column("")], lines)
+    rows = [TableRow([bar.name, spread(bar.time), bar.remark]) for bar in _shown(tuning)]
+    table = Table([Column("layout"), Column("time", "number"), Column("")], rows)
     head = map(markup.printable, ["{}: {}.".format(*_headline(tuning)), *_cause(tuning)])
     return "\n".join([*head, table.to_text(), *map(markup.printable, markup.capped(tuning.notes))])

@@ -7,16 +7,21 @@ from explorer.analysis.machine_code import HOST
 from explorer.errors import ExplorerError, counted
 from explorer.ir import Program, print_lines
 from explorer.runtime.kernels import Kernel
-from explorer.views import markup
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.listings import Listings, Row, difference, listing_html, listing_text
-from explorer.views.tables import Column, Line, Table
+from explorer.views.drawing import Column, Table, TableRow, markup
+from explorer.views.kernels.listings import (
+    ListingRow,
+    Listings,
+    difference,
+    listing_html,
+    listing_text,
+)
 
 # A static view is saved in the notebook, so it keeps fewer lines than the widget shows.
 MAX_LINES = 300
 
 
-def forms(compilation: Compilation, machine: str = HOST) -> dict[str, list[Row]]:
+def forms(compilation: Compilation, machine: str = HOST) -> dict[str, list[ListingRow]]:
     """The four listings, by title."""
     listings = Listings(compilation)
     return {
@@ -30,11 +35,13 @@ def forms(compilation: Compilation, machine: str = HOST) -> dict[str, list[Row]]
 def loop_table(compilation: Compilation) -> Table:
     """A row for each loop, with its verdict."""
     listings = Listings(compilation)
-    lines = [
-        Line([loop.line, markup.shortened(loop.text, 44), loop.verdict], listings.key(loop.span))
+    rows = [
+        TableRow(
+            [loop.line, markup.shortened(loop.text, 44), loop.verdict], listings.key(loop.span)
+        )
         for loop in compilation.loops
     ]
-    return Table([Column("line", "number"), Column("loop"), Column("verdict", "prose")], lines)
+    return Table([Column("line", "number"), Column("loop"), Column("verdict", "prose")], rows)
 
 
 def _summary(compilation: Compilation) -> str:
@@ -42,7 +49,7 @@ def _summary(compilation: Compilation) -> str:
     return f"changed by {changed} of {counted(len(compilation.passes), 'pass', 'passes')}"
 
 
-def _boxed(rows: list[Row]) -> str:
+def _boxed(rows: list[ListingRow]) -> str:
     style = f"overflow:auto;max-height:420px;border:{markup.RULE};padding:4px 0"
     return f'<div style="{style}">{listing_html(rows, MAX_LINES)}</div>'
 
@@ -78,10 +85,10 @@ def _compilation_text(compilation: Compilation) -> str:
     return "\n\n".join(parts)
 
 
-def _stage_rows(stage: Stage) -> list[Row]:
-    def rows(program: Program) -> list[Row]:
+def _stage_rows(stage: Stage) -> list[ListingRow]:
+    def rows(program: Program) -> list[ListingRow]:
         return [
-            Row(line.text, f"s0.{line.span.user_chain()[0].line}" if line.span else "")
+            ListingRow(line.text, f"s0.{line.span.user_chain()[0].line}" if line.span else "")
             for line in print_lines(program)
         ]
 
@@ -109,12 +116,14 @@ def _stage_text(stage: Stage) -> str:
     return f"{stage.name}: {stage_summary(stage)}\n{listing_text(rows, MAX_LINES)}"
 
 
-def _source_rows(kernel: Kernel) -> list[Row]:
+def _source_rows(kernel: Kernel) -> list[ListingRow]:
     try:
         source = kernel.text.source
     except ExplorerError:
         return []
-    return [Row(text, gutter=str(n)) for n, text in enumerate(source.lines, source.first_line)]
+    return [
+        ListingRow(text, gutter=str(n)) for n, text in enumerate(source.lines, source.first_line)
+    ]
 
 
 @to_html.register

@@ -11,8 +11,8 @@ from typing import Literal, NamedTuple
 from explorer import locks
 from explorer.errors import ExplorerError, counted
 from explorer.stderr import captured_stderr
-from explorer.views.markup import caption, escape, picture, shortened, warnings
-from explorer.views.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
+from explorer.views.drawing.markup import caption, escape, picture, shortened, warnings
+from explorer.views.drawing.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
 
 MAX_LABEL = 44
 _REINSTALL = "run `pip install --force-reinstall pygraphviz`"

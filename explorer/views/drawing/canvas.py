@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from explorer.views.markup import escape, shortened
-from explorer.views.palette import INK, LINE, MUTED_INK, PAPER
+from explorer.views.drawing.markup import escape, shortened
+from explorer.views.drawing.palette import INK, LINE, MUTED_INK, PAPER
 
 FONT_SIZE = 12
 CHAR_WIDTH = 0.602 * FONT_SIZE

@@ -8,11 +8,9 @@ from collections.abc import Iterator
 
 from explorer.errors import counted
 from explorer.trees import Node, Place, Site, Tree
-from explorer.views import markup
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.graphs import Edge, Graph, Vertex
-from explorer.views.palette import Palette
-from explorer.views.quantities import shape_text
+from explorer.views.drawing import Edge, Graph, Palette, Vertex, markup
+from explorer.views.drawing.quantities import shape_text
 
 MAX_VERTICES = 60
 MAX_CHILDREN = 24

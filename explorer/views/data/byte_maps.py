@@ -12,9 +12,9 @@ from explorer.errors import counted
 from explorer.layouts import BaseLayout
 from explorer.layouts.regions import Region, Span, amount, spans
 from explorer.layouts.rows import CACHE_LINE, flatten
-from explorer.views.canvas import CHAR_WIDTH, HATCHED, Canvas, fitting
-from explorer.views.markup import shortened
-from explorer.views.palette import BOOKKEEPING, Palette
+from explorer.views.drawing import CHAR_WIDTH, HATCHED, Canvas, fitting
+from explorer.views.drawing.markup import shortened
+from explorer.views.drawing.palette import BOOKKEEPING, Palette
 
 WIDTH = 736
 ROW, FOLD, BAND = 26, 20, 40

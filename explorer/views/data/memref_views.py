@@ -6,11 +6,9 @@ import math
 
 from explorer.aot.descriptors import Descriptor
 from explorer.errors import counted
-from explorer.views import markup
-from explorer.views.canvas import CHAR_WIDTH, HATCHED, Canvas
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.palette import FIELD_COLOURS
-from explorer.views.tables import Column, Line, Table
+from explorer.views.drawing import CHAR_WIDTH, HATCHED, Canvas, Column, Table, TableRow, markup
+from explorer.views.drawing.palette import FIELD_COLOURS
 
 MAX_CELLS = 192
 MAX_ROWS, MAX_COLUMNS = 12, 16
@@ -27,12 +25,12 @@ def _words_table(memref: Descriptor) -> Table:
         *((f"strides[{axis}]", stride) for axis, stride in enumerate(memref.strides)),
     ]
     data = bytes(memref)
-    lines = [
-        Line([name, 8 * n, data[8 * n : 8 * n + 8].hex(" "), value])
+    rows = [
+        TableRow([name, 8 * n, data[8 * n : 8 * n + 8].hex(" "), value])
         for n, (name, value) in enumerate(members)
     ]
     columns = [Column("member"), Column("at", "number"), Column("bytes"), Column("value", "number")]
-    return Table(columns, lines)
+    return Table(columns, rows)
 
 
 def _lowest(memref: Descriptor) -> int:

@@ -1,0 +1,1 @@
+"""Views of data: trees, types, layouts, addresses and values."""

@@ -1,0 +1,1 @@
+"""Views of kernels: their code, their traces and times, and the modules that they are saved in."""
