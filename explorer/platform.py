@@ -73,6 +73,13 @@ def processors() -> int:
     return os.cpu_count() or 1
 
 
+def is_arm() -> bool:
+    """Whether this Python is built for Arm. On an Arm laptop, Windows may be emulating it."""
+    if sys.platform == "win32":
+        return "ARM64" in sys.version
+    return os.uname().machine in ("arm64", "aarch64")
+
+
 def on_fork(**hooks: Callable[[], None]) -> None:
     """`os.register_at_fork`, where there is such a thing as a fork."""
     if sys.platform != "win32":
