@@ -6,7 +6,6 @@ passes and into the assembly, where it leads back to the emitted line, and so to
 
 from __future__ import annotations
 
-import platform
 import re
 import subprocess
 import sys
@@ -15,11 +14,12 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
+from explorer import platform
 from explorer.backend.shelter import sheltered
 from explorer.backend.writer import Line
 from explorer.errors import ArgumentError, CompileError
 
-HOST = "aarch64" if platform.machine().lower() in ("arm64", "aarch64") else "x86-64"
+HOST = "aarch64" if platform.is_arm() else "x86-64"
 # The triple, processor and intrinsics' prefix to use for a machine that is not the host.
 MACHINES = {
     "x86-64": ("x86_64-unknown-linux-gnu", "x86-64-v3", "llvm.x86."),

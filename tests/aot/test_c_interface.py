@@ -92,8 +92,9 @@ def test_c_restores_a_sparse_tree_and_gets_the_same_results(tmp_path):
     source = f"""#include "demo.h"
     int main(void) {{
       demo_context *c = demo_open(2);
-      CHECK(demo_restore(c, "{tmp_path}") == DEMO_REFUSED && demo_push(NULL, 1) == DEMO_REFUSED)
-      CHECK(demo_restore(c, "{folder}") == DEMO_OK)
+      CHECK(demo_restore(c, "{tmp_path.as_posix()}") == DEMO_REFUSED)
+      CHECK(demo_push(NULL, 1) == DEMO_REFUSED)
+      CHECK(demo_restore(c, "{folder.as_posix()}") == DEMO_OK)
       int32_t at[] = {{1, 2, 9, 9, 9, 9}}, grid[1024];
       int16_t items[14];
       memref_i32_2d cells = {{NULL, at, 0, {{3, 2}}, {{2, 1}}}};
@@ -153,7 +154,11 @@ def test_views_and_accessors_agree_with_numpy(tmp_path, rules):
                 step = f"int32_t v; {get}; SHOW(&v, 1)"
             steps += f"{{ {step} }}\n"
     source = f"""#include "m.h"
-    int main(void) {{ m_context *c = m_open(1); CHECK(!m_restore(c, "{folder}")) {steps} }}"""
+    int main(void) {{
+      m_context *c = m_open(1);
+      CHECK(!m_restore(c, "{folder.as_posix()}"))
+      {steps}
+    }}"""
     expected = np.concatenate([field.to_numpy().ravel() for field in fields.values()])
     assert numbers(" ".join(run_c(source, folder))).tolist() == expected.tolist()
 

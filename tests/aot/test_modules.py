@@ -39,8 +39,9 @@ def test_another_process_gets_the_same_results(tmp_path):
         "m = ex.aot.load('m')\n"
         "print(json.dumps([m.rebuilt, exercise(m.fields, m.kernels, m.graphs)]))"
     )
+    imports = [str(Path(ex.__file__).parent.parent), *sys.path]
     # With no PATH there is no C compiler or linker to find.
-    bare = os.environ | {"PATH": "", "PYTHONPATH": str(Path(ex.__file__).parent.parent)}
+    bare = os.environ | {"PATH": "", "PYTHONPATH": os.pathsep.join(imports)}
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, env=bare, capture_output=True, text=True
     )
