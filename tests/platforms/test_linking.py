@@ -19,7 +19,7 @@ from explorer.runtime import code
 # It has constants, a large frame, calls to the C library, and what LLVM would make a jump table.
 BUSY = """
 def busy(x: ex.types.ndarray(), n: ex.i32):
-    local = ex.Vector.zero(ex.f32, 2000)
+    local = ex.Vector.zero(ex.f32, 1100)
     local[n] = 1
     if n == 1: x[0] = 1
     elif n == 2: x[1] = 2.5
@@ -31,56 +31,47 @@ def busy(x: ex.types.ndarray(), n: ex.i32):
         x[i] = ex.tanh(x[i]) * 1.5 + local[i]
 """
 
-# Each leaves one small gap in the address space, many gigabytes from all other room.
-CROWDED = {
-    "linux": """
-big = ex.ndarray(ex.f32, (24000, 24000))  # Never touched.
-where = lambda a: np.asarray(a).ctypes.data
-kept = []
-for size in (1 << 22, 1 << 18, 1 << 14, 1 << 10):
-    while where(a := ex.ndarray(ex.f32, size)) > where(big):
-        kept.append(a)
-del a
-del kept[-1:]
-""",
-    "win32": """
-kernel32 = ctypes.CDLL("kernel32")
-kernel32.VirtualAlloc.restype = ctypes.c_void_p
-reserve = lambda size: kernel32.VirtualAlloc(None, ctypes.c_size_t(size), 0x2000, 1)
-gap = reserve(1 << 16)
-for size in (1 << 30, 1 << 24, 1 << 20, 1 << 16):
-    while reserve(size) < gap + (8 << 30):
-        pass
-kernel32.VirtualFree(ctypes.c_void_p(gap), ctypes.c_size_t(0), 0x8000)
-""",
-}
-
-
-@pytest.mark.skipif(
-    sys.platform not in CROWDED, reason="needs to know where the system maps memory"
-)
-def test_kernels_load_in_a_crowded_address_space(tmp_path):
-    script = f"""
-import ctypes, sys, numpy as np, explorer as ex
+# Before each load this leaves one small gap in the address space, 8 GB from all other room, as a
+# large field does in a long session.
+CROWDING = """
+import ctypes, mmap, sys
 from explorer.backend import jit
-busy = ex.kernel({BUSY!r})
-module = ex.aot.Module()
-module.add_kernel(busy, template_args=dict(x=np.zeros(64, np.float32)))
-module.save(sys.argv[1])
-ex.kernel("def first(): pass")()
 
-load = jit.Library.__init__
-def crowd_then_load(*args):
-    exec({CROWDED[sys.platform]!r}, names := dict(globals()))
-    crowds.append(names)
+address, size_t = ctypes.c_void_p, ctypes.c_size_t
+if sys.platform == "win32":
+    system, smallest = ctypes.CDLL("kernel32"), 1 << 16
+    system.VirtualAlloc.restype = address
+    reserve = lambda size: system.VirtualAlloc(None, size_t(size), 0x2000, 1)
+    release = lambda start: system.VirtualFree(address(start), size_t(0), 0x8000)
+else:
+    system, smallest = ctypes.CDLL(None), mmap.PAGESIZE
+    system.mmap.restype, flags = address, mmap.MAP_PRIVATE | mmap.MAP_ANON
+    reserve = lambda size: system.mmap(None, size_t(size), 0, flags, -1, size_t(0))
+    release = lambda start: system.munmap(address(start), size_t(smallest))
+
+def crowd_then_load(*args, load=jit.Library.__init__):
+    gap = reserve(smallest)
+    for size in (1 << 30, 1 << 24, 1 << 20, smallest):
+        while abs(reserve(size) - gap) < 8 << 30:
+            pass
+    release(gap)
     load(*args)
-crowds, jit.Library.__init__ = [], crowd_then_load
 
-for kernel in (busy, ex.aot.load(sys.argv[1]).kernels["busy"]):
+jit.Library.__init__ = crowd_then_load
+"""
+
+
+def test_kernels_load_in_a_crowded_address_space(tmp_path):
+    busy, module = ex.kernel(BUSY), ex.aot.Module()
+    module.add_kernel(busy, template_args={"x": np.zeros(64, np.float32)})
+    module.save(tmp_path / "module")
+    script = f"""
+import numpy as np, explorer as ex
+for kernel in (ex.kernel({BUSY!r}), ex.aot.load(sys.argv[1]).kernels["busy"]):
     kernel(x := np.zeros(64, np.float32), 2)
     print(*x[:3])
 """
-    command = [sys.executable, "-c", script, tmp_path / "module"]
+    command = [sys.executable, "-c", CROWDING + script, tmp_path / "module"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=300)
     assert done.returncode == 0, done.stderr
     assert np.array(done.stdout.split(), float) == pytest.approx([0, np.tanh(2.5) * 1.5, 1] * 2)
