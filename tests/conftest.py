@@ -1,4 +1,6 @@
+import collections
 import importlib
+import itertools
 import os
 
 # Read when the package is imported: every test then verifies the IR after each pass.
@@ -17,6 +19,23 @@ def fresh_runtime():
 
 def pytest_addoption(parser):
     parser.addoption("--taichi", action="store_true", help="run only .cases files, on real Taichi")
+    parser.addoption(
+        "--one-in",
+        type=int,
+        default=1,
+        metavar="N",
+        help="run every Nth test of each file, but all of tests/platforms",
+    )
+
+
+def pytest_collection_modifyitems(config, items):
+    places = collections.defaultdict(itertools.count)
+    items[:] = [
+        item
+        for item in items
+        if next(places[item.path]) % config.option.one_in == 0
+        or item.path.parent.name == "platforms"
+    ]
 
 
 def pytest_ignore_collect(collection_path, config):

@@ -31,8 +31,8 @@ def busy(x: ex.types.ndarray(), n: ex.i32):
         x[i] = ex.tanh(x[i]) * 1.5 + local[i]
 """
 
-# Before each load this leaves one small gap in the address space, 8 GB from all other room, as a
-# large field does in a long session.
+# Before each load this leaves small gaps in the address space, each 8 GB from all other room, as
+# large fields do in a long session.
 CROWDING = """
 import ctypes, mmap, sys
 from explorer.backend import jit
@@ -49,12 +49,16 @@ else:
     reserve = lambda size: system.mmap(None, size_t(size), 0, flags, -1, size_t(0))
     release = lambda start: system.munmap(address(start), size_t(smallest))
 
-def crowd_then_load(*args, load=jit.Library.__init__):
+def lone_gap():
     gap = reserve(smallest)
     for size in (1 << 30, 1 << 24, 1 << 20, smallest):
         while abs(reserve(size) - gap) < 8 << 30:
             pass
-    release(gap)
+    return gap
+
+def crowd_then_load(*args, load=jit.Library.__init__):
+    for gap in [lone_gap() for _ in range(12)]:
+        release(gap)
     load(*args)
 
 jit.Library.__init__ = crowd_then_load
