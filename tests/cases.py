@@ -123,12 +123,12 @@ def _captured():
     """Taichi prints from C, so the file descriptor is redirected as well as `sys.stdout`."""
     output, saved = [], os.dup(1)
     sys.stdout.flush()
-    with tempfile.TemporaryFile("w+", buffering=1) as file, contextlib.redirect_stdout(file):
+    with tempfile.TemporaryFile("w+", 1, "utf-8") as file, contextlib.redirect_stdout(file):
         os.dup2(file.fileno(), 1)
         try:
             yield output
         finally:
-            ctypes.CDLL(None).fflush(None)
+            ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None).fflush(None)
             os.dup2(saved, 1)
             os.close(saved)
             file.seek(0)

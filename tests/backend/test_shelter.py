@@ -38,6 +38,7 @@ def test_the_calling_thread_never_runs_llvmlite(tmp_path):
     assert entered <= {"<module>", "__del__"}
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there, no signal ends a wait for a lock")
 def test_an_interrupt_ends_the_wait_but_not_the_work():
     may_end, steps = threading.Event(), []
 

@@ -2,6 +2,7 @@
 
 import _thread
 import signal
+import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -107,7 +108,9 @@ def test_runaway_recursion_raises_on_a_small_stack():
             size, run = thread.submit(platform.stack_bytes), thread.submit(run_away, 1)
     finally:
         threading.stack_size(usual)
-    assert size.result() == pytest.approx(1 << 20, rel=0.1)
+    # Windows gives no thread less than the main one has.
+    expected = platform.stack_bytes() if sys.platform == "win32" else 1 << 20
+    assert size.result() == pytest.approx(expected, rel=0.1)
     assert isinstance(run.exception(), ex.RecursionLimitError)
 
 

@@ -205,7 +205,7 @@ def test_local_arrays_too_large_for_a_threads_stack_are_refused(world, monkeypat
     body = "    m = ex.Matrix.zero(ex.f64, 40, 40)\n    m[n, n] = 1\n    return m[1, n]\n"
     run_text(f"@ex.kernel\ndef k(n: int) -> float:\n{body}", world)
     assert world["k"](1) == 1
-    monkeypatch.setattr("explorer.runtime.stack._thread_stack_bytes", lambda: 48 << 10)
+    monkeypatch.setattr("explorer.platform.stack_bytes", lambda: 48 << 10)
     assert "local arrays of `k` need more than 12,288" in str(on_a_thread(0, lambda: world["k"](1)))
 
 
