@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import CompileError, ExplorerError, KernelSyntaxError, KernelTypeError
-from explorer.frontend.captures import fingerprint
+from explorer.frontend.captures import fingerprint, is_container
 from explorer.frontend.compiler import Compiler, handles
 from explorer.frontend.expressions import attribute, spread_out
 from explorer.frontend.frames import Frame
@@ -39,24 +39,29 @@ def _call(c: Compiler, node: ast.Call) -> Any:
     callee = _callee(c, node.func)
     inner = getattr(callee, "__func__", callee)
     by_place = isinstance(inner, Func) or getattr(inner, "takes_places", False) is True
-    compile = c.place if by_place else c.evaluate
+
+    def compile(argument: ast.expr) -> Any:
+        # Unlike `evaluate`, this leaves it to the callee how much of a Python value is watched.
+        return c.place(argument) if by_place else values.read(c.place(argument))
+
     c.static_depth += callee is iteration.static
     args = spread_out(c, node.args, compile)
     kwargs: dict[str, Any] = {}
     for keyword in node.keywords:
-        value = compile(keyword.value)
-        kwargs.update({keyword.arg: value} if keyword.arg else value)
+        value = keyword.value
+        kwargs.update({keyword.arg: compile(value)} if keyword.arg else c.evaluate(value))
     c.static_depth -= callee is iteration.static
 
     if callee is super and not args and c.frame.marked.is_method:
         # Python would look for these two in its own frame, which is the compiler's.
         names = ["__class__", *c.frame.marked.signature.parameters][:2]
         args = [c.frame.look_up(name, c.captures) for name in names]
+    if callee is getattr and len(args) == 2:
+        return attribute(c, *args)
+    if not isinstance(inner, Func) and callee is not super:
+        c.captures.call(callee, args, kwargs)
     if isinstance(callee, Scalar):
         return _scalar_call(scalar_type(callee), *args, **kwargs)
-    if callee is getattr and len(args) > 1 and hasattr(*args[:2]):
-        return attribute(c, *args[:2])
-    c.captures.calling(callee, c.frame.marked.function.__globals__)
     if not callable(callee):
         raise KernelTypeError(f"{describe(callee)} cannot be called")
     try:
@@ -83,6 +88,7 @@ def _callee(c: Compiler, node: ast.expr) -> Any:
         return c.place(node)
     owner = c.place(node.value)
     if isinstance(owner, str) and node.attr == "format":
+        c.captures.use(format)
         return partial(Text.from_braces, owner)
     # A method may use each entry many times, so read them once.
     with c.pointing_at(node):
@@ -101,7 +107,13 @@ def _scalar_call(type: Scalar, value: Any) -> Any:
 
 
 def call_func(c: Compiler, function: Func, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-    return (_call_real if function.is_real else _inline)(c, function, function.bind(args, kwargs))
+    arguments = function.bind(args, kwargs)
+    c.captures.entering(function.function)
+    for parameter in function.parameters:
+        value = arguments[parameter.name]
+        if parameter.kind != "template" and is_container(value):
+            c.captures.use(value)  # It is copied.
+    return (_call_real if function.is_real else _inline)(c, function, arguments)
 
 
 @contextmanager
@@ -213,7 +225,6 @@ def _call_real(c: Compiler, function: Func, arguments: dict[str, Any]) -> Any:
     if key not in c.function_names:
         twins = sum(name.partition(".")[0] == function.name for name in c.function_names.values())
         c.function_names[key] = f"{function.name}.{twins}" if twins else function.name
-        c.captures.reach(fixed)
         _define_real(c, function, c.function_names[key], parameters, fixed)
 
     declared = result_type(function)

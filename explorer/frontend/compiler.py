@@ -133,7 +133,9 @@ class Compiler(Tracer):
             self.span = outer
 
     def evaluate(self, node: ast.expr) -> Any:
-        return values.read(self.place(node))
+        value = self.place(node)
+        self.captures.use(value)
+        return values.read(value)
 
     def span_of(self, node: ast.AST) -> Span:
         return self.frame.marked.text.span(node, self.frame.caller)

@@ -106,6 +106,7 @@ def _boolean(c: Compiler, node: ast.BoolOp) -> Any:
 def _compare(c: Compiler, node: ast.Compare) -> Any:
     def chain(left: Any, number: int) -> Any:
         right, comparison = c.evaluate(node.comparators[number]), node.ops[number]
+        c.captures.compare(left, right)
         if type(comparison) in COMPARISONS:
             holds = binary(comparison, left, right)
         else:

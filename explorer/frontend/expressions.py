@@ -52,12 +52,17 @@ def _named(c: Compiler, node: ast.NamedExpr) -> Any:
     return _name(c, node.target)
 
 
+def _used(c: Compiler, value: Any) -> Any:
+    c.captures.use(value)
+    return value
+
+
 def spread_out(c: Compiler, nodes: Sequence[ast.expr], compile: Callable[..., Any]) -> list[Any]:
     """The values of a list of expressions, with `*starred` ones unpacked."""
     items: list[Any] = []
     for node in nodes:
         if isinstance(node, ast.Starred):
-            items += c.each(compile(node.value))
+            items += c.each(_used(c, compile(node.value)))
         else:
             items.append(compile(node))
     return items
@@ -110,6 +115,7 @@ def _formatted_string(c: Compiler, node: ast.JoinedStr) -> Any:
     for part in node.values:
         if isinstance(part, ast.FormattedValue):
             value = c.evaluate(part.value)
+            c.captures.show(value)
             if part.conversion != -1 and not values.is_run_time(value):
                 value = repr(value) if part.conversion == ord("r") else str(value)
             text.add(value, c.evaluate(part.format_spec) if part.format_spec else "")
@@ -132,9 +138,7 @@ def _subscript(c: Compiler, node: ast.Subscript) -> Any:
         )
     if isinstance(key, Grid) and not isinstance(container, Grid):
         key = tuple(key)
-    item = container[key]
-    c.captures.item(container, key, item)
-    return item
+    return c.captures.item(container, key)
 
 
 def attribute(c: Compiler, owner: Any, name: str) -> Any:
@@ -144,7 +148,7 @@ def attribute(c: Compiler, owner: Any, name: str) -> Any:
     if isinstance(owner, ListView):
         return sparse.list_method(owner, name)
     try:
-        value = getattr(owner, name)
+        return c.captures.attribute(owner, name)
     except AttributeError as error:
         if isinstance(error, CompileError):
             raise
@@ -154,8 +158,6 @@ def attribute(c: Compiler, owner: Any, name: str) -> Any:
         raise CompileError(
             f"{what} has no {part} `{name}`", help=did_you_mean(name, known)
         ) from None
-    c.captures.attribute(owner, name, value)
-    return value
 
 
 @handles(ast.Attribute)

@@ -46,13 +46,16 @@ def _translate(
     params: list[Value] = []
     scope.active.set(c)
     try:
+        c.captures.entering(kernel.function)
         for name, kind, type in parameters:
             if kind == "value":
                 value = new_parameter(type, name, params)
                 value = value if isinstance(value, Traced) else values.new_variable(value, name)
+            elif kind == "array":
+                value = ArrayView(fixed[name], type.clamps)
             else:
-                value = ArrayView(fixed[name], type.clamps) if kind == "array" else fixed[name]
-                c.captures.reach(fixed[name])  # Not the view, which dies with this translation.
+                value = fixed[name]
+                c.captures.template(name, value)
             frame.bind(name, value, "an argument of the kernel")
         c.statements(text.tree.body)
         declared = result_type(kernel)
@@ -64,8 +67,7 @@ def _translate(
     arrays: list[ArraySymbol] = [fixed[name] for name, kind, _ in parameters if kind == "array"]
     function = Function(kernel.name, Region(tuple(params), tuple(c.ops), tuple(results)), span)
     program = Program(function, tuple(c.functions), tuple(c.symbols.values()), tuple(arrays))
-    guards = tuple(c.captures.guards.values())
-    return Translation(program, tuple(c.targets), guards, tuple(c.captures.anchors))
+    return Translation(program, tuple(c.targets), *c.captures.finish())
 
 
 def too_deep(kernel: Marked) -> CompileError:
