@@ -19,7 +19,7 @@ from explorer.layouts import RULE_NAMES, BaseLayout, Diff, diff, layout
 from explorer.trees import Tree
 from explorer.views.data.diff_views import diff_html, diff_text
 from explorer.views.data.layout_views import layout_html, layout_text
-from explorer.views.drawing.markup import page
+from explorer.views.drawing import markup, tag
 
 if TYPE_CHECKING:
     from explorer.cli import Commands
@@ -193,7 +193,7 @@ def _show(
         objects = [result.to_json() for result in results]
         print(json.dumps(objects if objects[1:] else objects[0], indent=2))
     elif args.html:
-        document = page(title, "<br>".join(as_html(result, None) for result in results))
+        document = markup.page(title, tag("br").join(as_html(result, None) for result in results))
         if args.html == "-":
             print(document.encode("ascii", "xmlcharrefreplace").decode(), end="")
         else:

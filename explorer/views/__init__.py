@@ -1,7 +1,7 @@
 """Values as text, HTML or SVG, by pure functions in three layers.
 
-A value becomes plain data (a `Table`, a `Graph`); that becomes HTML or raw SVG whose parts share
-`data-k` keys; and `markup` wraps those so that they survive in an untrusted notebook.
+A value becomes plain data (a `Table`, a `Graph`, a `Figure`); that becomes `Markup` whose parts
+share `data-k` keys; and pictures are wrapped so that they survive in an untrusted notebook.
 """
 
 # Importing a module registers its views.

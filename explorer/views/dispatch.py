@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from functools import singledispatch
 
-from explorer.views.drawing.markup import preformatted
+from explorer.views.drawing import Markup, markup
 
 
 @singledispatch
@@ -15,6 +15,6 @@ def to_text(value: object) -> str:
 
 
 @singledispatch
-def to_html(value: object) -> str:
+def to_html(value: object) -> Markup:
     """A value as static HTML that survives in a saved, untrusted notebook."""
-    return preformatted(to_text(value))
+    return markup.preformatted(to_text(value))

@@ -13,7 +13,7 @@ import anywidget
 import traitlets
 from IPython.display import publish_display_data
 
-from explorer.views.drawing import markup
+from explorer.views.drawing import Markup, fragment, tag
 from explorer.widgets import bundle, controls
 from explorer.widgets.pane import Pane
 from explorer.widgets.runner import Run
@@ -21,10 +21,7 @@ from explorer.widgets.runner import Run
 # A job that takes longer than this carries on in the background, and can be stopped.
 PATIENCE = 0.4
 _STOP_WAIT = 2.0
-_WIDEN = (
-    '<button class="ex-widen" data-tool="widen" title="Use the whole width" '
-    'aria-label="Use the whole width">⤢</button>'
-)
+_WIDEN = controls.tool("⤢", "Use the whole width", class_="ex-widen", data_tool="widen")
 
 
 class Selection(NamedTuple):
@@ -36,7 +33,7 @@ class Selection(NamedTuple):
 
 
 class Board(anywidget.AnyWidget):
-    """Subclasses choose the panes, and say what to show where the widget cannot run."""
+    """A widget of panes. A subclass chooses them, and what to show where it cannot run."""
 
     _esm = bundle.script()
     _css = bundle.style()
@@ -114,7 +111,7 @@ class Board(anywidget.AnyWidget):
             areas = self._areas()
             shown = [p for panes in areas.values() for p in panes] if everything else self.in_view()
             with self.hold_sync():
-                self._shell = "".join(self._area_html(*each) for each in areas.items())
+                self._shell = fragment(self._area_html(*each) for each in areas.items())
                 self._selected = list(self.selection.keys)
                 for pane in shown:
                     if not pane.is_slow():
@@ -124,30 +121,25 @@ class Board(anywidget.AnyWidget):
 
     def _drawn(self, pane: Pane[Any]) -> dict[str, Any]:
         try:
-            html, pictures = bundle.with_canvases(controls.problem(pane.error) + pane.render())
-            return {"html": html, "pictures": pictures, "probe": pane.probe()}
+            html = controls.problem(pane.error) + pane.render()
+            return {"html": html, "pictures": pane.pictures, "probe": pane.probe()}
         except Exception as error:  # The other panes, and the way back, must keep working.
             return {"html": controls.problem(error), "pictures": [], "probe": None}
 
-    def _area_html(self, area: str, panes: list[Pane[Any]]) -> str:
-        head = ""
+    def _area_html(self, area: str, panes: list[Pane[Any]]) -> Markup:
+        head, bodies = Markup(), []
         if len(panes) > 1:
             now = self._front(area, panes)
-            tabs = [
-                controls.switch(
-                    area, p.name, markup.escape(p.title), role="tab", data_first=p is now
-                )
+            tabs = (
+                controls.switch(area, p.name, p.title, role="tab", data_first=p is now)
                 for p in panes
-            ]
-            head = f'<div class="ex-tabs"><span role="tablist">{"".join(tabs)}</span>{_WIDEN}</div>'
-        bodies = [
-            f'<div class="ex-pane" data-keep data-pane="{pane.name}" role="group"'
-            f"{controls.attributes(aria_label=pane.title)}"
-            f"{controls.when(area, pane.name) if head else ''}></div>"
-            for pane in panes
-        ]
-        marks = f'data-area="{area}" data-id="{area}" data-kind="{self.kind}"'
-        return f"<section {marks}>{head}{''.join(bodies)}</section>"
+            )
+            head = tag("div", tag("span", tabs, role="tablist"), _WIDEN, class_="ex-tabs")
+        for pane in panes:
+            marks = {"data-pane": pane.name, "role": "group", "aria-label": pane.title}
+            marks |= controls.when(area, pane.name) if head else {}
+            bodies.append(tag("div", class_="ex-pane", data_keep=True, **marks))
+        return tag("section", head, bodies, data_area=area, data_id=area, data_kind=self.kind)
 
     def html_of(self, name: str) -> str:
         """A pane as it is now, whether or not it is in view."""
@@ -252,7 +244,7 @@ class Board(anywidget.AnyWidget):
 
     # Showing and saving
 
-    def still(self) -> str:
+    def still(self) -> Markup:
         """Static HTML that stands in for the widget in a saved notebook."""
         raise NotImplementedError
 
@@ -261,13 +253,13 @@ class Board(anywidget.AnyWidget):
         # because a trusted notebook that is opened again would show only "model not found".
         publish: Callable[..., None] = publish_display_data
         with self._lock:
-            still = f'<div class="{self._name}">{self.still()}</div>'
-        publish({"text/html": still, "text/plain": repr(self)})
+            still = tag("div", self.still(), class_=self._name)
+        publish({"text/html": str(still), "text/plain": repr(self)})
         view = {"version_major": 2, "version_minor": 1, "model_id": self.model_id}
         hint = "(Run this cell in Jupyter to use the controls.)"
         publish({"application/vnd.jupyter.widget-view+json": view, "text/plain": hint})
 
-    def to_html(self) -> str:
+    def to_html(self) -> Markup:
         """One page that holds every pane as it is now."""
         with self._lock:
             self.refresh(everything=True)

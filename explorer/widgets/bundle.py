@@ -1,20 +1,18 @@
-"""What the browser is sent: the scripts, the style sheet, pictures, or a page that holds all."""
+"""What the browser is sent: the scripts, the style sheet, or a page that holds all."""
 
 from __future__ import annotations
 
 import base64
 import json
 import re
-import struct
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from explorer.views.drawing import markup
+from explorer.views.drawing import Markup, markup, tag
 
 _STATIC = Path(__file__).parent / "static"
 _IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
-_IMAGE = re.compile(r'<image ([^>]*?) href="data:image/png;base64,([^"]{1000,})"([^>]*)/>')
 
 
 def script(entry: str = "main.js") -> str:
@@ -36,31 +34,15 @@ def style() -> str:
     return "\n".join(path.read_text(encoding="utf-8") for path in sorted(_STATIC.glob("*.css")))
 
 
-def with_canvases(html: str) -> tuple[str, list[bytes]]:
-    """HTML with a canvas for each sizeable image, and their PNGs to send as binary buffers.
-
-    A browser loads a data URI as it would a file, which is too slow for play.
-    """
-    pictures: list[bytes] = []
-
-    def canvas(image: re.Match[str]) -> str:
-        pictures.append(base64.b64decode(image[2]))
-        width, height = struct.unpack_from(">II", pictures[-1], 16)
-        return (
-            f'<foreignObject {image[1]}{image[3]}><canvas data-picture="{len(pictures) - 1}" '
-            f'width="{width}" height="{height}"></canvas></foreignObject>'
-        )
-
-    return _IMAGE.sub(canvas, html), pictures
-
-
-def page(title: str, state: Mapping[str, Any]) -> str:
+def page(title: str, state: Mapping[str, Any]) -> Markup:
     """The widget with its state written in."""
     data = json.dumps(state, default=lambda buffer: {"base64": base64.b64encode(buffer).decode()})
-    data = data.replace("<", "\\u003c")
+    # A script's text is not unescaped, so JSON's own escape keeps tags out of it.
+    data = Markup(data.replace("<", "\\u003c"))  # noqa: S704
     return markup.page(
         title,
-        f'<style>{style()}</style><div id="board"></div>'
-        f'<script type="application/json" id="state">{data}</script>'
-        f'<script type="module">{script("offline.js")}</script>',
+        tag("style", Markup(style())),  # noqa: S704 (our own files)
+        tag("div", id="board"),
+        tag("script", data, type="application/json", id="state"),
+        tag("script", Markup(script("offline.js")), type="module"),  # noqa: S704
     )

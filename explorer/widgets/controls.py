@@ -2,32 +2,21 @@
 
 A control with an `action` calls its pane's `on_<action>`, with its value if it has one and with
 any further keyword arguments. A `switch` is handled by the browser alone, so it works offline.
-A parameter named `html` is trusted; every other string is escaped here.
 """
 
 from __future__ import annotations
 
-import html as _html
 import json
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from explorer.errors import ExplorerError
-from explorer.views.drawing.markup import escape, prose
+from explorer.views.drawing import Content, Markup, tag
+from explorer.views.drawing.markup import prose
 
 # In a `bar`, this pushes what follows it to the right.
-SPRING = '<span class="ex-spring"></span>'
-
-
-def attributes(**named: Any) -> str:
-    """Attributes from keywords, with hyphens for underscores. False and None are left out."""
-    parts = []
-    for name, value in named.items():
-        if value is not None and value is not False:
-            text = "" if value is True else _html.escape(str(value))
-            parts.append(f' {name.rstrip("_").replace("_", "-")}="{text}"')
-    return "".join(parts)
+SPRING = tag("span", class_="ex-spring")
 
 
 def _name(text: str, label: str) -> str:
@@ -38,10 +27,10 @@ def _name(text: str, label: str) -> str:
     return label if words.lower() in label.lower() else f"{words}: {label}"
 
 
-def _acting(action: str, label: str, arguments: Mapping[str, Any]) -> str:
+def _acting(action: str, label: str, arguments: Mapping[str, Any]) -> dict[str, Any]:
     """The attributes that make any element a labelled control."""
     given = json.dumps(arguments) if arguments else None
-    return attributes(data_act=action, data_args=given, aria_label=label, title=label)
+    return {"data-act": action, "data-args": given, "aria-label": label, "title": label}
 
 
 def button(
@@ -53,95 +42,92 @@ def button(
     pressed: bool | None = None,
     primary: bool = False,
     **arguments: Any,
-) -> str:
-    """`text` is shown. `label` says more, in a tooltip and to a screen reader."""
-    state = attributes(
-        class_="ex-primary" if primary else None,
-        disabled=not enabled,
-        aria_pressed=None if pressed is None else str(pressed).lower(),
-    )
-    return f"<button{_acting(action, _name(text, label), arguments)}{state}>{escape(text)}</button>"
+) -> Markup:
+    """A button that shows `text`. `label` says more, in a tooltip and to a screen reader."""
+    state = {
+        "class": "ex-primary" if primary else None,
+        "disabled": not enabled,
+        "aria-pressed": None if pressed is None else str(pressed).lower(),
+    }
+    return tag("button", text, **_acting(action, _name(text, label), arguments), **state)
 
 
 def select(
     label: str, action: str, options: Mapping[str, str] | Iterable[str], now: str, **arguments: Any
-) -> str:
-    """`options` are values, or a mapping from each value to the words shown for it."""
+) -> Markup:
+    """A menu. `options` are values, or a mapping from each value to the words shown for it."""
     texts = options if isinstance(options, Mapping) else {each: each for each in options}
-    listed = "".join(
-        f"<option{attributes(value=value, selected=value == now)}>{escape(text)}</option>"
-        for value, text in texts.items()
-    )
-    return f"<select{_acting(action, label, arguments)}>{listed}</select>"
+    listed = (tag("option", text, value=each, selected=each == now) for each, text in texts.items())
+    return tag("select", listed, **_acting(action, label, arguments))
 
 
-def text_box(label: str, action: str, now: object, least: int = 3, **arguments: Any) -> str:
+def text_box(label: str, action: str, now: object, least: int = 3, **arguments: Any) -> Markup:
     """A box as wide as its text, and as `least` characters."""
     width = min(max(len(str(now)), least), 28)
-    more = attributes(value=str(now), style=f"width:{width + 0.5}ch", spellcheck="false")
-    return f'<input type="text"{_acting(action, label, arguments)}{more}>'
+    more = {"value": str(now), "style": f"width:{width + 0.5}ch", "spellcheck": "false"}
+    return tag("input", type="text", **_acting(action, label, arguments), **more)
 
 
 def slider(
     label: str, action: str, now: float, low: float, high: float, step: float, **arguments: Any
-) -> str:
-    more = attributes(min=low, max=high, step=step, value=now)
-    return f'<input type="range"{_acting(action, label, arguments)}{more}>'
+) -> Markup:
+    acting = _acting(action, label, arguments)
+    return tag("input", type="range", **acting, min=low, max=high, step=step, value=now)
 
 
-def checkbox(text: str, action: str, now: bool, label: str = "", **arguments: Any) -> str:
-    more = _acting(action, _name(text, label), arguments) + attributes(checked=now)
-    return f'<label><input type="checkbox"{more}>{escape(text)}</label>'
+def checkbox(text: str, action: str, now: bool, label: str = "", **arguments: Any) -> Markup:
+    acting = _acting(action, _name(text, label), arguments)
+    return tag("label", tag("input", type="checkbox", **acting, checked=now), text)
 
 
-def labelled(text: str, html: str) -> str:
-    return f'<label><span class="ex-quiet">{escape(text)}</span>{html}</label>'
+def labelled(text: str, *content: Content) -> Markup:
+    return tag("label", tag("span", text, class_="ex-quiet"), content)
 
 
-def bar(*html: str) -> str:
+def bar(*content: Content) -> Markup:
     """A row of controls, which wraps."""
-    return f'<div class="ex-bar">{"".join(html)}</div>'
+    return tag("div", content, class_="ex-bar")
 
 
-def group(*html: str, attributes_html: str = "") -> str:
+def group(*content: Content, **attributes: Any) -> Markup:
     """Controls that wrap, or are hidden, together."""
-    return f'<span class="ex-group"{attributes_html}>{"".join(html)}</span>'
+    return tag("span", content, class_="ex-group", **attributes)
 
 
-def joined(*html: str) -> str:
+def joined(*content: Content) -> Markup:
     """Buttons that belong together."""
-    return f'<span class="ex-joined">{"".join(html)}</span>'
+    return tag("span", content, class_="ex-joined")
 
 
-def quiet(text: str) -> str:
-    return f'<span class="ex-quiet">{prose(text)}</span>'
+def quiet(text: str) -> Markup:
+    return tag("span", prose(text), class_="ex-quiet")
 
 
-def empty(text: str) -> str:
+def empty(text: str) -> Markup:
     """What a pane says when it has nothing to show."""
-    return f'<div class="ex-empty"><span>{prose(text)}</span></div>'
+    return tag("div", tag("span", prose(text)), class_="ex-empty")
 
 
-def scrolling(*html: str) -> str:
+def scrolling(*content: Content) -> Markup:
     """The part of a pane that takes the height left over."""
-    return f'<div class="ex-scroll" tabindex="0">{"".join(html)}</div>'
+    return tag("div", content, class_="ex-scroll", tabindex=0)
 
 
-def column(header_html: str, html: str, attributes_html: str = "") -> str:
+def column(header: Content, *content: Content, **attributes: Any) -> Markup:
     """One of some `columns`. Its header, if it has one, stays still."""
-    header = f"<header>{header_html}</header>" if header_html else ""
-    return f'<div class="ex-column"{attributes_html}>{header}{html}</div>'
+    head = tag("header", header) if header else ""
+    return tag("div", head, content, class_="ex-column", **attributes)
 
 
-def columns(*html: str, kind: str = "") -> str:
+def columns(*content: Content, kind: str = "") -> Markup:
     """Columns that share the height left over. `kind` is a further class."""
-    return f'<div class="ex-columns {kind}">{"".join(html)}</div>'
+    return tag("div", content, class_=f"ex-columns {kind}")
 
 
-def problem(error: BaseException | None) -> str:
+def problem(error: BaseException | None) -> Markup:
     """An error, with its remedy. With none, a hidden stand-in keeps what follows in its place."""
     if error is None:
-        return '<div class="ex-problem" role="alert" hidden></div>'
+        return tag("div", class_="ex-problem", role="alert", hidden=True)
     if isinstance(error, ExplorerError):
         message, help = error.message, error.help
     elif isinstance(error, KeyboardInterrupt):
@@ -149,22 +135,27 @@ def problem(error: BaseException | None) -> str:
     else:
         detail = error.msg if isinstance(error, SyntaxError) else error
         message, help = f"{type(error).__name__}: {detail}", None
-    remedy = f'<div class="ex-quiet">{prose(help[:600])}</div>' if help else ""
-    lines = "<br>".join(map(prose, message[:600].splitlines()))
-    return f'<div class="ex-problem" role="alert">{lines}{remedy}</div>'
+    remedy = tag("div", prose(help[:600]), class_="ex-quiet") if help else ""
+    lines = tag("br").join(map(prose, message[:600].splitlines()))
+    return tag("div", lines, remedy, class_="ex-problem", role="alert")
 
 
-def switch(group: str, value: str, html: str, **more: Any) -> str:
+def switch(group: str, value: str, *content: Content, **more: Any) -> Markup:
     """A button that shows what is marked `when(group, value)`, and hides the rest of the group."""
-    return f"<button{attributes(data_switch=group, data_value=value, **more)}>{html}</button>"
+    return tag("button", content, data_switch=group, data_value=value, **more)
 
 
-def when(group: str, value: str) -> str:
+def when(group: str, value: str) -> dict[str, Any]:
     """The attributes of an element that a `switch` shows."""
-    return attributes(data_when=group, data_value=value)
+    return {"data-when": group, "data-value": value}
 
 
-def figure(svg: str, name: str, zooms: bool = False, **data: Any) -> str:
+def tool(text: str, label: str, **attributes: Any) -> Markup:
+    """A button that a script acts on by itself, as its attributes say."""
+    return tag("button", text, **attributes, title=label, aria_label=label)
+
+
+def figure(svg: Markup, name: str, zooms: bool = False, **attributes: Any) -> Markup:
     """A figure that can be saved and, if it `zooms`, panned, zoomed and folded."""
     tools = [("SVG", "save", f"Save {name} as SVG")]
     if zooms:
@@ -175,19 +166,11 @@ def figure(svg: str, name: str, zooms: bool = False, **data: Any) -> str:
             ("fold", "fold", "Fold or unfold the selected box (or double-click it)"),
             *tools,
         ]
-    buttons = "".join(
-        f"<button{attributes(data_tool=tool, title=label, aria_label=label)}>{text}</button>"
-        for text, tool, label in tools
-    )
-    more = attributes(
-        class_="ex-graph" if zooms else "ex-picture",
-        data_figure=name,
-        **{f"data_{key}": value for key, value in data.items()},
-    )
-    view = attributes(class_="ex-view-port", role="img", aria_label=name, tabindex=zooms and "0")
-    return (
-        f'<div{more}><div{view}>{svg}</div><span class="ex-tools ex-joined">{buttons}</span></div>'
-    )
+    buttons = (tool(text, label, data_tool=use) for text, use, label in tools)
+    kind, tabindex = ("ex-graph", 0) if zooms else ("ex-picture", None)
+    view = tag("div", svg, class_="ex-view-port", role="img", aria_label=name, tabindex=tabindex)
+    toolbar = tag("span", buttons, class_="ex-tools ex-joined")
+    return tag("div", view, toolbar, class_=kind, data_figure=name, **attributes)
 
 
 def editor(
@@ -195,15 +178,11 @@ def editor(
     text: str,
     error_line: int | None = None,
     lines: Mapping[int, tuple[str, str]] | None = None,
-) -> str:
+) -> Markup:
     """A code editor. It calls `on_text` when left and `on_submit` on Shift-Enter.
 
     `lines` gives the key and colour of each line that is linked to other panes.
     """
-    more = attributes(
-        data_editor=label,
-        data_text=json.dumps(text),
-        data_error=error_line,
-        data_lines=json.dumps(lines or {}),
-    )
-    return f'<div class="ex-editor" data-keep{more}></div>'
+    state = {"data-text": json.dumps(text), "data-lines": json.dumps(lines or {})}
+    state |= {"data-error": str(error_line)} if error_line else {}
+    return tag("div", class_="ex-editor", data_keep=True, data_editor=label, **state)

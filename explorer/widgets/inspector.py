@@ -6,6 +6,7 @@ from collections.abc import Collection
 
 from explorer.analysis.inspection import Compilation
 from explorer.views import to_html, to_text
+from explorer.views.drawing import Markup
 from explorer.widgets.board import Board
 from explorer.widgets.panes.compiler import CodePane, GraphsPane, PassesPane
 
@@ -27,7 +28,7 @@ class Inspector(Board):
         self._compilation = self._compilation.without(*passes)
         self.changed("kernel")
 
-    def still(self) -> str:
+    def still(self) -> Markup:
         return to_html(self._compilation)
 
     def __repr__(self) -> str:

@@ -5,13 +5,14 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
 if TYPE_CHECKING:
+    from explorer.views.drawing import Markup
     from explorer.widgets.board import Board
 
 B = TypeVar("B", bound="Board")
 
 
 class Pane(Generic[B]):
-    """To add one to the workbench, subclass this and list the class in `panes.PANES`.
+    """One part of a board. To add one to the workbench, subclass this and list it in `panes.PANES`.
 
     `area` is where it goes; panes that share one become tabs. It is drawn when it is in view and
     one of the topics it `follows` has changed: "tree", "kernel", "values", "pin", "run",
@@ -30,12 +31,14 @@ class Pane(Generic[B]):
     def __init__(self, board: B) -> None:
         self.board = board
         self.error: BaseException | None = None
+        # The PNGs of the live figure just drawn. As data URIs they would load too slowly for play.
+        self.pictures: list[bytes] = []
 
     def is_slow(self) -> bool:
         """Whether drawing may compile something, so that other panes should not wait for it."""
         return False
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         raise NotImplementedError
 
     def probe(self) -> dict[str, Any] | None:
@@ -47,7 +50,7 @@ class Pane(Generic[B]):
         return None
 
     def notice(self, topic: str) -> None:
-        """Told of every change, in view or not.
+        """Take note of a change. A pane is told of every one, in view or not.
 
         Besides the topics above, "opened" means another experiment, "before values" that values
         are about to change, and "fresh values" that they are not to be compared with the last.

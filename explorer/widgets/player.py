@@ -12,7 +12,7 @@ from explorer.errors import RunError
 from explorer.runtime.fields import Field
 from explorer.runtime.leaves import Leaf
 from explorer.runtime.state import runtime
-from explorer.views.drawing import markup
+from explorer.views.drawing import Markup, fragment, markup, tag
 from explorer.widgets import controls
 from explorer.widgets.board import Board, Selection
 from explorer.widgets.pane import Pane
@@ -24,7 +24,7 @@ BURST = 0.2
 
 
 class Player(Board):
-    """While it plays, the browser asks for more frames once it has drawn the last."""
+    """A board that can step and play. The browser asks for frames once it has drawn the last."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -87,8 +87,10 @@ class Player(Board):
 
     def _stepped(self, run: Run) -> None:
         self.last_run = run
-        self.steps += run.error is None
-        self.playing &= run.error is None
+        if run.error is None:
+            self.steps += 1
+        else:
+            self.playing = False
         self.changed("values")
 
     def update(self) -> None:
@@ -109,7 +111,7 @@ class Transport(Pane[Any]):
     follows: ClassVar[tuple[str, ...]] = ("run",)
     board: Player
 
-    def buttons(self, first: str = "Step") -> str:
+    def buttons(self, first: str = "Step") -> Markup:
         board = self.board
         if board.running:
             run = controls.button("■ Stop", "stop", "Stop", primary=True)
@@ -119,9 +121,9 @@ class Transport(Pane[Any]):
             "❚❚ Pause" if board.playing else "▶ Play", "play", "Pause" if board.playing else "Play"
         )
         reset = controls.button("Reset", "reset", "Reset to the first values")
-        return f"{run}{play}{reset}<i hidden{controls.attributes(data_playing=board.playing)}></i>"
+        return fragment(run, play, reset, tag("i", hidden=True, data_playing=board.playing))
 
-    def status(self) -> str:
+    def status(self) -> Markup:
         run, words = self.board.last_run, ""
         if self.board.running:
             words = "running…"
@@ -129,15 +131,15 @@ class Transport(Pane[Any]):
             words = f"step {self.board.steps:,}"
             if run.result is not None:
                 words += f" returned {markup.shortened(str(run.result), 80)}"
-        return f'<span class="ex-quiet ex-status">{markup.escape(words)}</span>'
+        return tag("span", words, class_="ex-quiet ex-status")
 
-    def printed(self) -> str:
+    def printed(self) -> Markup:
         run = self.board.running or self.board.last_run
         if not (run and run.printed):
-            return ""
-        return f'<div class="ex-printed" tabindex="0">{markup.preformatted(run.printed)}</div>'
+            return Markup()
+        return tag("div", markup.preformatted(run.printed), class_="ex-printed", tabindex=0)
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         error = self.board.last_run.error if self.board.last_run else None
         return (
             controls.bar(self.buttons(), self.status()) + controls.problem(error) + self.printed()

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from explorer.analysis.tracing import Trace
 from explorer.views import to_html, to_text
+from explorer.views.drawing import Markup
 from explorer.widgets.board import Board
 from explorer.widgets.panes.trace import TimelinePane
 
@@ -19,7 +20,7 @@ class Timeline(Board):
         pane.open(trace)
         self.mount([pane])
 
-    def still(self) -> str:
+    def still(self) -> Markup:
         return to_html(self._trace)
 
     def __repr__(self) -> str:

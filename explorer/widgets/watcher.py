@@ -16,6 +16,7 @@ from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel
 from explorer.runtime.ndarrays import Ndarray
 from explorer.views import to_html, to_text
+from explorer.views.drawing import Markup, fragment
 from explorer.widgets.model.arguments import as_ndarray
 from explorer.widgets.model.snapshots import Snapshot, reached_by
 from explorer.widgets.pane import Pane
@@ -62,8 +63,8 @@ class Watcher(Player):
             self._first.restore()
         self._first = None
 
-    def still(self) -> str:
-        return "".join(map(to_html, self._holders.values()))
+    def still(self) -> Markup:
+        return fragment(map(to_html, self._holders.values()))
 
     def __repr__(self) -> str:
         return "\n\n".join(map(to_text, self._holders.values()))

@@ -22,7 +22,7 @@ from explorer.runtime.kernels import Kernel
 from explorer.trees import Node, Tree
 from explorer.typeir import Type
 from explorer.views import to_html, to_text
-from explorer.views.drawing import Palette, markup
+from explorer.views.drawing import Markup, Palette, markup
 from explorer.widgets.board import Selection
 from explorer.widgets.model import tree_edits
 from explorer.widgets.model.experiment import Experiment
@@ -234,7 +234,7 @@ class Workbench(Player):
         parts = ["\n".join(imports) + "\n", self.tree.to_python(), text]
         return "\n".join(filter(None, parts))
 
-    def still(self) -> str:
+    def still(self) -> Markup:
         if self.shows_struct:
             return to_html(self.laid_out())
         shown = [self.tree, *list(self.holders.values())[:2]]

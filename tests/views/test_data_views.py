@@ -16,7 +16,7 @@ from explorer.layouts import diff, layout
 from explorer.trees import Node, Place
 from explorer.typeir import SCALARS, Array, Block, Member, Quant, Struct
 from explorer.views import to_html, to_text
-from explorer.views.data.byte_maps import WIDTH, bands_svg, byte_map_svg
+from explorer.views.data.byte_maps import WIDTH, band_map, byte_map
 from explorer.views.data.layout_views import layout_table
 from explorer.views.data.tree_views import tree_graph
 from explorer.views.data.type_views import block_graphs
@@ -93,7 +93,7 @@ def test_graph_table_and_bytes_share_keys_and_colours():
         tree_graph(PAIR).to_svg(),
         before,
         layout_table(lay).to_html(),
-        byte_map_svg(lay),
+        byte_map(lay).to_svg(),
     ):
         assert colour in markup.split(f'data-k="{key}"')[1].split("data-k")[0]
     assert [key, PAIR.place("c").key] in keys_in(after)
@@ -103,7 +103,7 @@ def test_graph_table_and_bytes_share_keys_and_colours():
 
 def test_the_byte_map_draws_each_value_at_its_offset():
     lay = layout(PAIR)
-    groups = ElementTree.fromstring(byte_map_svg(lay)).findall("{*}g")
+    groups = ElementTree.fromstring(byte_map(lay).to_svg()).findall("{*}g")
     boxes = [
         (int(group.get("data-offset")), float(group.find("{*}rect").get("x"))) for group in groups
     ]
@@ -116,10 +116,10 @@ def test_the_byte_map_draws_each_value_at_its_offset():
 def test_the_byte_map_zooms_from_bands_to_bits():
     word = Node("bit_struct", children=(Place("p", Quant(5)), Place("q", Quant(9))), bits=16)
     lay = layout(tree_of(Node("dense", "i", (10**6,), (word,))))
-    assert "p, q, interleaved" in bands_svg([lay], Palette(lay)) == byte_map_svg(lay)
-    assert ">byte<" in byte_map_svg(lay, 2000, 2100)
+    assert "p, q, interleaved" in band_map([lay], Palette(lay)).to_svg() == byte_map(lay).to_svg()
+    assert ">byte<" in byte_map(lay, 2000, 2100).to_svg()
     assert (
-        "q[1000]: 9 bits at byte 2,000" in (bits := byte_map_svg(lay, 2000, 2004))
+        "q[1000]: 9 bits at byte 2,000" in (bits := byte_map(lay, 2000, 2004).to_svg())
         and ">bit<" in bits
     )
 
@@ -127,7 +127,7 @@ def test_the_byte_map_zooms_from_bands_to_bits():
 def test_a_label_that_is_cut_says_so():
     type = struct(casts_shadow="u8", intensity="f32", **{f"member_{n}": "u16" for n in range(60)})
     both = [layout(type, "c"), layout(type, "packed")]
-    for svg in (bands_svg(both, Palette(type)), byte_map_svg(both[0])):
+    for svg in (band_map(both, Palette(type)).to_svg(), byte_map(both[0]).to_svg()):
         labels = {text.text for text in ElementTree.fromstring(svg).findall("{*}g/{*}text")}
         whole = {member.name for member in type.members}
         assert all(label in whole or label.endswith("…") for label in labels)

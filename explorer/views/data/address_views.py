@@ -8,7 +8,16 @@ from explorer.layouts import Location, MemoryOrder, Occupant
 from explorer.layouts.addresses import indexed
 from explorer.layouts.regions import amount
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import CHAR_WIDTH, Canvas, Column, Table, TableRow, markup
+from explorer.views.drawing import (
+    CHAR_WIDTH,
+    Canvas,
+    Column,
+    Figure,
+    Markup,
+    Table,
+    TableRow,
+    markup,
+)
 
 MAX_NUMBERED, MAX_SAMPLED = 16, 32
 # Longer numbers do not fit in a cell, so the cells shown are then numbered among themselves.
@@ -45,7 +54,7 @@ def _address(location: Location) -> str:
 
 
 @to_html.register
-def _location_html(location: Location) -> str:
+def _location_html(location: Location) -> Markup:
     heading = markup.heading(indexed(location.field, location.index), f"is at {_address(location)}")
     return markup.panel(heading, location_table(location).to_html())
 
@@ -63,7 +72,7 @@ def _extent(found: Occupant) -> str:
 
 
 @to_html.register
-def _occupant_html(found: Occupant) -> str:
+def _occupant_html(found: Occupant) -> Markup:
     return markup.panel(markup.heading(found.text, _extent(found)))
 
 
@@ -96,7 +105,7 @@ def _drawn_along(extent: int, whole: bool) -> list[int]:
     return [n * extent // count if whole else n for n in range(count)]
 
 
-def order_svg(order: MemoryOrder, whole: bool = False) -> str:
+def order_figure(order: MemoryOrder, whole: bool = False) -> Figure:
     """A grid of indices shaded by memory order: a numbered corner, or the `whole` field sampled."""
     rows, columns = (_drawn_along(extent, whole) for extent in _plane(order))
     ranks = _ranks(order, rows, columns)
@@ -127,7 +136,7 @@ def order_svg(order: MemoryOrder, whole: bool = False) -> str:
                 if not whole:
                     ink = "on dark" if shade > 0.72 else "on colour"
                     canvas.text(x + width / 2, y + height / 2, str(labels[rank]), ink)
-    return canvas.to_svg(left + len(columns) * width + 16, top + len(rows) * height + 4)
+    return canvas.finish(left + len(columns) * width + 16, top + len(rows) * height + 4)
 
 
 def _order_note(order: MemoryOrder) -> str:
@@ -137,10 +146,10 @@ def _order_note(order: MemoryOrder) -> str:
 
 
 @to_html.register
-def _order_html(order: MemoryOrder) -> str:
-    figures = [markup.picture(order_svg(order), "Indices numbered in memory order")]
+def _order_html(order: MemoryOrder) -> Markup:
+    figures = [order_figure(order).to_html("Indices numbered in memory order")]
     if max(_plane(order)) > MAX_NUMBERED:
-        sampled = markup.picture(order_svg(order, whole=True), "The field shaded in memory order")
+        sampled = order_figure(order, whole=True).to_html("The field shaded in memory order")
         last = _ranks(order, *([min(extent, MAX_NUMBERED) - 1] for extent in _plane(order)))[0][0]
         among = ", numbered among themselves" if last >= MAX_RANK_SHOWN else ""
         figures = [

@@ -1,6 +1,6 @@
-"""Byte maps as raw SVG, at three scales: a band for a whole buffer, a grid of bytes, and bits.
+"""Byte maps at three scales: a band for a whole buffer, a grid of bytes, and bits.
 
-Each box has the `data-k` of its table row, and the byte it starts at as `data-offset`.
+Each box has the key of its table row, and the offset at which it starts.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from explorer.errors import counted
 from explorer.layouts import BaseLayout
 from explorer.layouts.regions import Region, Span, amount, spans
 from explorer.layouts.rows import CACHE_LINE, flatten
-from explorer.views.drawing import CHAR_WIDTH, HATCHED, Canvas, fitting
+from explorer.views.drawing import CHAR_WIDTH, HATCHED, Canvas, Figure, fitting
 from explorer.views.drawing.markup import shortened
 from explorer.views.drawing.palette import BOOKKEEPING, Palette
 
@@ -24,20 +24,20 @@ MAX_ROWS = 14
 _THINNEST = 4
 
 
-def byte_map_svg(
+def byte_map(
     layout: BaseLayout, start: int = 0, stop: int | None = None, palette: Palette | None = None
-) -> str:
+) -> Figure:
     """Bytes `start` to `stop` at the finest scale that fits."""
     stop = layout.size if stop is None else stop
     palette = palette or Palette(layout)
     if stop - start > MAX_GRID:
-        return bands_svg([layout], palette, start, stop)
+        return band_map([layout], palette, start, stop)
     per_row = 4 if stop - start <= MAX_BIT_MAP else _bytes_per_row(stop - start)
     rows = range(start // per_row, -(-stop // per_row))
     return _Grid(layout, layout.region, palette, per_row).draw(rows, start, stop)
 
 
-def summary_svg(layout: BaseLayout, palette: Palette, top: Region | None = None) -> str:
+def summary_map(layout: BaseLayout, palette: Palette, top: Region | None = None) -> Figure:
     """The bytes of a buffer, or of the block `top`, folded down to where each member begins."""
     top = top or layout.region
     size = top.length // 8
@@ -47,7 +47,7 @@ def summary_svg(layout: BaseLayout, palette: Palette, top: Region | None = None)
     return _Grid(layout, top, palette, per_row).draw(sorted(rows), 0, size)
 
 
-def bits_svg(layout: BaseLayout, palette: Palette, top: Region, words: Iterable[int]) -> str:
+def bit_map(layout: BaseLayout, palette: Palette, top: Region, words: Iterable[int]) -> Figure:
     """Some four-byte words of a buffer or block, by number, bit by bit."""
     return _Grid(layout, top, palette, 4).draw(sorted(words), 0, top.length // 8)
 
@@ -91,7 +91,7 @@ class _Grid:
         self.left = 0.0
         self.canvas = Canvas()
 
-    def draw(self, rows: Sequence[int], start: int, stop: int) -> str:
+    def draw(self, rows: Sequence[int], start: int, stop: int) -> Figure:
         canvas, per_row = self.canvas, self.per_row
         self.left = _gutter(max(rows, default=0) * per_row)
         self.ruler()
@@ -111,7 +111,7 @@ class _Grid:
             y += ROW
         y = self.fold(y, 0 if self.in_bits else stop - end)
         margin = 16 + CHAR_WIDTH * len(f"line {max(rows, default=0) * per_row // CACHE_LINE:,}")
-        return canvas.to_svg(self.left + WIDTH + margin, y + 4)
+        return canvas.finish(self.left + WIDTH + margin, y + 4)
 
     def ruler(self) -> None:
         self.canvas.text(self.left - 8, 11, "bit" if self.in_bits else "byte", "muted", "end")
@@ -153,14 +153,14 @@ class _Grid:
                 canvas.text(x + width / 2, y + ROW / 2 - 1, label, "on colour")
 
 
-def bands_svg(
+def band_map(
     layouts: Sequence[BaseLayout],
     palette: Palette,
     start: int = 0,
     stop: int | None = None,
     titles: Sequence[str] = (),
     tops: Sequence[Region] = (),
-) -> str:
+) -> Figure:
     """Each buffer as one band, all to one scale. `tops` stand in for the layouts' own regions.
 
     Where fields alternate too finely to draw, the band is striped by their shares of the bytes.
@@ -183,7 +183,7 @@ def bands_svg(
         x = left + 8 * (offset - start) * scale
         canvas.line([(x, y - 2), (x, y + 4)])
         canvas.text(x, y + 12, f"{offset:,}", "muted", "start" if offset == start else "middle")
-    return canvas.to_svg(left + WIDTH + CHAR_WIDTH * len(f"{stop:,}") / 2 + 4, y + 22)
+    return canvas.finish(left + WIDTH + CHAR_WIDTH * len(f"{stop:,}") / 2 + 4, y + 22)
 
 
 def _pieces(top: Region, start: int, stop: int, scale: float) -> Iterator[list[Span]]:
@@ -239,12 +239,10 @@ def _draw_piece(
         text = fields[0].label if len(piece) == len(fields) == len(shares) == 1 else names
     tooltip = f"{text or 'padding'}: {amount(length)} at byte {first.start // 8:,}"
     with canvas.group(first.region.key, tooltip, offset=first.start // 8):
-        inset, top = min(1, width / 8), y
+        inset, top, radius = min(1, width / 8), y, 3 if len(stripes) == 1 else 0
         for (fill, _), bits in stripes.items():
             height = BAND * bits / sum(stripes.values())
-            canvas.box(
-                x + inset, top, max(width - 2 * inset, 0.5), height, fill, 3 * (len(stripes) == 1)
-            )
+            canvas.box(x + inset, top, max(width - 2 * inset, 0.5), height, fill, radius)
             top += height
         if len(stripes) == 1:
             canvas.text(x + width / 2, y + BAND / 2, fitting(width, text, names), "on colour")

@@ -9,10 +9,10 @@ from explorer.errors import counted
 from explorer.layouts import Diff, Repacking, diff
 from explorer.layouts.differences import HARMLESS, Change
 from explorer.layouts.regions import Region, amount, in_bytes
-from explorer.views.data.byte_maps import bands_svg
+from explorer.views.data.byte_maps import band_map
 from explorer.views.data.layout_views import offset_text, title
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import MAX_ROWS, Column, Palette, Table, TableRow, markup
+from explorer.views.drawing import MAX_ROWS, Column, Markup, Palette, Table, TableRow, markup
 
 _NO_NAMES = ("Tree", "struct", "union", "dtype")
 _WORDS = {
@@ -108,7 +108,7 @@ def _verdict(compared: Diff) -> tuple[str, str]:
     return f"{subject} differ", f"in {len(compared.mismatches):,} of {members}"
 
 
-def _comparison_html(compared: Diff, titles: Sequence[str], limit: int | None) -> str:
+def _comparison_html(compared: Diff, titles: Sequence[str], limit: int | None) -> Markup:
     palette = Palette(*compared.layouts)
     sized = [
         f"{name}: {counted(each.size, 'byte')}"
@@ -118,12 +118,12 @@ def _comparison_html(compared: Diff, titles: Sequence[str], limit: int | None) -
         _as_compared(each.region, {r.key: _owner(c) for c in compared.rows if (r := c.rows[n])})
         for n, each in enumerate(compared.layouts)
     ]
-    svg = bands_svg(compared.layouts, palette, titles=sized, tops=tops)
-    bands = markup.picture(svg, "The layouts to scale")
-    return bands + diff_table(compared, titles, palette).to_html(limit)
+    figure = band_map(compared.layouts, palette, titles=sized, tops=tops)
+    table = diff_table(compared, titles, palette)
+    return figure.to_html("The layouts to scale") + table.to_html(limit)
 
 
-def diff_html(compared: Diff, limit: int | None = MAX_ROWS, titles: Sequence[str] = ()) -> str:
+def diff_html(compared: Diff, limit: int | None = MAX_ROWS, titles: Sequence[str] = ()) -> Markup:
     """A diff as static HTML, with at most `limit` rows. `titles` name the layouts."""
     heading = markup.heading(*_verdict(compared))
     return markup.panel(heading, _comparison_html(compared, titles or _titles(compared), limit))
@@ -157,7 +157,7 @@ def _advice(repacking: Repacking) -> list[str]:
 
 
 @to_html.register
-def _repacking_html(repacking: Repacking) -> str:
+def _repacking_html(repacking: Repacking) -> Markup:
     parts = [markup.heading(*_saving(repacking)), *map(markup.caption, _advice(repacking))]
     if repacking.after is not repacking.before:
         compared = diff(repacking.before, repacking.after)

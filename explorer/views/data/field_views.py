@@ -20,7 +20,7 @@ from explorer.trees import Tree
 from explorer.views.data import value_views
 from explorer.views.data.tree_views import tree_graph
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import Column, Table, TableRow, markup
+from explorer.views.drawing import Column, Markup, Table, TableRow, fragment, markup, tag
 from explorer.views.drawing.quantities import number, shape_text
 
 MAX_LISTED = 8
@@ -92,7 +92,7 @@ def _listed(window: Window) -> str:
     return f"{MAX_LISTED} of the active cells, non-zero ones first" if count > MAX_LISTED else ""
 
 
-def values_html(holder: Holder) -> str:
+def values_html(holder: Holder) -> Markup:
     """A field or ndarray as static HTML."""
     if why := windows.obstacle(holder):
         return markup.panel(markup.heading(holder.name, described(holder)), markup.caption(why))
@@ -102,13 +102,13 @@ def values_html(holder: Holder) -> str:
     if style == value_views.TABLE:
         body = [value_views.table_html(window)]
     else:
-        body = [markup.picture(value_views.figure(window, style), f"A {style} of {holder.name}")]
+        body = [value_views.figure(window, style).to_html(f"A {style} of {holder.name}")]
         if len(window.shape) == 1 and len(window.columns) > 1 and window.cells is None:
             body.append(value_views.table_html(window, most_rows=MAX_LISTED))
     if isinstance(holder, Field) and window.cells is not None:
         table, sentence = activity_table(holder)
         # Unbounded, the sentence would push the tables from beside the picture to below it.
-        facts = f'{table.to_html()}<div style="max-width:340px">{markup.caption(sentence)}</div>'
+        facts = table.to_html() + tag("div", markup.caption(sentence), style="max-width:340px")
         if style != value_views.TABLE and len(window.cells):
             facts += _active_table(window).to_html() + markup.caption(_listed(window))
         body.append(facts)
@@ -165,13 +165,12 @@ def _node_title(node: SNode) -> str:
     return f"place {node._leaf.name}" if node._leaf else node._path[-1].node.label
 
 
-@to_html.register(Parent)
-@to_html.register(SNodeTree)
-def _owner_html(owner: Parent | SNodeTree) -> str:
+@to_html.register
+def _owner_html(owner: Parent | SNodeTree) -> Markup:
     tree, state = _tree_and_state(owner)
     if not isinstance(owner, SNode):
         remark = markup.panel(markup.caption(state)) if state else ""
-        return (to_html(tree) if tree else "") + remark
+        return fragment(to_html(tree) if tree else "", remark)
     parts = [markup.heading(_node_title(owner), state or "a node of this tree")]
     if tree and tree.places:
         graph = tree_graph(tree)
@@ -188,8 +187,7 @@ def _own_key(node: SNode, tree: Tree) -> str:
     return (place if node._leaf else place.path[min(len(node._path), len(place.path)) - 1]).key
 
 
-@to_text.register(Parent)
-@to_text.register(SNodeTree)
+@to_text.register
 def _owner_text(owner: Parent | SNodeTree) -> str:
     tree, state = _tree_and_state(owner)
     title = f"{_node_title(owner)}, a node of" if isinstance(owner, SNode) else ""

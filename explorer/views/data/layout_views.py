@@ -13,7 +13,7 @@ from explorer.layouts.regions import Region, in_bytes, spans
 from explorer.layouts.rows import CACHE_LINE, flatten
 from explorer.views.data import byte_maps
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import HOLLOW, MAX_ROWS, Column, Table, TableRow, markup
+from explorer.views.drawing import HOLLOW, MAX_ROWS, Column, Figure, Markup, Table, TableRow, markup
 from explorer.views.drawing.palette import BOOKKEEPING, Palette
 
 MAX_BLOCKS = 4
@@ -58,7 +58,7 @@ def _bytes_or_bits(size: int | float | None) -> int | str | None:
 def offset_text(row: Row) -> str:
     """A row's offset: "+8" is within a block, and "4:3" is bit 3 of byte 4."""
     bit = "" if row.first_bit is None else f":{row.first_bit}"
-    return f"{'+' * row.in_block}{row.offset:,}{bit}"
+    return f"{'+' if row.in_block else ''}{row.offset:,}{bit}"
 
 
 def row_colour(row: Row, palette: Palette) -> str | None:
@@ -103,15 +103,15 @@ def layout_text(layout: BaseLayout, limit: int | None = MAX_ROWS) -> str:
     return "\n".join([f"{title(layout)}: {totals(layout)}", table, *lines])
 
 
-def layout_html(layout: BaseLayout, limit: int | None = MAX_ROWS) -> str:
+def layout_html(layout: BaseLayout, limit: int | None = MAX_ROWS) -> Markup:
     """A layout as static HTML, with at most `limit` rows."""
     palette = Palette(layout)
     return markup.panel(
         markup.heading(title(layout), totals(layout)),
         markup.warnings(layout.warnings),
         *(
-            markup.caption(text) + markup.picture(svg, text or "The byte map")
-            for text, svg in figures(layout, palette)
+            markup.caption(text) + figure.to_html(text or "The byte map")
+            for text, figure in figures(layout, palette)
         ),
         layout_table(layout, palette).to_html(limit),
         *map(markup.caption, notes(layout)),
@@ -124,13 +124,13 @@ to_html.register(BaseLayout, layout_html)
 
 def figures(
     layout: BaseLayout, palette: Palette, with_blocks: bool = True
-) -> Iterator[tuple[str, str]]:
-    """A layout's byte maps from coarse to fine, each as a caption and raw SVG."""
+) -> Iterator[tuple[str, Figure]]:
+    """A layout's byte maps from coarse to fine, each with its caption."""
     if not layout.size:
         return
     if layout.size > 32 * byte_maps.MAX_ROWS:
-        yield "", byte_maps.bands_svg([layout], palette)
-    yield "", byte_maps.summary_svg(layout, palette)
+        yield "", byte_maps.band_map([layout], palette)
+    yield "", byte_maps.summary_map(layout, palette)
     tops = {"": layout.region}
     owners = [at.region for at in layout.placed if at.region.block]
     for owner in owners[:MAX_BLOCKS]:
@@ -138,17 +138,17 @@ def figures(
         name = f"first {owner.block.label} of `{owner.label}`"
         tops[f" of the {name}"] = owner.block
         if with_blocks:
-            yield f"The {name}, once allocated", byte_maps.summary_svg(layout, palette, owner.block)
+            yield f"The {name}, once allocated", byte_maps.summary_map(layout, palette, owner.block)
     for where, top in tops.items():
         if words := _packed_words(top):
-            yield f"The packed bits{where}", byte_maps.bits_svg(layout, palette, top, words)
+            yield f"The packed bits{where}", byte_maps.bit_map(layout, palette, top, words)
 
 
 def _packed_words(top: Region) -> list[int]:
     """The four-byte words in which bit-fields first occur."""
     words: dict[int, None] = {}
     for at in flatten(top, False):
-        is_word = at.region.scalar is not None and at.region.children
+        is_word = at.region.scalar is not None and bool(at.region.children)
         if (at.region.is_bit_field or is_word) and not at.in_block:
             words |= dict.fromkeys(range(at.start // 32, -(-(at.start + at.region.length) // 32)))
     return list(words)[:MAX_WORDS]
@@ -159,10 +159,10 @@ def _window(view: ByteMap) -> str:
 
 
 @to_html.register
-def _byte_map_html(view: ByteMap) -> str:
-    svg = byte_maps.byte_map_svg(view.layout, view.start, view.stop)
+def _byte_map_html(view: ByteMap) -> Markup:
+    figure = byte_maps.byte_map(view.layout, view.start, view.stop)
     heading = markup.heading(title(view.layout), _window(view))
-    return markup.panel(heading, markup.picture(svg, f"A map of {_window(view)}"))
+    return markup.panel(heading, figure.to_html(f"A map of {_window(view)}"))
 
 
 @to_text.register
@@ -208,7 +208,7 @@ def _decoded_summary(decoded: Decoded) -> str:
 
 
 @to_html.register
-def _decoded_html(decoded: Decoded) -> str:
+def _decoded_html(decoded: Decoded) -> Markup:
     heading = markup.heading("Decoded bytes", _decoded_summary(decoded))
     return markup.panel(heading, decoded_table(decoded).to_html())
 

@@ -7,7 +7,17 @@ import math
 from explorer.aot.descriptors import Descriptor
 from explorer.errors import counted
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import CHAR_WIDTH, HATCHED, Canvas, Column, Table, TableRow, markup
+from explorer.views.drawing import (
+    CHAR_WIDTH,
+    HATCHED,
+    Canvas,
+    Column,
+    Figure,
+    Markup,
+    Table,
+    TableRow,
+    markup,
+)
 from explorer.views.drawing.palette import FIELD_COLOURS
 
 MAX_CELLS = 192
@@ -60,7 +70,7 @@ def _window(memref: Descriptor) -> tuple[range, int]:
     return range(start, min(memref.extent, start + count)), columns
 
 
-def buffer_svg(memref: Descriptor) -> str:
+def buffer_figure(memref: Descriptor) -> Figure:
     """The buffer's elements in memory order, each labelled with the index that reaches it."""
     window, columns = _window(memref)
     labels = {
@@ -76,11 +86,11 @@ def buffer_svg(memref: Descriptor) -> str:
         x, y = left + number % columns * width, 4 + number // columns * _ROW
         if number % columns == 0:
             canvas.text(left - 7, y + _ROW / 2 - 1, str(at), "muted", "end")
-        fill = FIELD_COLOURS[at == memref.offset] if at in labels else HATCHED
-        canvas.box(x, y, width - 2, _ROW - 2, fill)
+        colour = FIELD_COLOURS[1] if at == memref.offset else FIELD_COLOURS[0]
+        canvas.box(x, y, width - 2, _ROW - 2, colour if at in labels else HATCHED)
         canvas.text(x + width / 2 - 1, y + _ROW / 2 - 1, labels.get(at, ""), "on colour")
     height = 6 + math.ceil(len(window) / columns) * _ROW
-    return canvas.to_svg(left + min(columns, len(window)) * width + 4, height)
+    return canvas.finish(left + min(columns, len(window)) * width + 4, height)
 
 
 def _title(memref: Descriptor) -> str:
@@ -104,13 +114,13 @@ def _memref_text(memref: Descriptor) -> str:
             number, index = divmod(number, size)
             at += index * stride
         places.append(str(at))
-    listed = " ".join(places) + " …" * (count > MAX_LISTED) or "nothing"
+    listed = " ".join([*places, "…"] if count > MAX_LISTED else places) or "nothing"
     table = _words_table(memref).to_text()
     return f"{_title(memref)}: {_summary(memref)}\n{table}\nIn index order it reaches {listed}"
 
 
 @to_html.register
-def _memref_html(memref: Descriptor) -> str:
+def _memref_html(memref: Descriptor) -> Markup:
     window, _ = _window(memref)
     figure = markup.caption("It reaches no elements.")
     if all(memref.sizes):
@@ -118,7 +128,7 @@ def _memref_html(memref: Descriptor) -> str:
         axes = zip(memref.sizes, memref.strides, strict=True)
         is_broadcast = any(size > 1 and not stride for size, stride in axes)
         star = "; * is any index" if is_broadcast else ""
-        figure = markup.picture(buffer_svg(memref), "The elements that the view reaches")
+        figure = buffer_figure(memref).to_html("The elements that the view reaches")
         figure += markup.caption(
             f"Elements{part} of the buffer, with the index that reaches each{star}"
         )

@@ -13,7 +13,7 @@ from explorer.layouts import layout
 from explorer.typeir import Member, Struct
 from explorer.views.data.layout_views import figures
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import Column, Palette, Table, TableRow, markup
+from explorer.views.drawing import Column, Markup, Palette, Table, TableRow, markup
 
 MAX_OBSERVATIONS = 30
 MAX_FEATURES = 48
@@ -43,15 +43,15 @@ def _spec_text(spec: TensorSpec) -> str:
 
 
 @to_html.register
-def _spec_html(spec: TensorSpec) -> str:
+def _spec_html(spec: TensorSpec) -> Markup:
     try:
         laid_out = layout(Struct((Member(spec.name or "tensor", spec.__type_ir__()),)), "c")
-        drawn = [svg for _, svg in figures(laid_out, Palette(laid_out))]
+        drawn = [figure for _, figure in figures(laid_out, Palette(laid_out))]
     except LayoutError:
         drawn = []  # It has more bytes than there are addresses.
     return markup.panel(
         markup.heading(spec.name, _spec_summary(spec)),
-        *(markup.picture(svg, "The tensor's bytes, in row-major order") for svg in drawn),
+        (figure.to_html("The tensor's bytes, in row-major order") for figure in drawn),
         _axes_table(spec).to_html() if spec.shape else "",
         markup.details("JSON", markup.preformatted(spec.to_json())),
     )
@@ -60,7 +60,7 @@ def _spec_html(spec: TensorSpec) -> str:
 def _values(array: np.ndarray[Any, Any] | None) -> str:
     if array is None:
         return ""
-    return " ".join(map(str, array.flat[:MAX_VALUES])) + " …" * (array.size > MAX_VALUES)
+    return " ".join(map(str, array.flat[:MAX_VALUES])) + (" …" if array.size > MAX_VALUES else "")
 
 
 def _observations_table(log: TrainingLog) -> Table:
@@ -107,7 +107,7 @@ def _log_text(log: TrainingLog) -> str:
 
 
 @to_html.register
-def _log_html(log: TrainingLog) -> str:
+def _log_html(log: TrainingLog) -> Markup:
     return markup.panel(
         markup.heading("Training log", _log_summary(log)),
         markup.warnings([log.cut_off] if log.cut_off else []),

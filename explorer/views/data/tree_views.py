@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from explorer.errors import counted
 from explorer.trees import Node, Place, Site, Tree
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import Edge, Graph, Palette, Vertex, markup
+from explorer.views.drawing import Edge, Graph, Markup, Palette, Vertex, markup
 from explorer.views.drawing.quantities import shape_text
 
 MAX_VERTICES = 60
@@ -92,7 +92,7 @@ def _tree_text(tree: Tree) -> str:
 
 
 @to_html.register
-def _tree_html(tree: Tree) -> str:
+def _tree_html(tree: Tree) -> Markup:
     fields = {site.node.field_name for site in tree.sites if isinstance(site.node, Place)}
     summary = f"{counted(len(fields), 'field')}, {counted(len(tree.sites), 'node')}"
     parts = [

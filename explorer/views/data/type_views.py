@@ -11,7 +11,17 @@ from explorer.formats import Types
 from explorer.typeir import Array, Block, Composite, Entry, Pointer, Scalar, Struct, Type, spell
 from explorer.typeir.block import ROOT_KEY, member_key
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import Column, Edge, Graph, Palette, Table, TableRow, Vertex, markup
+from explorer.views.drawing import (
+    Column,
+    Edge,
+    Graph,
+    Markup,
+    Palette,
+    Table,
+    TableRow,
+    Vertex,
+    markup,
+)
 
 MAX_VERTICES = 64
 MAX_OPERANDS = 28
@@ -48,7 +58,7 @@ def block_graphs(block: Block, palette: Palette | None = None) -> tuple[Graph, G
 
     def before(line: int) -> Vertex:
         entry, first = source.entries[line], merged[reduced.old_to_new[line]][0]
-        note = ", ".join(filter(None, [*entry.names, f"same as T{first}" * (first != line)]))
+        note = ", ".join(filter(None, [*entry.names, "" if first == line else f"same as T{first}"]))
         is_field = not entry.operands and not isinstance(entry.type, Struct)
         colour = palette[entry.names[0]] if is_field and entry.names else None
         look: Literal["normal", "faded"] = "normal" if first == line else "faded"
@@ -113,7 +123,7 @@ def _block_text(block: Block) -> str:
 
 
 @to_html.register
-def _block_html(block: Block) -> str:
+def _block_html(block: Block) -> Markup:
     source, reduced = _before_and_after(block)
     titles = reduction_titles(reduced)
     panels = [
@@ -157,7 +167,7 @@ def _type_text(type: Composite) -> str:
 
 
 @to_html.register
-def _type_html(type: Composite) -> str:
+def _type_html(type: Composite) -> Markup:
     if not isinstance(type, Struct):
         return markup.panel(markup.code(spell(type)))
     rules = f", {type.rules} rules" if type.rules else ""
@@ -184,7 +194,7 @@ def _types_text(types: Types) -> str:
 
 
 @to_html.register
-def _types_html(types: Types) -> str:
+def _types_html(types: Types) -> Markup:
     heading = markup.heading(counted(len(types), "type"))
     return markup.panel(heading, _types_table(types).to_html(), markup.warnings(_skipped(types)))
 

@@ -12,8 +12,8 @@ import numpy as np
 from explorer.analysis.windows import MAX_ACTIVE, Index, Window
 from explorer.layouts.addresses import indexed
 from explorer.runtime.storage import Array
-from explorer.views.drawing import MARK, pixels, plots
-from explorer.views.drawing.markup import MONO, MUTED, RULE, caption, escape, shortened
+from explorer.views.drawing import MARK, Figure, Markup, pixels, plots, tag
+from explorer.views.drawing.markup import MONO, MUTED, RULE, caption, printable, shortened
 from explorer.views.drawing.quantities import number
 
 TABLE, PLOT, SCATTER, HEAT_MAP, IMAGE = "table", "plot", "scatter", "heat map", "image"
@@ -61,23 +61,28 @@ def plane(window: Window) -> Array:
         return functools.reduce(np.hypot, others, first.astype(np.float64)) if others else first
 
 
-def figure(window: Window, style: str, marks: Marks = NO_MARKS, side: int = 288) -> str:
-    """Raw SVG in any style but `TABLE`."""
+def figure(window: Window, style: str, marks: Marks = NO_MARKS, side: int = 288) -> Figure:
+    """A window drawn in any style but `TABLE`."""
     pairs = zip(window.drawn, window.ranges, strict=True)
     axes = [plots.Axis(window.letters[axis], indices) for axis, indices in pairs]
     if style == PLOT:
-        return plots.lines_svg(window.columns, axes[0], window.active, side * 3 // 2, side * 2 // 3)
+        return plots.line_plot(window.columns, axes[0], window.active, side * 3 // 2, side * 2 // 3)
     if style == SCATTER:
         live = slice(None) if window.active is None else window.active
-        return plots.scatter_svg({k: v[live] for k, v in window.columns.items()}, side)
+        return plots.scatter_plot({k: v[live] for k, v in window.columns.items()}, side)
     values = np.stack(list(window.columns.values())[:3], -1) if style == IMAGE else plane(window)
     changes = [marks.changed[name] for name in window.columns if name in marks.changed]
     changed = functools.reduce(np.logical_or, changes) if changes else None
     chosen = None if marks.chosen is None else window.position_of(marks.chosen)
-    return plots.grid_svg(values, axes, window.active, changed, chosen, marks.blocks, side)
+    return plots.grid_plot(values, axes, window.active, changed, chosen, marks.blocks, side)
 
 
-def _cell(window: Window, names: Sequence[str], at: Index, marks: Marks) -> str:
+def element_links(place: str, index: Index, key: str) -> dict[str, str]:
+    """The attributes by which a click selects one element of a scalar place."""
+    return {"data-also": key, "data-element": place, "data-index": ",".join(map(str, index))}
+
+
+def _cell(window: Window, names: Sequence[str], at: Index, marks: Marks) -> Markup:
     values = [window.columns[name][at] for name in names]
     index, style, kinds = window.index_at(at), f"padding:2px 8px;text-align:right;border:{RULE}", []
     text = ", ".join(number(value, 5 if len(names) == 1 else 3) for value in values)
@@ -90,21 +95,17 @@ def _cell(window: Window, names: Sequence[str], at: Index, marks: Marks) -> str:
     elif any(marks.changed[name][at] for name in names if name in marks.changed):
         style, kinds = f"{style};background:{MARK}", ["ex-changed"]
     label = names[0] if len(names) == 1 else window.name
-    links = ""
+    links = {}
     if marks.keys:
-        kinds += ["ex-chosen"] * (index == marks.chosen)
-        links = (
-            f' class="{" ".join(kinds)}" data-also="{marks.keys.get(names[0], "")}"'
-            f' data-element="{escape(names[0])}" data-index="{",".join(map(str, index))}"'
-        )
-    title = escape(f"{indexed(label, index)} = {exact}")
-    return f'<td{links} title="{title}" style="{style}">{text}</td>'
+        kinds += ["ex-chosen"] if index == marks.chosen else []
+        links = {"class": " ".join(kinds), **element_links(names[0], index, marks.keys[names[0]])}
+    title = printable(f"{indexed(label, index)} = {exact}")
+    return tag("td", text, **links, title=title, style=style)
 
 
-def _head(text: object, key: str = "") -> str:
-    link = f' data-k="{key}"' if key else ""
+def _head(text: object, key: str = "") -> Markup:
     style = f"padding:2px 8px;text-align:right;font-weight:normal;{MUTED}"
-    return f'<th{link} style="{style}">{escape(shortened(str(text), 24))}</th>'
+    return tag("th", shortened(str(text), 24), data_k=key or None, style=style)
 
 
 def _shown(window: Window, marks: Marks, most: Sequence[int]) -> list[range]:
@@ -115,7 +116,7 @@ def _shown(window: Window, marks: Marks, most: Sequence[int]) -> list[range]:
     return [range(start, min(start + room, size)) for size, start, room in limits]
 
 
-def table_html(window: Window, marks: Marks = NO_MARKS, most_rows: int = MAX_ROWS) -> str:
+def table_html(window: Window, marks: Marks = NO_MARKS, most_rows: int = MAX_ROWS) -> Markup:
     """Rows by the first axis. Columns are the second axis or, without one, the components."""
     names = list(window.columns)[:MAX_COMPONENTS]
     letters = [window.letters[axis] for axis in window.drawn]
@@ -133,7 +134,7 @@ def table_html(window: Window, marks: Marks = NO_MARKS, most_rows: int = MAX_ROW
             + [_cell(window, [n], at, marks) for n in names]
             for at in itertools.product(*shown)
         ]
-    body = "".join(f'<tr style="background:none">{"".join(row)}</tr>' for row in [head, *rows])
+    body = [tag("tr", row, style="background:none") for row in [head, *rows]]
     style = f"border-collapse:collapse;table-layout:auto;margin:4px 0;{MONO};font-size:12px"
     parts = [
         f"{letter} from {indices[part[0]]:,} to {indices[part[-1]]:,}"
@@ -143,8 +144,8 @@ def table_html(window: Window, marks: Marks = NO_MARKS, most_rows: int = MAX_ROW
     if len(names) < len(window.columns):
         parts.append(f"the first {len(names)} components")
     more = caption(f"Showing {' and '.join(parts)}.") if parts else ""
-    table = f'<table class="ex-values" style="{style};white-space:nowrap">{body}</table>'
-    return f'<div style="overflow-x:auto">{table}</div>{more}'
+    table = tag("table", body, class_="ex-values", style=f"{style};white-space:nowrap")
+    return tag("div", table, style="overflow-x:auto") + more
 
 
 def notes(window: Window, shape: Index, style: str = TABLE) -> list[str]:

@@ -1,14 +1,19 @@
 """What views and widgets draw with: markup, tables, canvases, graphs, plots and colours."""
 
+from markupsafe import Markup
+
 from explorer.views.drawing import markup, palette, pixels, plots, quantities
-from explorer.views.drawing.canvas import CHAR_WIDTH, HATCHED, Canvas, fitting, room_in
+from explorer.views.drawing.canvas import CHAR_WIDTH, HATCHED, Canvas, Figure, fitting, room_in
 from explorer.views.drawing.graphs import Edge, Graph, Vertex, label_text, render, with_keys
+from explorer.views.drawing.highlighting import highlighted
+from explorer.views.drawing.markup import Content, fragment, tag
 from explorer.views.drawing.palette import Palette
 from explorer.views.drawing.tables import HOLLOW, MARK, MAX_ROWS, Column, Table, TableRow, swatch
 
 __all__ = [  # noqa: RUF022 (grouped by module)
     "markup", "palette", "pixels", "plots", "quantities", "Palette",
-    "CHAR_WIDTH", "HATCHED", "Canvas", "fitting", "room_in",
+    "Markup", "Content", "fragment", "tag", "highlighted",
+    "CHAR_WIDTH", "HATCHED", "Canvas", "Figure", "fitting", "room_in",
     "Edge", "Graph", "Vertex", "label_text", "render", "with_keys",
     "HOLLOW", "MARK", "MAX_ROWS", "Column", "Table", "TableRow", "swatch",
 ]  # fmt: skip

@@ -1,4 +1,4 @@
-"""Graphs: plain data to DOT, and DOT to raw SVG through the Graphviz inside pygraphviz."""
+"""Graphs: plain data to DOT, and DOT to SVG through the Graphviz inside pygraphviz."""
 
 from __future__ import annotations
 
@@ -8,10 +8,12 @@ from collections.abc import Collection, Sequence
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
+from markupsafe import Markup, escape
+
 from explorer import locks
 from explorer.errors import ExplorerError, counted
 from explorer.stderr import captured_stderr
-from explorer.views.drawing.markup import caption, escape, picture, shortened, warnings
+from explorer.views.drawing.markup import caption, fragment, picture, shortened, tag, warnings
 from explorer.views.drawing.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
 
 MAX_LABEL = 44
@@ -127,9 +129,9 @@ class Graph:
         stacked = {position for stack in self.stacks.values() for position in stack}
         for position, vertex in enumerate(self.vertices):
             if position in self.stacks:
-                rows = "".join(_row(at, self.vertices[at]) for at in self.stacks[position])
-                table = f'<<table border="0" cellspacing="2" cellpadding="3">{rows}</table>>'
-                dot.node(f"v{position}", table, shape="plain", fontcolor=INK)
+                rows = (_row(at, self.vertices[at]) for at in self.stacks[position])
+                table = tag("table", rows, border=0, cellspacing=2, cellpadding=3)
+                dot.node(f"v{position}", f"<{table}>", shape="plain", fontcolor=INK)
             elif position not in stacked:
                 dot.node(f"v{position}", _label(vertex), id=f"v{position}", **_appearance(vertex))
         for edge in self.edges:
@@ -139,12 +141,12 @@ class Graph:
             )
         return str(dot.source)
 
-    def to_svg(self) -> str:
-        """Raw SVG without ids, in which each vertex is a `<g>` with its `data-k`."""
+    def to_svg(self) -> Markup:
+        """SVG without ids, in which each vertex is a `<g>` with its `data-k`."""
         svg = re.sub(r'<g id="v\d+".*?</g>', _centred, render(self.to_dot()))
         return with_keys(svg, [" ".join(vertex.keys) for vertex in self.vertices])
 
-    def to_html(self, description: str) -> str:
+    def to_html(self, description: str) -> Markup:
         """The picture for a static view, or why there is none, so that the rest still shows."""
         try:
             return picture(self.to_svg(), description)
@@ -152,37 +154,33 @@ class Graph:
             return warnings([error.message]) + caption(error.help or "")
 
 
-def with_keys(svg: str, keys: Sequence[str]) -> str:
-    """Turn each id "v" + n into the `data-k` at n, and drop the rest: on a page, ids collide."""
+def with_keys(svg: str, keys: Sequence[str]) -> Markup:
+    """Graphviz's SVG with the key at n for each id "v" + n, and no other ids, which would clash."""
     svg = re.sub(r"</?a\b[^>]*>", "", svg)
     svg = re.sub(r'<g id="(?:a_)?v(\d+)"', lambda m: f'<g data-k="{escape(keys[int(m[1])])}"', svg)
-    return re.sub(r'<g id="\w+"', "<g", svg)
+    return Markup(re.sub(r'<g id="\w+"', "<g", svg))  # noqa: S704 (Graphviz escapes its text)
 
 
-def label_text(text: str, most: int = MAX_LABEL) -> str:
+def label_text(text: str, most: int = MAX_LABEL) -> Markup:
     """Text made safe for an HTML label, in which Graphviz still gives a backslash a meaning."""
-    return escape(shortened(text, most)).replace("&#x27;", "&#39;").replace("\\", "\\\\")
+    return fragment(shortened(text, most).replace("\\", "\\\\"))
 
 
 def _label(vertex: Vertex) -> str:
     ink = INK if vertex.colour else MUTED_INK
-    notes = "".join(
-        f'<tr><td><font point-size="9" color="{ink}">{label_text(note)}</font></td></tr>'
-        for note in vertex.notes
-        if note.strip()
-    )
-    title = f"<tr><td><b>{label_text(vertex.title) or ' '}</b></td></tr>"
-    return f'<<table border="0" cellspacing="0" cellpadding="1">{title}{notes}</table>>'
+    notes = (label_text(note) for note in vertex.notes if note.strip())
+    cells = [tag("b", label_text(vertex.title) or " ")]
+    cells += (tag("font", note, point_size=9, color=ink) for note in notes)
+    rows = (tag("tr", tag("td", cell)) for cell in cells)
+    return f"<{tag('table', rows, border=0, cellspacing=0, cellpadding=1)}>"
 
 
-def _row(position: int, vertex: Vertex) -> str:
+def _row(position: int, vertex: Vertex) -> Markup:
     # Graphviz gives a cell a group of its own only if the cell is a link.
-    cell = f'id="v{position}" href="#" tooltip=" " align="left" bgcolor="{vertex.colour or PLAIN}"'
-    note = label_text("  " + ", ".join(vertex.notes))
-    return (
-        f"<tr><td {cell}><b>{label_text(vertex.title)}</b>"
-        f'<font point-size="9">{note}</font></td></tr>'
-    )
+    link = {"id": f"v{position}", "href": "#", "tooltip": " "}
+    title = tag("b", label_text(vertex.title))
+    note = tag("font", label_text("  " + ", ".join(vertex.notes)), point_size=9)
+    return tag("tr", tag("td", title, note, **link, align="left", bgcolor=vertex.colour or PLAIN))
 
 
 def _centred(box: re.Match[str]) -> str:
@@ -197,8 +195,8 @@ def _appearance(vertex: Vertex) -> dict[str, str]:
     faded, strong = vertex.look == "faded", vertex.look == "strong"
     kind = "ex-field" if vertex.colour else "ex-faded" if faded else "ex-plain"
     return {
-        "class": kind + " ex-strong" * strong,
-        "style": "rounded,filled" + ",dashed" * faded,
+        "class": f"{kind} ex-strong" if strong else kind,
+        "style": "rounded,filled,dashed" if faded else "rounded,filled",
         "fillcolor": vertex.colour or (PAPER if faded else PLAIN),
         "fontcolor": INK,
         "color": INK if strong else LINE,

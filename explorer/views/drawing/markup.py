@@ -1,26 +1,31 @@
-"""Escaping, and the pieces of static HTML.
+"""Markup that is safe by type, and the pieces of static HTML.
+
+`tag` builds every element, HTML or SVG. It escapes a plain `str`, and trusts only `Markup`.
 
 An untrusted notebook loses `<svg>`, `<style>` and CSS variables, so these use only images and
 inline styles. Text takes the notebook's own colour, and lines are a grey that suits both themes.
-A parameter named `html` is trusted; every other string is escaped here.
 """
 
 from __future__ import annotations
 
 import base64
-import html as _html
 import re
 from collections.abc import Iterable
 from functools import cache
 from importlib import resources
 
+from markupsafe import Markup, escape
+
 from explorer.errors import counted
+
+Content = str | Iterable["Content"]
 
 MONO = "font-family:Menlo,Consolas,monospace"
 MUTED = "opacity:0.72"
 RULE = "1px solid rgba(128,128,128,0.3)"
 WARNING = "#d55e00"
 MAX_NOTES = 12
+_CHILDLESS = {"br", "image", "img", "input", "meta", "path", "polyline", "rect"}
 
 
 def printable(text: object) -> str:
@@ -37,47 +42,65 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
-def escape(text: object) -> str:
-    """Text made safe for HTML or SVG, in content or in a quoted attribute."""
-    return _html.escape(printable(text))
+def _written(content: Content) -> str:
+    if isinstance(content, Markup):
+        return content
+    if isinstance(content, str):
+        return escape(printable(content))
+    return "".join(map(_written, content))
 
 
-def prose(text: str) -> str:
-    """A sentence as HTML, with its `quoted` names in the code font."""
-    return re.sub(r"`([^`]*)`", lambda match: _code(match[1]), escape(text))
+def fragment(*content: Content) -> Markup:
+    """Text, markup and sequences of them, one after another."""
+    return Markup(_written(content))  # noqa: S704 (it has just been escaped)
 
 
-def _code(html: str) -> str:
-    return f'<code style="{MONO};font-size:0.95em;background:none;padding:0">{html}</code>'
+def tag(name: str, /, *content: Content, **attributes: object) -> Markup:
+    """An element. `data_k=1` gives `data-k="1"` and `class_` gives `class`.
+
+    An attribute that is True has no value, and one that is None or False is left out.
+    """
+    start = name
+    for key, value in attributes.items():
+        if value is not None and value is not False:
+            text = "" if value is True else escape(str(value))
+            start += f' {key.rstrip("_").replace("_", "-")}="{text}"'
+    whole = f"<{start}/>" if name in _CHILDLESS else f"<{start}>{_written(content)}</{name}>"
+    return Markup(whole)  # noqa: S704 (its parts have just been escaped)
 
 
-def code(text: object) -> str:
+def prose(text: str) -> Markup:
+    """A sentence, with its `quoted` names in the code font."""
+    parts = re.split(r"`([^`]*)`", text)
+    return fragment(code(part) if n % 2 else part for n, part in enumerate(parts))
+
+
+def code(text: str) -> Markup:
     """Text in the code font."""
-    return _code(escape(text))
+    return tag("code", text, style=f"{MONO};font-size:0.95em;background:none;padding:0")
 
 
-def preformatted(text: str) -> str:
+def preformatted(text: str) -> Markup:
     """Lines of text as they are."""
-    lines = "\n".join(map(escape, text.rstrip("\n").split("\n")))
-    return f'<pre style="{MONO};font-size:12px;line-height:1.45;margin:4px 0">{lines}</pre>'
+    lines = Markup("\n").join(map(printable, text.rstrip("\n").split("\n")))
+    return tag("pre", lines, style=f"{MONO};font-size:12px;line-height:1.45;margin:4px 0")
 
 
-def heading(title: str, detail: str = "") -> str:
+def heading(title: str, detail: str = "") -> Markup:
     """A bold title, then quieter detail on the same line."""
-    return (
-        f'<div style="margin:6px 0"><b>{escape(title)}</b>'
-        f'<span style="margin-left:10px;{MUTED}">{prose(detail)}</span></div>'
-    )
+    quieter = tag("span", prose(detail), style=f"margin-left:10px;{MUTED}")
+    return tag("div", tag("b", title), quieter, style="margin:6px 0")
 
 
-def caption(text: str) -> str:
+def caption(text: str) -> Markup:
     """A quiet line under or over something. Without text there is none."""
-    return f'<div style="margin:6px 0;font-size:12px;{MUTED}">{prose(text)}</div>' if text else ""
+    style = f"margin:6px 0;font-size:12px;{MUTED}"
+    return tag("div", prose(text), style=style) if text else Markup()
 
 
-def paragraph(text: str) -> str:
+def paragraph(text: str) -> Markup:
     """A sentence or two, no wider than is easy to read."""
-    return f'<div style="margin:4px 0;max-width:90ch">{prose(text)}</div>'
+    return tag("div", prose(text), style="margin:4px 0;max-width:90ch")
 
 
 def folded(hidden: int, noun: str) -> list[str]:
@@ -85,13 +108,11 @@ def folded(hidden: int, noun: str) -> list[str]:
     return [f"… {counted(hidden, f'more {noun}')} folded"] if hidden > 0 else []
 
 
-def warnings(messages: Iterable[str]) -> str:
+def warnings(messages: Iterable[str]) -> Markup:
     """Warnings, a line each."""
     style = f"margin:6px 0;padding:2px 10px;border-left:3px solid {WARNING}"
-    return "".join(
-        f'<div style="{style}"><b>Warning:</b> {prose(message)}</div>'
-        for message in capped(messages)
-    )
+    label = tag("b", "Warning:")
+    return fragment(tag("div", label, " ", prose(text), style=style) for text in capped(messages))
 
 
 def capped(messages: Iterable[str]) -> list[str]:
@@ -101,25 +122,23 @@ def capped(messages: Iterable[str]) -> list[str]:
     return listed[:MAX_NOTES] + rest
 
 
-def details(summary: str, html: str, open: bool = False) -> str:
+def details(summary: str, *content: Content, open: bool = False) -> Markup:
     """A section that folds without JavaScript."""
-    return (
-        f'<details{" open" if open else ""} style="margin:6px 0">'
-        f'<summary style="cursor:pointer;{MUTED}">{escape(summary)}</summary>{html}</details>'
-    )
+    head = tag("summary", summary, style=f"cursor:pointer;{MUTED}")
+    return tag("details", head, content, open=open, style="margin:6px 0")
 
 
-def side_by_side(*html: str) -> str:
+def side_by_side(*content: Content) -> Markup:
     """Panels in a row, which wraps in a narrow window."""
-    panels = "".join(f'<div style="min-width:0;max-width:100%">{each}</div>' for each in html)
-    return f'<div style="display:flex;flex-wrap:wrap;column-gap:24px">{panels}</div>'
+    panels = (tag("div", each, style="min-width:0;max-width:100%") for each in content)
+    return tag("div", panels, style="display:flex;flex-wrap:wrap;column-gap:24px")
 
 
-def panel(*html: str) -> str:
+def panel(*content: Content) -> Markup:
     """The outermost element of a static view."""
     # Without these classes, names that hold dollar signs would be typeset as mathematics.
     classes = "ex-view mathjax_ignore tex2jax_ignore"
-    return f'<div class="{classes}" style="font-size:13px;line-height:1.4">{"".join(html)}</div>'
+    return tag("div", content, class_=classes, style="font-size:13px;line-height:1.4")
 
 
 @cache
@@ -128,18 +147,22 @@ def _dark_theme() -> str:
     return re.sub(r"/\*.*?\*/|\s\s+|\n", "", css, flags=re.DOTALL)
 
 
-def picture(svg: str, description: str) -> str:
-    """Raw SVG as an image, which an untrusted notebook keeps. It follows the notebook's theme."""
-    themed = svg.replace(">", f"><style>{_dark_theme()}</style>", 1)
-    source = "data:image/svg+xml;base64," + base64.b64encode(themed.encode()).decode()
+def data_uri(media_type: str, data: bytes) -> str:
+    return f"data:{media_type};base64,{base64.b64encode(data).decode()}"
+
+
+def picture(svg: Markup, description: str) -> Markup:
+    """SVG as an image, which an untrusted notebook keeps. It follows the notebook's theme."""
+    start, end_of_tag, shapes = svg.partition(Markup(">"))
+    themed = start + end_of_tag + tag("style", _dark_theme()) + shapes
+    source = data_uri("image/svg+xml", themed.encode())
     style = "display:block;max-width:100%;height:auto;margin:6px 0"
-    return f'<img src="{source}" alt="{escape(description)}" style="{style}">'
+    return tag("img", src=source, alt=printable(description), style=style)
 
 
-def page(title: str, html: str) -> str:
+def page(title: str, *content: Content) -> Markup:
     """A whole HTML document that needs nothing else."""
-    return (
-        '<!doctype html>\n<html lang="en"><head><meta charset="utf-8">'
-        f'<meta name="color-scheme" content="light dark"><title>{escape(title)}</title></head>'
-        f'<body style="font-family:system-ui,sans-serif;margin:24px">{html}</body></html>\n'
-    )
+    themes = tag("meta", name="color-scheme", content="light dark")
+    head = tag("head", tag("meta", charset="utf-8"), themes, tag("title", title))
+    body = tag("body", content, style="font-family:system-ui,sans-serif;margin:24px")
+    return Markup("<!doctype html>\n{}\n").format(tag("html", head, body, lang="en"))

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import base64
 import struct
 import zlib
 from typing import Any
@@ -69,8 +68,8 @@ def thinned(values: Array) -> tuple[Array, tuple[int, int]]:
     return kept, (down, across)
 
 
-def png(pixels: Array) -> str:
-    """A data URI for rows of RGBA bytes, or of places in the table of colours."""
+def png(pixels: Array) -> bytes:
+    """A PNG of rows of RGBA bytes, or of places in the table of colours."""
 
     def chunk(kind: bytes, data: bytes) -> bytes:
         return struct.pack(f">I4s{len(data)}sI", len(data), kind, data, zlib.crc32(kind + data))
@@ -85,8 +84,7 @@ def png(pixels: Array) -> str:
     # Looking only for runs is several times quicker, which matters during play.
     packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
     body = chunk(b"IDAT", packer.compress(rows.tobytes()) + packer.flush()) + chunk(b"IEND", b"")
-    file = b"\x89PNG\r\n\x1a\n" + head + table + body
-    return "data:image/png;base64," + base64.b64encode(file).decode()
+    return b"\x89PNG\r\n\x1a\n" + head + table + body
 
 
 def colour_pixels(channels: Array, active: Array | None) -> Array:

@@ -1,4 +1,4 @@
-"""Numbers as raw SVG: heat maps, colour images, line plots and scatters.
+"""Numbers as figures: heat maps, colour images, line plots and scatters.
 
 Anything with a mark for each cell is a PNG inside the SVG, so a figure's size has a bound.
 """
@@ -13,7 +13,7 @@ import numpy as np
 
 from explorer.runtime.storage import Array
 from explorer.views.drawing import pixels
-from explorer.views.drawing.canvas import CHAR_WIDTH, Canvas
+from explorer.views.drawing.canvas import CHAR_WIDTH, Canvas, Figure, Image
 from explorer.views.drawing.markup import shortened
 from explorer.views.drawing.palette import LINE
 from explorer.views.drawing.pixels import NAN, NOT_FINITE, SHADES, fractions, limits, oddities
@@ -39,17 +39,13 @@ class Plot(Canvas):
 
     def image(self, rows: Array, box: Sequence[float] | None = None, sharp: bool = True) -> None:
         x, y, width, height = box or (self.left, self.top, self.width, self.height)
-        self._shapes.append(
-            f'<image x="{x:g}" y="{y:g}" width="{width:g}" height="{height:g}" '
-            f'href="{pixels.png(rows)}" '
-            f'preserveAspectRatio="none" image-rendering="{"pixelated" if sharp else "auto"}"/>'
-        )
+        placing = {"x": x, "y": y, "width": width, "height": height, "preserveAspectRatio": "none"}
+        placing["image-rendering"] = "pixelated" if sharp else "auto"
+        self._parts.append(Image(pixels.png(rows), rows.shape[1], rows.shape[0], placing))
 
     def frame(self) -> None:
-        self._shapes.append(
-            f'<rect class="ex-probe ex-line" x="{self.left:g}" y="{self.top:g}" fill="none" '
-            f'width="{self.width:g}" height="{self.height:g}" stroke="{LINE}" stroke-width="0.6"/>'
-        )
+        look = {"class": "ex-probe ex-line", "fill": "none", "stroke": LINE, "stroke-width": 0.6}
+        self.rect(self.left, self.top, self.width, self.height, **look)
 
     def keys(self, x: float, y: float, colours: Mapping[str, str]) -> None:
         for row, (label, colour) in enumerate(colours.items()):
@@ -133,7 +129,7 @@ class _Grid(Plot):
         return height
 
 
-def grid_svg(
+def grid_plot(
     values: Array,
     axes: Sequence[Axis],
     active: Array | None = None,
@@ -141,7 +137,7 @@ def grid_svg(
     chosen: Sequence[int] | None = None,
     blocks: Sequence[int] = (),
     side: int = 288,
-) -> str:
+) -> Figure:
     """A heat map or, for three channels, a colour image. `blocks` rules it every so many cells."""
     grid, is_colour = _Grid(axes, side), values.ndim == 3
     shown, strides = pixels.thinned(values)
@@ -164,7 +160,7 @@ def grid_svg(
     if not is_colour:
         y += grid.colour_scale(x, *limits(shown, live)) + 12
     grid.keys(x, y, keys)
-    return grid.to_svg(x + 92, max(grid.height + 42, y + 18 * len(keys)))
+    return grid.finish(x + 92, max(grid.height + 42, y + 18 * len(keys)))
 
 
 def _strokes(xs: Sequence[float], tops: Sequence[float], bottoms: Sequence[float]) -> str:
@@ -179,13 +175,13 @@ def _strokes(xs: Sequence[float], tops: Sequence[float], bottoms: Sequence[float
     return "".join(steps)
 
 
-def lines_svg(
+def line_plot(
     series: Mapping[str, Array],
     axis: Axis,
     active: Array | None = None,
     width: int = 460,
     height: int = 190,
-) -> str:
+) -> Figure:
     """A line for each series. Where values share a pixel, it covers their whole range."""
     series = dict(list(series.items())[: len(LINE_COLOURS)])
     ends = [limits(values, active) for values in series.values()]
@@ -210,7 +206,7 @@ def lines_svg(
     keys = dict(zip(series, LINE_COLOURS, strict=False)) | oddities(*series.values())
     plot.keys(plot.left + width + 12, plot.top + 6, keys)
     room = 34 + CHAR_WIDTH * min(max(map(len, keys)), 14)
-    return plot.to_svg(plot.left + width + room, height + 42)
+    return plot.finish(plot.left + width + room, height + 42)
 
 
 def scatter_bounds(xs: Array, ys: Array) -> tuple[float, float, float, float]:
@@ -221,7 +217,7 @@ def scatter_bounds(xs: Array, ys: Array) -> tuple[float, float, float, float]:
     return left, right, bottom, top
 
 
-def scatter_svg(series: Mapping[str, Array], side: int = 288) -> str:
+def scatter_plot(series: Mapping[str, Array], side: int = 288) -> Figure:
     """A dot for each element, at its first two components."""
     (x_name, xs), (y_name, ys) = list(series.items())[:2]
     left, right, bottom, top = scatter_bounds(xs, ys)
@@ -247,4 +243,4 @@ def scatter_svg(series: Mapping[str, Array], side: int = 288) -> str:
     plot.text(plot.left + side / 2, y + 15, names, "muted")
     if lost := len(xs) - np.count_nonzero(known):
         plot.keys(plot.left + 8, plot.top + 12, {f"{lost:,} not finite": NAN})
-    return plot.to_svg(plot.left + side + 8, side + 42)
+    return plot.finish(plot.left + side + 8, side + 42)

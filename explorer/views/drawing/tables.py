@@ -5,16 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
-from explorer.views.drawing.markup import (
-    MONO,
-    MUTED,
-    RULE,
-    caption,
-    escape,
-    folded,
-    prose,
-    shortened,
-)
+from markupsafe import Markup
+
+from explorer.views.drawing.markup import MONO, MUTED, RULE, caption, folded, prose, shortened, tag
 
 MAX_ROWS = 120
 MAX_CELL = 200
@@ -35,10 +28,10 @@ class Column(NamedTuple):
     title: str
     style: Literal["code", "number", "prose"] = "code"
 
-    def to_html(self) -> str:
+    def to_html(self) -> Markup:
         side = "right" if self.style == "number" else "left"
         style = f"padding:3px 10px;text-align:{side};white-space:nowrap"
-        return f'<th style="{style}">{escape(self.title)}</th>'
+        return tag("th", self.title, style=style)
 
 
 class TableRow(NamedTuple):
@@ -61,18 +54,15 @@ class Table(NamedTuple):
     columns: Sequence[Column]
     rows: Sequence[TableRow]
 
-    def to_html(self, limit: int | None = MAX_ROWS) -> str:
+    def to_html(self, limit: int | None = MAX_ROWS) -> Markup:
         """The first `limit` rows as an HTML table, saying how many more there are."""
         rows = self.rows[:limit]
         used = self._used(rows)
-        head = "".join(self.columns[position].to_html() for position in used)
-        body = "".join(self._html_row(row, used) for row in rows)
+        head = tag("thead", tag("tr", (self.columns[position].to_html() for position in used)))
+        body = tag("tbody", (self._html_row(row, used) for row in rows))
         style = "border-collapse:collapse;table-layout:auto;margin:6px 0;font-size:12.5px"
-        table = (
-            f'<table style="{style}"><thead><tr>{head}</tr></thead><tbody>{body}</tbody></table>'
-        )
-        more = "".join(map(caption, folded(len(self.rows) - len(rows), "row")))
-        return f'<div style="overflow-x:auto">{table}</div>{more}'
+        table = tag("div", tag("table", head, body, style=style), style="overflow-x:auto")
+        return table + caption("".join(folded(len(self.rows) - len(rows), "row")))
 
     def to_text(self, limit: int | None = MAX_ROWS) -> str:
         """The first `limit` rows in aligned columns, saying how many more there are."""
@@ -80,7 +70,7 @@ class Table(NamedTuple):
         used = self._used(rows)
         grid = [[_text(self.columns[position].title) for position in used]]
         for row in rows:
-            grid.append(["  " * row.depth * (p == 0) + _text(row.cells[p]) for p in used])
+            grid.append([("  " * row.depth if p == 0 else "") + _text(row.cells[p]) for p in used])
         widths = [max(map(len, column)) for column in zip(*grid, strict=True)]
         aligned = [
             "  ".join(
@@ -95,30 +85,27 @@ class Table(NamedTuple):
         positions = range(len(self.columns))
         return [p for p in positions if any(row.cells[p] not in (None, "") for row in rows)]
 
-    def _html_row(self, row: TableRow, used: list[int]) -> str:
+    def _html_row(self, row: TableRow, used: list[int]) -> Markup:
         cells = []
         for position in used:
             kind, text = self.columns[position].style, _text(row.cells[position])
-            html = prose(text) if kind == "prose" else escape(text)
+            content = prose(text) if kind == "prose" else text
             indent = 10 + (14 * row.depth if position == 0 else 0)
             style = f"padding:3px 10px 3px {indent}px;{_STYLES[kind]}"
             if position == 0 and row.colour:
-                html = swatch(row.colour) + html
+                content = swatch(row.colour) + content
             if position in row.marked:
                 style += f";background:{MARK};font-weight:bold"
-            cells.append(f'<td style="{style}">{html}</td>')
-        key = f' data-k="{escape(row.key)}"' if row.key else ""
+            cells.append(tag("td", content, style=style))
         style = f"background:transparent;border-top:{RULE}" + (f";{MUTED}" if row.muted else "")
-        return f'<tr{key} style="{style}">{"".join(cells)}</tr>'
+        return tag("tr", cells, data_k=row.key or None, style=style)
 
 
-def swatch(colour: str) -> str:
+def swatch(colour: str) -> Markup:
     """A small square of a field's colour."""
     border = "1px dashed #888888" if colour == HOLLOW else f"1px solid {colour}"
-    return (
-        '<span style="display:inline-block;width:9px;height:9px;margin-right:7px;'
-        f'background:{escape(colour)};border:{escape(border)}"></span>'
-    )
+    box = "display:inline-block;width:9px;height:9px;margin-right:7px"
+    return tag("span", style=f"{box};background:{colour};border:{border}")
 
 
 def _text(cell: object) -> str:

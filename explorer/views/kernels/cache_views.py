@@ -12,7 +12,17 @@ from explorer.analysis.tracing import CacheReport, Tally, Trace
 from explorer.errors import counted
 from explorer.trees import AXES
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import Column, Palette, Table, TableRow, markup, plots
+from explorer.views.drawing import (
+    Column,
+    Figure,
+    Markup,
+    Palette,
+    Table,
+    TableRow,
+    fragment,
+    markup,
+    plots,
+)
 from explorer.views.drawing.quantities import byte_size, spread
 
 _MOST_MAPS, _BINS, _MOST_LINES = 4, 64, 12
@@ -67,17 +77,17 @@ def _tally_tables(report: CacheReport, palette: Palette | None) -> list[Table]:
     return [Table([Column("field"), *columns], fields), by_line]
 
 
-def _cache_html(report: CacheReport, palette: Palette | None = None) -> str:
+def _cache_html(report: CacheReport, palette: Palette | None = None) -> Markup:
     tables = [table.to_html(_MOST_LINES) for table in _tally_tables(report, palette)]
-    return (
-        markup.heading("Cache model", _geometry(report))
-        + "".join(map(markup.paragraph, _totals(report)))
-        + (markup.side_by_side(*tables) if report.accesses else "")
+    return fragment(
+        markup.heading("Cache model", _geometry(report)),
+        map(markup.paragraph, _totals(report)),
+        markup.side_by_side(*tables) if report.accesses else "",
     )
 
 
 @to_html.register
-def _report_html(report: CacheReport) -> str:
+def _report_html(report: CacheReport) -> Markup:
     return markup.panel(_cache_html(report))
 
 
@@ -87,8 +97,8 @@ def _report_text(report: CacheReport) -> str:
     return "\n".join([f"Cache model: {_geometry(report)}", *_totals(report), *tables])
 
 
-def heat_map(log: Log, scalars: list[Subject]) -> str:
-    """Raw SVG: the first-level miss rate over the last two axes of a field, in bins."""
+def heat_map(log: Log, scalars: list[Subject]) -> Figure:
+    """The first-level miss rate over the last two axes of a field, in bins."""
     first, steps = scalars[0], np.concatenate([log.steps_of(each) for each in scalars])
     rank = len(first.shape)
     letters = first.site.axes if first.site else AXES[:rank]
@@ -106,12 +116,12 @@ def heat_map(log: Log, scalars: list[Subject]) -> str:
     cells = np.ravel_multi_index(bins, shape)
     misses = np.bincount(cells[log.missed[steps] > 0], minlength=math.prod(shape))
     accesses = np.maximum(np.bincount(cells, minlength=math.prod(shape)), 1)
-    return plots.grid_svg(
+    return plots.grid_plot(
         np.rint(100 * misses / accesses).astype(int).reshape(shape), axes, side=160
     )
 
 
-def _heat_maps(trace: Trace) -> str:
+def _heat_maps(trace: Trace) -> Markup:
     log = trace._log
     counts = np.bincount(log.subject, log.missed > 0, len(log.subjects))
     fields: dict[tuple[str, tuple[int, ...]], list[Subject]] = {}
@@ -120,13 +130,14 @@ def _heat_maps(trace: Trace) -> str:
         if counts[number] and subject.shape:
             fields.setdefault((subject.field, subject.shape), []).append(subject)
     maps = [
-        markup.code(name) + markup.picture(heat_map(log, scalars), f"The misses of {name}")
+        markup.code(name) + heat_map(log, scalars).to_html(f"The misses of {name}")
         for (name, _), scalars in list(fields.items())[:_MOST_MAPS]
     ]
-    what = "Percent of accesses that miss L1, by index" + ", among those listed" * trace.is_cut
-    return markup.caption(what) + markup.side_by_side(*maps) if maps else ""
+    what = "Percent of accesses that miss L1, by index"
+    what += ", among those listed" if trace.is_cut else ""
+    return markup.caption(what) + markup.side_by_side(*maps) if maps else Markup()
 
 
-def cache_html(trace: Trace) -> str:
+def cache_html(trace: Trace) -> Markup:
     """The cache model's counts and heat maps."""
     return _cache_html(trace.cache, palette_of(trace._log)) + _heat_maps(trace)

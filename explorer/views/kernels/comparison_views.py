@@ -11,7 +11,16 @@ from explorer.analysis.tournament import WORTH_HAVING
 from explorer.analysis.tuning import Tuning
 from explorer.errors import counted
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import CHAR_WIDTH, Canvas, Column, Table, TableRow, markup
+from explorer.views.drawing import (
+    CHAR_WIDTH,
+    Canvas,
+    Column,
+    Figure,
+    Markup,
+    Table,
+    TableRow,
+    markup,
+)
 from explorer.views.drawing.palette import INK
 from explorer.views.drawing.quantities import byte_size, duration, spread
 
@@ -28,8 +37,8 @@ class Bar(NamedTuple):
     remark: str
 
 
-def time_chart(bars: Sequence[Bar]) -> str:
-    """Raw SVG: a bar from zero for each time, with a whisker for its spread."""
+def time_chart(bars: Sequence[Bar]) -> Figure:
+    """A bar from zero for each time, with a whisker for its spread."""
     canvas, names = Canvas(), [markup.shortened(bar.name, _LONGEST_NAME) for bar in bars]
     left = 16 + CHAR_WIDTH * max(map(len, names))
     scale = _BAR_WIDTH / max(bar.time.high for bar in bars)
@@ -46,7 +55,7 @@ def time_chart(bars: Sequence[Bar]) -> str:
             canvas.text(right + 12, y, bar.remark, "muted", "start")
     canvas.line([(left, 4), (left, 4 + len(bars) * _ROW)])
     width = right + 16 + CHAR_WIDTH * max(len(bar.remark) for bar in bars)
-    return canvas.to_svg(width, 8 + len(bars) * _ROW)
+    return canvas.finish(width, 8 + len(bars) * _ROW)
 
 
 # Comparisons
@@ -111,13 +120,13 @@ def _method(comparison: Comparison) -> str:
 
 
 @to_html.register
-def _comparison_html(comparison: Comparison) -> str:
+def _comparison_html(comparison: Comparison) -> Markup:
     bars, loops = [_bar(comparison, each) for each in comparison.outcomes], _loop_table(comparison)
     verdicts = markup.details("Why each loop was vectorised or not", loops.to_html())
     return markup.panel(
         markup.heading(_verdict(comparison), "the results agree" if comparison.agree else ""),
         markup.warnings(_sentences(comparison, wrong=True)),
-        markup.picture(time_chart(bars), "The time of each layout"),
+        time_chart(bars).to_html("The time of each layout"),
         *map(markup.paragraph, [*_sentences(comparison, wrong=False), *comparison.notes]),
         _table(comparison).to_html(),
         markup.caption(f"{_SPREAD} {_method(comparison)}"),
@@ -159,14 +168,15 @@ def _shown(tuning: Tuning) -> list[Bar]:
 
 
 @to_html.register
-def _tuning_html(tuning: Tuning) -> str:
-    source = markup.preformatted(tuning.to_python())
+def _tuning_html(tuning: Tuning) -> Markup:
+    source = tuning.to_python()
     how = markup.caption("`apply()` moves the live fields, and `to_python()` gives this source.")
-    declarations = markup.details("Declarations", how + source, open=source.count("\n") < 12)
+    is_short = len(source.splitlines()) <= 12
+    declarations = markup.details("Declarations", how, markup.preformatted(source), open=is_short)
     return markup.panel(
         markup.heading(*_headline(tuning)),
         *map(markup.paragraph, _cause(tuning)),
-        markup.picture(time_chart(_shown(tuning)), "The time of each layout"),
+        time_chart(_shown(tuning)).to_html("The time of each layout"),
         *map(markup.caption, [_SPREAD, *markup.capped(tuning.notes)]),
         declarations if tuning.best is not tuning.current else "",
     )

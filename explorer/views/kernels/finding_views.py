@@ -10,7 +10,7 @@ from explorer.analysis.history import History
 from explorer.analysis.log import Event
 from explorer.errors import counted
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import Column, Table, TableRow, markup
+from explorer.views.drawing import Column, Markup, Table, TableRow, markup
 from explorer.views.kernels.trace_views import events_table
 
 _MOST_EVENTS, _LONGEST_SOURCE = 40, 60
@@ -34,7 +34,7 @@ def _races(races: Races) -> _Report:
     rows = []
     for race in races:
         write, other = race.write, race.other
-        remark = "all write the same value" * race.harmless
+        remark = "all write the same value" if race.harmless else ""
         rows += [
             TableRow([write.cell, write.kind, write.turn, *_source(write), race.cells, remark]),
             TableRow(["against", other.kind, other.turn, *_source(other), "", ""], depth=1),
@@ -68,15 +68,19 @@ def _history(history: History) -> _Report:
 
 
 def _register(kind: type, report_of: Callable[[Any], _Report]) -> None:
-    def html(value: Any) -> str:
-        title, table, notes = report_of(value)
-        captions = map(markup.caption, notes + [_CUT] * value.is_cut)
-        return markup.panel(markup.heading(title), table.to_html() * bool(value), *captions)
+    def report(value: Any) -> _Report:
+        found = report_of(value)
+        return found._replace(notes=[*found.notes, _CUT]) if value.is_cut else found
+
+    def html(value: Any) -> Markup:
+        title, table, notes = report(value)
+        captions = map(markup.caption, notes)
+        return markup.panel(markup.heading(title), table.to_html() if value else "", captions)
 
     def text(value: Any) -> str:
-        title, table, notes = report_of(value)
-        rows = [table.to_text()] * bool(value)
-        return "\n".join([markup.printable(title), *rows, *notes, *[_CUT] * value.is_cut])
+        title, table, notes = report(value)
+        rows = [table.to_text()] if value else []
+        return "\n".join([markup.printable(title), *rows, *notes])
 
     to_html.register(kind, html)
     to_text.register(kind, text)

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from explorer.errors import counted
 from explorer.ir import Op, Program, Region, Value, print_lines, walk
-from explorer.views.drawing import label_text, render, with_keys
+from explorer.views.drawing import Markup, fragment, label_text, render, tag, with_keys
 from explorer.views.drawing.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
 from explorer.views.kernels.listings import Listings, tint
 
@@ -39,11 +39,10 @@ class _Drawing:
     def box(self, lines: Sequence[str], key: str = "", fold: str = "", strong: bool = False) -> str:
         name, colour = f"v{len(self.keys)}", tint(key) if key else PLAIN
         self.keys.append(f"{key} {fold}".strip())
-        label = "".join(f'{label_text(line, _WIDEST)}<br align="left"/>' for line in lines)
+        label = fragment((label_text(line, _WIDEST), tag("br", align="left")) for line in lines)
         look = f'fillcolor="{colour}" class="{"ex-field" if key else "ex-plain"}"'
-        self.statements.append(
-            f"{name} [id={name} label=<{label}> {look} penwidth={0.8 + strong}];"
-        )
+        pen = 1.8 if strong else 0.8
+        self.statements.append(f"{name} [id={name} label=<{label}> {look} penwidth={pen}];")
         return name
 
     @contextmanager
@@ -57,13 +56,13 @@ class _Drawing:
     def arrow(self, tail: str, head: str, look: str = "") -> None:
         self.arrows.append(f"{tail} -> {head} [{look}];")
 
-    def to_svg(self) -> str:
+    def to_svg(self) -> Markup:
         svg = render(_PREAMBLE + "\n".join(self.statements + self.arrows) + "\n}")
         # A browser's Courier may be wider than the one that Graphviz measured with.
         return with_keys(svg.replace('font-size="9.00"', 'font-size="8.3"'), self.keys)
 
 
-def data_flow_svg(program: Program, listings: Listings, folded: Collection[str] = ()) -> str:
+def data_flow_svg(program: Program, listings: Listings, folded: Collection[str] = ()) -> Markup:
     """A box for each op, an arrow for each use of a value, and a frame round each region."""
     drawing = _Drawing()
     texts = {id(line.op): line.text.strip() for line in print_lines(program)}
@@ -138,7 +137,7 @@ def _basic_blocks(listings: Listings) -> dict[tuple[str, str], list[_Instruction
     return blocks
 
 
-def control_flow_svg(listings: Listings, folded: Collection[str] = ()) -> str:
+def control_flow_svg(listings: Listings, folded: Collection[str] = ()) -> Markup:
     """A box for each basic block of the user's own code, and an arrow for each branch."""
     blocks, drawing, boxes = _basic_blocks(listings), _Drawing(), {}
     shown = [at for at, block in blocks.items() if any(each.is_users for each in block)]

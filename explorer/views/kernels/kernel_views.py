@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from explorer.analysis.inspection import Compilation, Stage, inspect
 from explorer.analysis.machine_code import HOST
-from explorer.errors import ExplorerError, counted
+from explorer.errors import ExplorerError, Span, counted
 from explorer.ir import Program, print_lines
 from explorer.runtime.kernels import Kernel
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import Column, Table, TableRow, markup
+from explorer.views.drawing import Column, Markup, Table, TableRow, markup, tag
 from explorer.views.kernels.listings import (
     ListingRow,
     Listings,
@@ -27,8 +27,8 @@ def forms(compilation: Compilation, machine: str = HOST) -> dict[str, list[Listi
     return {
         "Source": listings.source(),
         "IR": listings.ir(compilation.stages[-1].program),
-        "LLVM": listings.machine(compilation.llvm_lines),
-        "Assembly": listings.machine(compilation.assembly_lines(machine)),
+        "LLVM": listings.machine(compilation.llvm_lines, "llvm"),
+        "Assembly": listings.machine(compilation.assembly_lines(machine), "assembly"),
     }
 
 
@@ -49,13 +49,13 @@ def _summary(compilation: Compilation) -> str:
     return f"changed by {changed} of {counted(len(compilation.passes), 'pass', 'passes')}"
 
 
-def _boxed(rows: list[ListingRow]) -> str:
+def _boxed(rows: list[ListingRow]) -> Markup:
     style = f"overflow:auto;max-height:420px;border:{markup.RULE};padding:4px 0"
-    return f'<div style="{style}">{listing_html(rows, MAX_LINES)}</div>'
+    return tag("div", listing_html(rows, MAX_LINES), style=style)
 
 
 @to_html.register
-def _compilation_html(compilation: Compilation) -> str:
+def _compilation_html(compilation: Compilation) -> Markup:
     listed = forms(compilation)
     source = listed.pop("Source")
     listed = {"IR as written": Listings(compilation).ir(compilation.plan.program)} | listed
@@ -86,11 +86,11 @@ def _compilation_text(compilation: Compilation) -> str:
 
 
 def _stage_rows(stage: Stage) -> list[ListingRow]:
+    def key(span: Span | None) -> str:
+        return f"s0.{span.user_chain()[0].line}" if span else ""
+
     def rows(program: Program) -> list[ListingRow]:
-        return [
-            ListingRow(line.text, f"s0.{line.span.user_chain()[0].line}" if line.span else "")
-            for line in print_lines(program)
-        ]
+        return [ListingRow(line.text, key(line.span), "ir") for line in print_lines(program)]
 
     after = rows(stage.program)
     return difference(rows(stage.before), after) if stage.before and stage.changed else after
@@ -104,7 +104,7 @@ def stage_summary(stage: Stage) -> str:
 
 
 @to_html.register
-def _stage_html(stage: Stage) -> str:
+def _stage_html(stage: Stage) -> Markup:
     return markup.panel(
         markup.heading(stage.name, stage_summary(stage)), _boxed(_stage_rows(stage))
     )
@@ -127,7 +127,7 @@ def _source_rows(kernel: Kernel) -> list[ListingRow]:
 
 
 @to_html.register
-def _kernel_html(kernel: Kernel) -> str:
+def _kernel_html(kernel: Kernel) -> Markup:
     try:
         return to_html(inspect(kernel))
     except Exception as error:  # Compiling runs the user's static code, which may raise anything.

@@ -6,37 +6,20 @@ import difflib
 import itertools
 import re
 from collections.abc import Iterable, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
 from explorer.analysis.inspection import Compilation
 from explorer.backend.writer import Line
 from explorer.errors import Span, counted
 from explorer.ir import Op, Program, print_lines
-from explorer.views.drawing.markup import MONO, MUTED, escape, folded, shortened
+from explorer.views.drawing import Markup, highlighted, tag
+from explorer.views.drawing.markup import MONO, MUTED, folded, shortened
 from explorer.views.drawing.palette import FIELD_COLOURS
 
 MAX_LINES, MAX_WIDTH = 1500, 400
 CONTEXT = 3
 _FOLDED = {"support": "support code", "failure": "failed checks", "constant": "constants"}
 _CHANGE_FILLS = {"+": "#2ea04338", "-": "#f8514938", " ": ""}
-# One pattern serves Python, our IR, LLVM and assembly: they agree on what a reader looks for.
-_TOKENS = re.compile(
-    r"(?P<comment>(?<!\S)(?:# |; |// ).*)"
-    r"|(?P<string>\"[^\"]*\"|(?<![\w%])'[^']*')"
-    r"|(?P<name>[%@][\w.']+)"
-    r"|(?P<number>(?<![\w.])[$#]?-?\d[\w.]*)"
-    r"|(?P<keyword>(?<![\w.])(?:def|define|kernel|func|parallel|for|in|if|elif|else|while|do|return|yield"
-    r"|chunks|with|and|or|not|break|continue|assert|br|ret|call|phi|check)(?![\w.]))"
-)
-# Mid tones, which read on a light page and on a dark one.
-_INKS = {
-    "comment": "opacity:0.65",
-    "string": "color:#c2603a",
-    "number": "color:#27905f",
-    "keyword": "font-weight:bold",
-    "name": "color:#3f7fd0",
-}
 
 
 class ListingRow(NamedTuple):
@@ -44,6 +27,7 @@ class ListingRow(NamedTuple):
 
     text: str
     key: str = ""
+    language: str = "python"
     role: str = "code"
     gutter: str = ""
     fields: str = ""
@@ -78,16 +62,17 @@ class Listings:
 
     def ir(self, program: Program) -> list[ListingRow]:
         return [
-            ListingRow(line.text, self.key(line.span), fields=self._places(line.op))
+            ListingRow(line.text, self.key(line.span), "ir", fields=self._places(line.op))
             for line in print_lines(program)
         ]
 
-    def machine(self, lines: Iterable[Line]) -> list[ListingRow]:
-        """Rows for LLVM or assembly."""
-        rows = [
-            ListingRow(line.text, self.key(line.span), line.role) for line in lines if line.text
+    def machine(self, lines: Iterable[Line], language: str) -> list[ListingRow]:
+        """Rows for "llvm" or "assembly"."""
+        return [
+            ListingRow(re.sub(r", !prof !\d+$", "", text), self.key(span), language, role)
+            for text, span, role in lines
+            if text
         ]
-        return [row._replace(text=re.sub(r", !prof !\d+$", "", row.text)) for row in rows]
 
     def _places(self, op: Op | None) -> str:
         target, attr = self.compilation.plan.target, op.attr if op else None
@@ -104,19 +89,7 @@ def tint(key: str) -> str:
     return FIELD_COLOURS[(line + 3 * source) % 8]
 
 
-@lru_cache(maxsize=4096)
-def highlighted(text: str) -> str:
-    """One line of code as HTML."""
-    parts, end = [], 0
-    for token in _TOKENS.finditer(text):
-        kind = token.lastgroup or ""
-        parts.append(escape(text[end : token.start()]))
-        parts.append(f'<span class="ex-{kind}" style="{_INKS[kind]}">{escape(token[0])}</span>')
-        end = token.end()
-    return "".join(parts) + escape(text[end:])
-
-
-def _row_html(row: ListingRow) -> str:
+def _row_html(row: ListingRow) -> Markup:
     colour = tint(row.key) if row.key else ""
     fill = _CHANGE_FILLS.get(row.change, f"{colour}30" if colour else "")
     styles = ["white-space:pre;padding:0 8px", f"border-left:4px solid {colour or 'transparent'}"]
@@ -125,11 +98,10 @@ def _row_html(row: ListingRow) -> str:
     if row.role != "code":
         styles.append(MUTED)
     margin = f"{row.gutter:>3}" if row.gutter else row.change
-    gutter = f'<span style="opacity:0.6;user-select:none">{margin} </span>' if margin else ""
-    links = f' data-k="{row.key}"' if row.key else ""
-    links += f' data-also="{row.fields}"' if row.fields else ""
-    text = highlighted(shortened(row.text, MAX_WIDTH)) or " "
-    return f'<div{links} style="{";".join(styles)}">{gutter}{text}</div>'
+    gutter = tag("span", f"{margin} ", style="opacity:0.6;user-select:none") if margin else ""
+    text = highlighted(shortened(row.text, MAX_WIDTH), row.language) or " "
+    links = {"data-k": row.key or None, "data-also": row.fields or None}
+    return tag("div", gutter, text, **links, style=";".join(styles))
 
 
 def _runs(rows: Sequence[ListingRow]) -> Iterable[tuple[str, Sequence[ListingRow]]]:
@@ -143,17 +115,16 @@ def _runs(rows: Sequence[ListingRow]) -> Iterable[tuple[str, Sequence[ListingRow
             yield f"{counted(len(run), 'line')}: {', '.join(kinds)}", run
 
 
-def listing_html(rows: Sequence[ListingRow], limit: int = MAX_LINES) -> str:
+def listing_html(rows: Sequence[ListingRow], limit: int = MAX_LINES) -> Markup:
     """Rows as HTML. Runs of what is not the user's own code are folded."""
-    parts = []
+    parts: list[Markup] = []
     for summary, run in _runs(rows[:limit]):
-        html = "".join(map(_row_html, run))
+        shown = [_row_html(row) for row in run]
         style = "cursor:pointer;opacity:0.7;padding-left:12px;font-style:italic"
-        shut = f'<details><summary style="{style}">{summary}</summary>{html}</details>'
-        parts.append(shut if summary else html)
+        parts += [tag("details", tag("summary", summary, style=style), shown)] if summary else shown
     parts += [_row_html(ListingRow(text)) for text in folded(len(rows) - limit, "line")]
     style = f"{MONO};font-size:11.5px;line-height:1.45;width:max-content;min-width:100%"
-    return f'<div class="ex-listing" style="{style}">{"".join(parts)}</div>'
+    return tag("div", parts, class_="ex-listing", style=style)
 
 
 def listing_text(rows: Sequence[ListingRow], limit: int = MAX_LINES) -> str:

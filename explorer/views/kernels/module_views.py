@@ -12,7 +12,17 @@ from explorer.aot.operators import Elementwise
 from explorer.aot.signatures import Json, type_text
 from explorer.errors import counted
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import MAX_ROWS, Column, Edge, Graph, Table, TableRow, Vertex, markup
+from explorer.views.drawing import (
+    MAX_ROWS,
+    Column,
+    Edge,
+    Graph,
+    Markup,
+    Table,
+    TableRow,
+    Vertex,
+    markup,
+)
 from explorer.views.drawing.palette import FIELD_COLOURS
 
 MAX_DRAWN = 12
@@ -56,7 +66,7 @@ def _arguments(records: Sequence[Json]) -> str:
 
 
 def _graph_summary(graph: compute.Graph) -> str:
-    takes = f"; it takes `{_arguments(graph.arguments)}`" * bool(graph.arguments)
+    takes = f"; it takes `{_arguments(graph.arguments)}`" if graph.arguments else ""
     return counted(len(graph.dispatches), "dispatch", "dispatches") + takes
 
 
@@ -67,7 +77,7 @@ def _graph_text(graph: compute.Graph) -> str:
 
 
 @to_html.register
-def _graph_html(graph: compute.Graph) -> str:
+def _graph_html(graph: compute.Graph) -> Markup:
     dispatches, parts = graph.dispatches, []
     if dispatches:
         picture = _flow(dispatches[:MAX_DRAWN]).to_html("How data flows")
@@ -150,9 +160,9 @@ def module_text(manifest: Json, limit: int | None = MAX_ROWS) -> str:
     return "\n\n".join([title, *(table.to_text(limit) for table in _tables(manifest))])
 
 
-def module_html(manifest: Json) -> str:
+def module_html(manifest: Json) -> Markup:
     """What a manifest lists, as static HTML."""
-    tables = "".join(table.to_html() for table in _tables(manifest))
+    tables = [table.to_html() for table in _tables(manifest)]
     rows = [TableRow([file["name"], file["size"]]) for file in manifest["files"]]
     files = Table([Column("file"), Column("bytes", "number")], rows)
     return markup.panel(
@@ -179,7 +189,7 @@ def _operator_text(op: Elementwise) -> str:
 
 
 @to_html.register
-def _operator_html(op: Elementwise) -> str:
+def _operator_html(op: Elementwise) -> Markup:
     return markup.panel(
         markup.heading(op.symbol, _operator_summary(op)),
         markup.details("Kernel", markup.preformatted(op.source), open=True),

@@ -17,12 +17,23 @@ from explorer.analysis.replay import Cell, Index, Replay
 from explorer.errors import counted
 from explorer.layouts.addresses import indexed
 from explorer.trees import SPARSE_KINDS
-from explorer.views.drawing import CHAR_WIDTH, HATCHED, MARK, fitting, markup, room_in, swatch
+from explorer.views.drawing import (
+    CHAR_WIDTH,
+    HATCHED,
+    MARK,
+    Markup,
+    fitting,
+    fragment,
+    highlighted,
+    markup,
+    room_in,
+    swatch,
+    tag,
+)
 from explorer.views.drawing.palette import BOOKKEEPING
 from explorer.views.drawing.plots import Plot
 from explorer.views.drawing.quantities import number_within, shape_text
 from explorer.views.kernels.cache_views import palette_of
-from explorer.views.kernels.listings import highlighted
 from explorer.views.kernels.trace_views import change, events_table
 
 # For each kind of access. They are darker than the fields' tints, which the bytes also show.
@@ -79,7 +90,7 @@ class Frames:
         is_inside = all(0 <= entry - low < size for entry, low, size in bounds)
         return Chosen(subject, index) if is_inside and subject in self.replay.steps else None
 
-    def html(self, step: int, chosen: Chosen | None, source_lines: int = 18) -> str:
+    def html(self, step: int, chosen: Chosen | None, source_lines: int = 18) -> Markup:
         """The state just after an access, with the history of the `chosen` cell."""
         event, since = self.log[step], self.replay.iteration_start(step)
         wanted = [chosen.subject] if chosen else []
@@ -87,35 +98,35 @@ class Frames:
         wanted.sort(key=lambda each: (each.is_node, self.log.numbers[each]))
         grids = [self.grid(each, step, since, chosen) for each in wanted]
         answer, history = self.history(step, chosen)
-        return (
-            f'<div class="ex-now"><div>{self.headline(event)}</div>{answer}</div>'
-            f'<div class="ex-beside">{self.source(event, source_lines)}{"".join(grids)}</div>'
-            f'{_legend()}<div class="ex-history">{history}</div>'
-            + markup.caption("The same accesses in memory, a cache line to a row")
-            + f'<div class="ex-bytes">{self.lines(step, since, chosen)}</div>'
+        return fragment(
+            tag("div", tag("div", self.headline(event)), answer, class_="ex-now"),
+            tag("div", self.source(event, source_lines), grids, class_="ex-beside"),
+            _legend(),
+            tag("div", history, class_="ex-history"),
+            markup.caption("The same accesses in memory, a cache line to a row"),
+            tag("div", self.lines(step, since, chosen), class_="ex-bytes"),
         )
 
-    def headline(self, event: Event) -> str:
+    def headline(self, event: Event) -> Markup:
         colour = COLOURS[KINDS.index(event.kind)]
         facts = [f"line {event.line} of {event.span.source.function}", event.turn]
         if event.address and KINDS.index(event.kind) < ACTIVATE:
             outcome = f"misses L{event.missed}" if event.missed else "hits L1"
             facts += [f"{outcome} in the model", f"at {event.address:#x}"]
-        return (
-            f'<span class="ex-kind" style="background:{colour}">{event.kind}</span> '
-            f"<b>{markup.code(event.cell)}</b> {markup.code(change(event))} "
-            f'<span style="{markup.MUTED}">{markup.escape(" · ".join(filter(None, facts)))}</span>'
-        )
+        kind = tag("span", event.kind, class_="ex-kind", style=f"background:{colour}")
+        cell, value = tag("b", markup.code(event.cell)), markup.code(change(event))
+        where = tag("span", " · ".join(filter(None, facts)), style=markup.MUTED)
+        return Markup(" ").join([kind, cell, value, where])
 
-    def source(self, event: Event, most_lines: int) -> str:
+    def source(self, event: Event, most_lines: int) -> Markup:
         source = event.span.source
         lines = textwrap.dedent("\n".join(t.rstrip("\r\n") for t in source.lines)).split("\n")
         rows = []
         for line in _page(event.line, source.first_line, len(lines), most_lines):
             text = highlighted(lines[line - source.first_line].expandtabs(4)[:200])
-            lit = f' class="ex-lit" style="background:{MARK}"' if line == event.line else ""
-            rows.append(f'<div{lit}><span style="opacity:0.6">{line:>3} </span>{text}</div>')
-        return f'<div class="ex-source" style="{markup.MONO}">{"".join(rows)}</div>'
+            lit = {"class": "ex-lit", "style": f"background:{MARK}"} if line == event.line else {}
+            rows.append(tag("div", tag("span", f"{line:>3} ", style="opacity:0.6"), text, **lit))
+        return tag("div", rows, class_="ex-source", style=markup.MONO)
 
     def _paint(self, latest: int | None, since: int) -> tuple[str, str]:
         """The fill and the ink for what was last accessed at a step."""
@@ -126,7 +137,7 @@ class Frames:
 
     # Index grids
 
-    def grid(self, subject: Subject, step: int, since: int, chosen: Chosen | None) -> str:
+    def grid(self, subject: Subject, step: int, since: int, chosen: Chosen | None) -> Markup:
         is_chosen = chosen is not None and chosen.subject is subject
         focus = chosen.cell if chosen and is_chosen else self.replay.index_at(subject, step)
         rank, window = len(focus), _window(subject, focus)
@@ -135,7 +146,9 @@ class Frames:
         rows = -(-len(cells) // columns)
         indices = list(cells)
         labels = [str(index[-min(rank, 2)]) if rank else "" for index in indices[::columns]]
-        tops = [str(i[-1]) if rank > 1 else f"+{n}" * rank for n, i in enumerate(indices[:columns])]
+        tops = [str(index[-1]) if rank > 1 else "" for index in indices[:columns]]
+        if rank == 1:  # A single axis wraps round.
+            tops = [f"+{column}" for column in range(columns)]
         width = max(_CELL_WIDTH, CHAR_WIDTH * max(map(len, tops)) + 4) if rank else 2 * _CELL_WIDTH
         plot = Plot(
             10 + CHAR_WIDTH * max(map(len, labels)), 18, columns * width, rows * _CELL_HEIGHT
@@ -162,26 +175,24 @@ class Frames:
             _rule_blocks(plot, subject, window[-2:], width)
         for x, y, kind in outlines:
             plot.outline(x, y, width, _CELL_HEIGHT, kind=kind)
-        svg = plot.to_svg(plot.left + plot.width + 3, plot.top + plot.height + 3)
-        return f'<div class="ex-grid">{self._title(subject, window)}{svg}</div>'
+        figure = plot.finish(plot.left + plot.width + 3, plot.top + plot.height + 3)
+        return tag("div", self._title(subject, window), figure.to_svg(), class_="ex-grid")
 
-    def _title(self, subject: Subject, window: Sequence[range]) -> str:
+    def _title(self, subject: Subject, window: Sequence[range]) -> Markup:
         is_part = tuple(map(len, window)) != subject.shape
         parts = [f"{r.start}:{r.stop}" if len(r) > 1 else str(r.start) for r in window]
         detail = f"[{', '.join(parts)}] of {shape_text(subject.shape)}" if is_part else ""
         kind = f" {subject.site.kind} cells" if subject.site and subject.is_node else ""
-        return (
-            f"<div>{swatch(self._colour(subject.site.label if subject.site else '', subject))}"
-            f"<b>{markup.code(subject.name)}</b>"
-            f'<span style="{markup.MUTED}">{markup.escape(detail + kind)}</span></div>'
-        )
+        colour = swatch(self._colour(subject.site.label if subject.site else "", subject))
+        name = tag("b", markup.code(subject.name))
+        return tag("div", colour, name, tag("span", detail + kind, style=markup.MUTED))
 
     def _colour(self, place: str, subject: Subject) -> str:
         return self.palette[place] if subject.site and not subject.is_node else BOOKKEEPING
 
     # Bytes
 
-    def lines(self, step: int, since: int, chosen: Chosen | None) -> str:
+    def lines(self, step: int, since: int, chosen: Chosen | None) -> Markup:
         replay, scale = self.replay, _LINE_WIDTH / self.replay.line
         shown = [(at, *replay.contents(at)) for at in replay.recent_lines(step, _MOST_LINES)]
         left = 12 + CHAR_WIDTH * max([11, *(len(label) for _, label, _ in shown)])
@@ -215,17 +226,17 @@ class Frames:
                 outlines += [(x, y, width, kind) for kind in kinds]
         for x, y, width, kind in outlines:
             plot.outline(x - 0.5, y, width, 22, kind=kind)
-        return plot.to_svg(left + _LINE_WIDTH + 3, plot.top + plot.height)
+        return plot.finish(left + _LINE_WIDTH + 3, plot.top + plot.height).to_svg()
 
     # One cell
 
-    def history(self, step: int, chosen: Chosen | None) -> tuple[str, str]:
+    def history(self, step: int, chosen: Chosen | None) -> tuple[Markup, Markup]:
         """A sentence on who last changed a cell, and a table of its accesses."""
         if not chosen:
             hint = "Click a cell to see who wrote it"
             has_blocks = any(each.is_node for each in self.replay.steps)
             hint += ", or a block to see who activated it." if has_blocks else "."
-            return f'<div style="{markup.MUTED}">{hint}</div>', ""
+            return tag("div", hint, style=markup.MUTED), Markup()
         log, steps = self.log, self.log.history(*chosen)
         past, name = steps[steps <= step], self.name(chosen)
         own = past[(log.subject[past] == log.numbers[chosen.subject]) & (log.kind[past] != READ)]
@@ -241,9 +252,9 @@ class Frames:
         first = int(np.clip(len(past) - _MOST_EVENTS + 2, 0, max(len(steps) - _MOST_EVENTS, 0)))
         near = steps[first : first + _MOST_EVENTS]
         note = f"The {len(near)} nearest of {counted(len(steps), 'access', 'accesses')}."
-        table = events_table(map(log.__getitem__, near), step).to_html() if len(near) else ""
+        table = events_table(map(log.__getitem__, near), step).to_html() if len(near) else Markup()
         table += markup.caption(note) if len(near) < len(steps) else ""
-        return f'<div class="ex-who">{markup.prose(sentence)}</div>', table
+        return tag("div", markup.prose(sentence), class_="ex-who"), table
 
 
 def _outlines(is_current: bool, is_chosen: bool) -> list[str]:
@@ -278,9 +289,7 @@ def _rule_blocks(plot: Plot, subject: Subject, window: Sequence[range], width: f
                 plot.line(down if axis == site.axes[-1] else across)
 
 
-def _legend() -> str:
-    kinds = "".join(
-        f"<span>{swatch(c)}{kind}</span>" for c, kind in zip(COLOURS, KINDS, strict=True)
-    )
-    note = "<span>Solid: this iteration. Faint: earlier. Hatched: inactive. Blank: unused.</span>"
-    return f'<div class="ex-legend">{kinds}{note}</div>'
+def _legend() -> Markup:
+    kinds = (tag("span", swatch(colour), kind) for colour, kind in zip(COLOURS, KINDS, strict=True))
+    note = "Solid: this iteration. Faint: earlier. Hatched: inactive. Blank: unused."
+    return tag("div", kinds, tag("span", note), class_="ex-legend")

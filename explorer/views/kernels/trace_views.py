@@ -8,7 +8,7 @@ from explorer.analysis.log import Event
 from explorer.analysis.tracing import Trace
 from explorer.errors import counted
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import Column, Table, TableRow, markup
+from explorer.views.drawing import Column, Markup, Table, TableRow, markup
 from explorer.views.kernels.cache_views import cache_html
 
 _NOUNS = ("read", "write", "atomic update", "activation", "deactivation")
@@ -36,9 +36,9 @@ def findings(trace: Trace) -> list[tuple[str, Event]]:
     return found + [(repr(read), read.first) for read in trace.inactive_reads]
 
 
-def failure_html(trace: Trace) -> str:
+def failure_html(trace: Trace) -> Markup:
     if trace.error is None:
-        return ""
+        return Markup()
     note = markup.warnings(["A kernel failed, and the trace ends there."])
     return note + markup.preformatted(str(trace.error))
 
@@ -75,7 +75,7 @@ def _first_events(trace: Trace) -> Table:
 
 
 @to_html.register
-def _trace_html(trace: Trace) -> str:
+def _trace_html(trace: Trace) -> Markup:
     more = markup.caption("`.accesses` has them all, and `.timeline()` steps through them.")
     first = markup.details("The first accesses", _first_events(trace).to_html() + more)
     return markup.panel(

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from explorer.layouts.addresses import Step
 from explorer.views.data.address_views import block_phrase, byte_phrase
-from explorer.views.drawing.markup import escape
+from explorer.views.drawing import Markup, tag
 from explorer.widgets import controls
 from explorer.widgets.board import Selection
 from explorer.widgets.model.arguments import typed_index
@@ -31,34 +32,23 @@ class AddressPane(Pane["Workbench"]):
         site = next((s for s in places.values() if s.key in keys), next(iter(places.values())))
         return site.label, site.origin
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         places = self.board.tree.places
         if not places:
             return controls.empty("An element's address is worked out here.")
         place, at = self._element()
         layout = self.board.addressed()
         found = layout.locate(place, at)
-        ask = (
-            controls.select("Field to locate", "place", list(places)[:500], place)
-            + "["
-            + controls.text_box("Index", "index", ", ".join(map(str, at)), 4)
-            + "]"
-        )
-        steps = [
-            f"<div{controls.attributes(class_='ex-step', data_k=step.site.key, title=step.note)}>"
-            f"<div><b>{escape(step.site.label)}</b> {escape(step.choice)}</div>"
-            f'<div class="ex-quiet">{escape(step.arithmetic)}'
-            f"{' → follow it' if step.hop is not None else ''}</div></div>"
-            for step in found.steps
-        ]
-        answer = (
-            f'<div class="ex-answer"><b>{byte_phrase(found)}</b>{block_phrase(found)}'
-            f'<div class="ex-quiet">cache line {found.cache_line:,}, {layout.rules} rules</div>'
-            "</div>"
-        )
-        return (
-            f'<div class="ex-address"><span class="ex-ask">{ask}</span>{answer}'
-            f'<div class="ex-steps" tabindex="0">{"".join(steps)}</div></div>'
+        field = controls.select("Field to locate", "place", list(places)[:500], place)
+        index = controls.text_box("Index", "index", ", ".join(map(str, at)), 4)
+        line = f"cache line {found.cache_line:,}, {layout.rules} rules"
+        answer = tag("b", byte_phrase(found)), block_phrase(found), _remark(line)
+        return tag(
+            "div",
+            tag("span", field, "[", index, "]", class_="ex-ask"),
+            tag("div", answer, class_="ex-answer"),
+            tag("div", map(_step_html, found.steps), class_="ex-steps", tabindex=0),
+            class_="ex-address",
         )
 
     def _choose(self, place: str, at: tuple[int, ...]) -> None:
@@ -73,3 +63,13 @@ class AddressPane(Pane["Workbench"]):
 
     def on_index(self, value: str) -> None:
         self._choose(self._element()[0], typed_index(value))
+
+
+def _remark(text: str) -> Markup:
+    return tag("div", text, class_="ex-quiet")
+
+
+def _step_html(step: Step) -> Markup:
+    choice = tag("div", tag("b", step.site.label), " ", step.choice)
+    arithmetic = _remark(step.arithmetic + ("" if step.hop is None else " → follow it"))
+    return tag("div", choice, arithmetic, class_="ex-step", data_k=step.site.key, title=step.note)

@@ -10,7 +10,7 @@ from explorer.analysis.steps import Step
 from explorer.analysis.tuning import Tuning, tune
 from explorer.trees import Tree
 from explorer.views import to_html
-from explorer.views.drawing import markup
+from explorer.views.drawing import Markup, markup
 from explorer.widgets import controls
 from explorer.widgets.model.arrangements import common_layouts, have_same_fields
 from explorer.widgets.panes.measuring import Measuring
@@ -34,7 +34,7 @@ class ComparePane(Measuring):
         if topic == "opened":
             self.found = None
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         if self.progress:
             return self.progress_html()
         buttons = [
@@ -47,7 +47,7 @@ class ComparePane(Measuring):
         bar = controls.bar(*buttons, controls.SPRING, self._offer(self.found.trees))
         return bar + controls.scrolling(to_html(self.found.result))
 
-    def _offer(self, trees: dict[str, Tree]) -> str:
+    def _offer(self, trees: dict[str, Tree]) -> Markup:
         (tree, text), now = self.measured, self.board.tree
         if text != self.board.experiment.text or now not in (tree, *trees.values()):
             return controls.quiet("The code or the tree has changed since.")
@@ -57,7 +57,7 @@ class ComparePane(Measuring):
             )
             for name, each in trees.items()
         ]
-        return controls.group(controls.quiet("use"), controls.joined(*uses)) if uses else ""
+        return controls.group(controls.quiet("use"), controls.joined(*uses)) if uses else Markup()
 
     def _measure(self, doing: str, job: Callable[[Step], _Finding]) -> None:
         measured = self.board.tree, self.board.experiment.text

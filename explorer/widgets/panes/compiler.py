@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from explorer.analysis.inspection import Compilation
 from explorer.analysis.machine_code import HOST, MACHINES
 from explorer.errors import counted
-from explorer.views.drawing import markup
+from explorer.views.drawing import Markup, markup, tag
 from explorer.views.kernels import ir_graphs
 from explorer.views.kernels.kernel_views import forms, stage_summary
 from explorer.views.kernels.listings import ListingRow, Listings, difference, listing_html
@@ -25,7 +25,7 @@ _LLVM_PASSES = {
 
 
 class CompilerPane(Pane[Any]):
-    """For any board that has `compilation()` and `switch_off(passes)`."""
+    """A pane for any board that has `compilation()` and `switch_off(passes)`."""
 
     area, follows = "results", ("kernel",)
     needs_tree = True
@@ -33,7 +33,7 @@ class CompilerPane(Pane[Any]):
     def is_slow(self) -> bool:
         return True
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         try:
             compilation = self.board.compilation()
         except Exception:  # The kernel editor shows the error, at its line.
@@ -42,7 +42,7 @@ class CompilerPane(Pane[Any]):
             return controls.empty("Write a kernel, and press Shift-Enter, to see it compiled.")
         return self.about(compilation)
 
-    def about(self, compilation: Compilation) -> str:
+    def about(self, compilation: Compilation) -> Markup:
         raise NotImplementedError
 
 
@@ -51,7 +51,7 @@ class CodePane(CompilerPane):
 
     machine = HOST
 
-    def about(self, compilation: Compilation) -> str:
+    def about(self, compilation: Compilation) -> Markup:
         # The workbench has the source in its editor, and less room.
         shut = ("Source", "LLVM") if self.board.kind == "workbench" else ()
         toggles, columns = [], []
@@ -61,8 +61,8 @@ class CodePane(CompilerPane):
                 controls.switch(group, "on", title, data_toggle=True, data_first=title not in shut)
             )
             heading = markup.heading(title, counted(len(rows), "line"))
-            marks = controls.when(group, "on") + controls.attributes(data_form=title)
-            columns.append(controls.column(heading, controls.scrolling(listing_html(rows)), marks))
+            listing, shown = controls.scrolling(listing_html(rows)), controls.when(group, "on")
+            columns.append(controls.column(heading, listing, **shown, data_form=title))
         off = f"without {', '.join(sorted(compilation.off))}" if compilation.off else ""
         machines = controls.select("Machine", "machine", list(MACHINES), self.machine)
         return (
@@ -75,35 +75,33 @@ class CodePane(CompilerPane):
         self.machine = value
 
 
-def _verdicts(compilation: Compilation) -> str:
-    listings = Listings(compilation)
-    lines = "".join(
-        f'<div data-k="{listings.key(loop.span)}">'
-        f"{markup.code(markup.shortened(loop.text, 40))} {markup.prose(loop.verdict)}</div>"
-        for loop in compilation.loops
-    )
-    return f'<div class="ex-verdicts" tabindex="0">{lines}</div>' if lines else ""
+def _verdicts(compilation: Compilation) -> Markup:
+    listings, lines = Listings(compilation), []
+    for loop in compilation.loops:
+        text, verdict = markup.code(markup.shortened(loop.text, 40)), markup.prose(loop.verdict)
+        lines.append(tag("div", text, " ", verdict, data_k=listings.key(loop.span)))
+    return tag("div", lines, class_="ex-verdicts", tabindex=0) if lines else Markup()
 
 
 class _Page(NamedTuple):
-    """One step of the stepper. `box_html` switches its pass on or off, if that can be done."""
+    """One step of the stepper. `checkbox` switches its pass on or off, if that can be done."""
 
     id: str
     name: str
     summary: str
     rows: Sequence[ListingRow]
-    box_html: str = ""
+    checkbox: Markup | None = None
 
-    def item_html(self, is_first: bool) -> str:
+    def item_html(self, is_first: bool) -> Markup:
         came, went = (sum(row.change == sign for row in self.rows) for sign in "+-")
         counts = controls.quiet(f"+{came} −{went}") if came or went else ""
-        words = f"<span>{markup.escape(self.name)}</span>{counts}"
+        words = tag("span", self.name), counts
         button = controls.switch("pass", self.id, words, data_first=is_first)
-        return f'<div class="ex-pass">{self.box_html or "<i></i>"}{button}</div>'
+        return tag("div", self.checkbox or tag("i"), button, class_="ex-pass")
 
-    def html(self) -> str:
-        heading, listing = markup.heading(self.name, self.summary), listing_html(self.rows)
-        return controls.column(heading, controls.scrolling(listing), controls.when("pass", self.id))
+    def html(self) -> Markup:
+        heading, shown = markup.heading(self.name, self.summary), controls.when("pass", self.id)
+        return controls.column(heading, controls.scrolling(listing_html(self.rows)), **shown)
 
 
 def _our_pages(compilation: Compilation, with_unchanged: bool) -> Iterator[_Page]:
@@ -116,12 +114,12 @@ def _our_pages(compilation: Compilation, with_unchanged: bool) -> Iterator[_Page
             name, changes = stage.name, difference(before, rows)
             box = controls.checkbox("", "enable", stage.enabled, f"Run {name}", name=name)
             page = _Page(str(position), name, stage_summary(stage), changes)
-            yield page if stage.required else page._replace(box_html=box)
+            yield page if stage.required else page._replace(checkbox=box)
 
 
 def _llvm_pages(compilation: Compilation) -> Iterator[_Page]:
     listings = Listings(compilation)
-    dumps = [(name, listings.machine(lines)) for name, lines in compilation.llvm_passes]
+    dumps = [(name, listings.machine(lines, "llvm")) for name, lines in compilation.llvm_passes]
     yield _Page("llvm", "to LLVM", "The module as LLVM reads it.", dumps[0][1])
     for number, ((_, old), (name, new)) in enumerate(itertools.pairwise(dumps)):
         summary = _LLVM_PASSES.get(name, "One of LLVM's own passes.")
@@ -134,16 +132,15 @@ class PassesPane(CompilerPane):
     shows_unchanged = False
     shows_llvm = False
 
-    def about(self, compilation: Compilation) -> str:
+    def about(self, compilation: Compilation) -> Markup:
         pages = list(_our_pages(compilation, self.shows_unchanged))
         if self.shows_llvm:
             pages += _llvm_pages(compilation)
-        items = "".join(page.item_html(page is pages[0]) for page in pages)
+        items = [page.item_html(page is pages[0]) for page in pages]
         idle = sum(stage.enabled and not stage.changed for stage in compilation.stages[1:])
         arrows = [
-            f'<button data-turn="pass" data-by="{by}" aria-label="{label}" title="{label}">'
-            f"{sign}</button>"
-            for sign, by, label in (("◀", -1, "Previous pass"), ("▶", 1, "Next pass"))
+            controls.tool("◀", "Previous pass", data_turn="pass", data_by=-1),
+            controls.tool("▶", "Next pass", data_turn="pass", data_by=1),
         ]
         size = len(compilation.stages[-1].text.splitlines())
         label = f"Show the {idle} unchanged passes"
@@ -153,9 +150,7 @@ class PassesPane(CompilerPane):
             controls.checkbox("LLVM's passes", "llvm", self.shows_llvm),
             controls.quiet(f"The IR ends at {counted(size, 'line')}."),
         )
-        return bar + controls.columns(
-            f'<div class="ex-passes">{items}</div>', *map(_Page.html, pages)
-        )
+        return bar + controls.columns(tag("div", items, class_="ex-passes"), map(_Page.html, pages))
 
     def on_enable(self, value: bool, name: str) -> None:
         off = self.board.compilation().off
@@ -173,7 +168,7 @@ class GraphsPane(CompilerPane, Folding[Any]):
 
     stage = ""
 
-    def about(self, compilation: Compilation) -> str:
+    def about(self, compilation: Compilation) -> Markup:
         listings = Listings(compilation)
         changed = [stage for stage in compilation.stages if stage.changed]
         stages = {f"{number}. {stage.name}": stage for number, stage in enumerate(changed, 1)}
@@ -191,7 +186,7 @@ class GraphsPane(CompilerPane, Folding[Any]):
         ]
         columns = [
             controls.column(
-                controls.bar(f"<b>{title}</b>", detail), controls.figure(svg, title, zooms=True)
+                controls.bar(tag("b", title), detail), controls.figure(svg, title, zooms=True)
             )
             for (title, svg), detail in zip(graphs.items(), details, strict=True)
         ]

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from explorer.errors import ArgumentError, ExplorerError
 from explorer.frontend import Parameter
 from explorer.runtime.arguments import numbers_of
+from explorer.views.drawing import Markup, fragment, tag
 from explorer.views.kernels.listings import Listings, tint
 from explorer.widgets import controls
 from explorer.widgets.model import arguments
@@ -31,7 +32,7 @@ class KernelEditor(Transport):
         if topic == "opened":
             self.reach.clear()
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         bench, experiment = self.board, self.board.experiment
         error = bench.load_error or (bench.last_run.error if bench.last_run else None)
         lines: dict[int, tuple[str, str]] = {}
@@ -42,16 +43,15 @@ class KernelEditor(Transport):
             error = error or found
         entries = list(experiment.functions)
         chooser = controls.select("Function to run", "entry", entries, experiment.entry)
-        inputs = "".join(map(self._control, experiment.parameters()))
-        return (
-            controls.bar(self.buttons("Run"), chooser if entries[1:] else "", self.status())
-            + controls.editor("Kernel text", experiment.text, _line_of(error), lines)
-            + controls.problem(error)
-            + f'<div class="ex-arguments">{inputs}</div>'
-            + self.printed()
+        return fragment(
+            controls.bar(self.buttons("Run"), chooser if entries[1:] else "", self.status()),
+            controls.editor("Kernel text", experiment.text, _line_of(error), lines),
+            controls.problem(error),
+            tag("div", map(self._control, experiment.parameters()), class_="ex-arguments"),
+            self.printed(),
         )
 
-    def _control(self, parameter: Parameter) -> str:
+    def _control(self, parameter: Parameter) -> Markup:
         name, experiment = parameter.name, self.board.experiment
         if parameter.kind != "value":
             choices = list(experiment.choices(parameter))

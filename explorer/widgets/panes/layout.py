@@ -11,10 +11,9 @@ from explorer.layouts import BaseLayout, Location, TreeLayout, diff
 from explorer.layouts.addresses import Allocation, indexed
 from explorer.layouts.regions import Span
 from explorer.layouts.rows import CACHE_LINE
-from explorer.trees import Site
 from explorer.views.data import byte_maps, layout_views
 from explorer.views.data.diff_views import diff_table
-from explorer.views.drawing import Palette, markup
+from explorer.views.drawing import Figure, Markup, Palette, Table, markup, tag
 from explorer.widgets import controls
 from explorer.widgets.pane import Pane
 
@@ -25,46 +24,58 @@ if TYPE_CHECKING:
 class LayoutPane(Pane["Workbench"]):
     name, title, area, follows = "layout", "Layout", "layout", ("tree", "pin", "element")
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         layout, palette = self.board.laid_out(), self.board.palette
         if not layout.size and not self.board.shows_struct:
             return controls.empty("The bytes appear here once the tree has a field.")
         above, below = self._figures(layout, palette)
-        html = controls.scrolling(
+        return controls.scrolling(
             markup.heading(layout_views.title(layout), layout_views.totals(layout)),
             markup.warnings(layout.warnings),
             self._against_pinned(layout),
-            *above,
-            layout_views.layout_table(layout, palette).to_html(),
-            *map(markup.caption, layout_views.notes(layout)),
-            *below,
+            above,
+            self._table(layout_views.layout_table(layout, palette)),
+            map(markup.caption, layout_views.notes(layout)),
+            below,
         )
-        if self.board.shows_struct:
-            return html
-        # Rules for types know a tree's nodes as members. Give them the keys that other panes use.
-        root = self.board.tree.sites[0]
-        return re.sub(r'data-k="m((?:\.\d+)*)', lambda m: f'data-k="{_site_key(root, m[1])}', html)
 
-    def _against_pinned(self, layout: BaseLayout) -> str:
+    def _key(self, key: str) -> str:
+        """A key as the other panes have it. Rules for types know a tree's nodes as members."""
+        members = re.match(r"m((?:\.\d+)*)", key)
+        if self.board.shows_struct or not members:
+            return key
+        site = self.board.tree.sites[0]
+        for position in map(int, members[1].split(".")[1:]):
+            site = site.children[position] if position < len(site.children) else site
+        return site.key + key[members.end() :]
+
+    def _rekeyed(self, figure: Figure) -> Figure:
+        return figure.with_groups(lambda group: group._replace(key=self._key(group.key or "")))
+
+    def _table(self, table: Table) -> Markup:
+        rows = [row._replace(key=self._key(row.key)) for row in table.rows]
+        return table._replace(rows=rows).to_html()
+
+    def _against_pinned(self, layout: BaseLayout) -> Markup:
         pinned = self.board.pinned
         if pinned is None:
-            return "<div></div>"  # A stand-in, so that what follows keeps its place.
+            return tag("div")  # A stand-in, so that what follows keeps its place.
         both, palette = [layout, pinned], Palette(layout, pinned)
         titles = [
             f"{word}: {counted(each.size, 'byte')} under {each.rules}"
             for word, each in zip(("now", "pinned"), both, strict=True)
         ]
         # The pinned layout's keys are those of another tree, so the bands are not linked.
-        bands = re.sub(r' data-k="[^"]*"', "", byte_maps.bands_svg(both, palette, titles=titles))
-        table = diff_table(diff(*both), ["now", "pinned"], palette).to_html()
-        return f'<div class="ex-pinned">{controls.figure(bands, "comparison")}{table}</div>'
+        bands = byte_maps.band_map(both, palette, titles=titles)
+        svg = bands.with_groups(lambda group: group._replace(key=None)).to_svg()
+        table = self._table(diff_table(diff(*both), ["now", "pinned"], palette))
+        return tag("div", controls.figure(svg, "comparison"), table, class_="ex-pinned")
 
-    def _figures(self, layout: BaseLayout, palette: Palette) -> tuple[list[str], list[str]]:
+    def _figures(self, layout: BaseLayout, palette: Palette) -> tuple[list[Markup], list[Markup]]:
         """The maps that go above the table, and those that go below it."""
-        figures = layout_views.figures(layout, palette, with_blocks=False)
-        whole = [_figure(svg, text) for text, svg in figures]
+        whole = list(layout_views.figures(layout, palette, with_blocks=False))
         if not isinstance(layout, TreeLayout):
-            return whole, []
+            return [_captioned(text, self._rekeyed(figure)) for text, figure in whole], []
         _, place, at = self.board.selection
         found = layout.locate(place, at) if place in layout.tree.places and at is not None else None
         blocks = [
@@ -76,21 +87,20 @@ class LayoutPane(Pane["Workbench"]):
             blocks = [found.block, *(each for each in blocks if each.site is not found.block.site)]
         shown = blocks[: layout_views.MAX_BLOCKS]
         inside = [_block_figure(_Block(layout, each), palette, found) for each in shown]
-        in_blocks = bool(blocks) and (not layout.payload or bool(found and found.block))
-        if in_blocks:
+        in_root = found if found and not found.block else None
+        if blocks and (not layout.payload or (found and found.block)):
             # The values that matter are in the blocks, and the root's buffer has their addresses.
-            above, below = inside, [markup.caption("The root's buffer"), *whole]
+            top, above = [], inside
+            below = [markup.caption("The root's buffer"), *(_captioned(*each) for each in whole)]
         else:
             # A band of one branch says little, so it gives way to the table.
-            skip = len(whole) > 1 and len(layout.tree.root.children) == 1
-            above, below = whole[skip:], whole[:skip] + inside
-        if found and not found.block:
-            if in_blocks or not any(_box_of(found) in each for each in above):
-                caption = f"The cache line of `{indexed(place, found.index)}`"
-                line = _figure(_cache_line(layout, found, palette), caption)
-                return [_marked(line, found), *above], below
-            above = [_marked(each, found) for each in above]
-        return above, below
+            bands = 1 if len(whole) > 1 and len(layout.tree.root.children) == 1 else 0
+            top, above = whole[bands:], []
+            below = [*(_captioned(*each) for each in whole[:bands]), *inside]
+        if in_root and not any(_shows(figure, in_root) for _, figure in top):
+            caption = f"The cache line of `{indexed(place, in_root.index)}`"
+            top.insert(0, (caption, _cache_line(layout, in_root, palette)))
+        return [*(_captioned(text, figure, in_root) for text, figure in top), *above], below
 
 
 class _Block(BaseLayout):
@@ -111,35 +121,34 @@ class _Block(BaseLayout):
         return found.name, found.index, found.text
 
 
-def _figure(svg: str, caption: str = "", **data: str) -> str:
-    return f"<div>{markup.caption(caption)}{controls.figure(svg, 'byte map', False, **data)}</div>"
+def _captioned(caption: str, figure: Figure, found: Location | None = None, **data: str) -> Markup:
+    """A byte map under its caption, with the box of the element that was `found` marked."""
+    if found:
+        box = _box_of(found)
+        figure = figure.with_groups(lambda g: g._replace(is_chosen=(g.key, g.offset) == box))
+    framed = controls.figure(figure.to_svg(), "byte map", False, **data)
+    return tag("div", markup.caption(caption), framed)
 
 
-def _box_of(found: Location) -> str:
-    return f'data-k="{found.steps[-1].site.key}" data-offset="{found.offset}"'
+def _box_of(found: Location) -> tuple[str, int]:
+    return found.steps[-1].site.key, found.offset
 
 
-def _marked(html: str, found: Location) -> str:
-    return html.replace(_box_of(found), f'{_box_of(found)} class="ex-chosen"')
+def _shows(figure: Figure, found: Location) -> bool:
+    return any((group.key, group.offset) == _box_of(found) for group in figure.groups)
 
 
-def _cache_line(layout: BaseLayout, found: Location, palette: Palette) -> str:
+def _cache_line(layout: BaseLayout, found: Location, palette: Palette) -> Figure:
     start = found.cache_line * CACHE_LINE
-    return byte_maps.byte_map_svg(layout, start, min(start + CACHE_LINE, layout.size), palette)
+    return byte_maps.byte_map(layout, start, min(start + CACHE_LINE, layout.size), palette)
 
 
-def _block_figure(block: _Block, palette: Palette, found: Location | None) -> str:
+def _block_figure(block: _Block, palette: Palette, found: Location | None) -> Markup:
     site, cells = block.allocation
-    svg = byte_maps.summary_svg(block, palette)
+    figure = byte_maps.summary_map(block, palette)
     caption = f"The first {block.region.label} of `{site.label}`"
-    if found and found.block == block.allocation:
-        svg = _marked(svg if _box_of(found) in svg else _cache_line(block, found, palette), found)
+    found = found if found and found.block == block.allocation else None
+    if found:
+        figure = figure if _shows(figure, found) else _cache_line(block, found, palette)
         caption = f"In the {block.region.label} that holds `{indexed(found.field, found.index)}`"
-    return _figure(svg, caption, block=site.key, cells=json.dumps(cells))
-
-
-def _site_key(root: Site, members: str) -> str:
-    site = root
-    for position in map(int, filter(None, members.split("."))):
-        site = site.children[position] if position < len(site.children) else site
-    return site.key
+    return _captioned(caption, figure, found, data_block=site.key, data_cells=json.dumps(cells))

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
 from explorer.analysis.steps import Step
+from explorer.views.drawing import Markup, tag
 from explorer.widgets import controls
 from explorer.widgets.pane import Pane
 from explorer.widgets.runner import Run
@@ -44,12 +45,12 @@ class Measuring(Pane["Workbench"]):
         self.progress = round(fraction, 2), text
         self.board.redraw_from_job(self)
 
-    def progress_html(self) -> str:
+    def progress_html(self) -> Markup:
         """All that the pane shows while a job runs."""
         assert self.progress
         fraction, text = self.progress
         stop = controls.button("■ Stop", "stop", "Stop measuring", primary=True)
-        meter = f"<progress{controls.attributes(value=fraction, aria_label='Progress')}></progress>"
+        meter = tag("progress", value=fraction, aria_label="Progress")
         return controls.bar(stop, meter) + controls.empty(text)
 
     def on_stop(self) -> None:

@@ -8,7 +8,7 @@ from explorer.trees import Tree
 from explorer.typeir import Block
 from explorer.views.data.tree_views import tree_graph
 from explorer.views.data.type_views import block_graphs, reduction_titles
-from explorer.views.drawing import Graph, markup
+from explorer.views.drawing import Graph, Markup, markup
 from explorer.widgets import controls
 from explorer.widgets.pane import B, Pane
 
@@ -30,7 +30,7 @@ class Folding(Pane[B]):
     def on_fold(self, key: str) -> None:
         self.folded ^= {key}
 
-    def figure(self, graph: Graph, name: str) -> str:
+    def figure(self, graph: Graph, name: str) -> Markup:
         prefix = f"fold:{name.replace(' ', '-')}:"
         return controls.figure(graph.with_folds(prefix, self.folded).to_svg(), name, zooms=True)
 
@@ -39,14 +39,14 @@ class TreePane(Folding["Workbench"]):
     name, title, area, follows = "tree", "Tree", "layout", ("tree",)
     needs_tree = True
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         return self.figure(tree_graph(self.board.tree, self.board.palette), "tree")
 
 
 class TypesPane(Folding["Workbench"]):
     name, title, area, follows = "types", "Types", "layout", ("tree",)
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         subject = self.board.subject
         block = subject.types() if isinstance(subject, Tree) else Block.of(subject)
         reduced = block.reduce()

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 from typing import TYPE_CHECKING
 
+from explorer.views.drawing import Markup, tag
 from explorer.widgets import controls
 from explorer.widgets.model.presets import PRESETS
 from explorer.widgets.pane import Pane
@@ -16,13 +17,13 @@ if TYPE_CHECKING:
 class Toolbar(Pane["Workbench"]):
     name, title, follows = "toolbar", "Toolbar", ("tree", "kernel")
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         bench, data = self.board, self.board.experiment.data
         presets = {"": "your own"} if "" in (bench.preset, *bench.opened) else {}
         presets |= {name: name for name in PRESETS}
         rules = controls.select("Layout rules", "rules", bench.rule_names, bench.laid_out().rules)
         is_pinned, is_tree = bench.pinned is not None, not bench.shows_struct
-        copy = controls.attributes(data_copy=json.dumps(bench.to_python()), disabled=not is_tree)
+        source = json.dumps(bench.to_python())
         return controls.bar(
             controls.labelled(
                 "open", controls.select("Preset to open", "preset", presets, bench.preset)
@@ -34,7 +35,7 @@ class Toolbar(Pane["Workbench"]):
                 controls.button("Redo", "redo", enabled=is_tree and bool(data.future)),
             ),
             controls.SPRING,
-            f"<button{copy}>Copy as Python</button>",
+            tag("button", "Copy as Python", data_copy=source, disabled=not is_tree),
             controls.button("Save HTML", "save"),
         )
 

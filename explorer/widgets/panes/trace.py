@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from explorer.analysis.replay import Replay
 from explorer.analysis.tracing import Trace, trace
 from explorer.errors import ArgumentError
-from explorer.views.drawing import markup
+from explorer.views.drawing import Content, Markup, fragment, markup, tag
 from explorer.views.kernels import cache_views, trace_views
 from explorer.views.kernels.timeline_views import Chosen, Frames
 from explorer.widgets import controls
@@ -32,7 +32,7 @@ _CACHES = {
 
 
 class TimelinePane(Pane[Any]):
-    """It opens at the last access, where every cell's history is complete."""
+    """A trace, step by step. It opens at the last access, where each history is complete."""
 
     name, title = "trace", "Trace"
     follows: ClassVar[tuple[str, ...]] = ("selection",)
@@ -44,7 +44,7 @@ class TimelinePane(Pane[Any]):
         self.frames: Frames | None = None
         self.chosen: Chosen | None = None
         self.step = 0
-        self._cache_html = ""  # No step changes it, so it is drawn once.
+        self._cache_html = Markup()  # No step changes it, so it is drawn once.
 
     def open(self, trace: Trace) -> None:
         log, line = trace._log, min(trace.cache.levels[0].line, _WIDEST_LINE)
@@ -53,31 +53,30 @@ class TimelinePane(Pane[Any]):
         heading = markup.heading(*trace_views.summary(trace))
         self._cache_html = heading + cache_views.cache_html(trace)
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         return self.trace_html()
 
-    def trace_html(self, lead_html: str = "", cache_controls_html: str = "") -> str:
+    def trace_html(self, lead: Content = "", cache_controls: Content = "") -> Markup:
         """The timeline and the cache model, each under its own controls."""
         assert self.trace
         on_timeline, on_cache = (controls.when("trace view", name) for name in _VIEWS)
         views = [controls.switch("trace view", n, n, data_first=n == _VIEWS[0]) for n in _VIEWS]
         bar = controls.bar(
-            lead_html,
+            lead,
             controls.joined(*views),
-            controls.group(*self._stepper(), attributes_html=on_timeline),
-            controls.group(cache_controls_html, attributes_html=on_cache),
+            controls.group(self._stepper(), **on_timeline),
+            controls.group(cache_controls, **on_cache),
         )
         frame = self.frames.html(self.step, self.chosen, self.source_lines) if self.frames else ""
+        notes = map(markup.caption, trace_views.cut_note(self.trace))
+        timeline = self._findings(), frame or controls.empty("No access is listed."), notes
         return bar + controls.scrolling(
             trace_views.failure_html(self.trace),
-            f'<div class="ex-timeline"{on_timeline}>',
-            self._findings(),
-            frame or controls.empty("No access is listed."),
-            *map(markup.caption, trace_views.cut_note(self.trace)),
-            f"</div><div{on_cache}>{self._cache_html}</div>",
+            tag("div", timeline, class_="ex-timeline", **on_timeline),
+            tag("div", self._cache_html, **on_cache),
         )
 
-    def _stepper(self) -> list[str]:
+    def _stepper(self) -> list[Markup]:
         if not self.frames:
             return []
         last = len(self.frames.log) - 1
@@ -89,24 +88,21 @@ class TimelinePane(Pane[Any]):
         )
         buttons = [controls.button(text, "move", label, by=by) for text, label, by in moves]
         cell = self.frames.name(self.chosen) if self.chosen else ""
-        position = f"#{self.step:,}".rjust(len(f"#{last:,}"), "\N{FIGURE SPACE}")
+        padding = Markup("&numsp;") * (len(f"{last:,}") - len(f"{self.step:,}"))
         return [
             controls.joined(*buttons),
             controls.slider("Access", "scrub", self.step, 0, last, 1),
-            f'<span class="ex-quiet ex-position">{position} / {last:,}</span>',
+            tag("span", padding, f"#{self.step:,} / {last:,}", class_="ex-quiet ex-position"),
             controls.labelled("cell", controls.text_box("Cell to follow", "find", cell, 8)),
         ]
 
-    def _findings(self) -> str:
+    def _findings(self) -> Markup:
         assert self.trace
-        found = trace_views.findings(self.trace)
-        rows = [
-            f'<div class="ex-finding"><span>{markup.prose(text)}</span>'
-            f"{controls.button('Show', 'visit', 'Show this access', step=event.step)}</div>"
-            for text, event in found[:_MOST_FINDINGS]
-        ]
-        more = markup.folded(len(found) - len(rows), "finding")
-        return "".join([*rows, *map(markup.caption, more)])
+        found, rows = trace_views.findings(self.trace), []
+        for text, event in found[:_MOST_FINDINGS]:
+            show = controls.button("Show", "visit", "Show this access", step=event.step)
+            rows.append(tag("div", tag("span", markup.prose(text)), show, class_="ex-finding"))
+        return fragment(rows, map(markup.caption, markup.folded(len(found) - len(rows), "finding")))
 
     def notice(self, topic: str) -> None:
         if topic != "selection" or not self.frames:
@@ -152,7 +148,7 @@ class TimelinePane(Pane[Any]):
 
 
 class TracePane(TimelinePane, Measuring):
-    """Traces one run of the workbench's kernel, when asked. Its cells select elements."""
+    """A trace of one run of the workbench's kernel, made when asked. Its cells select elements."""
 
     area = "results"
     follows = ("selection", "run", "tree", "kernel", "values")
@@ -162,7 +158,7 @@ class TracePane(TimelinePane, Measuring):
     cache = next(iter(_CACHES))
     is_old = False
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         if self.progress:
             return self.progress_html()
         if not self.trace:
@@ -173,7 +169,7 @@ class TracePane(TimelinePane, Measuring):
         caches = controls.select("Cache to model", "cache", list(_CACHES), self.cache)
         html = self.trace_html(again, controls.labelled("model", caches))
         note = controls.quiet("The code, tree or values have changed since this trace.")
-        return html + f'<div class="ex-footnote">{note}</div>' if self.is_old else html
+        return html + tag("div", note, class_="ex-footnote") if self.is_old else html
 
     def notice(self, topic: str) -> None:
         if topic == "opened":

@@ -11,8 +11,8 @@ from explorer.errors import TreeError
 from explorer.formats.reading import SUFFIXES
 from explorer.trees import SPARSE_KINDS, Node, Place
 from explorer.typeir import SCALARS
-from explorer.views.drawing import Palette, swatch
-from explorer.views.drawing.markup import escape, folded
+from explorer.views.drawing import Markup, Palette, swatch, tag
+from explorer.views.drawing.markup import folded
 from explorer.views.drawing.quantities import shape_text
 from explorer.widgets import controls
 from explorer.widgets.board import Selection
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 MAX_ROWS = 200
 _ELEMENTS = {"": "scalar"} | {f"{n}": f"vec{n}" for n in (2, 3, 4)}
 _ELEMENTS |= {f"{n}x{n}": f"mat{n}" for n in (2, 3, 4)}
-_GRIP = '<span class="ex-grip" draggable="true" title="Drag to move">⠿</span>'
+_GRIP = tag("span", "⠿", class_="ex-grip", draggable="true", title="Drag to move")
 _NUDGES = {
     "up": ("↑", "Move up"),
     "down": ("↓", "Move down"),
@@ -67,7 +67,7 @@ class TreeEditor(Pane["Workbench"]):
             raise TreeError("that row is no longer there")
         return found or rows[0]
 
-    def render(self) -> str:
+    def render(self) -> Markup:
         is_struct = self.board.shows_struct
         modes = [
             controls.button(
@@ -77,10 +77,10 @@ class TreeEditor(Pane["Workbench"]):
                 "Struct", "mode", "Edit a shader struct", pressed=is_struct, struct=True
             ),
         ]
-        head = f'<div class="ex-tabs"><span>{"".join(modes)}</span></div>'
+        head = tag("div", tag("span", modes), class_="ex-tabs")
         return head + (self._struct_html() if is_struct else self._tree_html())
 
-    def _tree_html(self) -> str:
+    def _tree_html(self) -> Markup:
         rows, current, palette = self.board.rows(), self._row(), self.board.palette
         on_row = bool(current.path)
         tools = controls.bar(
@@ -108,7 +108,7 @@ class TreeEditor(Pane["Workbench"]):
         ]
         return tools + controls.scrolling(*listed) + controls.bar(controls.joined(*arrangements))
 
-    def _row_html(self, row: Row, is_current: bool, palette: Palette) -> str:
+    def _row_html(self, row: Row, is_current: bool, palette: Palette) -> Markup:
         node, path = row.node, list(row.path)
         if isinstance(node, Place):
             parts = [swatch(palette[node.name]), *_field_controls(node, row)]
@@ -124,18 +124,17 @@ class TreeEditor(Pane["Workbench"]):
                 box = controls.text_box("Chunk size", "node", size, 2, path=path, part="chunk")
                 parts += [controls.quiet("by"), box]
         else:
-            parts = [f"<b>{escape(node.label)}</b>"]
+            parts = [tag("b", node.label)]
         if path and isinstance(node, Node) and not node.children:
             parts.append(controls.quiet("empty"))
-        marks = controls.attributes(
-            class_="ex-row",
-            data_k=" ".join(row.keys),
-            data_path=json.dumps(path),
-            aria_current=is_current and "true",
-            tabindex=None if path else 0,
-        )
-        guides = '<span class="ex-guide"></span>' * len(path)
-        return f"<div{marks}>{guides}{''.join(parts)}{_GRIP if path else ''}</div>"
+        marks = {
+            "data-k": " ".join(row.keys),
+            "data-path": json.dumps(path),
+            "aria-current": "true" if is_current else None,
+            "tabindex": None if path else 0,
+        }
+        guides = tag("span", class_="ex-guide") * len(path)
+        return tag("div", guides, parts, _GRIP if path else "", class_="ex-row", **marks)
 
     def _apply(self, edited: Edited, renamed: dict[str, str] | None = None) -> None:
         self.board.edit(edited[0], renamed)
@@ -178,7 +177,7 @@ class TreeEditor(Pane["Workbench"]):
 
     # Shader text
 
-    def _struct_html(self) -> str:
+    def _struct_html(self) -> Markup:
         shader = self.board.shader
         assert shader
         text, language = self.unread or (shader.text, shader.language)
@@ -219,7 +218,7 @@ class TreeEditor(Pane["Workbench"]):
         self.board.show_struct(self.board.shader._replace(chosen=value))
 
 
-def _field_controls(place: Place, row: Row) -> list[str]:
+def _field_controls(place: Place, row: Row) -> list[Markup]:
     path, shape = list(row.path), "x".join(map(str, place.element_shape))
     dtypes = dict.fromkeys([*SCALARS, place.dtype.name]).keys()
     elements = _ELEMENTS | {shape: _ELEMENTS.get(shape, shape)}

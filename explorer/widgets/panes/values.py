@@ -12,11 +12,11 @@ from explorer.analysis.windows import Holder, Index, Window
 from explorer.runtime.elements import checked_index
 from explorer.runtime.fields import Field, ScalarField
 from explorer.views.data import field_views, value_views
-from explorer.views.data.value_views import PLOT, TABLE, Marks
-from explorer.views.drawing import HOLLOW, markup, swatch
+from explorer.views.data.value_views import TABLE, Marks
+from explorer.views.drawing import HOLLOW, Figure, Markup, fragment, markup, swatch, tag
 from explorer.views.drawing.palette import BOOKKEEPING, Palette
 from explorer.views.drawing.quantities import number
-from explorer.widgets import bundle, controls, probes
+from explorer.widgets import controls, probes
 from explorer.widgets.board import Selection
 from explorer.widgets.model import arguments
 from explorer.widgets.pane import Pane
@@ -45,7 +45,6 @@ class ValuesPane(Pane["Player"]):
         self._seen: dict[str, Window] = {}
         self._before: dict[str, Window] = {}
         self._probe: dict[str, Any] | None = None
-        self._has_canvas = False
 
     def is_slow(self) -> bool:
         return not self.board.playing and any(map(_is_sparse, self.board.holders.values()))
@@ -110,21 +109,21 @@ class ValuesPane(Pane["Player"]):
         styles = value_views.styles(window)
         return window, self.style if self.style in styles else styles[0]
 
-    def _figure(self, window: Window, style: str, marks: Marks) -> str:
+    def _figure(self, window: Window, style: str, marks: Marks) -> Figure:
         marks = marks._replace(changed={}) if self.board.playing else marks
         return value_views.figure(window, style, marks, 320 if self.only else 250)
 
     def picture(self) -> bytes | None:
-        if not self._has_canvas:
+        if not self.pictures:
             return None
         window, style = self._as_chosen(self._window(self._name()))
         if style == TABLE:
             return None
-        _, pictures = bundle.with_canvases(self._figure(window, style, Marks()))
-        return pictures[0] if pictures else None
+        images = self._figure(window, style, Marks()).images
+        return images[0].png if images else None
 
-    def render(self) -> str:
-        self._probe, self._has_canvas = None, False
+    def render(self) -> Markup:
+        self._probe, self.pictures = None, []
         name = self._name()
         if not name:
             return controls.empty("Values appear here once the tree has a field.")
@@ -138,8 +137,9 @@ class ValuesPane(Pane["Player"]):
         if style == TABLE:
             body = value_views.table_html(window, marks)
         else:
-            body = controls.figure(self._figure(window, style, marks), f"{style} of {name}")
-            self._has_canvas = style != PLOT
+            figure = self._figure(window, style, marks)
+            body = controls.figure(figure.to_svg(live=True), f"{style} of {name}")
+            self.pictures = [image.png for image in figure.images]
             # During play, a large grid's numbers would cost more than its picture.
             if not (self.board.playing and math.prod(window.shape) > probes.MAX_POINTS):
                 self._probe = probes.probe_of(window, style)
@@ -147,10 +147,10 @@ class ValuesPane(Pane["Player"]):
         facts += value_views.notes(window, holder.shape, style)
         if changes := sum(map(np.count_nonzero, marks.changed.values())):
             facts.append(f"{changes:,} changed.")
-        sparse = ""
+        sparse = Markup()
         if isinstance(holder, Field) and window.cells is not None:
             table, sentence = field_views.activity_table(holder)
-            sparse = f'<div class="ex-activity">{table.to_html()}{markup.caption(sentence)}</div>'
+            sparse = tag("div", table.to_html(), markup.caption(sentence), class_="ex-activity")
         bar = controls.bar(
             self._chooser(name),
             controls.select("View", "style", styles, style) if styles[1:] else "",
@@ -180,25 +180,25 @@ class ValuesPane(Pane["Player"]):
 
     # Controls
 
-    def _chooser(self, now: str) -> str:
+    def _chooser(self, now: str) -> Markup:
         names = list(self.board.holders)
         if self.only:
-            return f"<b>{markup.escape(now)}</b>"
+            return tag("b", now)
         if len(names) > MAX_CHIPS:
             return controls.select("Field", "field", names, now)
         chips = [controls.button(n, "field", f"Show {n}", pressed=n == now, value=n) for n in names]
         return controls.joined(*chips)
 
-    def _components(self, window: Window) -> str:
+    def _components(self, window: Window) -> Markup:
         if len(window.columns) == 1:
-            return ""
+            return Markup()
         options = {ALL: "all components"} | {name: name for name in window.columns}
         return controls.select("Component", "component", options, self.component)
 
-    def _slices(self, window: Window, holder: Holder) -> str:
+    def _slices(self, window: Window, holder: Holder) -> Markup:
         rank, letters = len(holder.shape), window.letters
         if rank < 3:
-            return ""
+            return Markup()
         planes = {
             f"{a},{b}": f"{letters[a]}{letters[b]} plane" for b in range(rank) for a in range(b)
         }
@@ -209,7 +209,7 @@ class ValuesPane(Pane["Player"]):
                 at, label = window.through[axis], f"Slice along {letters[axis]}"
                 slider = controls.slider(label, "slice", at, low, low + size - 1, 1, axis=axis)
                 parts.append(controls.labelled(f"{letters[axis]} = {at}", slider))
-        return "".join(parts)
+        return fragment(parts)
 
     def _element_in(self, holder: Holder, window: Window) -> tuple[str, Index]:
         """The selected scalar if it is this field's, or else the first on show."""
@@ -219,7 +219,7 @@ class ValuesPane(Pane["Player"]):
         place = self.component if self.component in window.columns else next(iter(window.columns))
         return place, window.index_at((0,) * len(window.drawn))
 
-    def _entry(self, holder: Holder, window: Window) -> str:
+    def _entry(self, holder: Holder, window: Window) -> Markup:
         place, at = self._element_in(holder, window)
         position = window.position_of(at)
         if position is not None and all(along.step == 1 for along in window.ranges):
@@ -229,10 +229,8 @@ class ValuesPane(Pane["Player"]):
         shown = int(value) if isinstance(value, np.bool_) else value
         index = controls.text_box("Element to edit", "element", ", ".join(map(str, at)), 2)
         name = markup.code(markup.shortened(place, 24))
-        return (
-            f'<span class="ex-ask">{name}[{index if at else ""}] = '
-            f"{controls.text_box('Value', 'write', shown, 8)}</span>"
-        )
+        box = controls.text_box("Value", "write", shown, 8)
+        return tag("span", name, "[", index if at else "", "] = ", box, class_="ex-ask")
 
     def on_element(self, value: str) -> None:
         holder = self.board.holders[self._name()]
@@ -275,7 +273,7 @@ class ValuesPane(Pane["Player"]):
 
     # Memory order
 
-    def _memory(self, holder: Holder, window: Window, marks: Marks) -> str:
+    def _memory(self, holder: Holder, window: Window, marks: Marks) -> Markup:
         place, at = self._element_in(holder, window)
         if marks.chosen is None and window.cells is not None and len(window.cells):
             at = tuple(window.cells[0].tolist())
@@ -283,31 +281,23 @@ class ValuesPane(Pane["Player"]):
         storage = holder._leaves[0].storage if isinstance(holder, Field) else None
         palette, known, rows = Palette(storage.tree if storage else None), self.board.scalars(), []
         for each in scalars:
-            kinds, links = [], ""
+            kinds, links = [], {}
             if each.kind == "field" and (each.name in known or each.name in window.columns):
                 position = window.position_of(each.at) if each.name in marks.changed else None
                 if position is not None and marks.changed[each.name][position]:
                     kinds.append("ex-changed")
                 if (each.name, each.at) == (place, marks.chosen):
                     kinds.append("ex-chosen")
-                links = controls.attributes(
-                    data_also=self.board.key_of(each.name),
-                    data_element=each.name,
-                    data_index=",".join(map(str, each.at)),
-                )
+                links = value_views.element_links(each.name, each.at, self.board.key_of(each.name))
             colour = {"field": palette[each.name], "padding": HOLLOW}.get(each.kind, BOOKKEEPING)
             value = "" if each.value is None else number(each.value, 5)
-            raw = each.raw[:8].hex(" ") + " …" * (len(each.raw) > 8)
-            rows.append(
-                f'<tr class="{" ".join(kinds)}"{links}><td>{each.offset:,}</td>'
-                f"<td>{swatch(colour)}{markup.escape(markup.shortened(each.text, 32))}</td>"
-                f'<td>{value}</td><td class="ex-quiet">{raw}</td></tr>'
-            )
-        head = "<tr><th>byte</th><th>holds</th><th>value</th><th>raw</th></tr>"
-        return (
-            markup.heading("Memory order", where)
-            + f'<table class="ex-memory">{head}{"".join(rows)}</table>'
-        )
+            raw = each.raw[:8].hex(" ") + (" …" if len(each.raw) > 8 else "")
+            holds = swatch(colour), markup.shortened(each.text, 32)
+            cells = [tag("td", content) for content in (f"{each.offset:,}", holds, value)]
+            cells.append(tag("td", raw, class_="ex-quiet"))
+            rows.append(tag("tr", cells, class_=" ".join(kinds), **links))
+        head = tag("tr", (tag("th", title) for title in ("byte", "holds", "value", "raw")))
+        return markup.heading("Memory order", where) + tag("table", head, rows, class_="ex-memory")
 
 
 def _cut(window: Window) -> tuple[object, ...]:

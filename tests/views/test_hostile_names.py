@@ -1,0 +1,184 @@
+"""A user's names reach every view and every pane as text, never as markup."""
+
+import base64
+import json
+import re
+from html import unescape
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+
+import explorer as ex
+from explorer.formats import read_types
+from explorer.typeir import SCALARS, Array, Member, Struct
+from explorer.views import to_html
+from explorer.views.drawing import Markup, highlighted, tag
+from explorer.widgets.panes import PANES
+
+# If it were ever trusted, it would open an element, or add an attribute to one.
+NAME = "<q>&\"' q='1"
+MODULE = Path(__file__).parents[1] / "data" / "module_v1"
+pytestmark = pytest.mark.filterwarnings("ignore:the loop in `step` runs in order")
+
+
+class Page(HTMLParser):
+    """The text of some HTML, its attributes and its pictures. Every element must be closed."""
+
+    def __init__(self, html):
+        super().__init__()
+        self.text, self.open = "", []
+        self.feed(str(html))
+        assert self.open == []
+
+    def handle_starttag(self, tag, attrs):
+        assert "q" not in [tag, *dict(attrs)]
+        self.open.append(tag)
+        source = dict(attrs).get("src", "")
+        if source:
+            svg = base64.b64decode(source.partition(",")[2]).decode()
+            ElementTree.fromstring(svg)
+            self.text += Page(svg).text
+        self.text += "".join(value or "" for name, value in attrs if name != "src")
+        self.text += json.loads(dict(attrs).get("data-text", '""'))
+
+    def handle_endtag(self, tag):
+        assert self.open.pop() == tag
+
+    def handle_data(self, data):
+        self.text += data.replace("\xa0", " ")
+
+
+def simulation():
+    grid, cells = ex.field(ex.f32, (40, 40), name=NAME), ex.field(ex.i32, name=NAME + "s")
+    points = ex.Vector.field(2, ex.f32, 5, name=NAME + "v")
+    ex.root.pointer(ex.i, 4).dense(ex.i, 4).place(cells)
+
+    @ex.kernel
+    def step():
+        for i, j in grid:  # <q>&"' q='1
+            grid[0, 0] = grid[i, j] + cells[15] + i
+        for i in points:
+            cells[i] = i
+            points[i] += 1
+            assert i < 9, "<q>&\"' q='1"
+
+    step()
+    return step, grid, cells, points
+
+
+def values(folder):
+    """A value of every kind that has a view."""
+    step, grid, cells, points = simulation()
+    yield from (step, grid, cells, points, grid.parent(), ex.root, ex.ndarray(ex.f32, 3))
+    builder = ex.FieldsBuilder()
+    builder.dense(ex.i, 2).place(ex.field(ex.u8, name=NAME))
+    yield builder.finalize()
+
+    tree = ex.Tree.of(ex.root)
+    layout = ex.layout(tree)
+    yield from (tree, tree.types(), layout, layout.locate(NAME, (1, 1)), layout.at(0))
+    yield from (layout.memory_order(), layout.byte_map(0, 64))
+    members = Member(NAME, SCALARS["u8"]), Member("y", Array(SCALARS["f64"], 2))
+    type = Struct((*members, Member("z", SCALARS["u8"])), debug_name=NAME)
+    in_c = ex.layout(type, "c")
+    yield from (type, in_c.repack(), ex.diff(in_c, ex.layout(type, "std140")))
+    yield from (in_c.decode(bytes(in_c.size)), read_types(np.dtype([(NAME, "f4")])))
+
+    compilation, trace = ex.inspect(step), ex.trace(step)
+    yield from (compilation, compilation.stages[-1], trace, trace.cache, trace.races)
+    yield from (trace.inactive_reads, trace.history(grid, (0, 0)))
+
+    @ex.kernel
+    def clear():
+        for i in points:
+            points[i] = 0
+
+    yield ex.compare(clear, {NAME: ex.Tree.of(points), "other": ex.Tree.of(points)})
+    yield ex.tune(clear, budget=0.2)
+
+    spec = ex.TensorSpec(NAME, "float", [2])
+    header = json.dumps({"features": [json.loads(spec.to_json())]})
+    (folder / "log").write_bytes(f"{header}\n".encode())
+    yield from (spec, ex.read_training_log(folder / "log"))
+
+    graph, module = ex.graph.GraphBuilder(), ex.aot.Module()
+    graph.dispatch(clear)
+    module.add_kernel(clear)
+    yield from (graph.compile(), module, ex.aot.load(MODULE))
+    yield from (ex.aot.memref(np.zeros((2, 3))), ex.elementwise("RELU", ex.f32))
+
+
+def panes():
+    """The HTML of every pane of every widget, once each has something to show."""
+    step, grid, cells, points = simulation()
+    bench = ex.explore(step)
+    bench.act("toolbar", "pin")
+    bench.act("address", "place", value=NAME)
+    for pane, action in (("kernel", "step"), ("trace", "trace"), ("compare", "compare")):
+        bench.act(pane, action)
+        if run := bench.running:
+            assert run.finished.wait(120)
+            bench.stop()
+    bench.act("trace", "find", value=f"{NAME}[0, 0]")
+    bench.act("values", "write", value=NAME)
+    watcher = ex.watch(grid, cells, points, step=lambda: print(NAME) or NAME)
+    watcher.act("transport", "step")
+    struct = ex.explore(Struct((Member(NAME, SCALARS["f32"]),), debug_name=NAME))
+    for board in (bench, watcher, struct, ex.inspect(step)._display_(), ex.trace(step).timeline()):
+        yield "shell", board._shell
+        yield "still", board.still()
+        for name, pane in board.panes.items():
+            if board.offers(pane):
+                yield name, board.html_of(name)
+
+
+def test_every_registered_view_keeps_names_as_text(tmp_path):
+    shown, named = set(), set()
+    for value in values(tmp_path):
+        html = to_html(value)
+        assert isinstance(html, Markup), type(value)
+        text = Page(html).text
+        assert "&lt;" not in text and "&#" not in text, f"{type(value)} escapes twice"
+        shown.add(type(value))
+        if NAME in text:
+            named.add(type(value).__name__)
+    missed = [kind for kind in to_html.registry if not any(issubclass(s, kind) for s in shown)]
+    assert missed == []
+    assert named >= {"ScalarField", "Tree", "TreeLayout", "Diff", "Compilation", "Trace", "Module"}
+
+
+def test_every_pane_keeps_names_as_text():
+    named = set()
+    for name, html in panes():
+        text = Page(html).text
+        assert "&lt;" not in text and "&#" not in text, f"{name} escapes twice"
+        if NAME in text:
+            named.add(name)
+    assert named >= {pane.name for pane in PANES} - {"toolbar"} | {"shell", "still", "transport"}
+
+
+def test_only_markup_is_trusted():
+    inner = tag("b", NAME, title=Markup('"'))
+    assert Page(tag("p", [inner, (NAME,)])).text == f'"{NAME}{NAME}'
+    assert Page(tag("p", f"{inner}")).text == str(inner)
+    assert tag("input", value=0, hidden=True, id=None, open=False) == '<input value="0" hidden=""/>'
+
+
+@pytest.mark.parametrize(
+    ("language", "line", "tokens"),
+    [
+        ("python", "for i in x:  # <q>", ["keyword for", "keyword in", "comment # &lt;q&gt;"]),
+        ("ir", "parallel for %i'2", ["keyword parallel", "keyword for", "name %i&#39;2"]),
+        ("llvm", "  ret i32 7", ["keyword ret", "number 7"]),
+        ("assembly", "  shlq $9, %r12", ["number $9", "name %r12"]),
+        ("assembly", "  str s1, [x10, #4] // a", ["number #4", "comment // a"]),
+    ],
+)
+def test_highlighting_colours_tokens_and_keeps_the_text(language, line, tokens):
+    html = highlighted(line, language)
+    found = re.findall(r'class="ex-(\w+)"[^>]*>([^<]*)', html)
+    assert [" ".join(each) for each in found] == tokens
+    assert unescape(re.sub("<[^>]*>", "", html)) == line
