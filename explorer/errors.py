@@ -214,6 +214,8 @@ class LayoutError(ExplorerError, ValueError):
 class FormatError(ExplorerError, ValueError):
     """A file or text cannot be read."""
 
+    line: int | None = None  # In text that was given as a string, if the fault has one.
+
 
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     """A remedy naming the closest known names, if any is close."""

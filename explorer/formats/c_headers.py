@@ -14,7 +14,7 @@ from explorer import typeir
 from explorer.errors import FormatError
 from explorer.formats.found import Types
 from explorer.formats.macro_sizes import refuse_runaway_macros
-from explorer.formats.sources import INCLUDE_REMEDY, MAX_NESTING, Options, Source, blaming
+from explorer.formats.sources import INCLUDE_REMEDY, MAX_NESTING, Options, Source, blaming, error_at
 from explorer.typeir import Array, Member, Pointer, Struct, Type
 
 LIBCLANG = "libclang-ng==22.1.4.2"
@@ -38,10 +38,11 @@ def read(source: Source, options: Options, language: str) -> Types:
         )
     if "error" in reply:
         missing = "file not found" in reply["error"]
-        raise FormatError(reply["error"], help=INCLUDE_REMEDY if missing else None)
+        file, line = reply["place"]
+        raise error_at(file, line, reply["error"], INCLUDE_REMEDY if missing else None)
     structs: list[Struct] = []
     for record in reply["records"]:
-        with blaming(record["where"]):
+        with blaming(*record["place"]):
             structs.append(_struct(record, structs))
     found = Types()
     for name, position in reply["names"].items():

@@ -44,8 +44,12 @@ class Unreadable(Exception):
     """A struct holds something that the type IR has no node for."""
 
 
+def place(location: Any) -> tuple[str, int]:
+    return (location.file.name, location.line) if location.file else ("<command line>", 0)
+
+
 def where(location: Any) -> str:
-    return f"{location.file.name}, line {location.line}" if location.file else "<command line>"
+    return "{}, line {}".format(*place(location))
 
 
 class Reader:
@@ -102,7 +106,7 @@ class Reader:
             self.records.append(
                 {
                     "name": declaration.spelling if declaration.spelling.isidentifier() else None,
-                    "where": where(declaration.location),
+                    "place": place(declaration.location),
                     "union": declaration.kind == Cursor.UNION_DECL,
                     "size": type.get_size(),
                     "align": type.get_align(),
@@ -154,7 +158,7 @@ def answer(request: dict[str, Any]) -> dict[str, Any]:
     # Clang carries on after an error, and would report sizes that it made up.
     for diagnostic in unit.diagnostics:
         if diagnostic.severity >= cindex.Diagnostic.Error:
-            return {"error": f"{where(diagnostic.location)}: {diagnostic.spelling}"}
+            return {"error": diagnostic.spelling, "place": place(diagnostic.location)}
     named = list(named_records(unit.cursor))
     own = [(cursor, type) for cursor, type in named if not cursor.location.is_in_system_header]
     reader = Reader(request["max_depth"])

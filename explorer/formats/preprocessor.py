@@ -146,7 +146,7 @@ class _Preprocessor:
         if self.includes > MAX_INCLUDES:
             raise word.error(f"the source has more than {MAX_INCLUDES:,} includes")
         if path.resolve() not in self.once:
-            with blaming(word.place):
+            with blaming(word.file, word.line):
                 included = sources.from_file(path)
             if self.characters + len(included.text) > MAX_SOURCE_BYTES:
                 raise word.error(

@@ -33,13 +33,22 @@ class Options(NamedTuple):
     include_dirs: tuple[Path, ...]
 
 
+def error_at(file: str, line: int, problem: str, help: str | None = None) -> FormatError:
+    """An error whose message starts with its file and, unless that is 0, its line."""
+    error = FormatError(
+        f"{file}, line {line}: {problem}" if line else f"{file}: {problem}", help=help
+    )
+    error.line = line if line and file == "<text>" else None
+    return error
+
+
 @contextmanager
-def blaming(where: object) -> Iterator[None]:
+def blaming(file: object, line: int = 0) -> Iterator[None]:
     """Raise any of our errors as a `FormatError` whose message starts with this place."""
     try:
         yield
     except ExplorerError as error:
-        raise FormatError(f"{where}: {error.message}", help=error.help) from None
+        raise error_at(str(file), line, error.message, error.help) from None
 
 
 def path_of(path: object) -> Path:

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from explorer.errors import FormatError, LayoutError
-from explorer.formats.sources import MAX_NESTING, Source
+from explorer.formats.sources import MAX_NESTING, Source, error_at
 
 # `>` always stands alone, since `>>` may close two templates. Expressions join it up again.
 _TOKEN = r"""
@@ -47,7 +47,7 @@ class Token(NamedTuple):
 
     def error(self, problem: str, help: str | None = None) -> FormatError:
         """An error at this token's file and line."""
-        return FormatError(f"{self.place}: {problem}", help=help)
+        return error_at(self.file, self.line, problem, help)
 
 
 @contextmanager

@@ -61,10 +61,12 @@ def parse_json(text: str | bytes) -> Any:
         if not error.doc.strip():
             raise FormatError("the JSON is empty") from None
         found = error.doc[error.pos : error.pos + 20].partition("\n")[0]
-        raise FormatError(
+        invalid = FormatError(
             f"this is not valid JSON: {error}" + (f", at {found!r}" if found else ""),
             help="JSON has no comments, no single quotes, and no comma before `]` or `}`",
-        ) from None
+        )
+        invalid.line = error.lineno
+        raise invalid from None
     except ValueError as error:
         raise FormatError(f"this is not valid JSON: {error}") from None
 

@@ -282,6 +282,24 @@ def test_a_shader_file_opens_and_bad_text_keeps_the_last_view(suffix):
     assert bench.html_of("layout") == view and "struct {{" in bench.html_of("structure")
 
 
+@pytest.mark.parametrize(
+    ("language", "text", "line"),
+    [
+        ("glsl", "\n\nstruct {{", ["3"]),
+        ("c", "\nstruct a { foo b; };", ["2"]),
+        ("json", '{\n\n"a":}', ["3"]),
+        ("glsl", '#include "broken.glsl"', []),
+    ],
+)
+def test_bad_shader_text_is_marked_only_at_a_line_of_its_own(tmp_path, language, text, line):
+    (tmp_path / "broken.glsl").write_text("\nstruct {{")
+    (tmp_path / "good.glsl").write_text("struct A { float a; };")
+    bench = ex.explore(tmp_path / "good.glsl")
+    do(bench, "structure", "language", value=language)
+    assert "line" in do(bench, "structure", "submit", value=text)
+    assert re.findall(r'data-error="(\d+)"', bench.html_of("structure")) == line
+
+
 def test_a_type_opens_as_text_that_reads_back():
     bench = ex.explore(ex.types.struct(tag=ex.u8, at=ex.types.vector(3, ex.f64)))
     size = bench.laid_out().size

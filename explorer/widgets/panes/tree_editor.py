@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import json
 import math
-import re
 from typing import TYPE_CHECKING
 
-from explorer.errors import TreeError
+from explorer.errors import FormatError, TreeError
 from explorer.formats.reading import SUFFIXES
 from explorer.trees import SPARSE_KINDS, Node, Place
 from explorer.typeir import SCALARS
@@ -181,14 +180,14 @@ class TreeEditor(Pane["Workbench"]):
         shader = self.board.shader
         assert shader
         text, language = self.unread or (shader.text, shader.language)
-        line = re.search(r"(?:line |:)(\d+)\b", str(self.error or ""))
+        line = self.error.line if isinstance(self.error, FormatError) else None
         return controls.bar(
             controls.select("Language", "language", SUFFIXES.keys(), language),
             controls.labelled(
                 "show", controls.select("Type to show", "type", list(shader.types), shader.chosen)
             ),
             controls.button("Apply", "apply", "Apply (Shift-Enter)", primary=True),
-        ) + controls.editor("Shader text", text, int(line[1]) if line else None)
+        ) + controls.editor("Shader text", text, line)
 
     def on_mode(self, struct: bool) -> None:
         self.board.show_struct(shown=struct)
