@@ -149,6 +149,14 @@ WAYS = {
     "__contains__": special("contains", "5 if ex.static(1 in o) else 7", "self.g == 2"),
     "__eq__": special("eq", "5 if o == o else 7", "self.g == 2"),
     "__eq__ with a number": special("eq", "5 if o == 1 else 7", "self.g == 2"),
+    "__eq__ in a loop": function(
+        "return sum(p == 2 for p in ps)", "ps = [cls('__eq__ = lambda s, n: s.g == n')]", "C.g = 3"
+    ),
+    "is": function("return int(a is b)", "a, b = [1], [1]", "b = a"),
+    "setter": function(
+        "p = C(); p.p = 1; return p.n",
+        "g = 2\nclass C:\n def put(self, n): self.n = n * g\n p = property(None, put)",
+    ),
     "__str__": special("str", "len(str(o))", "chr(65) * self.g"),
     "f-string": function(
         "return len(f'{p}')", "p = cls('__str__ = lambda s: s.t', t='')", "p.t='a'"

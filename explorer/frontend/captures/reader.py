@@ -201,6 +201,13 @@ class Reader:
         self.use(found, owner)
         return UNKNOWN
 
+    def assign(self, owner: Any, name: str) -> None:
+        """An assignment reads nothing, unless it runs a property's setter."""
+        if owner is UNKNOWN:
+            self.mention(name + uses.ASSIGNED)
+        elif is_a(found := in_class(type(owner), name), property) and found.fset:
+            self.call(found.fset, [owner], {})
+
     def item(self, container: Any, key: Any) -> Any:
         method = in_class(type(container), "__getitem__")
         if self.can_walk(method, container) and not is_a(container, SEALED):
@@ -330,6 +337,14 @@ class Reader:
         objects = [each for each in (left, right) if not _is_settled(each)]
         if len(objects) == 2 or any(each is not UNKNOWN for each in objects):
             self.mention("__eq__", "__ne__", "__hash__")
+        elif objects:
+            self.mention(uses.EQUALS_A_CONSTANT)
+
+    def compare_identities(self, *values: Any) -> None:
+        """Equal containers pass each other's guards, but `is` tells them apart."""
+        routes = [self.watchlist.route_to(each) for each in values if is_data(each)]
+        if len(routes) == 2 and routes[0] and routes[1]:
+            self.watchlist.watch_sharing(routes[0], routes[1], values[0] is values[1])
 
     def show(self, *values: Any) -> None:
         if not all(map(_is_settled, values)):

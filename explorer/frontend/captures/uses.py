@@ -47,7 +47,10 @@ _WRAPPED = ["__wrapped__", "func", "args", "keywords", "pyfunc", "registry", "di
 # These read attributes that no code names.
 _REFLECTION = (getattr, hasattr, vars, operator.attrgetter, operator.methodcaller)
 _REFLECTION += (dataclasses.asdict, dataclasses.astuple)  # type: ignore[assignment]
+# Mentions that are no ordinary names.
 _EVERY_NAME = "__dict__"
+EQUALS_A_CONSTANT = "== constant"
+ASSIGNED = " = ..."  # This follows the name.
 CachedFunction = type(functools.cache(len))
 
 
@@ -149,6 +152,15 @@ def _names_in(reader: Reader, owner: Any) -> list[str]:
 
 def use_attribute(reader: Reader, owner: Any, name: str) -> None:
     """Use an attribute of a loose object, if it has one."""
+    kind = owner if is_a(owner, type) else type(owner)
+    if name.endswith(ASSIGNED):
+        found = in_class(kind, name.removesuffix(ASSIGNED))
+        reader.use(found.fset if is_a(found, property) else None)
+        return
+    if name == EQUALS_A_CONSTANT:
+        if in_class(kind, "__dataclass_fields__") is not MISSING:
+            return  # It equals only its own kind.
+        name = "__eq__"
     if name == _EVERY_NAME:
         for each in _names_in(reader, owner):
             use_attribute(reader, owner, each)

@@ -68,8 +68,12 @@ class Watchlist:
         """Note where a container is. What is read of it is watched along its first route."""
         first = self._routes.setdefault(id(value), (value, route))[1]
         if first.key != route.key:
-            is_same = route.then("is shared", route.name, lambda found: found is first.read())
-            self.watch(is_same, True)
+            self.watch_sharing(route, first, True)
+
+    def watch_sharing(self, route: Route, other: Route, is_shared: bool) -> None:
+        """Watch whether two routes lead to one object."""
+        key = ("is", other.key)
+        self.watch(route.then(key, route.name, lambda found: found is other.read()), is_shared)
 
     def add_twin(self, twin: Any, value: Any) -> None:
         """Note another result of the read that gave `value`."""
