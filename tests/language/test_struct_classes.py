@@ -183,3 +183,45 @@ def test_an_inherited_member_cannot_be_given_a_default():
         @ex.dataclass
         class Heavy(Body):
             mass = 5.0
+
+
+def test_a_change_to_an_inherited_constant_or_func_reaches_kernels():
+    class Rules:
+        RATE = 2
+
+        @ex.func
+        def cost(self):
+            return self.RATE * self.n
+
+        def in_python(self):
+            return self.RATE
+
+    @ex.dataclass
+    class Order(Rules):
+        n: int
+
+    orders = Order.field(shape=())
+    orders[None].n = 1
+
+    @ex.kernel
+    def of_element() -> int:
+        return orders[None].cost()
+
+    @ex.kernel
+    def of_argument(order: Order) -> int:
+        return order.in_python()
+
+    @ex.kernel
+    def of_type() -> int:
+        return Order.RATE
+
+    def results():
+        return of_element(), of_argument(Order(1)), of_type()
+
+    assert results() == (2, 2, 2)
+    Rules.RATE = 3
+    assert results() == (3, 3, 3)
+    Order.RATE = 4
+    assert results() == (4, 4, 4)
+    Rules.cost = ex.func("def cost(self): return 5")
+    assert results() == (5, 4, 4)

@@ -105,6 +105,11 @@ class Reader:
         route = self.watchlist.route_to(owner)
         if is_a(owner, (SEALED, Struct)):
             self.use(owner)
+            struct_type = owner._type if is_a(owner, Struct) else None
+            if struct_type and name in struct_type.methods:
+                # A method may be replaced in the class that it was written in.
+                self.watchlist.add_root(handle(struct_type._class), name)
+                self._watch_definition(struct_type._class, name)
             return UNKNOWN
         if owner is UNKNOWN or (route is None and not is_constant(owner) and not is_fixed(owner)):
             self.mention(name)  # It may be a copy of an object that is used.
