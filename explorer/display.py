@@ -23,4 +23,4 @@ class Displayable:
 
 def widget_of(value: Displayable) -> Any:
     """A new widget in which to explore a value, for the kinds of value that have one."""
-    return importlib.import_module("explorer.widgets.dispatch").to_widget(value)
+    return importlib.import_module("explorer.widgets.results").to_widget(value)

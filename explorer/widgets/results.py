@@ -1,0 +1,61 @@
+"""The widgets of a compilation and of a trace, and the function that finds a value's widget."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+
+from explorer.analysis.inspection import Compilation
+from explorer.analysis.tracing import Trace
+from explorer.views import to_html, to_text
+from explorer.views.drawing import Markup
+from explorer.widgets.board import Board
+from explorer.widgets.panes.compiler import CodePane, GraphsPane, PassesPane
+from explorer.widgets.panes.trace import TimelinePane
+
+
+class _ResultBoard(Board):
+    """A board about one result, whose static view stands in for it."""
+
+    result: object
+
+    def still(self) -> Markup:
+        return to_html(self.result)
+
+    def __repr__(self) -> str:
+        return to_text(self.result)
+
+
+class Inspector(_ResultBoard):
+    """The compiler's panes by themselves."""
+
+    kind = "inspector"
+    result: Compilation
+
+    def __init__(self, compilation: Compilation) -> None:
+        super().__init__()
+        self.result = compilation
+        self.mount([CodePane(self), PassesPane(self), GraphsPane(self)])
+
+    def compilation(self) -> Compilation:
+        return self.result
+
+    def switch_off(self, passes: Collection[str]) -> None:
+        self.result = self.result.without(*passes)
+        self.changed("kernel")
+
+
+class Timeline(_ResultBoard):
+    """The trace pane by itself."""
+
+    kind = "timeline"
+
+    def __init__(self, trace: Trace) -> None:
+        super().__init__()
+        self.result, pane = trace, TimelinePane(self)
+        pane.open(trace)
+        self.mount([pane])
+
+
+def to_widget(value: Compilation | Trace) -> Board:
+    """A new widget that shows a value."""
+    return Inspector(value) if isinstance(value, Compilation) else Timeline(value)
