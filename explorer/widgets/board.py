@@ -188,7 +188,7 @@ class Board(anywidget.AnyWidget):
             self.redraw(pane)
 
     def prepare(self) -> None:
-        """Called before each action."""
+        """Get ready for an action. This is called before each one."""
 
     def on_show(self, area: str, name: str) -> None:
         self._tabs[area] = name

@@ -143,8 +143,8 @@ class _Grid:
         with canvas.group(region.key, tooltip, offset=low // 8):
             inset = min(1, width / 4)
             canvas.box(x + inset, y + 1, width - 2 * inset, ROW - 2, _fill(region, self.palette), 3)
-            step = 1 if self.in_bits else region.stride if region.whole else 0
-            if step * self.scale >= 8:
+            step = 1 if self.in_bits else region.stride
+            if (self.in_bits or region.whole) and step * self.scale >= 8:
                 for tick in range(low + step - (low - span.start) % step, high, step):
                     at = self.left + (tick - row_start) * self.scale
                     canvas.line([(at, y + ROW - 5), (at, y + ROW - 1)])

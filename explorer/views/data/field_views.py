@@ -29,7 +29,7 @@ MAX_LISTED = 8
 def element_type(holder: Holder) -> str:
     """The type of one element, such as "3 × f32"."""
     if isinstance(holder, StructField):
-        members = [f"{name}: {element_type(each)}" for name, each in holder._members.items()]
+        members = [f"{name}: {element_type(each)}" for name, each in holder.field_dict.items()]
         return markup.shortened(f"{{{', '.join(members)}}}", 120)
     assert isinstance(holder, NumberField | Ndarray)
     return " × ".join([*map(str, holder.element_shape), holder.dtype.name])

@@ -193,11 +193,13 @@ def _centred(box: re.Match[str]) -> str:
 
 def _appearance(vertex: Vertex) -> dict[str, str]:
     faded, strong = vertex.look == "faded", vertex.look == "strong"
-    kind = "ex-field" if vertex.colour else "ex-faded" if faded else "ex-plain"
+    kind, fill = ("ex-faded", PAPER) if faded else ("ex-plain", PLAIN)
+    if vertex.colour:
+        kind, fill = "ex-field", vertex.colour
     return {
         "class": f"{kind} ex-strong" if strong else kind,
         "style": "rounded,filled,dashed" if faded else "rounded,filled",
-        "fillcolor": vertex.colour or (PAPER if faded else PLAIN),
+        "fillcolor": fill,
         "fontcolor": INK,
         "color": INK if strong else LINE,
         "penwidth": "1.6" if strong else "0.8",

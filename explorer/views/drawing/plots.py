@@ -21,6 +21,7 @@ from explorer.views.drawing.quantities import number
 
 LINE_COLOURS = ("#2b8cd6", "#e08a00", "#12a37f", "#cc6fa8", "#8a7fe0", "#d5603a")
 CHANGED = "#e69f00"
+_DOT_RADII = ((100, 6), (5000, 4))  # For up to so many dots, this many pixels.
 
 
 class Axis(NamedTuple):
@@ -224,7 +225,7 @@ def scatter_plot(series: Mapping[str, Array], side: int = 288) -> Figure:
     digits = max(len(number(top)), len(number(bottom)), 5)
     plot = Plot(round(12 + CHAR_WIDTH * digits), 6, side, side)
     known = np.isfinite(xs) & np.isfinite(ys)
-    size, radius = 2 * side, 6 if len(xs) <= 100 else 4 if len(xs) <= 5000 else 1
+    size, radius = 2 * side, next((r for most, r in _DOT_RADII if len(xs) <= most), 1)
     columns = (fractions(xs[known], left, right) * (size - 1)).astype(int)
     rows = ((1 - fractions(ys[known], bottom, top)) * (size - 1)).astype(int)
     centres = np.zeros((size + 2 * radius,) * 2, bool)

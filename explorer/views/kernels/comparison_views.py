@@ -161,9 +161,9 @@ def _shown(tuning: Tuning) -> list[Bar]:
     for place, trial in enumerate(tuning.ranking):
         if place < _MOST_BARS or trial is tuning.current:
             is_best, ratio = trial is tuning.best, trial.time.median / tuning.best.time.median
-            is_tie = not tuning.best.time.beats(trial.time)
-            remark = "chosen" if is_best else "tie" if is_tie else f"{ratio:.1f}×"
-            bars.append(Bar(trial.name, trial.time, _BEST if is_best else _OTHER, remark))
+            behind = f"{ratio:.1f}×" if tuning.best.time.beats(trial.time) else "tie"
+            colour, remark = (_BEST, "chosen") if is_best else (_OTHER, behind)
+            bars.append(Bar(trial.name, trial.time, colour, remark))
     return bars
 
 

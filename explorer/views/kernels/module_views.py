@@ -172,10 +172,9 @@ def module_html(manifest: Json) -> Markup:
     )
 
 
-to_text.register(Module, lambda module: module_text(module.manifest))
-to_html.register(Module, lambda module: module_html(module.manifest))
-to_text.register(LoadedModule, lambda module: module_text(module.manifest))
-to_html.register(LoadedModule, lambda module: module_html(module.manifest))
+for _kind in (Module, LoadedModule):
+    to_text.register(_kind, lambda module: module_text(module.manifest))
+    to_html.register(_kind, lambda module: module_html(module.manifest))
 
 
 def _operator_summary(op: Elementwise) -> str:

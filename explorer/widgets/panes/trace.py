@@ -174,7 +174,8 @@ class TracePane(TimelinePane, Measuring):
     def notice(self, topic: str) -> None:
         if topic == "opened":
             self.trace = self.frames = None
-        self.is_old |= topic in ("tree", "kernel", "values")
+        elif topic in ("tree", "kernel", "values"):
+            self.is_old = True
         super().notice(topic)
         if topic != "selection" or not self.frames or self.is_old:
             return
