@@ -1,4 +1,5 @@
 // A small code editor: a see-through textarea over highlighted lines.
+// It colours each keystroke, with or without a kernel, so it cannot ask Pygments.
 
 const INDENT = "    ";
 const TOKENS = new RegExp(
@@ -31,6 +32,7 @@ function highlightedLine(text) {
 }
 
 class Editor {
+  /** @param {HTMLElement} element @param {Host} host */
   constructor(element, host) {
     this.element = element;
     this.lines = made("div", "ex-lines");
@@ -47,7 +49,9 @@ class Editor {
       host.act(element, action, { value: this.sent });
     };
     this.area.addEventListener("input", () => this.paint());
-    this.area.addEventListener("blur", () => this.area.value !== this.sent && this.send("text"));
+    this.area.addEventListener("blur", () => {
+      if (this.area.value !== this.sent) this.send("text");
+    });
     this.area.addEventListener("keydown", (event) => this.onKey(event));
     this.area.addEventListener("mousemove", (event) => host.hover(this.keysAt(event)));
     this.area.addEventListener("click", (event) => host.select({ keys: this.keysAt(event) }, element));
@@ -122,6 +126,7 @@ class Editor {
   }
 }
 
+/** @param {HTMLElement} root @param {Host} host */
 export function syncEditors(root, host) {
   for (const element of root.querySelectorAll("[data-editor]")) {
     if (!editors.has(element)) editors.set(element, new Editor(element, host));

@@ -4,7 +4,9 @@ const SMALLEST_FIT = 0.58;
 const LARGEST_FIT = 1.1;
 const zooms = new WeakMap();
 const centred = new WeakSet();
+let turns = 0;
 
+/** @param {string} name @param {string} type @param {string} text */
 export function download(name, type, text) {
   const link = document.createElement("a");
   link.href = URL.createObjectURL(new Blob([text], { type }));
@@ -14,10 +16,11 @@ export function download(name, type, text) {
 }
 
 // Decoding takes a moment, in which a canvas keeps its old picture and may be sent a newer one.
+/** @param {HTMLElement} pane @param {DataView<ArrayBuffer>[]} pictures */
 export function paintCanvases(pane, pictures) {
-  for (const canvas of pane?.querySelectorAll("canvas[data-picture]") ?? []) {
+  for (const canvas of pane?.querySelectorAll("canvas") ?? []) {
     if (!pictures[canvas.dataset.picture]) continue;
-    const turn = (canvas.sent = (canvas.sent ?? 0) + 1);
+    const turn = ++turns;
     const png = new Blob([pictures[canvas.dataset.picture]], { type: "image/png" });
     createImageBitmap(png).then((bitmap) => {
       if (turn > (canvas.painted ?? 0)) {
@@ -63,6 +66,7 @@ function scaleOf(port) {
   return zooms.get(port) ?? Math.max(fit, SMALLEST_FIT);
 }
 
+/** @param {HTMLElement} root */
 export function sizeGraphs(root) {
   for (const port of root.querySelectorAll(".ex-graph > .ex-view-port")) {
     if (port.closest("[hidden]") || !port.offsetWidth) continue;
@@ -86,6 +90,7 @@ function resize(port) {
 }
 
 // Zoom about a point in the port, by default its middle. Without a factor, show the whole graph.
+/** @param {HTMLElement} port @param {number} [factor] */
 export function zoom(port, factor, x = port.clientWidth / 2, y = port.clientHeight / 2) {
   const before = scaleOf(port);
   const after = factor ? Math.min(Math.max(before * factor, 0.05), 5) : wholeFit(port);
@@ -95,6 +100,7 @@ export function zoom(port, factor, x = port.clientWidth / 2, y = port.clientHeig
   port.scrollTo((left * after) / before - x, (top * after) / before - y);
 }
 
+/** @param {HTMLElement} root */
 export function handlePanning(root) {
   const portAt = (event) => event.target.closest(".ex-graph > .ex-view-port");
   let travelled = 0;
@@ -105,7 +111,9 @@ export function handlePanning(root) {
     portAt(event).scrollBy(-event.movementX, -event.movementY);
   });
   // The click that ends a drag selects nothing.
-  const swallow = (event) => travelled > 4 && portAt(event) && event.stopPropagation();
+  const swallow = (event) => {
+    if (travelled > 4 && portAt(event)) event.stopPropagation();
+  };
   root.addEventListener("click", swallow, true);
   const onWheel = (event) => {
     const port = portAt(event);

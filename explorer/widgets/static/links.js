@@ -3,6 +3,7 @@
 
 export const keysOf = (element) => element?.dataset.k?.split(" ").filter(Boolean) ?? [];
 
+/** @param {HTMLElement} root @param {string} className @param {string[]} keys */
 export function light(root, className, keys) {
   const wanted = new Set(keys);
   for (const element of root.querySelectorAll(`.${className}`)) element.classList.remove(className);
@@ -14,6 +15,7 @@ export function light(root, className, keys) {
 }
 
 // Scroll each listing, except the one that was clicked, to its first selected line.
+/** @param {HTMLElement} root @param {Node} clicked */
 export function reveal(root, clicked) {
   for (const listing of root.querySelectorAll(".ex-listing")) {
     const line = listing.querySelector(":scope > .ex-selected");
@@ -25,6 +27,7 @@ export function reveal(root, clicked) {
 }
 
 // What a click on an element selects, as the arguments of the board's `on_select`.
+/** @param {Element} target */
 export function selectionAt(target) {
   const element = target.closest("[data-element], [data-k]");
   if (!element) return null;

@@ -8,7 +8,11 @@ import { morph } from "./morph.js";
 import { probeAt } from "./probe.js";
 import { Switches } from "./switches.js";
 
+/** @param {string} html What Python sent, in which every name is already escaped. */
+const parsed = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content;
+
 class BoardView {
+  /** @param {Model} model @param {HTMLElement} element */
   constructor(model, element) {
     this.model = model;
     this.isOffline = Boolean(model.isOffline);
@@ -25,7 +29,8 @@ class BoardView {
         <div class="ex-areas"></div><div class="ex-tip" hidden></div>
       </div>`;
     this.root = element.querySelector(".ex-board");
-    [this.areas, this.tip] = this.root.children;
+    this.areas = element.querySelector(".ex-areas");
+    this.tip = element.querySelector(".ex-tip");
     this.switches = new Switches(this.root);
     this.resizing = new ResizeObserver(() => sizeGraphs(this.root));
     this.resizing.observe(this.root);
@@ -40,7 +45,7 @@ class BoardView {
   // Drawing
 
   drawShell() {
-    morph(this.areas, this.model.get("_shell"));
+    morph(this.areas, parsed(this.model.get("_shell")));
     for (const pane of this.root.querySelectorAll("[data-pane]")) {
       const name = pane.dataset.pane;
       if (!this.followed.has(name)) this.model.on(`change:_pane_${name}`, () => this.drawPane(name));
@@ -52,11 +57,13 @@ class BoardView {
 
   drawPane(name) {
     const pane = this.root.querySelector(`[data-pane="${name}"]`);
-    // A pattern that is defined in a hidden pane paints nothing, so each pane needs its own.
-    const own = (html) => html.replace(/(id="|url\(#)ex-hatch/g, `$1ex-hatch-${this.id}-${name}`);
     const { html, pictures } = this.model.get(`_pane_${name}`) ?? {};
     if (!pane || !html) return;
-    morph(pane, own(html));
+    // A pattern that is defined in a hidden pane paints nothing, so each pane needs its own.
+    const [fresh, hatch] = [parsed(html), `ex-hatch-${this.id}-${name}`];
+    for (const pattern of fresh.querySelectorAll("#ex-hatch")) pattern.id = hatch;
+    for (const box of fresh.querySelectorAll('[fill="url(#ex-hatch)"]')) box.setAttribute("fill", `url(#${hatch})`);
+    morph(pane, fresh);
     paintCanvases(pane, pictures);
     // Panes often arrive together, and need settling only once.
     this.settling ??= Promise.resolve().then(() => {
@@ -68,16 +75,16 @@ class BoardView {
   // Put back what the browser alone knows about.
   settle() {
     this.switches.apply();
-    for (const area of this.areas.children) {
+    for (const area of this.areas.querySelectorAll(":scope > section")) {
       area.classList.toggle("ex-wide", area.dataset.area === this.widened);
-      area.classList.toggle("ex-displaced", area.nextSibling?.dataset.area === (this.widened ?? ""));
+      area.classList.toggle("ex-displaced", area.matches(`:has(+ [data-area="${this.widened}"])`));
     }
     this.areas.classList.toggle("ex-no-kernel", !this.areas.querySelector('[data-area="kernel"]'));
     syncEditors(this.root, this);
     sizeGraphs(this.root);
     light(this.root, "ex-selected", this.selected);
     if (this.isOffline) {
-      for (const control of this.root.querySelectorAll("[data-act]")) control.disabled = true;
+      for (const control of this.root.querySelectorAll("[data-act]")) control.toggleAttribute("disabled", true);
     }
     this.play();
   }
@@ -133,8 +140,9 @@ class BoardView {
   async play() {
     if (this.isPlaying || this.isOffline) return;
     this.isPlaying = true;
-    for (let flag; !this.isClosed && (flag = this.root.querySelector("[data-playing]")); ) {
-      await Promise.all([this.act(flag, "frame"), new Promise(requestAnimationFrame)]);
+    const flag = () => this.root.querySelector("[data-playing]");
+    while (!this.isClosed && flag()) {
+      await Promise.all([this.act(flag(), "frame"), new Promise(requestAnimationFrame)]);
     }
     this.isPlaying = false;
   }
@@ -164,7 +172,10 @@ class BoardView {
     on("mouseover", (target) => this.hover(keysOf(target.closest("[data-k]"))));
     on("mousemove", (target, event) => this.showTip(this.probe(target, event), event));
     on("mouseout", () => this.showTip(null));
-    on("input", (target) => (target.type === "range" ? this.slide(target) : (target.isBeingTyped = true)));
+    on("input", (target) => {
+      if (target.type === "range") this.slide(target);
+      else target.isBeingTyped = true;
+    });
     on("change", (target) => {
       target.isBeingTyped = false;
       if (!target.dataset.act || target.type === "range") return;
@@ -198,7 +209,7 @@ class BoardView {
       sizeGraphs(this.root);
       if (button.role === "tab") this.request("", "show", { area: group, name: value });
     }
-    const next = turn && this.switches.neighbour(turn, Number(by));
+    const next = turn ? this.switches.neighbour(turn, Number(by)) : null;
     if (next) this.press(next);
     if (copy) this.copy(button, JSON.parse(copy));
   }
@@ -221,7 +232,8 @@ class BoardView {
     try {
       await navigator.clipboard.writeText(text);
       button.textContent = "Copied";
-      setTimeout(() => button.textContent === "Copied" && (button.textContent = label), 1200);
+      await new Promise((resolve) => setTimeout(resolve, 1200));
+      if (button.textContent === "Copied") button.textContent = label;
     } catch {
       download("workbench.py", "text/plain", text); // A page may be denied the clipboard.
     }
@@ -234,7 +246,7 @@ class BoardView {
 
   onKey(target, event) {
     const by = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
-    const next = by && target.dataset.switch && this.switches.neighbour(target.dataset.switch, by);
+    const next = by && target.dataset.switch ? this.switches.neighbour(target.dataset.switch, by) : null;
     if (next) {
       event.preventDefault();
       this.press(next);
@@ -248,7 +260,7 @@ class BoardView {
   probe(target, event) {
     if (!target.matches(".ex-probe")) return null;
     const numbers = this.model.get(`_pane_${target.closest("[data-pane]").dataset.pane}`).probe;
-    return numbers && probeAt(numbers, target, event);
+    return numbers ? probeAt(numbers, target, event) : null;
   }
 
   showTip(probed, event) {

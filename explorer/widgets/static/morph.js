@@ -1,13 +1,8 @@
-// Makes an element's children match some HTML while keeping the nodes that are already there, so
+// Makes an element's children match a fragment's while keeping the nodes that are already there, so
 // that focus, scrolling and open sections survive a redraw.
 
-export function morph(element, html) {
-  const template = document.createElement("template");
-  template.innerHTML = html;
-  morphChildren(element, template.content);
-}
-
-function morphChildren(old, fresh) {
+/** @param {Element} old @param {ParentNode} fresh */
+export function morph(old, fresh) {
   const wanted = [...fresh.childNodes];
   const named = new Map([...old.children].filter(identity).map((node) => [identity(node), node]));
   wanted.forEach((node, position) => {
@@ -46,7 +41,7 @@ function morphNode(old, fresh) {
   }
   if (fresh.hasAttribute("data-keep")) return;
   const chosen = fresh.nodeName === "SELECT" && fresh.querySelector("[selected]")?.value;
-  morphChildren(old, fresh);
+  morph(old, fresh);
   if (old.nodeName === "SELECT") {
     if (typeof chosen === "string" && old.value !== chosen) old.value = chosen;
   } else if (old.type === "checkbox") {

@@ -33,6 +33,7 @@ function spelled(value, dtype) {
   return dtype === "f4" ? String(Number(value.toPrecision(7))) : String(value);
 }
 
+/** @param {Probe} probe @param {Element} frame @param {MouseEvent} event */
 export function probeAt(probe, frame, event) {
   const box = frame.getBoundingClientRect();
   const [x, y] = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
@@ -43,7 +44,7 @@ export function probeAt(probe, frame, event) {
     : fractions.map((fraction, axis) => cell(fraction, probe.shape[axis]));
   if (!position) return null;
   const index = [...probe.through];
-  probe.axes.forEach(([axis, start, step], n) => (index[axis] = start + step * position[n]));
+  for (const [n, [axis, start, step]] of probe.axes.entries()) index[axis] = start + step * position[n];
   const flat = position.reduce((sum, at, axis) => sum * probe.shape[axis] + at, 0);
   const isInactive = probe.active && !typed(probe.active, "u1")[flat];
   const lines = probe.columns.map(({ name, bytes, dtype }) => {

@@ -1,6 +1,7 @@
 // Tabs, steppers and toggles. Their state lives in the browser, so they work with no kernel.
 
 export class Switches {
+  /** @param {HTMLElement} root */
   constructor(root) {
     this.root = root;
     this.chosen = new Map();
@@ -37,7 +38,7 @@ export class Switches {
     };
     for (const button of this.root.querySelectorAll("[data-switch]")) {
       const state = button.getAttribute("role") === "tab" ? "aria-selected" : "aria-pressed";
-      button.setAttribute(state, isOn(button.dataset.switch, button.dataset.value));
+      button.setAttribute(state, String(isOn(button.dataset.switch, button.dataset.value)));
     }
     for (const panel of this.root.querySelectorAll("[data-when]")) {
       panel.hidden = !isOn(panel.dataset.when, panel.dataset.value);
