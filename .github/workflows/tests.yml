@@ -64,5 +64,6 @@ jobs:
           cache: pip
       - run: sudo apt-get update -qq && sudo apt-get install -y -qq valgrind
       - run: make lint
+      - run: .ci/javascript/check
       - run: make test TEST_FLAGS='-m "not browser"'
       - run: .ci/install-check wheel
