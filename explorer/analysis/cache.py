@@ -21,7 +21,7 @@ from explorer.language.functions import cast, select
 from explorer.language.iteration import loop_config, static
 from explorer.language.markers import func
 from explorer.math import popcnt
-from explorer.passes.bounds import check_bounds
+from explorer.passes.lowering.check_bounds import check_bounds
 from explorer.runtime import memory
 from explorer.runtime.kernels import Kernel, kernel
 from explorer.runtime.storage import Array

@@ -15,7 +15,7 @@ from pathlib import Path
 from typing import Any
 
 from explorer import platform
-from explorer.backend.shelter import sheltered
+from explorer.backend.llvm_thread import on_llvm_thread
 from explorer.backend.writer import Line
 from explorer.errors import ArgumentError, CompileError
 
@@ -77,7 +77,7 @@ def _numbered(lines: Sequence[Line]) -> str:
 
 
 @cache
-@sheltered
+@on_llvm_thread
 def _machine(name: str, level: int) -> Any:
     import llvmlite.binding as llvm
 

@@ -12,7 +12,7 @@ from explorer.analysis.windows import Holder, Index
 from explorer.layouts import Location
 from explorer.layouts.addresses import Allocation, indexed
 from explorer.layouts.regions import spans
-from explorer.passes.tree_walk import chunk_size
+from explorer.passes.lowering.tree_walk import chunk_size
 from explorer.runtime.ndarrays import Ndarray
 from explorer.runtime.storage import Storage
 from explorer.typeir import Quant

@@ -15,7 +15,7 @@ from explorer.errors import RunError, Span, is_our_file
 from explorer.ir import ArraySymbol
 from explorer.layouts import TreeLayout
 from explorer.passes import PIPELINE
-from explorer.passes.instrument import Instrumented, Nest, Probe, Word, instrument
+from explorer.passes.lowering.instrument import Instrumented, Nest, Probe, Word, instrument
 from explorer.runtime.code import compile_program
 from explorer.runtime.kernels import Plan
 from explorer.runtime.launch import Launch

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from explorer.errors import Span
 from explorer.ir import Op, Program, Region, ops, walk
-from explorer.passes import Target, cost
-from explorer.passes.split_edges import EDGE_VERDICT
-from explorer.passes.split_parallel import GRAINS_WORTH_SHARING
+from explorer.passes import Target
+from explorer.passes.analyses import cost
+from explorer.passes.parallel.split_parallel import GRAINS_WORTH_SHARING
+from explorer.passes.scalar.split_edges import EDGE_VERDICT
 
 
 class Loop(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.errors import ArgumentError, did_you_mean
-from explorer.formats.tensor_specs import TensorSpec
+from explorer.formats.tensors.tensor_specs import TensorSpec
 from explorer.frontend import Parameter, translate
 from explorer.ir import ArraySymbol, Program
 from explorer.runtime import arguments

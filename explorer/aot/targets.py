@@ -11,11 +11,11 @@ import llvmlite.binding as llvm
 
 from explorer.aot.signatures import Json
 from explorer.backend import jit
-from explorer.backend.shelter import sheltered
+from explorer.backend.llvm_thread import on_llvm_thread
 from explorer.errors import CompileError, FormatError
 
 
-@sheltered
+@on_llvm_thread
 def processor(portable: bool = False) -> Json:
     """This machine's processor or, if `portable`, the baseline of its architecture."""
     triple = str(jit.host_machine().triple)
@@ -34,7 +34,7 @@ def llvm_version() -> str:
 
 
 @cache
-@sheltered
+@on_llvm_thread
 def machine(portable: bool) -> Any:
     """A target machine that makes position-independent code for `processor(portable)`."""
     if not portable:
@@ -43,13 +43,13 @@ def machine(portable: bool) -> Any:
     return jit.target_machine(baseline["triple"], baseline["cpu"])
 
 
-@sheltered
+@on_llvm_thread
 def bitcode(text: str) -> bytes:
     """IR in the form that later versions of LLVM promise to read. They do not for its text."""
     return bytes(llvm.parse_assembly(text, llvm.create_context()).as_bitcode())
 
 
-@sheltered
+@on_llvm_thread
 def rebuilt(code: bytes, name: str) -> bytes:
     """Object code for this processor, from the bitcode in the file called `name`."""
     try:

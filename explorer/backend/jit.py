@@ -12,7 +12,7 @@ import llvmlite.binding as llvm
 from llvmlite.binding.newpassmanagers import NewPassManager
 
 from explorer import locks, platform
-from explorer.backend.shelter import sheltered
+from explorer.backend.llvm_thread import on_llvm_thread
 from explorer.backend.support import support_text
 from explorer.errors import CompileError
 from explorer.stderr import captured_stderr
@@ -24,7 +24,7 @@ locks.hold_across_forks(llvm.ffi.lib._lock._lock)
 _END_OF_HEADER = re.compile(r"^(define .*?)((?: !dbg !\d+)? \{)$", re.MULTILINE)
 
 
-@sheltered
+@on_llvm_thread
 def target_machine(triple: str, cpu: str, features: str = "", level: int = 2) -> Any:
     """A machine whose objects both `Library` and the system's own linker can take."""
     code_model = platform.system_of(triple).code_model
@@ -34,7 +34,7 @@ def target_machine(triple: str, cpu: str, features: str = "", level: int = 2) ->
 
 
 @cache
-@sheltered
+@on_llvm_thread
 def host_machine(level: int = 2) -> Any:
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
@@ -76,7 +76,7 @@ def optimise(module: Any, machine: Any) -> None:
     manager.detach()
 
 
-@sheltered
+@on_llvm_thread
 def object_code(text: str, machine: Any = None) -> bytes:
     machine = machine or host_machine(level_for(text))
     module = parse(text, machine)
@@ -84,7 +84,7 @@ def object_code(text: str, machine: Any = None) -> bytes:
     return bytes(machine.emit_object(module))
 
 
-@sheltered
+@on_llvm_thread
 def assembly(text: str, machine: Any) -> str:
     module = parse(text, machine)
     optimise(module, machine)
@@ -94,7 +94,7 @@ def assembly(text: str, machine: Any) -> str:
 class Library:
     """Loaded object code. The addresses in `symbols` are good for as long as it lives."""
 
-    @sheltered
+    @on_llvm_thread
     def __init__(
         self, code: bytes, exports: Iterable[str], imports: Mapping[str, int] | None = None
     ) -> None:

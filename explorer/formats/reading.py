@@ -66,10 +66,10 @@ def read_types(
 def _parse(text: Source, language: str, options: Options) -> Types:
     # A parser is loaded only when its language is met.
     if language in ("c", "c++"):
-        from explorer.formats import c_headers
+        from explorer.formats.hosts import c_headers
 
         return c_headers.read(text, options, language)
-    from explorer.formats import glsl, hlsl, wgsl
+    from explorer.formats.shaders import glsl, hlsl, wgsl
 
     return {"glsl": glsl.read, "hlsl": hlsl.read, "wgsl": wgsl.read}[language](text, options)
 

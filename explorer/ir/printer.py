@@ -15,7 +15,7 @@ from explorer.ir.nodes import PTR, Const, Function, Op, Program, Region, Value
 from explorer.typeir import Float, Scalar
 
 
-class Line(NamedTuple):
+class PrintedLine(NamedTuple):
     """One printed line, the source it came from, and the op that it starts, if any."""
 
     text: str
@@ -27,10 +27,10 @@ def print_program(program: Program) -> str:
     return "\n".join(line.text for line in print_lines(program))
 
 
-def print_lines(program: Program) -> list[Line]:
+def print_lines(program: Program) -> list[PrintedLine]:
     lines = _Printer().function("kernel", program.kernel)
     for function in program.functions:
-        lines += [Line("", None), *_Printer().function("func", function)]
+        lines += [PrintedLine("", None), *_Printer().function("func", function)]
     return lines
 
 
@@ -65,7 +65,7 @@ def _attribute(attr: Any) -> str:
 
 class _Printer:
     def __init__(self) -> None:
-        self.lines: list[Line] = []
+        self.lines: list[PrintedLine] = []
         self.names: dict[Value, str] = {}
         self.taken: Counter[str | None] = Counter()
 
@@ -85,9 +85,9 @@ class _Printer:
     def declared(self, values: Iterable[Value]) -> str:
         return ", ".join(f"{self.name(value)}: {type_text(value)}" for value in values)
 
-    def function(self, keyword: str, function: Function) -> list[Line]:
+    def function(self, keyword: str, function: Function) -> list[PrintedLine]:
         head = f"{keyword} {function.name}({self.declared(function.body.params)}):"
-        self.lines.append(Line(head, function.span))
+        self.lines.append(PrintedLine(head, function.span))
         self.region(function.body, "  ", function.span, "return")
         return self.lines
 
@@ -95,28 +95,30 @@ class _Printer:
         for op in region.ops:
             self.op(op, indent)
         if region.yields:
-            self.lines.append(Line(f"{indent}{verb} {self.listed(region.yields)}", span))
+            self.lines.append(PrintedLine(f"{indent}{verb} {self.listed(region.yields)}", span))
         elif not region.ops:
-            self.lines.append(Line(f"{indent}pass", span))
+            self.lines.append(PrintedLine(f"{indent}pass", span))
 
     def op(self, op: Op, indent: str) -> None:
         results = self.listed(op.results) if op.kind is ops.SLOT else self.declared(op.results)
         text = self.header(op) + ":" if op.regions else self.statement(op)
-        self.lines.append(Line(indent + (f"{results} = " if results else "") + text, op.span, op))
+        if results:
+            text = f"{results} = {text}"
+        self.lines.append(PrintedLine(indent + text, op.span, op))
         inner = indent + "  "
         if op.kind is ops.WHILE:
             test, body = op.regions
             self.region(test, inner, op.span, "continue if")
             params = f" with {self.listed(body.params)}" if body.params else ""
-            self.lines.append(Line(f"{indent}do{params}:", op.span))
+            self.lines.append(PrintedLine(f"{indent}do{params}:", op.span))
             self.region(body, inner, op.span)
         elif op.regions:
             self.region(op.regions[0], inner, op.span)
             if op.kind is ops.IF and (op.regions[1].ops or op.results):
-                self.lines.append(Line(f"{indent}else:", op.span))
+                self.lines.append(PrintedLine(f"{indent}else:", op.span))
                 self.region(op.regions[1], inner, op.span)
             elif op.kind is ops.TRY:
-                self.lines.append(Line(f"{indent}finally:", op.span))
+                self.lines.append(PrintedLine(f"{indent}finally:", op.span))
                 self.region(op.regions[1], inner, op.span)
 
     def header(self, op: Op) -> str:

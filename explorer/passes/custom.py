@@ -9,7 +9,7 @@ from numbers import Integral, Real
 from explorer.errors import ArgumentError, CompileError, did_you_mean
 from explorer.ir import Builder, Op, OpDef, Program, Value, ops
 from explorer.ir.signatures import alike
-from explorer.passes.bounds import check_bounds
+from explorer.passes.lowering.check_bounds import check_bounds
 from explorer.passes.pipeline import PIPELINE, Pass
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target

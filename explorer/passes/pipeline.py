@@ -7,27 +7,27 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from explorer.ir import Program, verify
-from explorer.passes.atomics import relax_atomics
-from explorer.passes.bounds import check_bounds
-from explorer.passes.cse import reuse_values
-from explorer.passes.dce import remove_dead_code
-from explorer.passes.expand_functions import expand_functions
-from explorer.passes.fold import fold_constants
-from explorer.passes.hoist import hoist_invariants
-from explorer.passes.limit_calls import limit_calls
-from explorer.passes.lower_access import lower_access
-from explorer.passes.order import keep_order
-from explorer.passes.pack_components import pack_components
-from explorer.passes.polls import insert_polls
-from explorer.passes.promote import promote_variables
-from explorer.passes.reductions import privatise_reductions
-from explorer.passes.scatters import privatise_scatters
-from explorer.passes.seed_random import seed_random
-from explorer.passes.simplify_indices import simplify_indices
-from explorer.passes.split_edges import split_edges
-from explorer.passes.split_parallel import split_parallel
+from explorer.passes.lowering.check_bounds import check_bounds
+from explorer.passes.lowering.insert_polls import insert_polls
+from explorer.passes.lowering.limit_calls import limit_calls
+from explorer.passes.lowering.lower_access import lower_access
+from explorer.passes.lowering.seed_random import seed_random
+from explorer.passes.parallel.keep_order import keep_order
+from explorer.passes.parallel.privatise_reductions import privatise_reductions
+from explorer.passes.parallel.privatise_scatters import privatise_scatters
+from explorer.passes.parallel.relax_atomics import relax_atomics
+from explorer.passes.parallel.split_parallel import split_parallel
+from explorer.passes.scalar.expand_functions import expand_functions
+from explorer.passes.scalar.fold_constants import fold_constants
+from explorer.passes.scalar.hoist_invariants import hoist_invariants
+from explorer.passes.scalar.promote_variables import promote_variables
+from explorer.passes.scalar.remove_dead_code import remove_dead_code
+from explorer.passes.scalar.reuse_values import reuse_values
+from explorer.passes.scalar.simplify_indices import simplify_indices
+from explorer.passes.scalar.split_edges import split_edges
 from explorer.passes.target import Target
-from explorer.passes.vectorise import vectorise
+from explorer.passes.vectorise.pack_components import pack_components
+from explorer.passes.vectorise.vectorise import vectorise
 
 
 class Pass(NamedTuple):

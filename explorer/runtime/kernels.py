@@ -17,7 +17,7 @@ from explorer.language.markers import Marked
 from explorer.language.scope import active
 from explorer.passes import PIPELINE, Pass, Target
 from explorer.passes.custom import Rule, checked_pipeline, with_rule
-from explorer.passes.limit_calls import depends_on_stack
+from explorer.passes.lowering.limit_calls import depends_on_stack
 from explorer.runtime import arguments, stack
 from explorer.runtime.code import compile_program
 from explorer.runtime.instances import Instance, Instances, remember, revived

@@ -1,6 +1,7 @@
 """The type IR: nodes, `Block`, visitor, printer and reduction, and types from JSON or the host."""
 
 from explorer.typeir.block import Block, Entry
+from explorer.typeir.coerce import type_of
 from explorer.typeir.composites import (
     Array,
     Composite,
@@ -10,7 +11,6 @@ from explorer.typeir.composites import (
     Struct,
     Vector,
 )
-from explorer.typeir.intake import type_of
 from explorer.typeir.json_form import from_json, to_json
 from explorer.typeir.scalars import (
     SCALARS,

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from explorer.display import Displayable
+from explorer.typeir.coerce import type_of
 from explorer.typeir.composites import Array, Composite, Matrix, Pointer, Struct, Vector
-from explorer.typeir.intake import type_of
 from explorer.typeir.scalars import Float, Int, Scalar, Type
 from explorer.typeir.visitor import Visitor
 

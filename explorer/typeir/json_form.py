@@ -8,6 +8,7 @@ from itertools import chain, islice
 from typing import Any
 
 from explorer.errors import FormatError, LayoutError, did_you_mean
+from explorer.typeir.coerce import type_of
 from explorer.typeir.composites import (
     MAX_PARTS,
     Array,
@@ -19,7 +20,6 @@ from explorer.typeir.composites import (
     check_depth,
     check_parts,
 )
-from explorer.typeir.intake import type_of
 from explorer.typeir.scalars import SCALARS, Atomic, Float, Int, Scalar, Type
 from explorer.typeir.visitor import Visitor
 

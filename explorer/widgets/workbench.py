@@ -218,7 +218,7 @@ class Workbench(Player):
                 details = {"element": found.name, "index": found.index}
         super().on_select(keys, **details)
 
-    def rows(self) -> list[tree_edits.Row]:
+    def rows(self) -> list[tree_edits.TreeRow]:
         return tree_edits.rows(self.experiment.data.draft)
 
     # Showing

@@ -200,7 +200,7 @@ def test_a_runaway_macro_that_is_never_expanded_does_no_harm(clang):
 
 
 def test_clang_is_stopped_at_the_limit(clang, monkeypatch, tmp_path):
-    monkeypatch.setattr("explorer.formats.c_headers.MAX_SECONDS", 0.5)
+    monkeypatch.setattr("explorer.formats.hosts.c_headers.MAX_SECONDS", 0.5)
     (tmp_path / "macros.h").write_text(DOUBLING)
     with pytest.raises(FormatError, match=r"clang (needs more|gave up)"):
         read_types('#include "macros.h"\n#if M0\n#endif', "c", include_dirs=[tmp_path])

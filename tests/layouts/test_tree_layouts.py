@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from explorer.errors import BoundsError, ExplorerError, LayoutError
-from explorer.formats.tensor_specs import TensorSpec
+from explorer.formats.tensors.tensor_specs import TensorSpec
 from explorer.layouts import diff, layout
 from explorer.trees import Node, Place, Tree
 from explorer.typeir import SCALARS

@@ -11,7 +11,10 @@ from hypothesis import strategies as st
 import explorer as ex
 from explorer.backend import emit, reports
 from explorer.ir import ops, walk
-from explorer.passes import PIPELINE, polls, scatters, split_edges, split_parallel
+from explorer.passes import PIPELINE
+from explorer.passes.lowering import insert_polls
+from explorer.passes.parallel import privatise_scatters, split_parallel
+from explorer.passes.scalar import split_edges
 from explorer.passes.vectorise import profit
 from tests.generated import generate
 from tests.reference import Reference
@@ -52,13 +55,13 @@ def eagerly(seed):
         patch.setattr(split_parallel, "_WORK_IN_A_GRAIN", 1)
         patch.setattr(split_edges, "_SHORTEST_LOOP", 3)
         patch.setattr(split_edges, "_SHORTEST_WRAPPING_LOOP", 5)
-        patch.setattr(scatters, "_ATOMIC_COST", 4 if seed % 2 else 40)
+        patch.setattr(privatise_scatters, "_ATOMIC_COST", 4 if seed % 2 else 40)
         patch.setattr(profit, "_WORK_FOR_AN_UPDATE", 0)
         patch.setattr(profit, "pays", lambda *args: True)
         if seed % 3 == 0:
             patch.setattr(profit, "is_scattered", lambda *args: True)
             patch.setattr(profit, "runs_along_memory", lambda *args: True)
-        patch.setattr(polls, "_UNPOLLED_WORK", 0)
+        patch.setattr(insert_polls, "_UNPOLLED_WORK", 0)
         for module in (emit, reports):
             patch.setattr(module, "FUEL", 50)
         yield

@@ -6,7 +6,7 @@ import llvmlite.binding as llvm
 
 from explorer.aot import targets
 from explorer.backend import jit
-from explorer.backend.shelter import sheltered
+from explorer.backend.llvm_thread import on_llvm_thread
 
 APPLE = "arm64-apple-darwin24", "apple-m1"
 WINDOWS = "x86_64-pc-windows-msvc", "x86-64-v3"
@@ -14,7 +14,7 @@ LINUX = "x86_64-unknown-linux-gnu", "x86-64-v3"
 ARM_LINUX = "aarch64-unknown-linux-gnu", "neoverse-n1"
 
 
-@sheltered
+@on_llvm_thread
 def machine(triple, cpu, level=2):
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()

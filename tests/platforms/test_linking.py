@@ -12,7 +12,7 @@ import pytest
 import explorer as ex
 from explorer import platform
 from explorer.backend import jit
-from explorer.backend.shelter import sheltered
+from explorer.backend.llvm_thread import on_llvm_thread
 from explorer.backend.support import support_text
 from explorer.runtime import code
 
@@ -89,8 +89,8 @@ def coff_relocation_types(code):
 
 
 def test_a_windows_object_holds_only_whole_addresses():
-    sheltered(llvm.initialize_all_targets)()
-    sheltered(llvm.initialize_all_asmprinters)()
+    on_llvm_thread(llvm.initialize_all_targets)()
+    on_llvm_thread(llvm.initialize_all_asmprinters)()
     kernel = ex.inspect(ex.kernel(BUSY), np.zeros(64, np.float32)).llvm
     support = support_text("hooks", "serial", "pool", "python", system=platform.WINDOWS)
     image_rel_amd64_addr64 = 1

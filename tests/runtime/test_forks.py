@@ -58,8 +58,8 @@ SCRIPTS = {
         fork_during(slow, lambda: compiles(2))
     """,
     "LLVM has its turn": """
-        from explorer.backend.shelter import sheltered
-        fork_during(sheltered(pause), lambda: compiles(2))
+        from explorer.backend.llvm_thread import on_llvm_thread
+        fork_during(on_llvm_thread(pause), lambda: compiles(2))
     """,
     "llvmlite is freeing something": """
         import llvmlite.binding as llvm

@@ -169,7 +169,7 @@ def test_text_forms():
 def test_describing_data_loads_nothing_heavy():
     script = (
         "import sys, explorer.formats, explorer.views\n"
-        "heavy = 'graphviz pygraphviz IPython llvmlite clang explorer.formats.glsl'.split()\n"
+        "heavy = 'graphviz pygraphviz IPython llvmlite clang explorer.formats.shaders'.split()\n"
         "print([name for name in heavy if name in sys.modules])"
     )
     root = Path(__file__).parents[2]

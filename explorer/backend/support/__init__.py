@@ -11,7 +11,7 @@ from string import Template
 
 from explorer.backend.interface import CONTEXT_WORDS, WORD, Context, Heap
 from explorer.ir.attributes import MAX_FAILURE_VALUES
-from explorer.passes.split_parallel import GRAINS_WORTH_SHARING
+from explorer.passes.parallel.split_parallel import GRAINS_WORTH_SHARING
 from explorer.platform import HOST, System
 
 MAX_THREADS = 256

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 
 from explorer.ir import Op, Region, Value, const, ops
 from explorer.ir.queries import steering
-from explorer.passes.cost import LIBRARY_CALLS
-from explorer.passes.facts import Facts
+from explorer.passes.analyses.cost import LIBRARY_CALLS
+from explorer.passes.analyses.facts import Facts
 from explorer.passes.vectorise.lanes import Lanes, is_uniform
 from explorer.passes.vectorise.memory import MemoryBuilder
 from explorer.typeir.scalars import i32

@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 from explorer.ir import Const, Op, Value, const, ops
 from explorer.ir.arithmetic import fit
-from explorer.passes.cost import LIBRARY_CALLS
-from explorer.passes.facts import Facts
+from explorer.passes.analyses.cost import LIBRARY_CALLS
+from explorer.passes.analyses.facts import Facts
 from explorer.passes.rewriter import Numbering
 from explorer.typeir import Float, Int, Scalar
 from explorer.typeir.scalars import i32, i64, u1

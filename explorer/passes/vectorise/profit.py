@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from explorer.ir import Const, Op, Region, Value, ops, walk
 from explorer.ir.queries import is_parallel
-from explorer.passes import cost
-from explorer.passes.facts import Facts
-from explorer.passes.split_parallel import WIDEST_VECTOR
+from explorer.passes.analyses import cost
+from explorer.passes.analyses.facts import Facts
+from explorer.passes.parallel.split_parallel import WIDEST_VECTOR
 from explorer.passes.vectorise.divergence import varying_values
 from explorer.typeir import Float
 from explorer.typeir.scalars import i64

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import LayoutError, counted
-from explorer.formats.tensor_specs import TensorSpec
-from explorer.formats.training_logs import TrainingLog
+from explorer.formats.tensors.tensor_specs import TensorSpec
+from explorer.formats.tensors.training_logs import TrainingLog
 from explorer.layouts import layout
 from explorer.typeir import Member, Struct
 from explorer.views.data.layout_views import figures

@@ -22,7 +22,7 @@ Path = tuple[int, ...]
 Edited = tuple[Node, Path]
 
 
-class Row(NamedTuple):
+class TreeRow(NamedTuple):
     """A container, or neighbouring places of one field. `path` leads to the first of `nodes`."""
 
     path: Path
@@ -60,7 +60,7 @@ def places(node: Child) -> Iterator[Place]:
         yield from places(child)
 
 
-def rows(draft: Node) -> list[Row]:
+def rows(draft: Node) -> list[TreeRow]:
     """Parents first. A row's keys are those of its sites; an empty container has one of its own."""
     numbers, found = itertools.count(), []
 
@@ -69,7 +69,7 @@ def rows(draft: Node) -> list[Row]:
             keys: tuple[str, ...] = ("empty" + ".".join(map(str, path)),)
         else:
             keys = tuple(f"n{next(numbers)}" for _ in run)
-        found.append(Row(path, run, keys))
+        found.append(TreeRow(path, run, keys))
         children = enumerate(run[0].children)
         for _, group in itertools.groupby(children, lambda c: getattr(c[1], "field_name", c[0])):
             positions, nodes = zip(*group, strict=True)
@@ -107,17 +107,17 @@ def _free_axis(draft: Node, home: Path, below: str = "") -> str:
     return next((axis for axis in AXES if axis not in used), AXES[0])
 
 
-def _not_root(row: Row, verb: str) -> None:
+def _not_root(row: TreeRow, verb: str) -> None:
     if not row.path:
         raise TreeError(f"the root cannot be {verb}", help="click a node or a field first")
 
 
-def add_node(draft: Node, row: Row) -> Edited:
+def add_node(draft: Node, row: TreeRow) -> Edited:
     node = Node("dense", _free_axis(draft, row.home), (4 if row.home else 8,))
     return _appended(draft, row.home, node)
 
 
-def add_field(draft: Node, row: Row) -> Edited:
+def add_field(draft: Node, row: TreeRow) -> Edited:
     taken = {name for p in places(draft) for name in (p.name, p.field_name.partition(".")[0])}
     names = itertools.chain("abcdefgh", (f"field{n}" for n in itertools.count()))
     place = Place(next(name for name in names if name not in taken), SCALARS["f32"])
@@ -127,12 +127,12 @@ def add_field(draft: Node, row: Row) -> Edited:
     return draft, (*path, 0)
 
 
-def remove(draft: Node, row: Row) -> Edited:
+def remove(draft: Node, row: TreeRow) -> Edited:
     _not_root(row, "removed")
     return _spliced(draft, row.path, len(row.nodes), []), row.path[:-1]
 
 
-def wrap(draft: Node, row: Row) -> Edited:
+def wrap(draft: Node, row: TreeRow) -> Edited:
     """Put a new node above a row: blocks of a container, or another axis for a field."""
     _not_root(row, "wrapped")
     splits = row.node.kind != "dynamic" and row.node.axes
@@ -141,7 +141,7 @@ def wrap(draft: Node, row: Row) -> Edited:
     return _spliced(draft, row.path, len(row.nodes), [wrapper]), row.path
 
 
-def move(draft: Node, row: Row, to: Path) -> Edited:
+def move(draft: Node, row: TreeRow, to: Path) -> Edited:
     """Move a row to where the child at `to` is now."""
     _not_root(row, "moved")
     depth, count = len(row.path) - 1, len(row.nodes)
@@ -152,13 +152,13 @@ def move(draft: Node, row: Row, to: Path) -> Edited:
     return _spliced(_spliced(draft, row.path, count, []), to, 0, row.nodes), to
 
 
-def drop(draft: Node, row: Row, onto: Row) -> Edited:
+def drop(draft: Node, row: TreeRow, onto: TreeRow) -> Edited:
     """Move a row into a container, or to just before a field."""
     inside = (*onto.path, len(onto.node.children))
     return move(draft, row, inside if isinstance(onto.node, Node) else onto.path)
 
 
-def nudge(draft: Node, row: Row, direction: str) -> Edited:
+def nudge(draft: Node, row: TreeRow, direction: str) -> Edited:
     """Move a row "up" or "down" among its siblings, "in" to the node before it, or "out"."""
     _not_root(row, "moved")
     parent = row.path[:-1]
@@ -185,7 +185,7 @@ def _numbers(text: str) -> tuple[int, ...]:
     return tuple(map(int, words))
 
 
-def change_node(draft: Node, row: Row, part: str, text: str) -> Edited:
+def change_node(draft: Node, row: TreeRow, part: str, text: str) -> Edited:
     """Give a container another "kind", "axes", "extents" or "chunk", as typed."""
     node = row.node
     assert isinstance(node, Node)
@@ -222,7 +222,7 @@ def _component(like: Place, name: str, dtype: Scalar, number: int, shape: Path) 
     return Place(f"{name}_{number}", dtype, like.offset, name, number, shape)
 
 
-def change_field(draft: Node, row: Row, part: str, text: str) -> Edited:
+def change_field(draft: Node, row: TreeRow, part: str, text: str) -> Edited:
     """Give a whole field another "name", "dtype" or "element" shape, as typed."""
     first = row.node
     assert isinstance(first, Place)

@@ -18,7 +18,7 @@ from explorer.widgets.board import Selection
 from explorer.widgets.model import tree_edits
 from explorer.widgets.model.arrangements import ARRANGEMENTS
 from explorer.widgets.model.shaders import Shader
-from explorer.widgets.model.tree_edits import Edited, Path, Row
+from explorer.widgets.model.tree_edits import Edited, Path, TreeRow
 from explorer.widgets.pane import Pane
 
 if TYPE_CHECKING:
@@ -59,7 +59,7 @@ class TreeEditor(Pane["Workbench"]):
     def draft(self) -> Node:
         return self.board.experiment.data.draft
 
-    def _row(self, path: Path | list[int] | None = None) -> Row:
+    def _row(self, path: Path | list[int] | None = None) -> TreeRow:
         rows, wanted = self.board.rows(), self.cursor if path is None else tuple(path)
         found = next((row for row in rows if row.path == wanted), None)
         if found is None and path is not None:
@@ -107,7 +107,7 @@ class TreeEditor(Pane["Workbench"]):
         ]
         return tools + controls.scrolling(*listed) + controls.bar(controls.joined(*arrangements))
 
-    def _row_html(self, row: Row, is_current: bool, palette: Palette) -> Markup:
+    def _row_html(self, row: TreeRow, is_current: bool, palette: Palette) -> Markup:
         node, path = row.node, list(row.path)
         if isinstance(node, Place):
             parts = [swatch(palette[node.name]), *_field_controls(node, row)]
@@ -217,7 +217,7 @@ class TreeEditor(Pane["Workbench"]):
         self.board.show_struct(self.board.shader._replace(chosen=value))
 
 
-def _field_controls(place: Place, row: Row) -> list[Markup]:
+def _field_controls(place: Place, row: TreeRow) -> list[Markup]:
     path, shape = list(row.path), "x".join(map(str, place.element_shape))
     dtypes = dict.fromkeys([*SCALARS, place.dtype.name]).keys()
     elements = _ELEMENTS | {shape: _ELEMENTS.get(shape, shape)}

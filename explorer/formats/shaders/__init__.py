@@ -1,0 +1,1 @@
+"""Readers of GLSL, HLSL and WGSL, with the preprocessor and the parsing that they share."""

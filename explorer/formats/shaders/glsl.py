@@ -1,0 +1,202 @@
+"""GLSL: each struct, and each uniform or buffer block under its block name.
+
+A block without a packing takes Vulkan's default: std140 for uniforms, std430 otherwise.
+"""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import replace
+
+from explorer.formats.found import Types
+from explorer.formats.shaders.c_like import BOOL, CLikeReader, opaque, struct_of
+from explorer.formats.shaders.preprocessor import preprocess
+from explorer.formats.sources import Options, Source
+from explorer.formats.tokens import Cursor, Token, blame
+from explorer.typeir import (
+    SCALARS,
+    Array,
+    Int,
+    Matrix,
+    Member,
+    Pointer,
+    Scalar,
+    Struct,
+    Type,
+    Vector,
+)
+
+_SIZED = {name: SCALARS[name] for name in SCALARS if name != "u1"}
+_LONG = {"i": "int", "u": "uint", "f": "float"}
+_SCALARS: dict[str, Scalar] = {
+    "bool": BOOL,
+    "int": SCALARS["i32"],
+    "uint": SCALARS["u32"],
+    "float": SCALARS["f32"],
+    "double": SCALARS["f64"],
+    **{f"{_LONG[name[0]]}{name[1:]}_t": scalar for name, scalar in _SIZED.items()},
+}
+_PREFIXES = _SIZED | {"": _SCALARS["float"], "d": _SCALARS["double"], "b": BOOL}
+_PREFIXES |= {"i": _SCALARS["int"], "u": _SCALARS["uint"]}
+_SHAPED = re.compile(r"(\w*?)(?:vec([2-4])|mat([2-4])(?:x([2-4]))?)")
+_OPAQUE = re.compile(
+    r"(?:[iu]|f16|[iu]64)?(sampler|image|texture|subpassInput)\w*"
+    r"|atomic_uint|accelerationStructure\w+|rayQuery\w+"
+)
+_STORAGE = ("uniform", "buffer")
+_INTERFACE = re.compile(
+    r"in|out|shared|(taskPayloadShared|task|rayPayload(In)?|hitAttribute)[A-Z]+"
+)
+_QUALIFIERS = frozenset(
+    """const attribute varying centroid sample patch flat smooth noperspective invariant precise
+    highp mediump lowp coherent volatile restrict readonly writeonly devicecoherent nonprivate
+    workgroupcoherent queuefamilycoherent subgroupcoherent shadercallcoherent nonuniformEXT
+    perprimitiveEXT perprimitiveNV pervertexEXT pervertexNV perviewNV""".split()
+)
+_PACKINGS = ("std140", "std430", "scalar", "shared", "packed")
+_ORDERS = ("row_major", "column_major")
+
+# Each word of a declaration's qualifiers, with the value that `layout(...)` gives it.
+_Qualifiers = dict[str, Cursor]
+
+
+def read(source: Source, options: Options) -> Types:
+    return _Reader().read(preprocess(source, options))
+
+
+@functools.lru_cache(maxsize=256)
+def _built_in(name: str) -> Type | None:
+    match = _SHAPED.fullmatch(name)
+    if not match or match[1] not in _PREFIXES:
+        return _SCALARS.get(name)
+    if match[2]:
+        return Vector(_PREFIXES[match[1]], int(match[2]))
+    return Matrix(_PREFIXES[match[1]], rows=int(match[4] or match[3]), columns=int(match[3]))
+
+
+def _last_of(words: tuple[str, ...], layout: _Qualifiers, default: str) -> str:
+    return next((word for word in reversed(layout) if word in words), default)
+
+
+class _Reader(CLikeReader):
+    default_rules = "std430"
+    keywords = ("struct", "layout", "uniform")
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.packing = {"uniform": "std140", "buffer": "std430"}
+        self.order = dict.fromkeys(_STORAGE, "column_major")
+        self.transposed: dict[tuple[Type, str | None], Type] = {}
+
+    def declaration(self, cursor: Cursor) -> None:
+        words, layout = self.qualifiers(cursor)
+        storage = next((word for word in words if word in _STORAGE), None)
+        scalar = _SCALARS.get(cursor.peek().text)
+        if cursor.at("struct"):
+            self.type(cursor)
+            cursor.finish_declaration(*self.keywords)
+        elif cursor.accept(";"):
+            if storage:
+                self.packing[storage] = _last_of(_PACKINGS, layout, self.packing[storage])
+                self.order[storage] = _last_of(_ORDERS, layout, self.order[storage])
+        elif storage and ("buffer_reference" in layout or cursor.peek(1).text == "{"):
+            self.block(cursor, storage, layout)
+        elif cursor.peek(1).text == "{" and any(map(_INTERFACE.fullmatch, words)):
+            cursor.until(";")
+        elif "const" in words and isinstance(scalar, Int) and cursor.peek(2).text in ("=", "["):
+            cursor.take()
+            self.constants_of(cursor, scalar)
+        else:
+            self.skip_declaration(cursor)
+
+    def qualifiers(self, cursor: Cursor) -> tuple[list[str], _Qualifiers]:
+        words: list[str] = []
+        layout: _Qualifiers = {}
+        while True:
+            text = cursor.peek().text
+            if cursor.accept("layout"):
+                inside = cursor.group("(")
+                while inside:
+                    word = inside.name("a layout qualifier").text.lower()
+                    inside.accept("=")
+                    # When a qualifier is repeated, the last one counts.
+                    layout.pop(word, None)
+                    layout[word] = inside.until(",")
+                    inside.accept(",")
+            elif text == "[" and cursor.peek(1).text == "[":
+                cursor.group("[")
+            elif text in _QUALIFIERS or text in _STORAGE or _INTERFACE.fullmatch(text):
+                words.append(cursor.take().text)
+            else:
+                return words, layout
+
+    def block(self, cursor: Cursor, storage: str, layout: _Qualifiers) -> None:
+        name = cursor.name("a block's name")
+        if "buffer_reference" in layout:
+            self.named.declare(name.text, Pointer(None, debug_name=f"{name.text} *"))
+            if cursor.accept(";"):
+                return
+        default = "std430" if "push_constant" in layout else self.packing[storage]
+        rules = _last_of(_PACKINGS, layout, default)
+        inherited = {_last_of(_ORDERS, layout, self.order[storage]): Cursor([], name)}
+        inherited |= {"align": layout["align"]} if "align" in layout else {}
+        type = struct_of(name, self.members(cursor.group("{"), inherited))
+        if rules in ("shared", "packed"):
+            type = opaque(name, f"has the `{rules}` layout, which each driver decides for itself")
+        self.publish(name, type, rules)
+        if cursor.peek().is_name and not cursor.at(*self.keywords):
+            cursor.take()
+        while cursor.at("["):
+            cursor.group("[")
+        cursor.expect(";")
+
+    def members(self, body: Cursor, inherited: _Qualifiers) -> list[Member]:
+        members = []
+        while body:
+            with blame(body.peek()):
+                own = self.qualifiers(body)[1]
+                layout = inherited | own
+                numbers = {
+                    word: self.constants.evaluate(layout[word].copy())
+                    for word in ("offset", "align")
+                    if word in layout
+                }
+                type = self.with_lengths(body, self.type(body))
+                if _last_of(_ORDERS, own, _last_of(_ORDERS, inherited, "")) == "row_major":
+                    type = self.row_major(type)
+                while True:
+                    name = body.name("a member's name").text
+                    full = self.with_lengths(body, type)
+                    members.append(
+                        Member(name, full, offset=numbers.get("offset"), align=numbers.get("align"))
+                    )
+                    if not body.accept(","):
+                        break
+                body.expect(";")
+        return members
+
+    def type(self, cursor: Cursor) -> Type:
+        if cursor.accept("struct"):
+            tag: Token | None = None if cursor.at("{") else cursor.name("a struct's name")
+            struct = struct_of(tag, self.members(cursor.group("{"), {}))
+            if tag:
+                self.named.declare(tag.text, struct)
+                self.publish(tag, struct)
+            return struct
+        name = cursor.name("a type")
+        if not self.named.find(name.text) and _OPAQUE.fullmatch(name.text):
+            return opaque(name)
+        return _built_in(name.text) or self.known_type(name)
+
+    def row_major(self, type: Type) -> Type:
+        """`row_major` reaches every matrix inside a member, however deep."""
+        if isinstance(type, Matrix):
+            return replace(type, row_major=True)
+        if isinstance(type, Array):
+            return replace(type, element=self.row_major(type.element))
+        key = (type, type.debug_name)
+        if isinstance(type, Struct) and key not in self.transposed:
+            members = [replace(member, type=self.row_major(member.type)) for member in type.members]
+            self.transposed[key] = replace(type, members=tuple(members))
+        return self.transposed.get(key, type)

@@ -1,0 +1,230 @@
+"""Lowers logical access through the layout: the step at the heart of the compiler."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from explorer.ir import (
+    PTR,
+    ArrayAxis,
+    ArraySymbol,
+    Memory,
+    Op,
+    Program,
+    Value,
+    const,
+    failures,
+    ops,
+    walk,
+)
+from explorer.ir.attributes import ARRAYS
+from explorer.ir.queries import index_of
+from explorer.layouts.tree_rules import LIST_LENGTH_OFFSET
+from explorer.passes.lowering.cell_loops import CellLoops, Cells, Index
+from explorer.passes.lowering.deactivation import deactivate
+from explorer.passes.lowering.tree_walk import Address, TreeWalk
+from explorer.passes.rewriter import Numbering, Results
+from explorer.passes.target import Binding, Target
+from explorer.trees import SPARSE_KINDS, Level, Site
+from explorer.typeir.scalars import i32, i64, u1, u64
+
+_CHANGING = (ops.WRITE, ops.UPDATE, ops.ACTIVATE, ops.DEACTIVATE, ops.APPEND)
+
+
+def lower_access(program: Program, target: Target) -> Program:
+    """Field access becomes integer arithmetic, loads and stores, read off the layout, and a loop
+    over a field becomes a nest of loops in memory order."""
+    return program.rewritten(lambda function: _Lowering(target).function(function))
+
+
+class _Visiting(NamedTuple):
+    """The cell that the enclosing loop over a sparse field has reached."""
+
+    tree: int
+    site: Site
+    given: Index
+    cells: Cells
+
+
+def _same_indexing(left: Site, right: Site) -> bool:
+    return left.extents == right.extents and left.origin == right.origin
+
+
+class _Lowering(Numbering):
+    def __init__(self, target: Target) -> None:
+        super().__init__()
+        self.target = target
+        self.walks = [
+            TreeWalk(self, tree, layout, target.threads > 1)
+            for tree, layout in enumerate(target.layouts)
+        ]
+        self.visiting: _Visiting | None = None
+
+    def visit(self, op: Op) -> Results:
+        if op.kind is ops.EACH:
+            self.each(op)
+            return ()
+        if op.kind not in ops.LOGICAL:
+            return None
+        symbol = op.attr.target
+        if isinstance(symbol, ArraySymbol):
+            return self.array_element(op, symbol)
+        bindings = self.target.bound(symbol)
+        if op.kind not in ops.ON_ELEMENTS:
+            return self.node_op(op, bindings[0])
+        # The components may live anywhere, so one that is picked at run time needs a search.
+        components = range(len(bindings))
+        return self.switch(op.operands[0], components, lambda n: self.element(op, bindings[n]))
+
+    # Loops
+
+    def each(self, op: Op) -> None:
+        binding = self.target.bound(op.attr.target)[0]
+        site, (body,) = self.target.site(binding), op.regions
+
+        def iteration(index: Index, cells: Cells) -> None:
+            given = tuple(self.plus(i, low) for i, low in zip(index, site.origin, strict=True))
+            self.visiting = _Visiting(binding.tree, site, given, cells) if site.is_sparse else None
+            self.inline(body, given)
+            self.visiting, self.span = None, op.span
+
+        loops = CellLoops(self.walks[binding.tree], site, op.attr._replace(target=None))
+        if site.is_sparse and self.changes_activity(op, binding.tree, site):
+            loops.from_snapshot(iteration)
+        else:
+            loops.direct(iteration)
+
+    def changes_activity(self, loop: Op, tree: int, site: Site) -> bool:
+        """Whether a loop's body may switch cells on its own path on or off."""
+        sparse = {step for step in site.path if step.kind in SPARSE_KINDS}
+        for op in walk(*loop.regions):
+            if op.kind is ops.CALL:
+                return True
+            if op.kind not in _CHANGING or isinstance(op.attr.target, ArraySymbol):
+                continue
+            own_index = op.kind in ops.ON_ELEMENTS and index_of(op) == loop.regions[0].params
+            for binding in self.target.bound(op.attr.target):
+                other = self.target.site(binding)
+                shares_a_node = binding.tree == tree and not sparse.isdisjoint(other.path)
+                if shares_a_node and not (own_index and _same_indexing(site, other)):
+                    return True
+        return False
+
+    # Fields
+
+    def start(self, op: Op, binding: Binding) -> tuple[Address, Sequence[Level], Index]:
+        """Where a walk starts, the levels left to descend, and the index counted from zero."""
+        site, given = self.target.site(binding), index_of(op)
+        index = tuple(
+            self.plus(self.cast(entry, i32), -low)
+            for entry, low in zip(given, site.origin, strict=True)
+        )
+        at = self.visiting
+        if at and (at.tree, at.given) == (binding.tree, given) and _same_indexing(at.site, site):
+            # The loop has already found this cell, and knows that it is active.
+            for depth in reversed(range(len(site.path) - 1)):
+                if site.path[depth].id in at.cells:
+                    return at.cells[site.path[depth].id], site.levels[depth + 1 :], index
+        return self.walks[binding.tree].root(), site.levels, index
+
+    def element(self, op: Op, binding: Binding) -> Sequence[Value]:
+        tree, site = self.walks[binding.tree], self.target.site(binding)
+        start, levels, index = self.start(op, binding)
+
+        def touch(address: Address) -> Sequence[Value]:
+            return self.touch(op, tree.operands(address), tree.memory(site))
+
+        if op.kind in (ops.READ, ops.ADDRESS):
+            return tree.find(site, levels, index, start, touch, [const(0, op.result.type)])
+        return touch(tree.activate(site, levels, index, start))
+
+    def touch(self, op: Op, address: tuple[Value, Value], memory: Memory) -> Sequence[Value]:
+        """The load or store that an access comes down to."""
+        results = [value.twin() for value in op.results]
+        if op.kind is ops.ADDRESS:
+            return [self.op(ops.ADD, *(self.cast(part, u64) for part in address))]
+        if op.kind is ops.READ:
+            return self.emit(ops.LOAD, address, results, memory)
+        value = op.operands[-1]
+        if op.kind is ops.UPDATE and not op.attr.exclusive:
+            memory = memory._replace(combine=op.attr.combine, atomic=op.attr.atomic)
+            return self.emit(ops.MODIFY, (*address, value), results, memory)
+        if op.kind is ops.UPDATE:
+            (old,) = self.emit(ops.LOAD, address, results, memory)
+            value = self.op(ops.TABLE[op.attr.combine], old, value)
+        self.emit(ops.STORE, (*address, value), (), memory)
+        return results
+
+    # Nodes
+
+    def node_op(self, op: Op, binding: Binding) -> Sequence[Value]:
+        tree, site = self.walks[binding.tree], self.target.site(binding)
+        start, levels, index = tree.root(), site.levels, self.start(op, binding)[2]
+        if op.kind is ops.ACTIVATE:
+            tree.activate(site, levels, index, start)
+            return ()
+        if op.kind is ops.APPEND:
+            container = tree.container(site, tree.activate(site, levels[:-1], index, start))
+            return [self.append(op, tree, site, container)]
+        if op.kind is ops.IS_ACTIVE:
+            # Below the last sparse node, every cell is as active as its parent.
+            while levels and levels[-1].site.kind not in SPARSE_KINDS:
+                levels = levels[:-1]
+            if not levels:
+                return [const(1, u1)]
+        last = levels[-1]
+
+        def at_parent(cell: Address) -> Sequence[Value]:
+            container = tree.container(last.site, cell)
+            if op.kind is ops.LENGTH:
+                return [tree.length(site, container)]
+            number = tree.cell_number(last, index, site)
+            if op.kind is ops.IS_ACTIVE:
+                return [tree.is_active(last.site, container, number)]
+            deactivate(tree, site, container, number)
+            return ()
+
+        missing = [const(0, value.type) for value in op.results]
+        return tree.find(site, levels[:-1], index, start, at_parent, missing)
+
+    def append(self, op: Op, tree: TreeWalk, site: Site, container: Address) -> Value:
+        length, capacity = container.moved(LIST_LENGTH_OFFSET), site.node.cells
+        position = tree.modify(site, length, "add", const(1, i32))
+        fits = self.op(ops.WITHIN, position, 0, capacity)
+        self.when(self.op(ops.NOT, fits), lambda: tree.modify(site, length, "add", const(-1, i32)))
+        self.check(fits, failures.list_full(op.attr.target, capacity))
+        tree.activate_cell(site, container, tree.widen(position))
+        return position
+
+    # Arrays
+
+    def array_element(self, op: Op, array: ArraySymbol) -> Sequence[Value]:
+        def wide(value: Value) -> Value:
+            return self.cast(self.cast(value, i32), i64, ops.WIDEN)
+
+        index, width = [wide(entry) for entry in index_of(op)], array.dtype.width
+        component = wide(op.operands[0])
+        offset: Value = const(0, i64)
+        if array.packed:
+            for axis, entry in enumerate(index):
+                if axis:
+                    size = self.value(ops.SIZE, (), i32, ArrayAxis(array, axis))
+                    offset = self.op(ops.MUL, offset, wide(size))
+                offset = self.plus(offset, entry)
+            offset = self.times(offset, math.prod(array.element_shape) * width)
+            offset = self.plus(offset, self.times(component, width))
+        else:
+            if len(array.element_shape) == 2:
+                columns = array.element_shape[1]
+                index += [self.op(kind, component, columns) for kind in (ops.FLOORDIV, ops.MOD)]
+            elif array.element_shape:
+                index.append(component)
+            for axis, entry in enumerate(index):
+                stride = self.value(ops.STRIDE, (), i64, ArrayAxis(array, axis))
+                offset = self.plus(offset, self.op(ops.MUL, entry, stride))
+        data = self.value(ops.DATA, (), PTR, ArrayAxis(array))
+        return self.touch(
+            op, (data, offset), Memory(array.name, ARRAYS, width if array.packed else 1)
+        )

@@ -1,0 +1,1 @@
+"""Passes that decide which loops threads may share, and make the sharing cheap."""

@@ -1,0 +1,87 @@
+"""Gives each chunk of a parallel loop its own copy of what the loop sums."""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+
+from explorer.ir import Const, Local, Op, Program, Region, Value, const, ops
+from explorer.ir.queries import defined_values, is_parallel
+from explorer.passes.analyses.effects import UPDATES, blind_updates
+from explorer.passes.rewriter import Results, Rewriter
+from explorer.passes.target import Target
+from explorer.typeir import SCALARS, Int, Scalar
+
+
+def privatise_reductions(program: Program, target: Target) -> Program:
+    """When a loop's iterations all add to the same place, it keeps a partial result in a register
+    and updates the shared one once a chunk, or when the kernel fails. Minima, maxima and the other
+    updates go likewise."""
+    reducer = _Reducer()
+    reduced = program.with_kernel_body(reducer.function(program.kernel))
+    return reduced if reducer.partials else program
+
+
+def identity(combine: str, type: Scalar) -> Const:
+    """The value that changes nothing when it is combined."""
+    if isinstance(type, Int):
+        return const({"mul": 1, "and": -1, "min": type.max, "max": type.min}.get(combine, 0), type)
+    # A minimum or maximum passes over NaN.
+    return const({"add": -0.0, "mul": 1.0}.get(combine, math.nan), type)
+
+
+class _Reducer(Rewriter):
+    def __init__(self) -> None:
+        super().__init__()
+        self.partials: dict[Value, Value] = {}  # From an update's result to its variable.
+
+    def visit(self, op: Op) -> Results:
+        if op.kind is ops.CHUNKS:
+            (body,) = op.regions
+            chunk = self.region(
+                body.params, lambda *_: self.around(body, partial(self.inline, body))
+            )
+            return self.add(op._replace(regions=(chunk,)))
+        if is_parallel(op):
+            return self.around(op.regions[0], partial(self.keep, op))
+        if op.kind not in UPDATES or op.result not in self.partials:
+            return None
+        slot = self.partials[op.result]
+        old = self.read_variable(slot, op.result.type)
+        self.write_variable(slot, self.op(ops.TABLE[op.attr.combine], old, op.operands[2]))
+        return [old]
+
+    def around(self, body: Region, emit: Callable[[], Results]) -> Results:
+        """Emit a loop between making and flushing a partial result for each fixed place in it."""
+        groups = blind_updates(body).values()
+        inside = defined_values(body) if groups else set()
+        by_address: dict[tuple[Value, ...], list[Op]] = defaultdict(list)
+        for update in (each for group in groups for each in group):
+            if inside.isdisjoint(update.operands[:2]) and update.result not in self.partials:
+                by_address[update.operands[:2]].append(update)
+        for updates in by_address.values():
+            type, combine = updates[0].result.type, updates[0].attr.combine
+            slot = self.variable("partial", Local(type, reduces=combine))
+            self.write_variable(slot, identity(combine, type))
+            self.partials |= {update.result: slot for update in updates}
+        if not by_address:
+            return emit()
+
+        def flush_all() -> None:
+            for updates in by_address.values():
+                self.flush(updates[0])
+
+        self.try_finally(emit, flush_all)
+        return ()
+
+    def flush(self, update: Op) -> None:
+        type, self.span = update.result.type, update.span
+        total = self.read_variable(self.partials[update.result], type)
+        # If no update ran, its address was never checked. Bits are compared, for NaN and -0.0.
+        bits = type if isinstance(type, Int) else SCALARS[f"i{type.bits}"]
+        start = self.cast(identity(update.attr.combine, type), bits, ops.BITCAST)
+        has_changed = self.op(ops.NE, self.cast(total, bits, ops.BITCAST), start)
+        operands = (*update.operands[:2], total)
+        self.when(has_changed, lambda: self.value(update.kind, operands, type, update.attr))

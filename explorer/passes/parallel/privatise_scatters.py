@@ -1,0 +1,194 @@
+"""Takes the atomics out of loops that add into a small field."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from explorer.ir import PTR, Loop, Memory, Op, Program, Region, Value, const, failures, ops, walk
+from explorer.ir.attributes import ARRAYS, SCRATCH
+from explorer.passes.analyses import cost
+from explorer.passes.analyses.effects import UPDATES, blind_updates
+from explorer.passes.parallel.split_parallel import GRAINS_WORTH_SHARING
+from explorer.passes.rewriter import Results, Rewriter
+from explorer.passes.target import Target
+from explorer.trees import Place, Site
+from explorer.typeir import Scalar
+from explorer.typeir.scalars import i64
+
+_MOST_SCRATCH = 32 << 20
+_SCRATCH_FOR_ANY_LOOP = 1 << 20
+# An atomic update costs about as much as this many simple instructions, or merging this many cells.
+_ATOMIC_COST = 40
+_CACHE_LINE = 64
+
+
+def privatise_scatters(program: Program, target: Target) -> Program:
+    """When iterations add into a small dense field, each extra thread adds into a zeroed copy, and
+    the copies are merged afterwards. A loop that would still be mostly atomics keeps to one thread
+    and needs none."""
+    if target.threads == 1:
+        return program
+    return program.with_kernel_body(_Privatiser(target).function(program.kernel))
+
+
+class _Branch(NamedTuple):
+    """A child of a root that is one run of scalars of one type."""
+
+    tree: int
+    start: int
+    size: int
+    dtype: Scalar
+
+    @property
+    def stride(self) -> int:
+        """Bytes from one thread's copy to the next."""
+        return self.size + -self.size % _CACHE_LINE
+
+
+def _is_atomic(op: Op) -> bool:
+    return op.kind in UPDATES and bool(op.attr.atomic)
+
+
+def _subtree(site: Site) -> list[Site]:
+    return [site, *(each for child in site.children for each in _subtree(child))]
+
+
+class _Privatiser(Rewriter):
+    def __init__(self, target: Target) -> None:
+        super().__init__()
+        self.target = target
+        self.redirected: dict[Value, tuple[Value, Value]] = {}  # An update's base, and its shift.
+        self.is_serial = False
+
+    def visit(self, op: Op) -> Results:
+        if op.kind is ops.CHUNKS and not op.attr.serial_because:
+            return self.chunks(op)
+        if op.kind not in UPDATES:
+            return None
+        if op.result in self.redirected:
+            base, shift = self.redirected[op.result]
+            op = op._replace(operands=(base, self.plus(shift, op.operands[1]), op.operands[2]))
+        elif not self.is_serial:
+            return None
+        return self.add(op._replace(attr=op.attr._replace(atomic=False)))
+
+    def branch_of(self, area: object) -> _Branch | None:
+        if not isinstance(area, tuple) or area in (ARRAYS, SCRATCH):
+            return None
+        top = self.target.site(area).path[0]
+        sites = _subtree(top)
+        types = {site.node.dtype for site in sites if isinstance(site.node, Place)}
+        if len(types) > 1 or any(site.kind not in ("dense", "place") for site in sites):
+            return None
+        layout = self.target.layouts[area[0]][top]
+        return _Branch(area[0], layout.offset, layout.container_size, types.pop())
+
+    def summed_branches(self, chunk: Region, loop: Op) -> dict[_Branch, list[Op]]:
+        """The branches that a loop only adds into, with the updates of its chunk that do."""
+        branches: dict[_Branch, list[Op]] = defaultdict(list)
+        in_loop = blind_updates(loop.regions[0])
+        for area, updates in blind_updates(chunk).items():
+            branch = self.branch_of(area) if area in in_loop else None
+            if branch and updates[0].attr.combine == "add" and branch.dtype.bits > 1:
+                branches[branch] += updates
+        return branches
+
+    def chunks(self, op: Op) -> Results:
+        (body,) = op.regions
+        inside = list(walk(body))
+        if not any(map(_is_atomic, inside)):
+            return self.add(op)
+        loop = next(each for each in inside if each.kind is ops.FOR)
+        # There is one scratch buffer, and a snapshot of active cells may be in it.
+        uses_scratch = any(getattr(each.attr, "area", None) == SCRATCH for each in inside)
+        atomics = [(each, n) for each, n in cost.frequencies(loop.regions[0]) if _is_atomic(each)]
+        branches = {} if uses_scratch else self.summed_branches(body, loop)
+        private = {update.result for updates in branches.values() for update in updates}
+        saved = sum(n for each, n in atomics if each.result in private)
+        if not self.is_worthwhile(op, list(branches), saved):
+            branches, private = {}, set()
+        left = sum(n for each, n in atomics if each.result not in private and self.is_on_data(each))
+        work = cost.estimate(loop.regions[0])
+        if work * self.target.threads < work + left * _ATOMIC_COST:
+            reason = "its atomic updates would cost more than other threads could save"
+            return self.on_one_thread(op, reason)
+        count = cost.trips(op)
+        if branches and count is not None and count < op.attr.grain * GRAINS_WORTH_SHARING:
+            return self.on_one_thread(op, "it is too short to be worth a copy for each thread")
+        return self.with_copies(op, branches) if branches else self.add(op)
+
+    def on_one_thread(self, chunks: Op, reason: str) -> Results:
+        self.is_serial = True
+        results = self.keep(chunks._replace(attr=chunks.attr._replace(serial_because=reason)))
+        self.is_serial = False
+        return results
+
+    def is_on_data(self, update: Op) -> bool:
+        """Masks and lengths are left out: they change rarely, or are what the loop is for."""
+        if update.kind is ops.COMBINE or update.attr.area == ARRAYS:
+            return True
+        return self.target.site(update.attr.area).kind == "place"
+
+    def is_worthwhile(self, chunks: Op, branches: Sequence[_Branch], updates: int) -> bool:
+        scratch = sum(branch.stride for branch in branches) * (self.target.threads - 1)
+        count = cost.trips(chunks)
+        if count is None:
+            return scratch <= _SCRATCH_FOR_ANY_LOOP
+        return scratch <= min(_MOST_SCRATCH, count * updates * _ATOMIC_COST)
+
+    def with_copies(self, op: Op, branches: dict[_Branch, list[Op]]) -> Results:
+        copies, starts, size = self.target.threads - 1, {}, 0
+        for branch in branches:
+            starts[branch], size = size, size + branch.stride * copies
+        scratch = self.value(ops.SCRATCH, [const(size, i64)], PTR)
+        failure = failures.out_of_memory("give each thread a copy of this field")
+        self.check(self.op(ops.NE, scratch, const(0, PTR)), failure)
+
+        def chunk(begin: Value, end: Value, thread: Value) -> None:
+            is_caller, number = self.op(ops.EQ, thread, 0), self.cast(thread, i64)
+            for branch, updates in branches.items():
+                tree = self.value(ops.TREE, (), PTR, branch.tree)
+                shift = self.plus(
+                    self.times(number, branch.stride), starts[branch] - branch.stride - branch.start
+                )
+                place = (
+                    self.op(ops.SELECT, is_caller, tree, scratch),
+                    self.op(ops.SELECT, is_caller, 0, shift),
+                )
+                self.redirected |= {update.result: place for update in updates}
+            self.inline(op.regions[0])
+
+        def merge_copies() -> None:
+            for branch, updates in branches.items():
+                self.merge(branch, updates[0].attr, scratch, starts[branch])
+
+        chunks = op._replace(regions=(self.region(op.regions[0].params, chunk),))
+        self.span = op.span
+        self.try_finally(lambda: self.add(chunks), merge_copies)
+        return ()
+
+    def merge(self, branch: _Branch, memory: Memory, scratch: Value, start: int) -> None:
+        type, tree = branch.dtype, self.value(ops.TREE, (), PTR, branch.tree)
+        memory = Memory(memory.label, memory.area, 1)
+
+        def over_copy(copy: Value) -> None:
+            first = self.plus(self.times(self.cast(copy, i64), branch.stride), start)
+
+            def add_cell(number: Value) -> None:
+                offset = self.times(self.cast(number, i64, ops.WIDEN), type.width)
+                address = (tree, self.plus(offset, branch.start))
+                gain = self.value(
+                    ops.LOAD, (scratch, self.plus(first, offset)), type, Memory("copy", SCRATCH, 1)
+                )
+                old = self.value(ops.LOAD, address, type, memory)
+                # Adding zero would turn a neighbour's -0.0 into 0.0.
+                new = self.op(
+                    ops.SELECT, self.op(ops.NE, gain, 0), self.op(ops.ADD, old, gain), old
+                )
+                self.emit(ops.STORE, (*address, new), (), memory)
+
+            self.loop(0, branch.size // type.width, add_cell, attr=Loop(True), name="cell")
+
+        self.loop(0, self.target.threads - 1, over_copy, name="copy")

@@ -1,0 +1,62 @@
+"""Makes the sharing of parallel loops between threads explicit."""
+
+from __future__ import annotations
+
+from explorer.ir import Chunks, Op, Program, Region, Value, ops, walk
+from explorer.ir.queries import is_parallel
+from explorer.passes.analyses import cost
+from explorer.passes.rewriter import Results, Rewriter
+from explorer.passes.target import Target
+from explorer.typeir.scalars import i32
+
+# Less work than this is quicker to do than to hand to another thread.
+_WORK_IN_A_GRAIN = 1 << 17
+# Chunks of an innermost loop are whole numbers of the widest vector.
+WIDEST_VECTOR = 32
+# A loop with fewer grains than this stays on the calling thread.
+GRAINS_WORTH_SHARING = 4
+_TOO_FEW_TO_SHARE = 8
+
+
+def split_parallel(program: Program, target: Target) -> Program:
+    """The outermost worthwhile level of each parallel loop becomes a function over a range, whose
+    chunks the threads take in turn."""
+    return program.with_kernel_body(_Splitter(program, target).function(program.kernel))
+
+
+def _inner_parallel(region: Region) -> Op | None:
+    return next(filter(is_parallel, walk(region)), None)
+
+
+class _Splitter(Rewriter):
+    def __init__(self, program: Program, target: Target) -> None:
+        super().__init__()
+        self.callees = list(program.callees.values())
+        self.target = target
+
+    def visit(self, op: Op) -> Results:
+        if not is_parallel(op):
+            return None
+        (body,) = op.regions
+        count, inner, work = cost.trips(op), _inner_parallel(body), cost.estimate(body)
+        if inner and count is not None and count < _TOO_FEW_TO_SHARE and work > _WORK_IN_A_GRAIN:
+            return self.keep(op._replace(attr=op.attr._replace(parallel=False)))
+        grain = -(-_WORK_IN_A_GRAIN // work)
+        if not inner and (count is None or count > _TOO_FEW_TO_SHARE * WIDEST_VECTOR or grain > 1):
+            grain += -grain % WIDEST_VECTOR
+        begin, end = Value(i32, "begin"), Value(i32, "end")
+        chunk = Region(
+            (begin, end, Value(i32, "thread")), (op._replace(operands=(begin, end)),), ()
+        )
+        return self.emit(ops.CHUNKS, op.operands, (), Chunks(grain, self.why_serial(body)), [chunk])
+
+    def why_serial(self, body: Region) -> str:
+        calls = any(op.kind is ops.CALL for op in walk(body))
+        for op in walk(body, *(self.callees if calls else ())):
+            if op.kind is ops.PRINT:
+                return "it prints, and lines should come out in order"
+            if op.kind in (ops.RELEASE, ops.ZERO):
+                return "it deactivates cells, which other threads might be using"
+            if op.kind is ops.MODIFY and op.attr.align < op.result.type.width:
+                return f"it updates `{op.attr.label}`, which may be misaligned"
+        return ""

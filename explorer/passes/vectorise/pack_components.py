@@ -1,0 +1,171 @@
+"""Works on a vector's components together, where they lie side by side."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from explorer.ir import Builder, Const, Memory, Op, Program, Region, Value, const, ops, walk
+from explorer.ir.attributes import ARRAYS, SCRATCH
+from explorer.ir.queries import is_parallel, uses
+from explorer.passes.analyses.effects import areas_written, may_change
+from explorer.passes.target import Target
+from explorer.trees import Place
+from explorer.typeir.scalars import f32, f64
+
+_MOST_LANES = 4
+_DEEPEST = 8
+_LANEWISE = (ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.NEG)
+
+
+def pack_components(program: Program, target: Target) -> Program:
+    """In a parallel loop that could not be vectorised, the components of one vector are stored
+    together if they are side by side, and so is the arithmetic that leads up to them."""
+    body = program.kernel.body
+    used = set(uses(body))
+    offsets: dict[Value, tuple[Value, int]] = {}  # Sums of a value and a constant.
+
+    def rewrite(region: Region, in_scalar_loop: bool) -> Region:
+        done = []
+        for op in region.ops:
+            if op.kind is ops.ADD and isinstance(op.operands[1], Const) and op.result.lanes == 1:
+                offsets[op.result] = (op.operands[0], op.operands[1].value)
+            elif op.regions:
+                inside = op.attr.lanes == 1 if is_parallel(op) else in_scalar_loop
+                op = op._replace(regions=tuple(rewrite(each, inside) for each in op.regions))
+            done.append(op)
+        if in_scalar_loop:
+            done = _Packer(done, target, used, offsets).packed()
+        return region._replace(ops=tuple(done))
+
+    return program.with_kernel_body(rewrite(body, False))
+
+
+class _Packer(Builder):
+    """Packs the ops of one region. A group of stores happens where its last one did."""
+
+    def __init__(
+        self,
+        given: list[Op],
+        target: Target,
+        used: set[Value],
+        offsets: dict[Value, tuple[Value, int]],
+    ) -> None:
+        super().__init__()
+        self.given, self.target, self.used, self.offsets = given, target, used, offsets
+        self.positions = {op.result: n for n, op in enumerate(given) if len(op.results) == 1}
+        self.vectors: dict[tuple[Value, ...], Value] = {}
+        self.group: Sequence[int] = ()
+        self.saved = 0  # Instructions that packing this group has saved; it may be negative.
+
+    def packed(self) -> list[Op]:
+        replaced: dict[int, list[Op]] = {}
+        for group in self.groups():
+            self.group = group
+            known, self.ops, self.saved = dict(self.vectors), [], 0
+            self.store([self.given[n] for n in self.group])
+            if self.saved > 0:
+                replaced |= {n: [] for n in self.group} | {self.group[-1]: self.ops}
+            else:
+                self.vectors = known
+        return [new for n, op in enumerate(self.given) for new in replaced.get(n, (op,))]
+
+    def field_of(self, memory: Memory) -> str | None:
+        if memory.area in (ARRAYS, SCRATCH):
+            return memory.label
+        node = self.target.site(memory.area).node
+        return node.field if isinstance(node, Place) else None
+
+    def follows(self, before: Op, after: Op) -> bool:
+        """Whether one access is to the scalar just after another's, in the same element."""
+
+        def address(op: Op, further: int) -> Any:
+            rest, fixed = self.offsets.get(op.operands[1], (op.operands[1], 0))
+            scalar = op.result if op.results else op.operands[2]
+            place = (op.operands[0], rest, fixed + further * scalar.type.width)
+            return op.kind, self.field_of(op.attr), op.attr.combine, scalar.type, place
+
+        return bool(address(before, 1) == address(after, 0))
+
+    def is_plain_write(self, op: Op) -> bool:
+        if op.kind is ops.MODIFY:
+            if op.attr.atomic or op.attr.combine != "add" or op.result in self.used:
+                return False
+        elif op.kind is not ops.STORE:
+            return False
+        value = op.operands[2]
+        return value.type in (f32, f64) and value.lanes == 1 and bool(self.field_of(op.attr))
+
+    def groups(self) -> Iterator[list[int]]:
+        """Runs of writes to neighbouring scalars, with nothing between that must see them."""
+        run: list[int] = []
+        for number, op in enumerate(self.given):
+            is_write = self.is_plain_write(op)
+            if is_write and 0 < len(run) < _MOST_LANES and self.follows(self.given[run[-1]], op):
+                run.append(number)
+                continue
+            areas = [self.given[n].attr.area for n in run]
+            if op.kind.effect != "pure" and (op.kind is not ops.LOAD or op.attr.area in areas):
+                if len(run) > 1:
+                    yield run
+                run = [number] if is_write else []
+        if len(run) > 1:
+            yield run
+
+    def memory(self, op: Op) -> Memory:
+        return Memory(self.field_of(op.attr) or op.attr.label, op.attr.area, op.attr.align)
+
+    def store(self, writes: Sequence[Op]) -> None:
+        first = writes[0]
+        address, memory = first.operands[:2], self.memory(first)
+        value = self.vector(tuple(op.operands[2] for op in writes))
+        self.span, self.saved = first.span, self.saved + len(writes) - 1
+        if first.kind is ops.MODIFY:
+            value = self.op(
+                ops.ADD, self.value(ops.LOAD, address, value.type, memory, value.lanes), value
+            )
+            self.saved += 2 * (len(writes) - 1)
+        self.emit(ops.STORE, (*address, value), (), memory)
+
+    def vector(self, scalars: tuple[Value, ...], depth: int = 0) -> Value:
+        if scalars not in self.vectors:
+            self.vectors[scalars] = self.new_vector(scalars, depth)
+        return self.vectors[scalars]
+
+    def new_vector(self, scalars: tuple[Value, ...], depth: int) -> Value:
+        type, lanes = scalars[0].type, len(scalars)
+        numbers = tuple(value.value for value in scalars if isinstance(value, Const))
+        if len(numbers) == lanes:
+            return const(numbers, type)
+        if len(set(scalars)) == 1:
+            self.saved -= scalars[0] in self.positions
+            return self.value(ops.SPLAT, scalars[:1], type, lanes=lanes)
+        makers = [self.given[self.positions[v]] for v in scalars if v in self.positions]
+        are_alike = len(makers) == lanes and len({op.kind for op in makers}) == 1
+        kind = makers[0].kind if are_alike else None
+        if kind is ops.LOAD and self.can_load(makers):
+            self.span, self.saved = makers[0].span, self.saved + lanes - 1
+            return self.value(kind, makers[0].operands, type, self.memory(makers[0]), lanes)
+        if kind in _LANEWISE and depth < _DEEPEST:
+            known, count, saved = dict(self.vectors), len(self.ops), self.saved
+            operands = [
+                self.vector(column, depth + 1)
+                for column in zip(*(op.operands for op in makers), strict=True)
+            ]
+            if self.saved + lanes - 1 >= saved - (lanes - 1):
+                self.span, self.saved = makers[0].span, self.saved + lanes - 1
+                return self.op(kind, *operands)
+            # Gathering the operands would cost more than gathering the results.
+            self.vectors, self.saved = known, saved
+            del self.ops[count:]
+        self.saved -= lanes - 1
+        return self.value(ops.PACK, scalars, type, lanes=lanes)
+
+    def can_load(self, loads: Sequence[Op]) -> bool:
+        """Whether the loads are neighbours that would still give the same where the group is."""
+        if not all(map(self.follows, loads, loads[1:])):
+            return False
+        first = min(self.positions[op.result] for op in loads)
+        between = (self.given[n] for n in range(first, self.group[-1]) if n not in self.group)
+        written = areas_written(walk(Region((), tuple(between), ())))
+        return not any(may_change(op.attr.area, written) for op in loads)

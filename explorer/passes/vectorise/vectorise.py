@@ -1,0 +1,221 @@
+"""Chooses the loops to vectorise and their widths, and gives every parallel loop a verdict."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from explorer.ir import PTR, Const, Local, Op, Program, Region, Value, const, ops, walk
+from explorer.ir.queries import is_parallel, steering, uses
+from explorer.passes.analyses import cost
+from explorer.passes.analyses.effects import areas_written
+from explorer.passes.analyses.facts import facts_of
+from explorer.passes.parallel.privatise_reductions import identity
+from explorer.passes.parallel.split_parallel import WIDEST_VECTOR
+from explorer.passes.rewriter import Results, Rewriter
+from explorer.passes.target import Target
+from explorer.passes.vectorise import profit
+from explorer.passes.vectorise.control import Vectoriser
+from explorer.passes.vectorise.divergence import varying_values
+from explorer.passes.vectorise.inner_sums import with_free_sums
+from explorer.passes.vectorise.lanes import Ramp
+from explorer.typeir.scalars import i32
+
+_LARGEST_BODY = 6000
+_NEAR_ZERO = 1 << 20
+_OBSTACLES = {
+    ops.PRINT: "it prints",
+    ops.CALL: "it calls a real_func",
+    ops.ALLOCATE: "it may activate cells",
+    ops.RELEASE: "it deactivates cells",
+    ops.ZERO: "it deactivates cells",
+    ops.SLOT: "it indexes a long local vector at run time",
+    ops.SET: "it assigns to a variable that all iterations share",
+    ops.COMBINE: "it updates a shared variable and uses the old value",
+}
+_SCALAR_ONLY = {op for op in ops.TABLE.values() if op.effect != "pure"} - {
+    *(ops.IF, ops.FOR, ops.WHILE, ops.LOAD, ops.STORE, ops.MODIFY, ops.CHECK, ops.POLL, ops.GET)
+}
+
+# The variables that hold a loop's partial results.
+Partials = dict[Value, Local]
+
+
+def vectorise(program: Program, target: Target) -> Program:
+    """The innermost parallel loop runs several iterations at once, one in each lane of a vector.
+    Branches and inner loops run under a mask, and what is left over runs one at a time."""
+    body = _Driver(program.kernel.body, target.fast_math).function(program.kernel)
+    return program.with_kernel_body(body)
+
+
+def _obstacle(inside: Sequence[Op], varying: set[Value], partials: Partials) -> str | None:
+    if len(inside) > _LARGEST_BODY:
+        return "its body is too large"
+    for op in inside:
+        if op.kind in ops.ON_VARIABLES and op.operands[0] in partials:
+            continue
+        if op.kind in _SCALAR_ONLY:
+            return _OBSTACLES.get(op.kind, f"`{op.kind}` has no vector form")
+        if op.kind is ops.GET and op.result in varying:
+            return _OBSTACLES[ops.SLOT]
+        if any(value.type is PTR and value in varying for value in op.results):
+            return "each iteration follows a pointer of its own"
+        if op.kind is ops.WHILE and not varying.isdisjoint(steering(op)):
+            test = op.regions[0]
+            if not set(test.params).issuperset(test.yields[1:]):
+                return "the test of an inner loop changes a variable"
+    return None
+
+
+def _dependence(loop: Op) -> str | None:
+    dependence = loop.attr.dependence
+    return dependence.reason if dependence and not dependence.allows_lanes else None
+
+
+def _can_repeat(loop: Op, inside: Sequence[Op]) -> bool:
+    """Whether running an iteration twice is the same as running it once."""
+    read = {op.attr.area for op in inside if op.kind in (ops.LOAD, ops.MODIFY)}
+    accumulates = bool(loop.results) or any(op.kind is ops.SET for op in inside)
+    return not accumulates and read.isdisjoint(areas_written(inside))
+
+
+def _is_partial_result(op: Op) -> bool:
+    return op.kind is ops.SLOT and bool(op.attr.reduces)
+
+
+class _Driver(Rewriter):
+    def __init__(self, body: Region, fast_math: bool) -> None:
+        super().__init__()
+        self.fast_math = fast_math
+        self.facts = facts_of(body)
+        self.chunks: dict[Value, Op] = {}
+        self.reducing = {op.result: op.attr for op in walk(body) if _is_partial_result(op)}
+
+    def visit(self, op: Op) -> Results:
+        if op.kind is ops.CHUNKS:
+            self.chunks[op.regions[0].params[0]] = op
+        if not is_parallel(op):
+            return None
+        (body,) = op.regions
+        inside = list(walk(body))
+        if any(map(is_parallel, inside)):
+            return None
+        whole = self.chunks.get(op.operands[0], op)  # What has the loop's real bounds.
+        slots = (each.operands[0] for each in inside if each.kind is ops.SET)
+        partials = {slot: self.reducing[slot] for slot in slots if slot in self.reducing}
+        varying = varying_values(body, partials)
+        sums = with_free_sums(body, self.fast_math)
+        if sums and not profit.runs_along_memory(sums, self.facts):
+            sums = None
+        reason = self.near_the_limit(op) or _obstacle(inside, varying, partials) or _dependence(op)
+        reason = reason or profit.why_not_try(body, cost.trips(whole))
+        if not reason:
+            wide = {slot: slot.twin() for slot in partials}
+            lanes, width, covers_all = self.vector_body(op, whole, inside, varying, wide)
+            if profit.pays(body, lanes, width) and not (sums and profit.is_scattered(lanes)):
+                emit = partial(self.with_remainder, op, lanes, width, covers_all)
+                return self.with_wide_partials(wide, width, emit) if wide else emit()
+            reason = "its lanes' elements are too far apart in memory for it to pay"
+        reason = "the sum inside it suits the layout better" if sums else reason
+        op = op._replace(attr=op.attr._replace(verdict=f"not vectorised: {reason}"))
+        return self.keep(op._replace(regions=(sums or body,)))
+
+    def vector_body(
+        self,
+        loop: Op,
+        whole: Op,
+        inside: Sequence[Op],
+        varying: set[Value],
+        wide: dict[Value, Value],
+    ) -> tuple[Region, int, bool]:
+        """The body for several lanes, how many, and whether it leaves no iterations over.
+
+        It keeps each partial result in the variable that `wide` gives.
+        """
+        count, is_chunk = cost.trips(whole), whole is not loop
+        may_overlap = not is_chunk and _can_repeat(loop, inside)
+        width = profit.width(inside, varying, count, is_chunk, may_overlap)
+        # Every chunk starts a whole number of vectors after the loop does, if its grain is one.
+        is_even = not is_chunk or whole.attr.grain % width == 0
+        is_exact = is_even and count is not None and count % width == 0
+        overlaps = may_overlap and count is not None and not is_exact
+        first = whole.operands[0] if is_even and not overlaps else None
+        b = Vectoriser(width, self.facts, varying, set(uses(loop.regions[0])))
+        b.made.update(self.replaced | wide)
+        return self.widened(b, loop, first, overlaps), width, is_exact or overlaps
+
+    def near_the_limit(self, loop: Op) -> str | None:
+        end = loop.operands[1]
+        is_near = isinstance(end, Const) and end.value > i32.max - WIDEST_VECTOR
+        return "its counter would step past 32 bits" if is_near else None
+
+    def widened(self, b: Vectoriser, loop: Op, first: Value | None, overlaps: bool) -> Region:
+        """The loop's body for several iterations. The counter steps from `first`, if that is given.
+
+        If it `overlaps`, the last vector starts early instead of leaving iterations over.
+        """
+        (body,), width = loop.regions, b.width
+        b.span = loop.span
+
+        def iteration(counter: Value, *carried: Value) -> list[Value]:
+            if overlaps:
+                counter = b.op(ops.MIN, counter, b.plus(loop.operands[1], -width))
+            index = Ramp(counter, tuple(range(width)))
+            if isinstance(first, Const) and abs(first.value) < _NEAR_ZERO:
+                if cost.trips(loop) == width:
+                    index = Ramp(const(0, i32), tuple(range(first.value, first.value + width)), 0)
+                else:
+                    skew = first.value % width
+                    index = Ramp(b.plus(counter, -skew), tuple(range(skew, skew + width)), width)
+            b.run(body, (index, *carried), None)
+            return b.vectors(body.yields)
+
+        return b.region([body.params[0].twin(), *b.fresh(body.params[1:])], iteration)
+
+    def with_wide_partials(
+        self, wide: dict[Value, Value], width: int, emit_loop: Callable[[], Results]
+    ) -> Results:
+        """Give each lane its own partial results, and combine them however the loop ends."""
+        for slot, lanes in wide.items():
+            type, _, combine = self.reducing[slot]
+            self.emit(ops.SLOT, (), [lanes], Local(type, (width,)))
+            self.write_variable(lanes, const((identity(combine, type).value,) * width, type))
+
+        def combine_lanes() -> None:
+            for slot, lanes in wide.items():
+                type, _, combine = self.reducing[slot]
+                vector = self.value(ops.GET, (lanes, const(0, i32)), type, lanes=width)
+                total = self.value(ops.REDUCE, [vector], type, combine)
+                so_far = self.read_variable(slot, type)
+                self.write_variable(slot, self.op(ops.TABLE[combine], so_far, total))
+
+        self.try_finally(emit_loop, combine_lanes)
+        return ()
+
+    def with_remainder(self, loop: Op, lanes: Region, width: int, covers_all: bool) -> Results:
+        begin, end, *starts = loop.operands
+        reductions = loop.attr.reductions
+        middle = end
+        if not covers_all:
+            spare = self.op(ops.AND, self.op(ops.SUB, end, begin), width - 1)
+            middle = self.op(
+                ops.SELECT, self.op(ops.LT, begin, end), self.op(ops.SUB, end, spare), begin
+            )
+        blanks = [
+            const((identity(name, v.type).value,) * width, v.type)
+            for name, v in zip(reductions, starts, strict=True)
+        ]
+        attr = loop.attr._replace(lanes=width, verdict=f"vectorised, {width} iterations at a time")
+        partials = self.emit(
+            ops.FOR, (begin, middle, *blanks), [v.twin() for v in blanks], attr, [lanes]
+        )
+        totals = [
+            self.op(ops.TABLE[name], start, self.value(ops.REDUCE, [partial], start.type, name))
+            for name, start, partial in zip(reductions, starts, partials, strict=True)
+        ]
+        if covers_all:
+            return totals
+        attr = loop.attr._replace(
+            verdict="not vectorised: it runs what the vector loop leaves over"
+        )
+        return self.keep(loop._replace(operands=(middle, end, *totals), attr=attr))
