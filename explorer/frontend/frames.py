@@ -93,6 +93,12 @@ class Frame:
             value = captures.closed_over(function.__closure__[code.co_freevars.index(name)], name)
         elif name in self.marked.text.annotation_cells:
             value = captures.closed_over(self.marked.text.annotation_cells[name], name)
+        elif name in self.marked.text.lost_names:
+            raise KernelNameError(
+                f"`{name}` is a variable of an enclosing function, and Python has not kept it "
+                "because only an annotation uses it",
+                help=f"convert the value instead, as in `x = ex.cast(0, {name})`",
+            )
         else:
             value = captures.global_name(function.__globals__, self.marked.text.global_key(name))
         if value is MISSING:

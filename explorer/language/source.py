@@ -9,13 +9,14 @@ import itertools
 import linecache
 import sys
 import tokenize
+import warnings
 from collections.abc import Callable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, lru_cache
 from types import CellType, CodeType, FrameType, FunctionType
 from typing import Any
 
 from explorer.errors import KernelSyntaxError, Source, Span, is_our_file
-from explorer.language.private_names import renamed_in, without_cell
+from explorer.language.private_names import codes_in, renamed_in, without_cell
 
 _text_numbers = itertools.count(1)
 
@@ -88,6 +89,26 @@ def _annotated_names(function: ast.FunctionDef) -> Iterator[str]:
             yield from (each.id for each in ast.walk(node.annotation) if isinstance(each, ast.Name))
 
 
+class _EvaluateAnnotations(ast.NodeTransformer):
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> list[ast.stmt]:
+        return [ast.copy_location(ast.Expr(node.annotation), node), node]
+
+
+@lru_cache(maxsize=8)
+def _closures(file_text: str) -> dict[int, set[str]]:
+    """By first line, what each function would close over if variables' annotations were run."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Python has given them once already.
+            tree = _EvaluateAnnotations().visit(ast.parse(file_text))
+            module = compile(tree, "", "exec", ast.PyCF_ALLOW_TOP_LEVEL_AWAIT, dont_inherit=True)
+    except SyntaxError:
+        return {}
+    closures: dict[int, set[str]] = {}
+    for code in codes_in(module):
+        closures.setdefault(code.co_firstlineno, set()).update(code.co_freevars)
+    return closures
+
+
 class FunctionText:
     """A function's source. The lines are kept at once, as files change, and parsed when needed."""
 
@@ -97,27 +118,36 @@ class FunctionText:
         self._lines = []
         self._surroundings = self.code
         self.annotation_cells: dict[str, CellType] = {}
+        self.lost_names: set[str] = set()
         if not is_our_file(filename):
             linecache.checkcache(filename)
             self._lines = linecache.getlines(filename, function.__globals__) or _cell_under_magic()
+            frames = list(frames_around(self.code))
             # Python compiles no code for a local's annotation, so only the cell has that name.
-            for frame in frames_around(self.code):
-                self._surroundings = frame.f_code
-                self._keep_annotated_names(frame)
+            if frames:
+                self._surroundings = frames[-1].f_code
+            if "<locals>" in self.code.co_qualname:
+                with contextlib.suppress(KernelSyntaxError):  # It is raised again on compiling.
+                    self._keep_annotated_names(frames, self._lines)
 
-    def _keep_annotated_names(self, frame: FrameType) -> None:
+    def _keep_annotated_names(self, frames: list[FrameType], file_lines: list[str]) -> None:
         """Keep the `real` of `x: real = 0` if it is a variable of an enclosing function.
 
-        The closure lacks it from Python 3.14 on, and wherever annotations are postponed.
+        The closure lacks it from Python 3.14 on, and wherever annotations are postponed. If that
+        function has returned, or has not assigned it yet, the name is one of the `lost_names`.
         """
-        outer = frame.f_code
-        if not outer.co_flags & inspect.CO_OPTIMIZED:
-            return  # A function sees nothing of a class around it, and has its globals.
-        variables = {*outer.co_varnames, *outer.co_cellvars} - set(self.code.co_freevars)
-        with contextlib.suppress(KernelSyntaxError):  # It is raised again on compiling.
-            for name in variables.intersection(_annotated_names(self.tree)):
-                if name in frame.f_locals:
-                    self.annotation_cells.setdefault(name, CellType(frame.f_locals[name]))
+        wanted = set(_annotated_names(self.tree)) - set(self.code.co_freevars)
+        if not wanted:
+            return
+        enclosing = wanted & _closures("".join(file_lines)).get(self.code.co_firstlineno, set())
+        for frame in frames:
+            outer = frame.f_code
+            if outer.co_flags & inspect.CO_OPTIMIZED:  # It is neither a class nor a module.
+                variables = {*outer.co_varnames, *outer.co_cellvars, *outer.co_freevars}
+                for name in wanted & variables & set(frame.f_locals):
+                    self.annotation_cells[name] = CellType(frame.f_locals[name])
+                wanted -= variables
+        self.lost_names = enclosing - set(self.annotation_cells)
 
     @cached_property
     def _parsed(self) -> tuple[Source, ast.FunctionDef, int]:
