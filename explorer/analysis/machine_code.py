@@ -9,7 +9,8 @@ from __future__ import annotations
 import re
 import subprocess
 import sys
-from collections.abc import Iterator, Sequence
+from collections import defaultdict, deque
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -108,8 +109,33 @@ def assembly_for(lines: Sequence[Line], machine: Any) -> list[Line]:
     """The same for any of LLVM's target machines, whether its objects are ELF, Mach-O or COFF."""
     from explorer.backend import jit
 
-    written = jit.assembly(_numbered(lines), machine)
-    return _with_labels_settled(list(_instructions(written, lines)))
+    listing = list(_instructions(jit.assembly(_numbered(lines), machine), lines))
+    if machine.triple.startswith(("aarch64", "arm64")):
+        # Debug information describes each stack frame, and on Arm no instruction is moved across
+        # that description. So the code that runs, which has none, is in another order.
+        plain = jit.assembly("\n".join(line.text for line in lines), machine)
+        listing = list(_with_origins(_instructions(plain, lines), listing))
+    return _with_labels_settled(listing)
+
+
+def _with_origins(listing: Iterable[Line], traced: Iterable[Line]) -> Iterator[Line]:
+    """Each line with the origin of its twin in the same block of `traced`, or else the last one."""
+    twins: dict[tuple[str, str], deque[Line]] = defaultdict(deque)
+    for label, line in _under_labels(traced):
+        twins[label, line.text].append(line)
+    origin = Line("", None, "support")
+    for label, line in _under_labels(listing):
+        if waiting := twins[label, line.text]:
+            origin = waiting.popleft()
+        yield origin._replace(text=line.text)
+
+
+def _under_labels(listing: Iterable[Line]) -> Iterator[tuple[str, Line]]:
+    label = ""
+    for line in listing:
+        if not line.text.startswith(" "):
+            label = line.text
+        yield label, line
 
 
 def _instructions(written: str, origins: Sequence[Line]) -> Iterator[Line]:

@@ -56,8 +56,7 @@ def test_every_format_gives_its_instructions_constants_and_lines(compilation, sy
     check_listing(lines)
     written = re.findall(r"^\t([a-z]\S*)", jit.assembly(compilation.llvm, machine), re.MULTILINE)
     shown = [line.text.split()[0] for line in lines if re.match("  [a-z]", line.text)]
-    # With line numbers, LLVM may put an Arm function's first few instructions in another order.
-    assert sorted(shown) == sorted(written)
+    assert shown == written
 
 
 @pytest.mark.parametrize("name", machine_code.MACHINES)
