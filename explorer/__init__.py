@@ -30,7 +30,18 @@ from explorer.errors import (
     UnsupportedError,
 )
 from explorer.formats import read_types
-from explorer.language.annotations import ref, template
+from explorer.language import (
+    Matrix,
+    Struct,
+    Vector,
+    data_oriented,
+    dataclass,
+    func,
+    pyfunc,
+    real_func,
+    ref,
+    template,
+)
 from explorer.language.functions import (
     abs,
     acos,
@@ -80,8 +91,6 @@ from explorer.language.iteration import (
     static_print,
 )
 from explorer.language.iteration import hint as _hint
-from explorer.language.markers import data_oriented, func, pyfunc, real_func
-from explorer.language.matrix import Matrix, Vector
 from explorer.language.sparse import (
     activate,
     append,
@@ -91,8 +100,6 @@ from explorer.language.sparse import (
     length,
     rescale_index,
 )
-from explorer.language.struct_classes import dataclass
-from explorer.language.structs import Struct
 from explorer.layouts import layout
 from explorer.math.decompositions import eig, polar_decompose, solve, svd, sym_eig
 from explorer.runtime import out_of_scope as _out_of_scope
@@ -161,12 +168,12 @@ _LAZY: dict[str, str] = {
     "explore": "explorer.widgets.workbench",
     "inspect": "explorer.analysis.inspection",
     "watch": "explorer.widgets.watcher",
-    "TensorSpec": "explorer.formats.tensors.tensor_specs",
+    "TensorSpec": "explorer.formats.tensors",
     "aot": "explorer.aot",
     "elementwise": "explorer.aot.operators",
     "graph": "explorer.aot.graph",
-    "read_specs": "explorer.formats.tensors.spec_files",
-    "read_training_log": "explorer.formats.tensors.training_logs",
+    "read_specs": "explorer.formats.tensors",
+    "read_training_log": "explorer.formats.tensors",
     "compare": "explorer.analysis.comparing",
     "trace": "explorer.analysis.tracing",
     "tune": "explorer.analysis.tuning",

@@ -5,14 +5,35 @@ from __future__ import annotations
 from typing import Any
 
 from explorer import typeir
-from explorer.language.annotations import ArrayType, ref, template
-from explorer.language.compound import CompoundType, MatrixType, StructType
-from explorer.language.grid import checked_shape
+from explorer.language import (
+    ArrayType,
+    CompoundType,
+    MatrixType,
+    StructType,
+    checked_shape,
+    ref,
+    template,
+)
 from explorer.language.scope import scalar_type
 from explorer.runtime import out_of_scope, quant
 from explorer.runtime.naming import assigned_name
-from explorer.typeir import Float, Int, from_json
-from explorer.typeir.scalars import f16, f32, f64, i8, i16, i32, i64, u1, u8, u16, u32, u64
+from explorer.typeir import (
+    Float,
+    Int,
+    f16,
+    f32,
+    f64,
+    from_json,
+    i8,
+    i16,
+    i32,
+    i64,
+    u1,
+    u8,
+    u16,
+    u32,
+    u64,
+)
 
 float16, float32, float64 = f16, f32, f64
 int8, int16, int32, int64 = i8, i16, i32, i64

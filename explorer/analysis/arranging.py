@@ -14,7 +14,7 @@ from explorer.runtime.rebinding import PADDING, padding_in
 from explorer.runtime.scratch import Arrangement
 from explorer.runtime.storage import Storage, live_storages
 from explorer.trees import PACKED_KINDS, SPARSE_KINDS, Node, Place, Site, Tree
-from explorer.typeir.scalars import i32
+from explorer.typeir import i32
 
 Storages = tuple[Storage, ...]
 Child = Node | Place

@@ -15,17 +15,15 @@ from typing import Any
 import numpy as np
 
 from explorer.analysis.cache_levels import MAX_WAYS, Level
-from explorer.language.annotations import ArrayType, Template
-from explorer.language.compound import MatrixType
+from explorer.language import ArrayType, MatrixType, Template, func
 from explorer.language.functions import cast, select
 from explorer.language.iteration import loop_config, static
-from explorer.language.markers import func
 from explorer.math import popcnt
-from explorer.passes.lowering.check_bounds import check_bounds
+from explorer.passes import check_bounds
 from explorer.runtime import memory
 from explorer.runtime.kernels import Kernel, kernel
 from explorer.runtime.storage import Array
-from explorer.typeir.scalars import i32, i64, u1, u64
+from explorer.typeir import i32, i64, u1, u64
 
 _SLOT_BITS = (MAX_WAYS - 1).bit_length()
 _MOST_UNROLLED = 16  # Ways.

@@ -15,7 +15,7 @@ from explorer.analysis.recorder import Batch, Subject
 from explorer.analysis.steps import Step
 from explorer.analysis.surveys import Survey
 from explorer.layouts import TreeLayout
-from explorer.passes.lowering.instrument import Word
+from explorer.passes.instrument import Word
 from explorer.runtime.kernels import Plan
 from explorer.runtime.scratch import Scratch
 from explorer.runtime.storage import Array, runnable_layout

@@ -10,7 +10,7 @@ import numpy as np
 from explorer.analysis.log import ATOMIC, READ, WRITE, Event, Log
 from explorer.display import Displayable
 from explorer.errors import counted
-from explorer.passes.lowering.instrument import Word
+from explorer.passes.instrument import Word
 from explorer.runtime.storage import Array
 
 Finding = TypeVar("Finding")

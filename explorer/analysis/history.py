@@ -12,7 +12,7 @@ from explorer.analysis.log import Event, Log
 from explorer.analysis.recorder import Subject, array_identity
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, counted
-from explorer.layouts.addresses import indexed
+from explorer.layouts import indexed
 from explorer.runtime.fields import Field
 from explorer.runtime.ndarrays import Ndarray
 from explorer.runtime.storage import Array

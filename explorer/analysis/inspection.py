@@ -11,12 +11,11 @@ from typing import Any
 
 from explorer.analysis import machine_code
 from explorer.analysis.verdicts import Loop, verdicts
-from explorer.backend.emit import emit_module
-from explorer.backend.writer import Line
+from explorer.backend import Line, emit_module
 from explorer.display import Displayable, widget_of
 from explorer.errors import ArgumentError, Source, did_you_mean
 from explorer.ir import Program, print_program, walk
-from explorer.language.traced import describe
+from explorer.language import describe
 from explorer.passes import Pass, run_pipeline
 from explorer.runtime.kernels import Kernel, Plan
 

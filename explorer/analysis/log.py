@@ -10,9 +10,9 @@ import numpy as np
 
 from explorer.analysis.recorder import Batch, Loops, Point, Subject
 from explorer.errors import ArgumentError, Span, did_you_mean
-from explorer.layouts.addresses import indexed
-from explorer.passes.lowering.instrument import Word
-from explorer.passes.lowering.tree_walk import chunk_size
+from explorer.layouts import indexed
+from explorer.passes import chunk_size
+from explorer.passes.instrument import Word
 from explorer.runtime.storage import Array
 from explorer.typeir import Float, Int, Scalar
 

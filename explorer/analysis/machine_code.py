@@ -16,8 +16,8 @@ from pathlib import Path
 from typing import Any
 
 from explorer import platform
+from explorer.backend import Line
 from explorer.backend.llvm_thread import on_llvm_thread
-from explorer.backend.writer import Line
 from explorer.errors import ArgumentError, CompileError
 
 HOST = "aarch64" if platform.is_arm() else "x86-64"

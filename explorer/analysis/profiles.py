@@ -16,9 +16,8 @@ from explorer.analysis.surveys import Survey
 from explorer.analysis.verdicts import verdicts
 from explorer.errors import is_our_file
 from explorer.ir import Op, Program, Region, Value, ops
-from explorer.passes import PIPELINE, Pass, run_pipeline
-from explorer.passes.analyses import cost
-from explorer.passes.lowering.instrument import Word
+from explorer.passes import PIPELINE, Pass, cost, run_pipeline
+from explorer.passes.instrument import Word
 from explorer.runtime.kernels import Plan
 from explorer.runtime.scratch import Scratch
 

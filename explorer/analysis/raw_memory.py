@@ -9,10 +9,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.analysis.windows import Holder, Index
-from explorer.layouts import Location
-from explorer.layouts.addresses import Allocation, indexed
-from explorer.layouts.regions import spans
-from explorer.passes.lowering.tree_walk import chunk_size
+from explorer.layouts import Allocation, Location, indexed, spans
+from explorer.passes import chunk_size
 from explorer.runtime.ndarrays import Ndarray
 from explorer.runtime.storage import Storage
 from explorer.typeir import Quant

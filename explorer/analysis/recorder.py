@@ -15,15 +15,14 @@ from explorer.errors import RunError, Span, is_our_file
 from explorer.ir import ArraySymbol
 from explorer.layouts import TreeLayout
 from explorer.passes import PIPELINE
-from explorer.passes.lowering.instrument import Instrumented, Nest, Probe, Word, instrument
+from explorer.passes.instrument import Instrumented, Nest, Probe, Word, instrument
 from explorer.runtime.code import compile_program
 from explorer.runtime.kernels import Plan
 from explorer.runtime.launch import Launch
 from explorer.runtime.scratch import Scratch
 from explorer.runtime.storage import Array, Storage
 from explorer.trees import Place, Site
-from explorer.typeir import Scalar
-from explorer.typeir.scalars import i32
+from explorer.typeir import Scalar, i32
 
 # Passes that never change the order of accesses, as vectorising and splitting loops would.
 _TIDYING = """promote_variables fold_constants relax_atomics simplify_indices hoist_invariants

@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.analysis.log import ACTIVATE, DEACTIVATE, READ, Log, cell_of
 from explorer.analysis.recorder import Subject
-from explorer.passes.lowering.instrument import Word
+from explorer.passes.instrument import Word
 from explorer.runtime.storage import Array
 from explorer.trees import SPARSE_KINDS
 

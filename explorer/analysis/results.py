@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.analysis.steps import Step, quietly
-from explorer.layouts.addresses import indexed
+from explorer.layouts import indexed
 from explorer.runtime import accessors, elements, rebinding
 from explorer.runtime.leaves import Leaf
 from explorer.runtime.scratch import Scratch

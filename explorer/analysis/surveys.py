@@ -11,7 +11,7 @@ import numpy as np
 
 from explorer.analysis.recorder import Batch, Recorder
 from explorer.analysis.steps import Step, quietly
-from explorer.passes.lowering.instrument import Word
+from explorer.passes.instrument import Word
 from explorer.runtime.kernels import Plan
 from explorer.runtime.launch import Launch
 from explorer.runtime.scratch import Scratch

@@ -22,7 +22,7 @@ from explorer.analysis.steps import Step, as_step
 from explorer.analysis.timing import Stopwatch, Timing
 from explorer.display import Displayable, widget_of
 from explorer.errors import ArgumentError, RunError
-from explorer.passes.lowering.instrument import Word
+from explorer.passes.instrument import Word
 from explorer.runtime.scratch import Scratch
 from explorer.runtime.storage import Array
 

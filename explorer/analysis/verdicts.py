@@ -8,10 +8,7 @@ from typing import NamedTuple
 
 from explorer.errors import Span
 from explorer.ir import Op, Program, Region, ops, walk
-from explorer.passes import Target
-from explorer.passes.analyses import cost
-from explorer.passes.parallel.split_parallel import GRAINS_WORTH_SHARING
-from explorer.passes.scalar.split_edges import EDGE_VERDICT
+from explorer.passes import EDGE_VERDICT, GRAINS_WORTH_SHARING, Target, cost
 
 
 class Loop(NamedTuple):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.errors import ExplorerError
-from explorer.passes.lowering.tree_walk import chunk_size
+from explorer.passes import chunk_size
 from explorer.runtime import accessors
 from explorer.runtime.fields import Field
 from explorer.runtime.leaves import Leaf

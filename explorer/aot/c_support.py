@@ -9,7 +9,7 @@ from string import Template
 from explorer import platform
 from explorer.backend.interface import CONTEXT_VERSION, CONTEXT_WORDS, WORD, Context, Status
 from explorer.backend.support import support_text
-from explorer.passes.target import USUAL_STACK
+from explorer.passes import USUAL_STACK
 
 # The status of a call whose arguments were refused before the kernel ran.
 REFUSED = 3

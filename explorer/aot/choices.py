@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.errors import ArgumentError, did_you_mean
-from explorer.formats.tensors.tensor_specs import TensorSpec
-from explorer.frontend import Parameter, translate
+from explorer.formats.tensors import TensorSpec
+from explorer.frontend import translate
 from explorer.ir import ArraySymbol, Program
+from explorer.language import Parameter
 from explorer.runtime import arguments
 from explorer.runtime.kernels import Kernel
 from explorer.runtime.ndarrays import Ndarray

@@ -14,9 +14,9 @@ from explorer.aot.header import OWN_NAMES
 from explorer.aot.signatures import Json, signature_of
 from explorer.aot.sites import site_record
 from explorer.aot.stacks import needs_stack
-from explorer.backend.emit import emit_module
+from explorer.backend import emit_module
 from explorer.errors import TreeError
-from explorer.frontend.kernels import too_deep
+from explorer.frontend import too_deep
 from explorer.ir import Program, print_program
 from explorer.passes import Binding, Target, run_pipeline
 from explorer.runtime.launch import bind

@@ -13,7 +13,7 @@ from typing import NamedTuple
 from explorer.aot.entry_overlaps import Described, need_order
 from explorer.aot.signatures import Json, rank_of, result_scalars, scalars_in, variant_kind
 from explorer.aot.sites import printf_pieces
-from explorer.backend.writer import scalar_type
+from explorer.backend import scalar_type
 from explorer.typeir import SCALARS, Int
 
 # The words of a descriptor, after `allocated`. The sizes are followed by the strides.

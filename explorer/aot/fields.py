@@ -9,13 +9,12 @@ from typing import Any
 
 from explorer.aot.choices import Choice, choose
 from explorer.aot.signatures import Json, type_from
-from explorer.language.annotations import Template
-from explorer.language.source import run_text
+from explorer.language import Template, run_text
 from explorer.layouts import TreeLayout
 from explorer.runtime.fields import NumberField
 from explorer.runtime.kernels import Kernel
 from explorer.trees import Site
-from explorer.typeir.scalars import i32
+from explorer.typeir import i32
 
 
 def field_record(name: str, field: NumberField, trees: Sequence[int]) -> Json:

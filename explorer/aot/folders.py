@@ -26,7 +26,7 @@ from explorer.errors import ExplorerError, FormatError
 from explorer.formats import sources
 from explorer.formats.sources import path_of
 from explorer.runtime import memory
-from explorer.typeir.json_form import MAX_JSON_CHARACTERS
+from explorer.typeir import MAX_JSON_CHARACTERS
 
 PENDING = ".pending"
 LOCK = ".saving-lock"

@@ -22,8 +22,7 @@ from explorer.aot.signatures import (
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, counted, did_you_mean
 from explorer.ir import ArraySymbol
-from explorer.language.compound import MatrixType
-from explorer.language.matrix import Matrix
+from explorer.language import Matrix, MatrixType
 from explorer.runtime import arguments
 from explorer.runtime.ndarrays import Ndarray
 

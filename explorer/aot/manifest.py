@@ -14,8 +14,7 @@ from typing import Any
 
 from explorer.aot.signatures import Json, variant_kind
 from explorer.errors import FormatError
-from explorer.typeir import SCALARS
-from explorer.typeir.json_form import parse_json
+from explorer.typeir import SCALARS, parse_json
 
 FORMAT = "ir-explorer-module"
 VERSION = 1

@@ -26,7 +26,7 @@ from explorer.backend.support import MAX_THREADS
 from explorer.display import Displayable
 from explorer.errors import ArgumentError
 from explorer.ir import ArraySymbol
-from explorer.language.traced import describe
+from explorer.language import describe
 from explorer.runtime.fields import NumberField
 from explorer.runtime.state import Arch, runtime
 

@@ -20,12 +20,9 @@ from explorer.aot.header import c_type, memref_name, memref_struct
 from explorer.aot.module import Module
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, counted
-from explorer.language import functions
-from explorer.language.annotations import Template
+from explorer.language import Template, func, functions, run_text
 from explorer.language.iteration import static
-from explorer.language.markers import func
 from explorer.language.scope import scalar_type
-from explorer.language.source import run_text
 from explorer.runtime import memory
 from explorer.runtime.arguments import array_of
 from explorer.runtime.kernels import Kernel

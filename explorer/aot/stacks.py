@@ -13,7 +13,7 @@ import threading
 from collections.abc import Callable
 
 from explorer.errors import RunError
-from explorer.passes.target import USUAL_STACK
+from explorer.passes import USUAL_STACK
 from explorer.runtime import stack
 from explorer.runtime.native import native, this_thread
 from explorer.runtime.state import runtime

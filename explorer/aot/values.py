@@ -14,8 +14,7 @@ from collections import deque
 import numpy as np
 
 from explorer.errors import AllocationError, FormatError
-from explorer.layouts import TreeLayout
-from explorer.layouts.tree_rules import CHUNK_CELLS_OFFSET, LIST_HEAD_OFFSET, POINTER_BYTES
+from explorer.layouts import CHUNK_CELLS_OFFSET, LIST_HEAD_OFFSET, POINTER_BYTES, TreeLayout
 from explorer.runtime.native import native
 from explorer.runtime.storage import Array, Storage
 from explorer.trees import Site

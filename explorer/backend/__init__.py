@@ -1,4 +1,13 @@
 """IR to LLVM to object code, and the native support code that kernels call through their context.
 
-Only `jit` and `support` load LLVM; the rest makes text.
+Only `jit` loads LLVM; the rest makes text.
 """
+
+from explorer.backend.emit import Module, emit_module
+from explorer.backend.reports import reported_values
+from explorer.backend.writer import Line, scalar_type
+
+__all__ = [
+    "Line", "Module", "emit_module", "interface", "jit", "llvm_thread", "reported_values",
+    "scalar_type", "support",
+]  # fmt: skip

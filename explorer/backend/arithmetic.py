@@ -9,8 +9,7 @@ from collections.abc import Callable
 
 from explorer.backend.writer import FunctionWriter, literal, overload, type_of, widened
 from explorer.ir import PTR, Const, Op, OpDef, Value, ops
-from explorer.typeir import Float, Int, Scalar
-from explorer.typeir.scalars import f32
+from explorer.typeir import Float, Int, Scalar, f32
 
 Lowering = Callable[[FunctionWriter, Op], str]
 

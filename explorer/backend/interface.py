@@ -8,8 +8,7 @@ from __future__ import annotations
 
 from enum import IntEnum, auto
 
-from explorer.ir import ArraySymbol, Program
-from explorer.ir.attributes import MAX_FAILURE_VALUES
+from explorer.ir import MAX_FAILURE_VALUES, ArraySymbol, Program
 
 WORD = 8
 CONTEXT_VERSION = 1

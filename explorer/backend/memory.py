@@ -13,8 +13,7 @@ from explorer.backend.writer import (
     widened,
 )
 from explorer.ir import PTR, Const, Op, OpDef, Value, ops, streams
-from explorer.typeir import Float, Int
-from explorer.typeir.scalars import u8
+from explorer.typeir import Float, Int, u8
 
 
 def _in_memory(value: Value) -> Value:

@@ -9,8 +9,7 @@ from explorer.backend.arithmetic import ARITHMETIC
 from explorer.backend.interface import WORD, Context
 from explorer.backend.writer import LIKELY, FunctionWriter, Statement
 from explorer.ir import Op, OpDef, Value, ops
-from explorer.typeir import Float, Int, Scalar
-from explorer.typeir.scalars import f64, i64, u64
+from explorer.typeir import Float, Int, Scalar, f64, i64, u64
 
 # The work between two polls: about a tenth of a millisecond.
 FUEL = 1 << 18

@@ -13,12 +13,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from explorer.errors import ExplorerError, FormatError, LayoutError
-from explorer.formats import read_types, sources
-from explorer.formats.reading import SUFFIXES, language_of, types_in_json
+from explorer.formats import SUFFIXES, language_of, read_types, sources, types_in_json
 from explorer.layouts import RULE_NAMES, BaseLayout, Diff, diff, layout
 from explorer.trees import Tree
-from explorer.views.data.diff_views import diff_html, diff_text
-from explorer.views.data.layout_views import layout_html, layout_text
+from explorer.views import diff_html, diff_text, layout_html, layout_text
 from explorer.views.drawing import markup, tag
 
 if TYPE_CHECKING:

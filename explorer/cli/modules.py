@@ -23,7 +23,7 @@ def declare_module(commands: Commands) -> None:
 def _module(args: argparse.Namespace) -> int:
     # No other command needs these, and they are slow to load.
     from explorer.aot import folders
-    from explorer.views.kernels.module_views import module_text
+    from explorer.views import module_text
 
     print(module_text(folders.read(args.path).manifest, limit=None))
     return 0

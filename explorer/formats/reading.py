@@ -11,8 +11,7 @@ from explorer.errors import FormatError, did_you_mean
 from explorer.formats import sources
 from explorer.formats.found import Types
 from explorer.formats.sources import Options, Source
-from explorer.typeir import host
-from explorer.typeir.json_form import parse_json
+from explorer.typeir import host, parse_json
 
 SUFFIXES = {
     "glsl": "glsl glslh vert frag comp geom tesc tese mesh task rgen rchit rahit rmiss rint rcall "

@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from explorer.errors import ExplorerError, FormatError
-from explorer.typeir.json_form import MAX_JSON_CHARACTERS, parse_json
+from explorer.typeir import MAX_JSON_CHARACTERS, parse_json
 
 MAX_SOURCE_BYTES = 2_000_000
 MAX_NESTING = 64

@@ -6,8 +6,10 @@ constants are computed and `static` constructs are decided on the way; run-time 
 
 # Importing a module registers its handlers of syntax nodes.
 from explorer.frontend import calls, conditions, expressions, loops, statements  # noqa: F401
-from explorer.frontend.kernels import Translation, translate
-from explorer.frontend.signatures import kernel_parameters
-from explorer.language.parameters import Parameter
+from explorer.frontend.kernels import Translation, too_deep, translate
+from explorer.frontend.signatures import kernel_parameters, result_type, zeros_of
 
-__all__ = ["Parameter", "Translation", "kernel_parameters", "translate"]
+__all__ = [
+    "Translation", "captures", "kernel_parameters", "result_type", "too_deep", "translate",
+    "zeros_of",
+]  # fmt: skip

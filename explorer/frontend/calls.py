@@ -20,15 +20,27 @@ from explorer.frontend.python_builtins import REPLACEMENTS
 from explorer.frontend.signatures import conform, conform_loosely, result_type, zeros_of
 from explorer.frontend.text import Text
 from explorer.ir import Function, Value, ops
-from explorer.language import functions, iteration, values
-from explorer.language.compound import CompoundType, MatrixType
-from explorer.language.fields import ArrayView, FieldBase
-from explorer.language.grid import Grid, shape_text
-from explorer.language.markers import Func
-from explorer.language.parameters import Parameter
+from explorer.language import (
+    NUMBERS,
+    ArrayView,
+    CompoundType,
+    FieldBase,
+    Func,
+    Grid,
+    MatrixType,
+    Parameter,
+    Struct,
+    Traced,
+    as_value,
+    describe,
+    dtype_of,
+    functions,
+    iteration,
+    shape_text,
+    typed_literal,
+    values,
+)
 from explorer.language.scope import scalar_type
-from explorer.language.structs import Struct
-from explorer.language.traced import NUMBERS, Traced, as_value, describe, dtype_of, typed_literal
 from explorer.typeir import Scalar
 
 MAX_INLINING_DEPTH = 40

@@ -20,8 +20,7 @@ from explorer.errors import (
 from explorer.frontend.captures import Captures, fingerprint
 from explorer.frontend.frames import Frame
 from explorer.ir import FieldSymbol, Function, NodeSymbol, Op, Value, ops
-from explorer.language import values
-from explorer.language.fields import NodeBase
+from explorer.language import new_symbol, values
 from explorer.language.scope import Tracer
 
 MAX_OPS = 200_000
@@ -89,14 +88,7 @@ class Compiler(Tracer):
     def symbol(self, thing: Any) -> Any:
         key = fingerprint(thing, [])
         if key not in self.symbols:
-            thing._check_usable()
-            position = len(self.targets)
-            if isinstance(thing, NodeBase):
-                self.symbols[key] = NodeSymbol(position, thing.name, thing.shape)
-            else:
-                thing._need_values()
-                facts = (thing.dtype, thing.shape, thing.origin, thing.element_shape)
-                self.symbols[key] = FieldSymbol(position, thing.name, *facts)
+            self.symbols[key] = new_symbol(thing, len(self.targets))
             self.targets.append(thing)
         return self.symbols[key]
 

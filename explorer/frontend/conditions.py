@@ -14,18 +14,20 @@ from explorer.errors import (
 from explorer.frontend.compiler import Compiler, handles
 from explorer.frontend.operators import COMPARISONS, binary
 from explorer.ir import Op, Value, ops
-from explorer.language import values
-from explorer.language.grid import Grid, spread
-from explorer.language.matrix import as_matrix, operate
-from explorer.language.traced import (
+from explorer.language import (
     NUMBERS,
+    Grid,
     Traced,
+    as_matrix,
     as_value,
     describe,
     dtype_of,
     need_integer,
+    operate,
     promoted,
+    spread,
     truth,
+    values,
 )
 
 _CHEAP_OPS = 12

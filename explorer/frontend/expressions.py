@@ -18,14 +18,17 @@ from explorer.frontend.compiler import Compiler, handles
 from explorer.frontend.operators import binary
 from explorer.frontend.statements import bind_constants, store
 from explorer.frontend.text import Text
-from explorer.language import sparse, values
-from explorer.language.fields import FieldBase, ListView
-from explorer.language.grid import Grid
-from explorer.language.matrix import operate
-from explorer.language.structs import Struct
-from explorer.language.traced import (
+from explorer.language import (
+    FieldBase,
+    Grid,
+    ListView,
+    Struct,
     Traced,
     describe,
+    operate,
+    sparse,
+    subscript,
+    values,
 )
 
 _UNARY: dict[type, tuple[str, Callable[[Any], Any]]] = {
@@ -128,7 +131,7 @@ def _formatted_string(c: Compiler, node: ast.JoinedStr) -> Any:
 def _subscript(c: Compiler, node: ast.Subscript) -> Any:
     container, key = c.place(node.value), c.evaluate(node.slice)
     if isinstance(container, FieldBase):
-        return container._in_kernel(key)
+        return subscript(container, key)
     if isinstance(container, Traced):
         raise KernelTypeError(f"{describe(container)} is a scalar, so it cannot be indexed")
     if isinstance(container, list | tuple | dict | np.ndarray) and values.is_run_time(key):
@@ -144,7 +147,7 @@ def _subscript(c: Compiler, node: ast.Subscript) -> Any:
 def attribute(c: Compiler, owner: Any, name: str) -> Any:
     if isinstance(owner, FieldBase) and name in ("append", "length", "deactivate"):
         if name not in vars(owner):
-            owner = owner._in_kernel(None)
+            owner = subscript(owner, None)
     if isinstance(owner, ListView):
         return sparse.list_method(owner, name)
     try:

@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 
 from explorer.errors import KernelNameError, Span, did_you_mean, is_our_file
 from explorer.frontend.captures import MISSING, Captures
-from explorer.language.markers import Marked
-from explorer.language.references import Reference
+from explorer.language import Marked, Reference
 
 
 class Name(NamedTuple):

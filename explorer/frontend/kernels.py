@@ -13,11 +13,7 @@ from explorer.frontend.compiler import Compiler
 from explorer.frontend.frames import Frame
 from explorer.frontend.signatures import result_type
 from explorer.ir import ArraySymbol, Function, Program, Region, Value
-from explorer.language import scope, values
-from explorer.language.fields import ArrayView
-from explorer.language.markers import Marked
-from explorer.language.parameters import Parameter
-from explorer.language.traced import Traced, as_value
+from explorer.language import ArrayView, Marked, Parameter, Traced, as_value, scope, values
 
 
 class Translation(NamedTuple):

@@ -19,13 +19,21 @@ from explorer.frontend.expressions import spread_out
 from explorer.frontend.frames import Exits, OpenLoop
 from explorer.frontend.statements import bind_constants, calls, condition
 from explorer.ir import Const, Failure, Loop, Message, Value, const, ops
-from explorer.language import iteration, values
-from explorer.language.fields import ArrayView, FieldBase, TreePart
-from explorer.language.matrix import Matrix
-from explorer.language.references import Reference, widened
-from explorer.language.traced import Traced, as_value, describe, emit
-from explorer.typeir import Int
-from explorer.typeir.scalars import i32
+from explorer.language import (
+    ArrayView,
+    Matrix,
+    Reference,
+    Traced,
+    TreePart,
+    as_value,
+    describe,
+    emit,
+    iteration,
+    looped_over,
+    values,
+    widened,
+)
+from explorer.typeir import Int, i32
 
 Bounds = Sequence[tuple[Value, Value]]
 _TOO_LONG = Failure(
@@ -291,7 +299,7 @@ def _over_cells(
             f"a loop over `{over.name}` must be at the top level of a kernel",
             help=f"inside a loop, an `if` or a real_func, use `ex.ndrange(*{over.name}.shape)`",
         )
-    symbol = c.symbol(over._first() if isinstance(over, FieldBase) else over)
+    symbol = c.symbol(looped_over(over))
     region = c.region([Value(i32, name) for name in names], lambda *index: body(index))
     c.emit(ops.EACH, (), (), attr._replace(target=symbol), [region])
 

@@ -9,11 +9,17 @@ from typing import Any
 
 from explorer.errors import KernelTypeError
 from explorer.frontend.text import Text
-from explorer.language import values
-from explorer.language.fields import FieldBase, ListView
-from explorer.language.grid import SEQUENCES, Grid
-from explorer.language.matrix import as_matrix, operate
-from explorer.language.traced import Traced, describe
+from explorer.language import (
+    SEQUENCES,
+    FieldBase,
+    Grid,
+    Traced,
+    as_matrix,
+    describe,
+    operate,
+    refuse_container,
+    values,
+)
 
 Operator = tuple[str, Callable[[Any, Any], Any]]
 _LARGEST_CONSTANT = 100_000  # In bits or items.
@@ -63,10 +69,9 @@ def binary(kind: ast.AST, left: Any, right: Any) -> Any:
     if symbol == "%" and isinstance(left, str) and values.is_run_time(right):
         return Text.from_percent(left, right if isinstance(right, tuple) else (right,))
     for each in (left, right):
-        if isinstance(each, ListView) or (
-            isinstance(each, FieldBase) and symbol not in ("==", "!=")
-        ):
-            each._refuse()
+        compares_fields = isinstance(each, FieldBase) and symbol in ("==", "!=")
+        if not compares_fields:
+            refuse_container(each)
     if not isinstance(left, Traced | Grid) and not isinstance(right, Traced | Grid):
         _check_size(symbol, left, right)
         return in_python(left, right)

@@ -9,11 +9,8 @@ from typing import Any
 from explorer.errors import KernelTypeError
 from explorer.frontend.text import Text
 from explorer.ir import ops
-from explorer.language import functions, values
-from explorer.language.grid import Grid
-from explorer.language.matrix import as_matrix
+from explorer.language import NUMBERS, Grid, Traced, as_matrix, functions, values
 from explorer.language.scope import tracer
-from explorer.language.traced import NUMBERS, Traced
 
 
 def _print(*args: Any, sep: str = " ", end: str = "\n", flush: bool = False) -> None:

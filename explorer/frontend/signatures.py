@@ -8,12 +8,21 @@ from collections.abc import Sequence
 from typing import Any
 
 from explorer.errors import KernelSyntaxError, KernelTypeError
-from explorer.language import functions, values
-from explorer.language.compound import MatrixType, convert, filled, value_type
-from explorer.language.grid import SEQUENCES, Grid
-from explorer.language.markers import Marked
-from explorer.language.parameters import Parameter, is_type, parameters_of
-from explorer.language.traced import describe
+from explorer.language import (
+    SEQUENCES,
+    Grid,
+    Marked,
+    MatrixType,
+    Parameter,
+    convert,
+    describe,
+    filled,
+    functions,
+    is_type,
+    parameters_of,
+    value_type,
+    values,
+)
 from explorer.typeir import Scalar
 
 

@@ -18,13 +18,21 @@ from explorer.frontend.compiler import Compiler, handles
 from explorer.frontend.operators import binary
 from explorer.frontend.signatures import conform, conform_loosely, result_type
 from explorer.frontend.text import Text
-from explorer.ir import Failure, Value
-from explorer.ir.attributes import MAX_FAILURE_VALUES
-from explorer.language import iteration, values
-from explorer.language.compound import convert, value_type
-from explorer.language.fields import ArrayView, FieldBase, ListView, NodeBase
-from explorer.language.grid import Grid
-from explorer.language.traced import describe, dtype_of, promoted, truth
+from explorer.ir import MAX_FAILURE_VALUES, Failure, Value
+from explorer.language import (
+    ArrayView,
+    Grid,
+    NodeBase,
+    convert,
+    describe,
+    dtype_of,
+    iteration,
+    promoted,
+    refuse_container,
+    truth,
+    value_type,
+    values,
+)
 
 _ATOMIC = {
     ast.Add: "add",
@@ -96,8 +104,7 @@ def _store_one(c: Compiler, target: ast.expr, value: Any) -> None:
         values.assign(_assignable(c, target), value)
         return
     for leaf in values.scalars_of(value):
-        if isinstance(leaf, FieldBase | ListView):
-            leaf._refuse()
+        refuse_container(leaf)
         if isinstance(leaf, str | complex | Text | np.ndarray | NodeBase | ArrayView):
             raise KernelTypeError(
                 f"a variable cannot hold {describe(leaf)}",

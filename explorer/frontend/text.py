@@ -10,12 +10,15 @@ from typing import Any
 
 from explorer.errors import KernelSyntaxError, KernelTypeError
 from explorer.ir import Const, Message, Value
-from explorer.language.fields import FieldBase, ListView
-from explorer.language.grid import Grid
-from explorer.language.structs import Struct
-from explorer.language.traced import NUMBERS, Traced, dtype_of
-from explorer.typeir import Float
-from explorer.typeir.scalars import f64
+from explorer.language import (
+    NUMBERS,
+    Grid,
+    Struct,
+    Traced,
+    dtype_of,
+    refuse_container,
+)
+from explorer.typeir import Float, f64
 
 _PERCENT = re.compile(r"%([-+ 0]?\d*(?:\.\d+)?)l*([a-zA-Z%])")
 
@@ -99,9 +102,8 @@ class Text:
         elif isinstance(value, Struct | dict):
             members = vars(value) if isinstance(value, Struct) else value
             self._add_parts("{}", [(f"{key!r}: ", item) for key, item in members.items()], spec)
-        elif isinstance(value, FieldBase | ListView):
-            value._refuse()
         else:
+            refuse_container(value)
             self.texts[-1] += format(value, spec)
 
     def _add_number(self, number: Any, spec: Any) -> None:

@@ -5,6 +5,9 @@ reference interpreter all read that table.
 """
 
 from explorer.ir.attributes import (
+    ARRAYS,
+    MAX_FAILURE_VALUES,
+    SCRATCH,
     Access,
     ArrayAxis,
     ArraySymbol,
@@ -19,7 +22,7 @@ from explorer.ir.attributes import (
     Message,
     NodeSymbol,
 )
-from explorer.ir.builder import Builder
+from explorer.ir.builder import Body, Builder
 from explorer.ir.nodes import (
     PTR,
     Const,
@@ -33,34 +36,13 @@ from explorer.ir.nodes import (
     walk,
 )
 from explorer.ir.printer import print_lines, print_program
+from explorer.ir.signatures import alike
 from explorer.ir.verifier import verify
 
 __all__ = [
-    "PTR",
-    "Access",
-    "ArrayAxis",
-    "ArraySymbol",
-    "Builder",
-    "Chunks",
-    "Const",
-    "Dependence",
-    "Failure",
-    "FieldSymbol",
-    "Function",
-    "HeapBlock",
-    "Local",
-    "Loop",
-    "Memory",
-    "Message",
-    "NodeSymbol",
-    "Op",
-    "OpDef",
-    "Program",
-    "Region",
-    "Value",
-    "const",
-    "print_lines",
-    "print_program",
-    "verify",
-    "walk",
-]
+    "ARRAYS", "MAX_FAILURE_VALUES", "PTR", "SCRATCH", "Access", "ArrayAxis", "ArraySymbol", "Body",
+    "Builder", "Chunks", "Const", "Dependence", "Failure", "FieldSymbol", "Function", "HeapBlock",
+    "Local", "Loop", "Memory", "Message", "NodeSymbol", "Op", "OpDef", "Program", "Region", "Value",
+    "alike", "arithmetic", "const", "failures", "ops", "print_lines", "print_program", "queries",
+    "streams", "verify", "walk",
+]  # fmt: skip

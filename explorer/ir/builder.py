@@ -9,8 +9,7 @@ from explorer.errors import Span
 from explorer.ir import ops
 from explorer.ir.attributes import Failure, Local, Loop
 from explorer.ir.nodes import PTR, Const, Op, OpDef, Region, Value, const
-from explorer.typeir import Scalar
-from explorer.typeir.scalars import i32, u1
+from explorer.typeir import Scalar, i32, u1
 
 # Fills a region: it is given the region's parameters and returns what the region yields.
 Body = Callable[..., Sequence[Value] | None]

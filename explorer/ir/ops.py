@@ -12,8 +12,7 @@ from explorer.ir import arithmetic, signatures
 from explorer.ir.arithmetic import plain, through_numpy
 from explorer.ir.nodes import PTR, OpDef
 from explorer.ir.signatures import Signature, addressed, element, indexed, predicate, same, typed
-from explorer.typeir import Float, Int
-from explorer.typeir.scalars import i32, i64, u1, u64
+from explorer.typeir import Float, Int, i32, i64, u1, u64
 
 TABLE: dict[str, OpDef] = {}
 

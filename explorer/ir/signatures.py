@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 
 from explorer.ir.nodes import PTR, Op, Value
-from explorer.typeir import Float, Int, Scalar
-from explorer.typeir.scalars import i32, i64, u1
+from explorer.typeir import Float, Int, Scalar, i32, i64, u1
 
 Signature = Callable[[Op], bool]
 

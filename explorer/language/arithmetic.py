@@ -22,8 +22,7 @@ from explorer.language.traced import (
     promoted,
     truth,
 )
-from explorer.typeir import SCALARS, Float, Int, Scalar
-from explorer.typeir.scalars import u1
+from explorer.typeir import SCALARS, Float, Int, Scalar, u1
 
 Rule = Callable[..., Value]
 _LONGEST_PRODUCT = 64

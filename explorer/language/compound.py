@@ -294,3 +294,8 @@ def value_type(type: Any) -> Any:
             help="values are scalars, vectors, matrices and structs of them",
         )
     return scalar_type(type)
+
+
+def class_of(struct: StructType) -> type:
+    """The class in which a struct type's methods and constants are written."""
+    return struct._class

@@ -1,4 +1,8 @@
-"""What a kernel sees of fields, tree nodes and array arguments. The runtime subclasses these."""
+"""What a kernel sees of fields, tree nodes and array arguments. The runtime subclasses these.
+
+A struct field's members may have any name, so the methods here start with an underscore. The front
+end calls the functions at the end instead.
+"""
 
 from __future__ import annotations
 
@@ -13,14 +17,13 @@ from explorer.errors import (
     UnsupportedError,
     counted,
 )
-from explorer.ir import ArrayAxis, ArraySymbol, Value, const, ops
+from explorer.ir import ArrayAxis, ArraySymbol, FieldSymbol, NodeSymbol, Value, const, ops
 from explorer.language.grid import Grid, Shape
 from explorer.language.matrix import Matrix
 from explorer.language.references import Element, index_value
 from explorer.language.scope import tracer
 from explorer.language.traced import Traced, emit
-from explorer.typeir import Quant
-from explorer.typeir.scalars import i32
+from explorer.typeir import Quant, i32
 
 _RankError = KernelIndexError.also(RuntimeError)
 
@@ -173,3 +176,33 @@ class ArrayView:
 
     def __iter__(self) -> NoReturn:
         raise KernelTypeError(f"the size of `{self.symbol.name}` is not known at compile time")
+
+
+def identity_of(part: TreePart) -> Hashable:
+    """A key that is equal for two handles to the same field or node."""
+    return part._identity()
+
+
+def new_symbol(part: Any, position: int) -> FieldSymbol | NodeSymbol:
+    """The symbol for a field or a node that a kernel is about to use."""
+    part._check_usable()
+    if isinstance(part, NodeBase):
+        return NodeSymbol(position, part.name, part.shape)
+    part._need_values()
+    return FieldSymbol(position, part.name, part.dtype, part.shape, part.origin, part.element_shape)
+
+
+def looped_over(part: TreePart) -> TreePart:
+    """Whose cells a loop over a field or a node visits: for a struct field, its first member's."""
+    return part._first() if isinstance(part, FieldBase) else part
+
+
+def subscript(field: FieldBase, key: Any) -> Any:
+    """What `field[key]` means in a kernel."""
+    return field._in_kernel(key)
+
+
+def refuse_container(value: Any) -> None:
+    """Raise if a whole field, or a whole list of a dynamic node, is given as a value."""
+    if isinstance(value, FieldBase | ListView):
+        value._refuse()

@@ -15,8 +15,7 @@ from explorer.language.markers import takes_places
 from explorer.language.matrix import elementwise, operate
 from explorer.language.scope import in_kernel, scalar_type, tracer
 from explorer.language.traced import Traced, as_value, dtype_of
-from explorer.typeir import SCALARS, Float
-from explorer.typeir.scalars import f64, i32, u64
+from explorer.typeir import SCALARS, Float, f64, i32, u64
 
 
 def _named(function: Any, name: str, doc: str) -> Callable[..., Any]:

@@ -24,7 +24,7 @@ from explorer.language.grid import (
 )
 from explorer.language.scope import host, in_kernel, scalar_type
 from explorer.language.traced import NUMBERS, Traced, describe, dtype_of
-from explorer.typeir.scalars import u1
+from explorer.typeir import u1
 
 
 def elementwise(function: Callable[..., Any], *operands: Any) -> Any:

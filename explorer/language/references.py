@@ -11,8 +11,7 @@ from explorer.errors import BoundsError, KernelIndexError, KernelSyntaxError
 from explorer.ir import Access, Const, Failure, Local, Message, Op, OpDef, Value, const, ops
 from explorer.language.scope import host, tracer
 from explorer.language.traced import Traced, as_value, dtype_of, emit, need_integer, promoted
-from explorer.typeir import Int, Scalar
-from explorer.typeir.scalars import i32, i64, u64
+from explorer.typeir import Int, Scalar, i32, i64, u64
 
 
 class Holder:

@@ -10,8 +10,7 @@ import numpy as np
 
 from explorer.errors import KernelSyntaxError, KernelTypeError
 from explorer.ir import Builder, Value
-from explorer.typeir import SCALARS, Quant, Scalar, scalar_of_numpy
-from explorer.typeir.scalars import f32, i32, u1
+from explorer.typeir import SCALARS, Quant, Scalar, f32, i32, scalar_of_numpy, u1
 
 
 class Tracer(Builder):

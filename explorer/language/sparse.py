@@ -19,8 +19,7 @@ from explorer.language.matrix import Vector
 from explorer.language.scope import tracer
 from explorer.language.traced import Traced, describe
 from explorer.language.values import assign, scalars_of
-from explorer.typeir import Scalar
-from explorer.typeir.scalars import i32, u1, u64
+from explorer.typeir import Scalar, i32, u1, u64
 
 
 def _node(node: Any, function: str, *kinds: str) -> NodeBase:

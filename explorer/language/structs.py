@@ -147,3 +147,8 @@ class Struct:
 
     def __repr__(self) -> str:
         return str(Struct.to_dict(self))
+
+
+def struct_type_of(struct: Struct) -> Any:
+    """The `StructType` that made a struct, or None for one that was made from a dict."""
+    return struct._type

@@ -12,8 +12,7 @@ from explorer.ir import Const, OpDef, Value, const, ops
 from explorer.ir.arithmetic import Number
 from explorer.language.private_names import as_written
 from explorer.language.scope import host, tracer
-from explorer.typeir import Float, Int, Scalar
-from explorer.typeir.scalars import f64, u1
+from explorer.typeir import Float, Int, Scalar, f64, u1
 
 NUMBERS = (int, float, np.integer, np.floating, np.bool_)
 

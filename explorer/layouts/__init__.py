@@ -7,43 +7,45 @@ writers, `decoding` and `differences` read. What a kernel's run has no use for l
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from explorer.layouts.addresses import Location
+from explorer.layouts.addresses import Allocation, Location, Step, indexed
 from explorer.layouts.base import BaseLayout, ByteMap, Occupant
 from explorer.layouts.choose import RULE_NAMES, layout
-from explorer.layouts.rows import Row
+from explorer.layouts.regions import Region, Span, amount, in_bytes, spans
+from explorer.layouts.rows import CACHE_LINE, Row, flatten
+from explorer.layouts.rule_sets import RULE_SETS
 from explorer.layouts.tree_layout import MemoryOrder, TreeLayout
-from explorer.layouts.tree_rules import NodeLayout
+from explorer.layouts.tree_rules import (
+    CHUNK_CELLS_OFFSET,
+    LIST_HEAD_OFFSET,
+    LIST_LENGTH_OFFSET,
+    POINTER_BYTES,
+    TREE_RULES,
+    NodeLayout,
+)
 from explorer.layouts.type_layout import TypeLayout
 
 if TYPE_CHECKING:
-    from explorer.layouts.decoding import Decoded
-    from explorer.layouts.differences import Diff, diff
+    from explorer.layouts.decoding import Decoded, Reading
+    from explorer.layouts.differences import HARMLESS, Change, Diff, diff
     from explorer.layouts.repacking import Repacking
 
 _LAZY = {
     "Decoded": "decoding",
+    "Reading": "decoding",
+    "HARMLESS": "differences",
+    "Change": "differences",
     "Diff": "differences",
     "diff": "differences",
     "Repacking": "repacking",
 }
 
 __all__ = [
-    "RULE_NAMES",
-    "BaseLayout",
-    "ByteMap",
-    "Decoded",
-    "Diff",
-    "Location",
-    "MemoryOrder",
-    "NodeLayout",
-    "Occupant",
-    "Repacking",
-    "Row",
-    "TreeLayout",
-    "TypeLayout",
-    "diff",
-    "layout",
-]
+    "CACHE_LINE", "CHUNK_CELLS_OFFSET", "HARMLESS", "LIST_HEAD_OFFSET", "LIST_LENGTH_OFFSET",
+    "POINTER_BYTES", "RULE_NAMES", "RULE_SETS", "TREE_RULES", "Allocation", "BaseLayout", "ByteMap",
+    "Change", "Decoded", "Diff", "Location", "MemoryOrder", "NodeLayout", "Occupant", "Reading",
+    "Region", "Repacking", "Row", "Span", "Step", "TreeLayout", "TypeLayout", "amount", "c_writer",
+    "diff", "flatten", "in_bytes", "indexed", "layout", "spans",
+]  # fmt: skip
 
 
 if not TYPE_CHECKING:

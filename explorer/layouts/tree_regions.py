@@ -16,8 +16,7 @@ from explorer.layouts.tree_rules import (
     NodeLayout,
     round_up,
 )
-from explorer.trees import Node, Place, Site
-from explorer.trees.to_types import member_names
+from explorer.trees import Node, Place, Site, member_names
 from explorer.typeir import SCALARS
 
 

@@ -7,8 +7,19 @@ from dataclasses import replace
 from explorer.layouts.placement import Box, Slot
 from explorer.layouts.regions import Region, amount, are, follows, padding, tiled
 from explorer.layouts.rule_sets import RuleSet
-from explorer.typeir import SCALARS, Array, Matrix, Member, Scalar, Struct, Type, Vector, spell
-from explorer.typeir.block import ROOT_KEY, member_key
+from explorer.typeir import (
+    ROOT_KEY,
+    SCALARS,
+    Array,
+    Matrix,
+    Member,
+    Scalar,
+    Struct,
+    Type,
+    Vector,
+    member_key,
+    spell,
+)
 
 
 def regions_of(box: Box, rules: RuleSet) -> Region:

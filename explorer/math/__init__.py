@@ -2,7 +2,7 @@
 
 from math import e, inf, nan, pi
 
-from explorer.language.compound import MatrixType
+from explorer.language import MatrixType
 from explorer.language.functions import (
     acos,
     asin,

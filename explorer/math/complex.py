@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from explorer.language import Vector
 from explorer.language.functions import atan2, exp, log, select, sqrt
-from explorer.language.matrix import Vector
 from explorer.math.transforms import vdir
 
 

@@ -11,13 +11,10 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import KernelTypeError
-from explorer.language import functions
+from explorer.language import Matrix, Vector, describe, dtype_of, func, functions
 from explorer.language.functions import bit_cast, cast, select, sqrt
 from explorer.language.iteration import static
-from explorer.language.markers import func
-from explorer.language.matrix import Matrix, Vector
 from explorer.language.scope import scalar_type, tracer
-from explorer.language.traced import describe, dtype_of
 from explorer.math.shader import clamp
 from explorer.typeir import SCALARS, Float
 

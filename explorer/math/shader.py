@@ -5,9 +5,8 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from explorer.language import functions
+from explorer.language import as_matrix, functions, operate
 from explorer.language.functions import cast, floor, select, sqrt
-from explorer.language.matrix import as_matrix, operate
 
 
 def mix(x: Any, y: Any, a: Any) -> Any:

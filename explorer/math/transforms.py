@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+from explorer.language import Matrix, Vector, as_matrix
 from explorer.language.functions import cos, sin
-from explorer.language.matrix import Matrix, Vector, as_matrix
 
 
 def _homogeneous(rows: Any, shift: Any = (0.0, 0.0, 0.0)) -> Matrix:

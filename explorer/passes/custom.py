@@ -7,8 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from numbers import Integral, Real
 
 from explorer.errors import ArgumentError, CompileError, did_you_mean
-from explorer.ir import Builder, Op, OpDef, Program, Value, ops
-from explorer.ir.signatures import alike
+from explorer.ir import Builder, Op, OpDef, Program, Value, alike, ops
 from explorer.passes.lowering.check_bounds import check_bounds
 from explorer.passes.pipeline import PIPELINE, Pass
 from explorer.passes.rewriter import Results, Rewriter

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from explorer.ir import Builder, Function, Op, Region, Value, ops
-from explorer.ir.builder import Body
+from explorer.ir import Body, Builder, Function, Op, Region, Value, ops
 
 Results = Sequence[Value] | None
 

@@ -13,15 +13,12 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import ArgumentError
-from explorer.language import sparse
-from explorer.language.annotations import ArrayType, Template
+from explorer.language import ArrayType, Template, Vector, func, sparse
 from explorer.language.functions import cast
 from explorer.language.iteration import grouped, loop_config, static
-from explorer.language.markers import func
-from explorer.language.matrix import Vector
 from explorer.runtime import memory
 from explorer.runtime.kernels import kernel
-from explorer.typeir.scalars import i64
+from explorer.typeir import i64
 
 
 @kernel

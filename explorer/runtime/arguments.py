@@ -9,16 +9,22 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.errors import ArgumentError, CompileError
-from explorer.frontend import Parameter
+from explorer.frontend import zeros_of
 from explorer.frontend.captures import Handle, fingerprint
-from explorer.frontend.signatures import zeros_of
 from explorer.ir import ArraySymbol
-from explorer.language import values
-from explorer.language.compound import MatrixType, StructType, convert, value_type
-from explorer.language.fields import FieldBase
-from explorer.language.grid import shape_text, unnest
-from explorer.language.structs import members_for
-from explorer.language.traced import describe
+from explorer.language import (
+    FieldBase,
+    MatrixType,
+    Parameter,
+    StructType,
+    convert,
+    describe,
+    members_for,
+    shape_text,
+    unnest,
+    value_type,
+    values,
+)
 from explorer.runtime.numbers import checked_number
 from explorer.runtime.sharing import with_sharing
 from explorer.typeir import Scalar, scalar_of_numpy

@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from explorer.backend.emit import Module, emit_module
+from explorer.backend import Module, emit_module
 from explorer.errors import Span
 from explorer.ir import Const, Dependence, Program, Region, Value, verify
 from explorer.passes import PIPELINE, Pass, Target, run_pipeline

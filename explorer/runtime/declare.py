@@ -8,8 +8,7 @@ from enum import Enum
 from typing import Any
 
 from explorer.errors import KernelSyntaxError, TreeError, counted
-from explorer.language.compound import MatrixType, StructType, value_type
-from explorer.language.grid import Shape
+from explorer.language import MatrixType, Shape, StructType, value_type
 from explorer.language.scope import host, in_kernel, scalar_type
 from explorer.runtime.builders import root
 from explorer.runtime.drafts import drafts_of

@@ -10,8 +10,7 @@ import numpy as np
 
 from explorer.errors import ArgumentError, BoundsError
 from explorer.ir import FieldSymbol, failures
-from explorer.language.fields import need_rank
-from explorer.language.grid import Grid
+from explorer.language import Grid, need_rank
 from explorer.runtime import accessors, memory
 from explorer.runtime.leaves import Leaf
 from explorer.runtime.storage import Array, Storage

@@ -9,12 +9,8 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, KernelTypeError, TreeError
-from explorer.language import values
-from explorer.language.fields import FieldBase
-from explorer.language.grid import Shape, shape_text, spread
-from explorer.language.matrix import Matrix
+from explorer.language import FieldBase, Matrix, Shape, describe, shape_text, spread, values
 from explorer.language.scope import active, need_python, scalar_type
-from explorer.language.traced import describe
 from explorer.runtime import accessors, elements, out_of_scope
 from explorer.runtime.drafts import tree_of_leaves
 from explorer.runtime.leaves import Leaf, Placement

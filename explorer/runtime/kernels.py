@@ -8,23 +8,26 @@ from typing import Any, NamedTuple
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, KernelSyntaxError
-from explorer.frontend import Parameter, kernel_parameters, translate
-from explorer.frontend.kernels import too_deep
-from explorer.frontend.signatures import result_type
+from explorer.frontend import kernel_parameters, result_type, too_deep, translate
 from explorer.ir import Program
-from explorer.language.compound import CompoundType
-from explorer.language.markers import Marked
+from explorer.language import CompoundType, Marked, Parameter
 from explorer.language.scope import active
-from explorer.passes import PIPELINE, Pass, Target
-from explorer.passes.custom import Rule, checked_pipeline, with_rule
-from explorer.passes.lowering.limit_calls import depends_on_stack
+from explorer.passes import (
+    PIPELINE,
+    Pass,
+    Rule,
+    Target,
+    checked_pipeline,
+    depends_on_stack,
+    with_rule,
+)
 from explorer.runtime import arguments, stack
 from explorer.runtime.code import compile_program
 from explorer.runtime.instances import Instance, Instances, remember, revived
 from explorer.runtime.launch import Launch, bind
 from explorer.runtime.order_warnings import Warned, warn_of_order
 from explorer.runtime.state import runtime
-from explorer.typeir.scalars import u1
+from explorer.typeir import u1
 
 _RECOMPILES_BEFORE_WARNING = 5
 _tracer = active.get

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from explorer.backend.reports import reported_values
+from explorer.backend import reported_values
 from explorer.ir import ArraySymbol, Op, Program, ops, walk
 from explorer.passes import Binding, Target
 from explorer.runtime.arguments import result_from

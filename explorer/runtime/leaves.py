@@ -6,7 +6,7 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple, Protocol
 
 from explorer.errors import TreeError
-from explorer.language.fields import FieldBase
+from explorer.language import FieldBase
 from explorer.layouts import TreeLayout
 from explorer.runtime.state import runtime
 from explorer.runtime.storage import Storage, refuse_copy

@@ -7,8 +7,7 @@ import dis
 import weakref
 from types import CodeType, FrameType
 
-from explorer.language.private_names import as_written
-from explorer.language.source import user_frame
+from explorer.language import as_written, user_frame
 
 _LOOKAHEAD = 200
 _MOST_RETURNS = 4

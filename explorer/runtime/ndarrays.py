@@ -10,11 +10,17 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, KernelTypeError
-from explorer.language.compound import MatrixType, StructType, value_type
-from explorer.language.grid import Shape, checked_shape, spread
-from explorer.language.matrix import Matrix
+from explorer.language import (
+    Matrix,
+    MatrixType,
+    Shape,
+    StructType,
+    checked_shape,
+    describe,
+    spread,
+    value_type,
+)
 from explorer.language.scope import host, in_kernel
-from explorer.language.traced import describe
 from explorer.runtime import elements, memory
 from explorer.runtime.naming import assigned_name
 from explorer.runtime.numbers import filler, stored

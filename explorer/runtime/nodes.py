@@ -11,15 +11,14 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import TreeError
-from explorer.language.fields import NodeBase
+from explorer.language import NodeBase
 from explorer.runtime import accessors, out_of_scope
 from explorer.runtime.drafts import Branch, Draft, describe
 from explorer.runtime.leaves import Leaf, Placement
 from explorer.runtime.placing import BitpackedFields, as_tuple, parts_of
 from explorer.runtime.state import runtime
 from explorer.runtime.storage import Storage
-from explorer.trees import AXES, PACKED_KINDS, SPARSE_KINDS, Node, Site, Tree
-from explorer.trees.checks import check_size
+from explorer.trees import AXES, PACKED_KINDS, SPARSE_KINDS, Node, Site, Tree, check_size
 
 Axis = IntEnum("Axis", list(AXES), start=0)  # type: ignore[misc]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from explorer.errors import ArgumentError
 from explorer.ir.arithmetic import fit
-from explorer.language.traced import NUMBERS, describe
+from explorer.language import NUMBERS, describe
 from explorer.typeir import Int, Scalar
 
 

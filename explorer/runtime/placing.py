@@ -7,8 +7,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from explorer.errors import TreeError, UnsupportedError
-from explorer.language.fields import FieldBase
-from explorer.language.traced import describe
+from explorer.language import FieldBase, describe
 from explorer.runtime.state import runtime
 from explorer.trees import Node, Place, Tree
 

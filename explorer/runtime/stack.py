@@ -6,7 +6,7 @@ import threading
 
 from explorer import platform
 from explorer.frontend.captures import Guard, fingerprint, handle
-from explorer.passes.target import USUAL_STACK
+from explorer.passes import USUAL_STACK
 
 _known = threading.local()
 

@@ -7,11 +7,7 @@ from typing import Any
 
 from explorer.errors import ArgumentError, MemberError, did_you_mean
 from explorer.ir import Value
-from explorer.language.compound import StructType
-from explorer.language.fields import FieldBase
-from explorer.language.grid import Shape
-from explorer.language.structs import Struct, members_for
-from explorer.language.traced import NUMBERS
+from explorer.language import NUMBERS, FieldBase, Shape, Struct, StructType, members_for
 from explorer.runtime.fields import Field, ScalarField
 from explorer.runtime.leaves import Leaf
 

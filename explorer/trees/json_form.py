@@ -10,9 +10,7 @@ from explorer.errors import LayoutError, TreeError, did_you_mean
 from explorer.trees.checks import MAX_NODES, check_size
 from explorer.trees.nodes import Node, Place
 from explorer.trees.sites import Site
-from explorer.typeir import SCALARS, scalar_named
-from explorer.typeir.composites import brief
-from explorer.typeir.json_form import parse_json
+from explorer.typeir import SCALARS, brief, parse_json, scalar_named
 
 VERSION = 1
 

@@ -12,8 +12,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from explorer.errors import TreeError, counted, did_you_mean
-from explorer.typeir import SCALARS, Quant, Scalar
-from explorer.typeir.composites import brief
+from explorer.typeir import SCALARS, Quant, Scalar, brief
 
 AXES = "ijklmnopqrst"
 SPARSE_KINDS = ("bitmasked", "pointer", "dynamic")

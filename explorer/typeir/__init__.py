@@ -1,6 +1,6 @@
 """The type IR: nodes, `Block`, visitor, printer and reduction, and types from JSON or the host."""
 
-from explorer.typeir.block import Block, Entry
+from explorer.typeir.block import ROOT_KEY, Block, Entry, member_key
 from explorer.typeir.coerce import type_of
 from explorer.typeir.composites import (
     Array,
@@ -10,8 +10,9 @@ from explorer.typeir.composites import (
     Pointer,
     Struct,
     Vector,
+    brief,
 )
-from explorer.typeir.json_form import from_json, to_json
+from explorer.typeir.json_form import MAX_JSON_CHARACTERS, from_json, parse_json, to_json
 from explorer.typeir.scalars import (
     SCALARS,
     Atomic,
@@ -20,33 +21,27 @@ from explorer.typeir.scalars import (
     Quant,
     Scalar,
     Type,
+    f16,
+    f32,
+    f64,
+    i8,
+    i16,
+    i32,
+    i64,
     scalar_named,
     scalar_of_numpy,
+    u1,
+    u8,
+    u16,
+    u32,
+    u64,
 )
 from explorer.typeir.visitor import Visitor, spell
 
 __all__ = [
-    "SCALARS",
-    "Array",
-    "Atomic",
-    "Block",
-    "Composite",
-    "Entry",
-    "Float",
-    "Int",
-    "Matrix",
-    "Member",
-    "Pointer",
-    "Quant",
-    "Scalar",
-    "Struct",
-    "Type",
-    "Vector",
-    "Visitor",
-    "from_json",
-    "scalar_named",
-    "scalar_of_numpy",
-    "spell",
-    "to_json",
-    "type_of",
-]
+    "MAX_JSON_CHARACTERS", "ROOT_KEY", "SCALARS", "Array", "Atomic", "Block", "Composite", "Entry",
+    "Float", "Int", "Matrix", "Member", "Pointer", "Quant", "Scalar", "Struct", "Type", "Vector",
+    "Visitor", "brief", "f16", "f32", "f64", "from_json", "host", "i8", "i16", "i32", "i64",
+    "member_key", "parse_json", "scalar_named", "scalar_of_numpy", "spell", "to_json", "type_of",
+    "u1", "u8", "u16", "u32", "u64",
+]  # fmt: skip

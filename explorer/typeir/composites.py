@@ -40,7 +40,7 @@ class Composite(Displayable, Type):
         for operand in self.operands:
             if isinstance(operand, Composite):
                 depth, parts = max(depth, operand.depth + 1), parts + operand.parts
-                digest.update(operand._digest)
+                digest.update(operand._digest)  # noqa: SLF001 (of this class)
             elif isinstance(operand, Scalar):
                 parts += 1
                 digest.update(f"<{type(operand).__name__} {operand.name}>".encode())

@@ -7,6 +7,7 @@ share `data-k` keys; and pictures are wrapped so that they survive in an untrust
 # Importing a module registers its views.
 from explorer.views.data import (  # noqa: F401
     address_views,
+    byte_maps,
     diff_views,
     field_views,
     layout_views,
@@ -14,15 +15,33 @@ from explorer.views.data import (  # noqa: F401
     tensor_views,
     tree_views,
     type_views,
+    value_views,
 )
+from explorer.views.data.address_views import block_phrase, byte_phrase
+from explorer.views.data.diff_views import diff_html, diff_table, diff_text
+from explorer.views.data.layout_views import layout_html, layout_text
+from explorer.views.data.tree_views import tree_graph
+from explorer.views.data.type_views import block_graphs, reduction_titles
+from explorer.views.data.value_views import SCATTER, TABLE, Marks
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.kernels import (  # noqa: F401
     cache_views,
     comparison_views,
     finding_views,
+    ir_graphs,
     kernel_views,
     module_views,
     trace_views,
 )
+from explorer.views.kernels.kernel_views import forms, stage_summary
+from explorer.views.kernels.listings import ListingRow, Listings, difference, listing_html, tint
+from explorer.views.kernels.module_views import module_text
+from explorer.views.kernels.timeline_views import Chosen, Frames
 
-__all__ = ["to_html", "to_text"]
+__all__ = [
+    "SCATTER", "TABLE", "Chosen", "Frames", "ListingRow", "Listings", "Marks", "block_graphs",
+    "block_phrase", "byte_maps", "byte_phrase", "cache_views", "diff_html", "diff_table",
+    "diff_text", "difference", "drawing", "field_views", "forms", "ir_graphs", "layout_html",
+    "layout_text", "layout_views", "listing_html", "module_text", "reduction_titles",
+    "stage_summary", "tint", "to_html", "to_text", "trace_views", "tree_graph", "value_views",
+]  # fmt: skip

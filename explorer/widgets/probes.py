@@ -6,7 +6,7 @@ from typing import Any
 
 from explorer.analysis.windows import Window
 from explorer.runtime.storage import Array
-from explorer.views.data.value_views import SCATTER
+from explorer.views import SCATTER
 from explorer.views.drawing import pixels, plots
 
 MAX_POINTS = 1 << 16

@@ -11,7 +11,7 @@ import numpy as np
 from explorer.analysis import windows
 from explorer.analysis.windows import Holder
 from explorer.errors import ArgumentError
-from explorer.language.traced import describe
+from explorer.language import describe
 from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel
 from explorer.runtime.ndarrays import Ndarray

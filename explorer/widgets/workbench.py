@@ -13,10 +13,7 @@ from typing import Any
 from explorer.analysis.inspection import Compilation
 from explorer.analysis.windows import Holder
 from explorer.errors import ArgumentError, ExplorerError, did_you_mean
-from explorer.layouts import BaseLayout, TreeLayout, layout
-from explorer.layouts.addresses import Allocation
-from explorer.layouts.rule_sets import RULE_SETS
-from explorer.layouts.tree_rules import TREE_RULES
+from explorer.layouts import RULE_SETS, TREE_RULES, Allocation, BaseLayout, TreeLayout, layout
 from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel
 from explorer.trees import Node, Tree

@@ -10,8 +10,8 @@ from pathlib import Path
 from string import Template
 
 from explorer.backend.interface import CONTEXT_WORDS, WORD, Context, Heap
-from explorer.ir.attributes import MAX_FAILURE_VALUES
-from explorer.passes.parallel.split_parallel import GRAINS_WORTH_SHARING
+from explorer.ir import MAX_FAILURE_VALUES
+from explorer.passes import GRAINS_WORTH_SHARING
 from explorer.platform import HOST, System
 
 MAX_THREADS = 256

@@ -13,8 +13,17 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import FormatError
-from explorer.typeir import SCALARS, Array, Matrix, Scalar, Type, Vector, scalar_of_numpy, type_of
-from explorer.typeir.json_form import parse_json
+from explorer.typeir import (
+    SCALARS,
+    Array,
+    Matrix,
+    Scalar,
+    Type,
+    Vector,
+    parse_json,
+    scalar_of_numpy,
+    type_of,
+)
 
 MAX_RANK = 32
 TYPES = {"float": SCALARS["f32"], "double": SCALARS["f64"]} | {

@@ -12,7 +12,7 @@ from explorer.display import Displayable
 from explorer.errors import FormatError
 from explorer.formats import sources
 from explorer.formats.tensors.tensor_specs import TensorSpec, spec_from
-from explorer.typeir.json_form import parse_json
+from explorer.typeir import parse_json
 
 MAX_LOG_BYTES = 1 << 30
 

@@ -10,11 +10,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.language.compound import CompoundType, StructType
-from explorer.language.fields import TreePart
-from explorer.language.grid import Grid
-from explorer.language.structs import Struct
-from explorer.language.traced import NUMBERS
+from explorer.language import (
+    NUMBERS,
+    CompoundType,
+    Grid,
+    Struct,
+    StructType,
+    TreePart,
+    identity_of,
+    struct_type_of,
+)
 from explorer.typeir import Type
 
 Handle = Callable[[], Any]
@@ -58,13 +63,13 @@ def fingerprint(value: Any, anchors: list[Handle], depth: int = 0) -> Hashable:
     if issubclass(kind, (_LITERALS, Type, CompoundType)):
         return value if isinstance(value, Hashable) else None
     if issubclass(kind, TreePart):
-        value = value._identity()
+        value = identity_of(value)
     elif kind is MethodType:
         value = (value.__func__, value.__self__)
     elif issubclass(kind, Grid):
         value = (value.shape, value.dtype, value.entries)
     elif issubclass(kind, Struct):
-        value = (value._type, vars(value))
+        value = (struct_type_of(value), vars(value))
     elif kind is slice:
         value = (value.start, value.stop, value.step)
     elif kind is set and len(value) <= _MAX_ITEMS_IN_A_KEY:

@@ -16,11 +16,7 @@ from typing import Any
 import numpy as np
 
 from explorer.frontend.captures.guards import Handle, fingerprint, is_a
-from explorer.language.compound import CompoundType
-from explorer.language.fields import TreePart
-from explorer.language.grid import Grid
-from explorer.language.markers import Marked
-from explorer.language.traced import Traced
+from explorer.language import CompoundType, Grid, Marked, Traced, TreePart
 from explorer.typeir import Type
 
 MISSING = object()  # What is found where there is no such name, attribute or item.

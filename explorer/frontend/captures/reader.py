@@ -37,9 +37,7 @@ from explorer.frontend.captures.python_objects import (
     is_library_class,
 )
 from explorer.frontend.captures.watchlist import Route, Watchlist
-from explorer.language.compound import StructType
-from explorer.language.markers import Marked
-from explorer.language.structs import Struct
+from explorer.language import Marked, Struct, StructType, class_of, struct_type_of
 
 _OF_A_PARTIAL = ("func", "args", "keywords")
 _MAX_WALKS = 64  # After so many, a function is walked once more, with its arguments unknown.
@@ -105,11 +103,11 @@ class Reader:
         route = self.watchlist.route_to(owner)
         if is_a(owner, (SEALED, Struct)):
             self.use(owner)
-            struct_type = owner._type if is_a(owner, Struct) else None
+            struct_type = struct_type_of(owner) if is_a(owner, Struct) else None
             if struct_type and name in struct_type.methods:
                 # A method may be replaced in the class that it was written in.
-                self.watchlist.add_root(handle(struct_type._class), name)
-                self._watch_definition(struct_type._class, name)
+                self.watchlist.add_root(handle(class_of(struct_type)), name)
+                self._watch_definition(class_of(struct_type), name)
             return UNKNOWN
         if owner is UNKNOWN or (route is None and not is_constant(owner) and not is_fixed(owner)):
             self.mention(name)  # It may be a copy of an object that is used.
@@ -364,7 +362,7 @@ class Reader:
     def use(self, *values: Any) -> None:
         for value in values:
             if is_a(value, Struct):
-                self.use(value._type, *vars(value).values())
+                self.use(struct_type_of(value), *vars(value).values())
             elif value is not UNKNOWN and not _is_settled(value) and id(value) not in self._used:
                 self._used[id(value)] = value
                 self.to_do.append(partial(uses.follow, self, value))

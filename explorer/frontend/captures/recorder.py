@@ -21,9 +21,7 @@ from explorer.frontend.captures.python_objects import (
 )
 from explorer.frontend.captures.reader import Reader
 from explorer.frontend.captures.watchlist import Route, Watchlist
-from explorer.language.compound import StructType
-from explorer.language.fields import FieldBase
-from explorer.language.traced import NUMBERS
+from explorer.language import NUMBERS, FieldBase, StructType
 
 _CONTENTS = operator.attrgetter("cell_contents")
 

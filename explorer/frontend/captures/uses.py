@@ -29,7 +29,7 @@ from explorer.frontend.captures.python_objects import (
     own_attributes,
 )
 from explorer.frontend.captures.watchlist import Route
-from explorer.language.compound import StructType
+from explorer.language import StructType, class_of
 
 if TYPE_CHECKING:
     from explorer.frontend.captures.reader import Reader
@@ -81,9 +81,10 @@ def follow(reader: Reader, value: Any) -> None:
 
 
 def _use_struct_class(reader: Reader, struct: StructType) -> None:
-    reader.watchlist.add_root(handle(struct._class), "a struct's class")
+    cls = class_of(struct)
+    reader.watchlist.add_root(handle(cls), "a struct's class")
     for name, value in struct.attributes.items():
-        reader.use(value if name in struct.methods else reader.attribute(struct._class, name))
+        reader.use(value if name in struct.methods else reader.attribute(cls, name))
 
 
 def _use_object(reader: Reader, value: Any) -> None:

@@ -21,8 +21,7 @@ from explorer.frontend.captures.guards import (
     is_constant,
 )
 from explorer.frontend.captures.python_objects import MISSING, contents, is_data
-from explorer.language.grid import Grid
-from explorer.language.structs import Struct
+from explorer.language import Grid, Struct
 
 
 class Route(NamedTuple):

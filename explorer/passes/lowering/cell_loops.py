@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from explorer.ir import PTR, Local, Loop, Memory, Value, const, failures, ops
-from explorer.ir.attributes import SCRATCH
-from explorer.layouts.tree_rules import CHUNK_CELLS_OFFSET
+from explorer.ir import PTR, SCRATCH, Local, Loop, Memory, Value, const, failures, ops
+from explorer.layouts import CHUNK_CELLS_OFFSET
 from explorer.passes.lowering.tree_walk import NULL, Address, TreeWalk, chunk_size
 from explorer.trees import SPARSE_KINDS, Level, Site
-from explorer.typeir.scalars import i32, i64, u32, u64
+from explorer.typeir import i32, i64, u32, u64
 
 Index = tuple[Value, ...]
 # The address of the current cell of each node on the way down, by site id.

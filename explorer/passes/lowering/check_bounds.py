@@ -8,7 +8,7 @@ from explorer.ir import ArrayAxis, ArraySymbol, Op, Program, Value, failures, op
 from explorer.ir.queries import index_of
 from explorer.passes.rewriter import Numbering, Results
 from explorer.passes.target import Target
-from explorer.typeir.scalars import i32
+from explorer.typeir import i32
 
 
 def check_bounds(program: Program, target: Target) -> Program:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from explorer.ir import PTR, Value, const, ops
-from explorer.layouts.tree_rules import CHUNK_CELLS_OFFSET, LIST_HEAD_OFFSET, LIST_LENGTH_OFFSET
+from explorer.layouts import CHUNK_CELLS_OFFSET, LIST_HEAD_OFFSET, LIST_LENGTH_OFFSET
 from explorer.passes.lowering.tree_walk import NULL, Address, TreeWalk, chunk_size
 from explorer.trees import Site
-from explorer.typeir.scalars import i32, i64
+from explorer.typeir import i32, i64
 
 
 def deactivate(walk: TreeWalk, site: Site, container: Address, number: Value) -> None:

@@ -6,7 +6,7 @@ from explorer.errors import CompileError
 from explorer.ir import Function, Op, Program, Region, Value, const, failures, ops, walk
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
-from explorer.typeir.scalars import i32
+from explorer.typeir import i32
 
 MAX_CALL_DEPTH = 10_000
 MAX_LOCAL_BYTES = 1 << 20

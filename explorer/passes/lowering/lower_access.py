@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from explorer.ir import (
+    ARRAYS,
     PTR,
     ArrayAxis,
     ArraySymbol,
@@ -19,16 +20,15 @@ from explorer.ir import (
     ops,
     walk,
 )
-from explorer.ir.attributes import ARRAYS
 from explorer.ir.queries import index_of
-from explorer.layouts.tree_rules import LIST_LENGTH_OFFSET
+from explorer.layouts import LIST_LENGTH_OFFSET
 from explorer.passes.lowering.cell_loops import CellLoops, Cells, Index
 from explorer.passes.lowering.deactivation import deactivate
 from explorer.passes.lowering.tree_walk import Address, TreeWalk
 from explorer.passes.rewriter import Numbering, Results
 from explorer.passes.target import Binding, Target
 from explorer.trees import SPARSE_KINDS, Level, Site
-from explorer.typeir.scalars import i32, i64, u1, u64
+from explorer.typeir import i32, i64, u1, u64
 
 _CHANGING = (ops.WRITE, ops.UPDATE, ops.ACTIVATE, ops.DEACTIVATE, ops.APPEND)
 

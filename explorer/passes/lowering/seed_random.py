@@ -6,7 +6,7 @@ from explorer.ir import Function, Local, Op, Program, Region, Value, ops, stream
 from explorer.ir.queries import draws_random, is_parallel
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
-from explorer.typeir.scalars import u64
+from explorer.typeir import u64
 
 
 def seed_random(program: Program, target: Target) -> Program:

@@ -11,16 +11,15 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from explorer.ir import PTR, Builder, Const, HeapBlock, Memory, Value, const, failures, ops
-from explorer.layouts import TreeLayout
-from explorer.layouts.tree_rules import (
+from explorer.layouts import (
     CHUNK_CELLS_OFFSET,
     LIST_HEAD_OFFSET,
     LIST_LENGTH_OFFSET,
     POINTER_BYTES,
+    TreeLayout,
 )
 from explorer.trees import Level, Place, Site
-from explorer.typeir import Scalar
-from explorer.typeir.scalars import i32, i64, u8
+from explorer.typeir import Scalar, i32, i64, u8
 
 NULL = const(0, PTR)
 _NO_OFFSET = const(0, i64)

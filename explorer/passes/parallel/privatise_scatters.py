@@ -6,16 +6,28 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from explorer.ir import PTR, Loop, Memory, Op, Program, Region, Value, const, failures, ops, walk
-from explorer.ir.attributes import ARRAYS, SCRATCH
+from explorer.ir import (
+    ARRAYS,
+    PTR,
+    SCRATCH,
+    Loop,
+    Memory,
+    Op,
+    Program,
+    Region,
+    Value,
+    const,
+    failures,
+    ops,
+    walk,
+)
 from explorer.passes.analyses import cost
 from explorer.passes.analyses.effects import UPDATES, blind_updates
 from explorer.passes.parallel.split_parallel import GRAINS_WORTH_SHARING
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 from explorer.trees import Place, Site
-from explorer.typeir import Scalar
-from explorer.typeir.scalars import i64
+from explorer.typeir import Scalar, i64
 
 _MOST_SCRATCH = 32 << 20
 _SCRATCH_FOR_ANY_LOOP = 1 << 20

@@ -6,8 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from explorer.ir import ArraySymbol, Op, Program, Value, ops, walk
-from explorer.ir.attributes import ARRAYS
+from explorer.ir import ARRAYS, ArraySymbol, Op, Program, Value, ops, walk
 from explorer.ir.queries import index_of, is_parallel
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target

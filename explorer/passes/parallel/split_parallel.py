@@ -7,7 +7,7 @@ from explorer.ir.queries import is_parallel
 from explorer.passes.analyses import cost
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
-from explorer.typeir.scalars import i32
+from explorer.typeir import i32
 
 # Less work than this is quicker to do than to hand to another thread.
 _WORK_IN_A_GRAIN = 1 << 17

@@ -13,7 +13,7 @@ from explorer.ir import Op, Program, Value, const, ops
 from explorer.ir.queries import is_parallel
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
-from explorer.typeir.scalars import f32, i32
+from explorer.typeir import f32, i32
 
 # Adding this rounds to a whole number, which then sits in the low bits.
 _ROUNDER = 1.5 * 2**23

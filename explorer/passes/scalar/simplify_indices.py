@@ -4,14 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from explorer.ir import Const, Function, Memory, Op, Program, Region, Value, const, ops
-from explorer.ir.builder import Body
+from explorer.ir import Body, Const, Function, Memory, Op, Program, Region, Value, const, ops
 from explorer.passes.analyses.facts import Facts, Linear, fits
 from explorer.passes.rewriter import Numbering, Results
 from explorer.passes.scalar.fold_constants import fold
 from explorer.passes.target import Target
-from explorer.typeir import Int, Scalar
-from explorer.typeir.scalars import i64, u1
+from explorer.typeir import Int, Scalar, i64, u1
 
 
 def simplify_indices(program: Program, target: Target) -> Program:

@@ -12,7 +12,7 @@ from explorer.passes.analyses.facts import Facts, Linear, facts_of, fits
 from explorer.passes.rewriter import Results, Rewriter, clone
 from explorer.passes.scalar.simplify_indices import simplified
 from explorer.passes.target import Target
-from explorer.typeir.scalars import i32, u1
+from explorer.typeir import i32, u1
 
 _WIDEST_EDGE = 4
 _SHORTEST_LOOP = 32

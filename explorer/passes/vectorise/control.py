@@ -10,7 +10,7 @@ from explorer.passes.analyses.cost import LIBRARY_CALLS
 from explorer.passes.analyses.facts import Facts
 from explorer.passes.vectorise.lanes import Lanes, is_uniform
 from explorer.passes.vectorise.memory import MemoryBuilder
-from explorer.typeir.scalars import i32
+from explorer.typeir import i32
 
 # An arm with no more than this to compute is quicker to run than to test for.
 _CHEAP_ARM = 16

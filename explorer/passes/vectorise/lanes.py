@@ -15,8 +15,7 @@ from explorer.ir.arithmetic import fit
 from explorer.passes.analyses.cost import LIBRARY_CALLS
 from explorer.passes.analyses.facts import Facts
 from explorer.passes.rewriter import Numbering
-from explorer.typeir import Float, Int, Scalar
-from explorer.typeir.scalars import i32, i64, u1
+from explorer.typeir import Float, Int, Scalar, i32, i64, u1
 
 _SMALL_STEP = 1 << 24
 _FAR_FROM_WRAPPING = 1 << 30

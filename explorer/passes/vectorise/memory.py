@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from explorer.ir import Memory, Op, Value, const, ops
 from explorer.passes.vectorise.lanes import LaneBuilder, Lanes, Ramp
-from explorer.typeir import Scalar
-from explorer.typeir.scalars import i32, u1
+from explorer.typeir import Scalar, i32, u1
 
 
 class MemoryBuilder(LaneBuilder):

@@ -5,13 +5,25 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from explorer.ir import Builder, Const, Memory, Op, Program, Region, Value, const, ops, walk
-from explorer.ir.attributes import ARRAYS, SCRATCH
+from explorer.ir import (
+    ARRAYS,
+    SCRATCH,
+    Builder,
+    Const,
+    Memory,
+    Op,
+    Program,
+    Region,
+    Value,
+    const,
+    ops,
+    walk,
+)
 from explorer.ir.queries import is_parallel, uses
 from explorer.passes.analyses.effects import areas_written, may_change
 from explorer.passes.target import Target
 from explorer.trees import Place
-from explorer.typeir.scalars import f32, f64
+from explorer.typeir import f32, f64
 
 _MOST_LANES = 4
 _DEEPEST = 8

@@ -10,8 +10,7 @@ from explorer.passes.analyses import cost
 from explorer.passes.analyses.facts import Facts
 from explorer.passes.parallel.split_parallel import WIDEST_VECTOR
 from explorer.passes.vectorise.divergence import varying_values
-from explorer.typeir import Float
-from explorer.typeir.scalars import i64
+from explorer.typeir import Float, i64
 
 _NARROWEST = 4
 _LANES_IN_A_REGISTER = 8

@@ -19,7 +19,7 @@ from explorer.passes.vectorise.control import Vectoriser
 from explorer.passes.vectorise.divergence import varying_values
 from explorer.passes.vectorise.inner_sums import with_free_sums
 from explorer.passes.vectorise.lanes import Ramp
-from explorer.typeir.scalars import i32
+from explorer.typeir import i32
 
 _LARGEST_BODY = 6000
 _NEAR_ZERO = 1 << 20

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from explorer.layouts import Location, MemoryOrder, Occupant
-from explorer.layouts.addresses import indexed
-from explorer.layouts.regions import amount
+from explorer.layouts import Location, MemoryOrder, Occupant, amount, indexed
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import (
     CHAR_WIDTH,

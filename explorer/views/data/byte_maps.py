@@ -9,9 +9,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from explorer.errors import counted
-from explorer.layouts import BaseLayout
-from explorer.layouts.regions import Region, Span, amount, spans
-from explorer.layouts.rows import CACHE_LINE, flatten
+from explorer.layouts import CACHE_LINE, BaseLayout, Region, Span, amount, flatten, spans
 from explorer.views.drawing import CHAR_WIDTH, HATCHED, Canvas, Figure, fitting
 from explorer.views.drawing.markup import shortened
 from explorer.views.drawing.palette import BOOKKEEPING, Palette

@@ -6,9 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from explorer.errors import counted
-from explorer.layouts import Diff, Repacking, diff
-from explorer.layouts.differences import HARMLESS, Change
-from explorer.layouts.regions import Region, amount, in_bytes
+from explorer.layouts import HARMLESS, Change, Diff, Region, Repacking, amount, diff, in_bytes
 from explorer.views.data.byte_maps import band_map
 from explorer.views.data.layout_views import offset_text, title
 from explorer.views.dispatch import to_html, to_text

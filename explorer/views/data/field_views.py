@@ -10,7 +10,7 @@ import numpy as np
 from explorer.analysis import windows
 from explorer.analysis.windows import Holder, Window
 from explorer.errors import ExplorerError, counted
-from explorer.layouts.addresses import indexed
+from explorer.layouts import indexed
 from explorer.runtime.builders import SNodeTree
 from explorer.runtime.fields import Field, NumberField
 from explorer.runtime.ndarrays import Ndarray

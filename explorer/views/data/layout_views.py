@@ -7,10 +7,19 @@ from collections.abc import Iterator
 import numpy as np
 
 from explorer.errors import counted
-from explorer.layouts import BaseLayout, ByteMap, Decoded, Row, TreeLayout
-from explorer.layouts.decoding import Reading
-from explorer.layouts.regions import Region, in_bytes, spans
-from explorer.layouts.rows import CACHE_LINE, flatten
+from explorer.layouts import (
+    CACHE_LINE,
+    BaseLayout,
+    ByteMap,
+    Decoded,
+    Reading,
+    Region,
+    Row,
+    TreeLayout,
+    flatten,
+    in_bytes,
+    spans,
+)
 from explorer.views.data import byte_maps
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import HOLLOW, MAX_ROWS, Column, Figure, Markup, Table, TableRow, markup

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import LayoutError, counted
-from explorer.formats.tensors.tensor_specs import TensorSpec
-from explorer.formats.tensors.training_logs import TrainingLog
+from explorer.formats.tensors import TensorSpec, TrainingLog
 from explorer.layouts import layout
 from explorer.typeir import Member, Struct
 from explorer.views.data.layout_views import figures

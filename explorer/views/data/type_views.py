@@ -8,8 +8,19 @@ from typing import Literal
 
 from explorer.errors import counted
 from explorer.formats import Types
-from explorer.typeir import Array, Block, Composite, Entry, Pointer, Scalar, Struct, Type, spell
-from explorer.typeir.block import ROOT_KEY, member_key
+from explorer.typeir import (
+    ROOT_KEY,
+    Array,
+    Block,
+    Composite,
+    Entry,
+    Pointer,
+    Scalar,
+    Struct,
+    Type,
+    member_key,
+    spell,
+)
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import (
     Column,

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.analysis.windows import MAX_ACTIVE, Index, Window
-from explorer.layouts.addresses import indexed
+from explorer.layouts import indexed
 from explorer.runtime.storage import Array
 from explorer.views.drawing import MARK, Figure, Markup, pixels, plots, tag
 from explorer.views.drawing.markup import MONO, MUTED, RULE, caption, printable, shortened

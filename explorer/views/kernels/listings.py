@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from explorer.analysis.inspection import Compilation
-from explorer.backend.writer import Line
+from explorer.backend import Line
 from explorer.errors import Span, counted
 from explorer.ir import Op, Program, print_lines
 from explorer.views.drawing import Markup, highlighted, tag

@@ -15,7 +15,7 @@ from explorer.analysis.log import ACTIVATE, DEACTIVATE, KINDS, READ, Event
 from explorer.analysis.recorder import Subject
 from explorer.analysis.replay import Cell, Index, Replay
 from explorer.errors import counted
-from explorer.layouts.addresses import indexed
+from explorer.layouts import indexed
 from explorer.trees import SPARSE_KINDS
 from explorer.views.drawing import (
     CHAR_WIDTH,

@@ -12,12 +12,10 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import ArgumentError
-from explorer.frontend import Parameter
-from explorer.language.compound import MatrixType, StructType, value_type
+from explorer.language import MatrixType, Parameter, StructType, value_type
 from explorer.runtime.kernels import Kernel
 from explorer.runtime.ndarrays import Ndarray
-from explorer.typeir import SCALARS, Float, Scalar
-from explorer.typeir.scalars import f32
+from explorer.typeir import SCALARS, Float, Scalar, f32
 
 _ARRAY_SIDE = 8
 

@@ -15,9 +15,8 @@ import explorer
 from explorer.analysis.inspection import Compilation
 from explorer.analysis.windows import Holder
 from explorer.errors import ArgumentError, RunError
-from explorer.frontend import Parameter, translate
-from explorer.language.markers import Func, Marked
-from explorer.language.source import run_text
+from explorer.frontend import translate
+from explorer.language import Func, Marked, Parameter, run_text
 from explorer.passes import PIPELINE
 from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel, Plan

@@ -18,10 +18,9 @@ import numpy as np
 
 from explorer import typeir
 from explorer.errors import ArgumentError, did_you_mean
-from explorer.formats import Types, sources
-from explorer.formats.reading import language_of
-from explorer.language.markers import Marked
-from explorer.language.traced import describe as what_is
+from explorer.formats import Types, language_of, sources
+from explorer.language import Marked
+from explorer.language import describe as what_is
 from explorer.layouts import TreeLayout, TypeLayout
 from explorer.runtime.builders import FieldsBuilder, Root, SNodeTree
 from explorer.runtime.drafts import Draft, describe, drafts_of

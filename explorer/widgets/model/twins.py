@@ -22,8 +22,7 @@ from typing import Any, Generic
 import numpy as np
 
 from explorer.errors import is_our_file
-from explorer.language.markers import Func, Marked
-from explorer.language.private_names import codes_in
+from explorer.language import Func, Marked, codes_in
 from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel
 from explorer.runtime.ndarrays import Ndarray

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from explorer.layouts.addresses import Step
-from explorer.views.data.address_views import block_phrase, byte_phrase
+from explorer.layouts import Step
+from explorer.views import block_phrase, byte_phrase
 from explorer.views.drawing import Markup, tag
 from explorer.widgets import controls
 from explorer.widgets.board import Selection

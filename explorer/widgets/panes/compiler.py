@@ -9,10 +9,16 @@ from typing import Any, NamedTuple
 from explorer.analysis.inspection import Compilation
 from explorer.analysis.machine_code import HOST, MACHINES
 from explorer.errors import counted
+from explorer.views import (
+    ListingRow,
+    Listings,
+    difference,
+    forms,
+    ir_graphs,
+    listing_html,
+    stage_summary,
+)
 from explorer.views.drawing import Markup, markup, tag
-from explorer.views.kernels import ir_graphs
-from explorer.views.kernels.kernel_views import forms, stage_summary
-from explorer.views.kernels.listings import ListingRow, Listings, difference, listing_html
 from explorer.widgets import controls
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes.shapes import Folding

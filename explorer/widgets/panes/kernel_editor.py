@@ -7,10 +7,10 @@ import traceback
 from typing import TYPE_CHECKING, Any
 
 from explorer.errors import ArgumentError, ExplorerError
-from explorer.frontend import Parameter
+from explorer.language import Parameter
 from explorer.runtime.arguments import numbers_of
+from explorer.views import Listings, tint
 from explorer.views.drawing import Markup, fragment, tag
-from explorer.views.kernels.listings import Listings, tint
 from explorer.widgets import controls
 from explorer.widgets.model import arguments
 from explorer.widgets.player import Transport

@@ -7,12 +7,17 @@ import re
 from typing import TYPE_CHECKING
 
 from explorer.errors import counted
-from explorer.layouts import BaseLayout, Location, TreeLayout, diff
-from explorer.layouts.addresses import Allocation, indexed
-from explorer.layouts.regions import Span
-from explorer.layouts.rows import CACHE_LINE
-from explorer.views.data import byte_maps, layout_views
-from explorer.views.data.diff_views import diff_table
+from explorer.layouts import (
+    CACHE_LINE,
+    Allocation,
+    BaseLayout,
+    Location,
+    Span,
+    TreeLayout,
+    diff,
+    indexed,
+)
+from explorer.views import byte_maps, diff_table, layout_views
 from explorer.views.drawing import Figure, Markup, Palette, Table, markup, tag
 from explorer.widgets import controls
 from explorer.widgets.pane import Pane

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING
 
 from explorer.trees import Tree
 from explorer.typeir import Block
-from explorer.views.data.tree_views import tree_graph
-from explorer.views.data.type_views import block_graphs, reduction_titles
+from explorer.views import block_graphs, reduction_titles, tree_graph
 from explorer.views.drawing import Graph, Markup, markup
 from explorer.widgets import controls
 from explorer.widgets.pane import B, Pane

@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from explorer.analysis.replay import Replay
 from explorer.analysis.tracing import Trace, trace
 from explorer.errors import ArgumentError
+from explorer.views import Chosen, Frames, cache_views, trace_views
 from explorer.views.drawing import Content, Markup, fragment, markup, tag
-from explorer.views.kernels import cache_views, trace_views
-from explorer.views.kernels.timeline_views import Chosen, Frames
 from explorer.widgets import controls
 from explorer.widgets.board import Selection
 from explorer.widgets.pane import Pane

@@ -7,7 +7,7 @@ import math
 from typing import TYPE_CHECKING
 
 from explorer.errors import FormatError, TreeError
-from explorer.formats.reading import SUFFIXES
+from explorer.formats import SUFFIXES
 from explorer.trees import SPARSE_KINDS, Node, Place
 from explorer.typeir import SCALARS
 from explorer.views.drawing import Markup, Palette, swatch, tag

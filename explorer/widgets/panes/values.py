@@ -11,8 +11,7 @@ from explorer.analysis import raw_memory, windows
 from explorer.analysis.windows import Holder, Index, Window
 from explorer.runtime.elements import checked_index
 from explorer.runtime.fields import Field, ScalarField
-from explorer.views.data import field_views, value_views
-from explorer.views.data.value_views import TABLE, Marks
+from explorer.views import TABLE, Marks, field_views, value_views
 from explorer.views.drawing import HOLLOW, Figure, Markup, fragment, markup, swatch, tag
 from explorer.views.drawing.palette import BOOKKEEPING, Palette
 from explorer.views.drawing.quantities import number

@@ -32,8 +32,7 @@ from explorer.ir.queries import index_of, is_parallel
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Binding, Target
 from explorer.trees import SPARSE_KINDS, Site
-from explorer.typeir import Scalar
-from explorer.typeir.scalars import i32, u1, u64
+from explorer.typeir import Scalar, i32, u1, u64
 
 _KINDS = {ops.READ: "read", ops.WRITE: "write", ops.UPDATE: "atomic"}
 _SWITCHES = (ops.ACTIVATE, ops.DEACTIVATE, ops.APPEND)
