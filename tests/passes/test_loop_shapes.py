@@ -100,6 +100,26 @@ def test_clamped_and_wrapped_neighbours_are_adjacent_in_the_interior(wraps):
     )
 
 
+@pytest.mark.parametrize("shape", [(100_000,), (300, 300)])
+def test_an_interior_that_does_nothing_is_gone_and_not_called_vectorised(shape):
+    x = ex.field(ex.i32, shape)
+
+    @ex.kernel
+    def border():
+        for cell in ex.grouped(x):
+            if cell[len(shape) - 1] < 2:
+                x[cell] += 1
+
+    border()
+    assert x.to_numpy()[..., :2].all() and not x.to_numpy()[..., 2:].any()
+    compiled = ex.inspect(border)
+    final = [op for op in walk(compiled.stages[-1].program.kernel.body) if op.kind is ops.FOR]
+    assert all(ops.STORE in kinds(*op.regions) for op in final)
+    (loop,) = compiled.loops
+    assert not loop.vectorised
+    assert len(shape) > 1 or "only its first or last few iterations" in loop.verdict
+
+
 def test_interior_blocks_use_whole_vector_loads():
     x, y = ex.field(ex.f32), ex.field(ex.f32)
     for each in (x, y):

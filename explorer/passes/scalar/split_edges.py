@@ -10,6 +10,7 @@ from explorer.ir.queries import is_parallel
 from explorer.passes.analyses import cost
 from explorer.passes.analyses.facts import Facts, Linear, facts_of, fits
 from explorer.passes.rewriter import Results, Rewriter, clone
+from explorer.passes.scalar.remove_dead_code import remove_dead_code
 from explorer.passes.scalar.simplify_indices import simplified
 from explorer.passes.target import Target
 from explorer.typeir import i32, u1
@@ -21,6 +22,7 @@ _SHORTEST_WRAPPING_LOOP = 128
 _LARGEST_BODY = 1500
 _TESTS = (*ops.PREDICATES - {ops.WITHIN}, ops.MIN, ops.MAX, ops.MOD, ops.REM)
 EDGE_VERDICT = "not vectorised: it covers only the edges of a loop"
+_LONE_EDGE_VERDICT = "not vectorised: only its first or last few iterations do anything"
 
 
 def split_edges(program: Program, target: Target) -> Program:
@@ -28,7 +30,11 @@ def split_edges(program: Program, target: Target) -> Program:
     the interior gets a loop without it. If the edges do nothing, the test has become the bounds."""
     splitter = _Splitter(facts_of(program.kernel.body))
     split = program.with_kernel_body(splitter.function(program.kernel))
-    return split.with_kernel_body(simplified(split.kernel)) if splitter.changed else program
+    if not splitter.changed:
+        return program
+    # With its tests settled, an interior may have nothing left to do.
+    split = remove_dead_code(split.with_kernel_body(simplified(split.kernel)), target)
+    return split.with_kernel_body(_LoneEdges(split.kernel.body).function(split.kernel))
 
 
 class _Edge(NamedTuple):
@@ -171,6 +177,20 @@ class _Serialiser(Rewriter):
             return self.keep(
                 op._replace(attr=op.attr._replace(parallel=False, verdict=EDGE_VERDICT))
             )
+        return None
+
+
+class _LoneEdges(Rewriter):
+    """Gives a verdict to each loop of the source of which only the edges are left."""
+
+    def __init__(self, body: Region) -> None:
+        super().__init__()
+        loops = [op.attr for op in walk(body) if op.kind is ops.FOR]
+        self.with_interior = {loop.number for loop in loops if loop.verdict != EDGE_VERDICT}
+
+    def visit(self, op: Op) -> Results:
+        if op.kind is ops.FOR and op.attr.number not in self.with_interior:
+            return self.keep(op._replace(attr=op.attr._replace(verdict=_LONE_EDGE_VERDICT)))
         return None
 
 
