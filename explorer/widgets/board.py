@@ -111,7 +111,8 @@ class Board(anywidget.AnyWidget):
             areas = self._areas()
             shown = [p for panes in areas.values() for p in panes] if everything else self.in_view()
             with self.hold_sync():
-                self._shell = fragment(self._area_html(*each) for each in areas.items())
+                # All markup is sent as a plain `str`: marimo would send a subclass as an object.
+                self._shell = str(fragment(self._area_html(*each) for each in areas.items()))
                 self._selected = list(self.selection.keys)
                 for pane in shown:
                     if not pane.is_slow():
@@ -122,9 +123,9 @@ class Board(anywidget.AnyWidget):
     def _drawn(self, pane: Pane[Any]) -> dict[str, Any]:
         try:
             html = controls.problem(pane.error) + pane.render()
-            return {"html": html, "pictures": pane.pictures, "probe": pane.probe()}
+            return {"html": str(html), "pictures": pane.pictures, "probe": pane.probe()}
         except Exception as error:  # The other panes, and the way back, must keep working.
-            return {"html": controls.problem(error), "pictures": [], "probe": None}
+            return {"html": str(controls.problem(error)), "pictures": [], "probe": None}
 
     def _area_html(self, area: str, panes: list[Pane[Any]]) -> Markup:
         head, bodies = Markup(), []

@@ -98,3 +98,8 @@ def test_play_sends_pictures_as_binary_buffers(monkeypatch):
     do(watcher, "transport", "play")
     do(watcher, "transport", "frame")
     assert watcher.steps == len(set(sent)) == 3 and all(png[1:4] == b"PNG" for png in sent)
+
+
+def test_markup_is_sent_as_plain_strings_since_marimo_makes_objects_of_subclasses():
+    state = ex.watch(ex.field(ex.f32, 4)).get_state()
+    assert type(state["_shell"]) is type(state["_pane_values0"]["html"]) is str

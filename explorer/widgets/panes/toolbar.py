@@ -60,4 +60,4 @@ class Toolbar(Pane["Workbench"]):
         self.board.tree_changed()
 
     def on_save(self) -> None:
-        self.board.send({"download": "workbench.html", "text": self.board.to_html()})
+        self.board.send({"download": "workbench.html", "text": str(self.board.to_html())})
