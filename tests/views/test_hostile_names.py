@@ -15,11 +15,13 @@ import explorer as ex
 from explorer.formats import read_types
 from explorer.typeir import SCALARS, Array, Member, Struct
 from explorer.views import to_html
-from explorer.views.drawing import Markup, highlighted, tag
+from explorer.views.drawing import Edge, Graph, Markup, Vertex, highlighted, tag
 from explorer.widgets.panes import PANES
 
-# If it were ever trusted, it would open an element, or add an attribute to one.
-NAME = "<q>&\"' q='1"
+# If it were ever trusted, it would open an element, or add an attribute to one. Graphviz would
+# replace `\N` by a node's name.
+NAME = "<script>&\"'\\N q='1"
+SHADER = f"struct Light {{ vec3 colour; }};  // {NAME}"
 MODULE = Path(__file__).parents[1] / "data" / "module_v1"
 pytestmark = pytest.mark.filterwarnings("ignore:the loop in `step` runs in order")
 
@@ -34,7 +36,7 @@ class Page(HTMLParser):
         assert self.open == []
 
     def handle_starttag(self, tag, attrs):
-        assert "q" not in [tag, *dict(attrs)]
+        assert tag not in ("q", "script") and "q" not in dict(attrs)
         self.open.append(tag)
         source = dict(attrs).get("src", "")
         if source:
@@ -58,15 +60,20 @@ def simulation():
 
     @ex.kernel
     def step():
-        for i, j in grid:  # <q>&"' q='1
+        for i, j in grid:  # <script>&"'\N q='1
             grid[0, 0] = grid[i, j] + cells[15] + i
         for i in points:
             cells[i] = i
             points[i] += 1
-            assert i < 9, "<q>&\"' q='1"
+            assert i < 9, "<script>&\"'\\N q='1"
 
     step()
     return step, grid, cells, points
+
+
+def renamed(function):
+    function.__name__ = NAME
+    return function
 
 
 def values(folder):
@@ -91,10 +98,13 @@ def values(folder):
     yield from (compilation, compilation.stages[-1], trace, trace.cache, trace.races)
     yield from (trace.inactive_reads, trace.history(grid, (0, 0)))
 
-    @ex.kernel
     def clear():
         for i in points:
             points[i] = 0
+
+    clear, named = ex.kernel(clear), ex.kernel(renamed(clear))
+    structs = ex.Struct.field({NAME: ex.f32}, shape=2, name="structs")
+    yield from (structs, named, ex.inspect(named), ex.trace(named), read_types(SHADER, "glsl"))
 
     yield ex.compare(clear, {NAME: ex.Tree.of(points), "other": ex.Tree.of(points)})
     yield ex.tune(clear, budget=0.2)
@@ -111,7 +121,7 @@ def values(folder):
     yield from (ex.aot.memref(np.zeros((2, 3))), ex.elementwise("RELU", ex.f32))
 
 
-def panes():
+def panes(folder):
     """The HTML of every pane of every widget, once each has something to show."""
     step, grid, cells, points = simulation()
     bench = ex.explore(step)
@@ -127,7 +137,10 @@ def panes():
     watcher = ex.watch(grid, cells, points, step=lambda: print(NAME) or NAME)
     watcher.act("transport", "step")
     struct = ex.explore(Struct((Member(NAME, SCALARS["f32"]),), debug_name=NAME))
-    for board in (bench, watcher, struct, ex.inspect(step)._display_(), ex.trace(step).timeline()):
+    (folder / "light.glsl").write_text(SHADER)
+    shader = ex.explore(folder / "light.glsl")
+    results = ex.inspect(step)._display_(), ex.trace(step).timeline()
+    for board in (bench, watcher, struct, shader, *results):
         yield "shell", board._shell
         yield "still", board.still()
         for name, pane in board.panes.items():
@@ -147,17 +160,26 @@ def test_every_registered_view_keeps_names_as_text(tmp_path):
             named.add(type(value).__name__)
     missed = [kind for kind in to_html.registry if not any(issubclass(s, kind) for s in shown)]
     assert missed == []
+    assert named >= {"StructField", "Kernel"}
     assert named >= {"ScalarField", "Tree", "TreeLayout", "Diff", "Compilation", "Trace", "Module"}
 
 
-def test_every_pane_keeps_names_as_text():
+def test_every_pane_keeps_names_as_text(tmp_path):
     named = set()
-    for name, html in panes():
+    for name, html in panes(tmp_path):
         text = Page(html).text
         assert "&lt;" not in text and "&#" not in text, f"{name} escapes twice"
         if NAME in text:
             named.add(name)
     assert named >= {pane.name for pane in PANES} - {"toolbar"} | {"shell", "still", "transport"}
+
+
+def test_graphviz_draws_names_as_they_are():
+    graph = Graph()
+    box, stack = graph.add(Vertex(NAME, [NAME])), graph.stack([Vertex(NAME), Vertex(NAME)])
+    graph.edges.append(Edge(box, stack, NAME))
+    assert "<script" not in graph.to_dot()
+    assert Page(graph.to_svg()).text.count(NAME) == 5
 
 
 def test_only_markup_is_trusted():
