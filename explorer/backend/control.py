@@ -16,12 +16,15 @@ def _phis(w: FunctionWriter, values: Sequence[Value], *edges: tuple[str, Sequenc
 
 
 def _if(w: FunctionWriter, op: Op) -> None:
-    labels, end = (w.fresh("then"), w.fresh("else")), w.fresh("endif")
-    has_else = bool(op.regions[1].ops)
-    edges = [] if has_else else [(w.block, op.regions[1].yields)]
-    targets = f"label %{labels[0]}, label %{labels[1] if has_else else end}"
-    w.do(f"br {w.typed(op.operands[0])}, {targets}" + f", {UNLIKELY}" * (op.attr == ops.RARELY))
-    for label, arm in zip(labels[: 1 + has_else], op.regions, strict=False):
+    then, otherwise, end = w.fresh("then"), w.fresh("else"), w.fresh("endif")
+    arms, edges = {then: op.regions[0]}, []
+    if op.regions[1].ops:
+        arms[otherwise] = op.regions[1]
+    else:
+        otherwise, edges = end, [(w.block, op.regions[1].yields)]
+    weights = f", {UNLIKELY}" if op.attr == ops.RARELY else ""
+    w.do(f"br {w.typed(op.operands[0])}, label %{then}, label %{otherwise}{weights}")
+    for label, arm in arms.items():
         w.begin(label)
         w.region(arm)
         w.do(f"br label %{end}")

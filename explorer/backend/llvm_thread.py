@@ -62,6 +62,6 @@ def _on_another_thread(job: Callable[[], T]) -> T:
 
 @atexit.register
 def _wait_for_abandoned_work() -> None:
-    """LLVM must not be running while the process takes it apart."""
+    """Wait for LLVM, which must not be running while the process takes it apart."""
     with locks.LLVM:
         pass

@@ -109,8 +109,9 @@ def _modify(w: FunctionWriter, op: Op, address: str, align: int) -> None:
         load(w, old, address, align)
         store(w, combined(), address, align)
     elif combine != "mul" and type.bits > (16 if isinstance(type, Float) else 1):
-        unsigned = isinstance(type, Int) and not type.signed and combine in ("min", "max")
-        name = ("f" if isinstance(type, Float) else "u" * unsigned) + combine
+        name = f"f{combine}" if isinstance(type, Float) else combine
+        if isinstance(type, Int) and not type.signed and combine in ("min", "max"):
+            name = f"u{combine}"
         w.define(old, f"atomicrmw {name} ptr {address}, {w.typed(value)} monotonic")
     else:
         bits, retry, done = f"i{8 * type.width}", w.fresh("retry"), w.fresh("swapped")

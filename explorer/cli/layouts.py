@@ -189,7 +189,7 @@ def _show(
     """Print every row of some results. In JSON, one result is an object and more are a list."""
     if args.json:
         objects = [result.to_json() for result in results]
-        print(json.dumps(objects if objects[1:] else objects[0], indent=2))
+        print(json.dumps(objects if len(objects) > 1 else objects[0], indent=2))
     elif args.html:
         document = markup.page(title, tag("br").join(as_html(result, None) for result in results))
         if args.html == "-":
@@ -204,7 +204,7 @@ def _show(
 
 
 def _write_page(path: Path, document: str) -> None:
-    """In `diff --html a.h b.glsl c.wgsl` the path is a source, which must not be lost."""
+    """Write a page, but never over a source, such as `a.h` in `diff --html a.h b.glsl`."""
     if path.is_file() and path.stat().st_size and path.suffix.lower() not in (".html", ".htm"):
         raise ExplorerError(
             f"--html would overwrite {path}, which is not named like a web page",

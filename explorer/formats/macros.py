@@ -73,7 +73,7 @@ class Macros:
         while waiting and (depth or waiting[0].text != ")"):
             token = waiting.popleft()
             self._spend(1, use)
-            depth += (token.text == "(") - (token.text == ")")
+            depth += {"(": 1, ")": -1}.get(token.text, 0)
             if token.text == "," and not depth and not (variadic and len(arguments) == len(names)):
                 arguments.append([])
             else:

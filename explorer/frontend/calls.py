@@ -56,13 +56,15 @@ def _call(c: Compiler, node: ast.Call) -> Any:
         # Unlike `evaluate`, this leaves it to the callee how much of a Python value is watched.
         return c.place(argument) if by_place else values.read(c.place(argument))
 
-    c.static_depth += callee is iteration.static
+    outer_depth = c.static_depth
+    if callee is iteration.static:
+        c.static_depth += 1
     args = spread_out(c, node.args, compile)
     kwargs: dict[str, Any] = {}
     for keyword in node.keywords:
         value = keyword.value
         kwargs.update({keyword.arg: compile(value)} if keyword.arg else c.evaluate(value))
-    c.static_depth -= callee is iteration.static
+    c.static_depth = outer_depth
 
     if callee is super and not args and c.frame.marked.is_method:
         # Python would look for these two in its own frame, which is the compiler's.

@@ -87,7 +87,8 @@ def _dict(c: Compiler, node: ast.Dict) -> Any:
 
 @handles(ast.Slice)
 def _slice(c: Compiler, node: ast.Slice) -> slice:
-    return slice(*(part and c.evaluate(part) for part in (node.lower, node.upper, node.step)))
+    parts = node.lower, node.upper, node.step
+    return slice(*(c.evaluate(part) if part else None for part in parts))
 
 
 def _comprehend(c: Compiler, clauses: Sequence[ast.comprehension]) -> Iterator[None]:

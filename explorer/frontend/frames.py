@@ -33,9 +33,10 @@ class Exits:
 
 @dataclass
 class OpenLoop:
-    """`kind` is "static", "serial" or "parallel"; `depth` is the frame's depth in its body.
+    """A loop being compiled, of the `kind` "static", "serial" or "parallel".
 
-    Run-time loops have a `number`, which counts them through the whole kernel.
+    `depth` is the frame's depth in its body. Run-time loops have a `number`, which counts them
+    through the whole kernel.
     """
 
     kind: str
@@ -45,7 +46,7 @@ class OpenLoop:
 
 
 class Frame:
-    """`kind` is "kernel", "func" or "real_func"; `caller` is the call that it is inlined at."""
+    """A function being compiled: a "kernel", "func" or "real_func", inlined at `caller`."""
 
     def __init__(self, marked: Marked, kind: str, caller: Span | None = None) -> None:
         self.marked = marked

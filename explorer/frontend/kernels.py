@@ -28,7 +28,7 @@ class Translation(NamedTuple):
 def translate(
     kernel: Marked, parameters: Sequence[Parameter], fixed: Mapping[str, Any]
 ) -> Translation:
-    """`fixed` has the value of each template parameter, and the symbol of each array."""
+    """Turn a kernel into IR. `fixed` has each template's value and each array's symbol."""
     # Leaving a context cannot be interrupted, so Python is never left "inside a kernel".
     return copy_context().run(_translate, kernel, parameters, fixed)
 

@@ -90,7 +90,9 @@ def _body(
 ) -> None:
     frame = c.frame
     frame.loops.append(loop)
-    c.parallel_depth += loop.kind == "parallel"
+    outer_depth = c.parallel_depth
+    if loop.kind == "parallel":
+        c.parallel_depth += 1
     with c.at_run_time(), frame:
         if _jumps_in(node.body):
             loop.exits.skipping = new_flag("skipping")
@@ -100,7 +102,7 @@ def _body(
             else:
                 frame.bind(name, value, "a loop's index")
         c.statements(node.body)
-    c.parallel_depth -= loop.kind == "parallel"
+    c.parallel_depth = outer_depth
     frame.loops.pop()
 
 

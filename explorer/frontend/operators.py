@@ -51,7 +51,7 @@ _OPERATORS: dict[type, Operator] = {
 
 
 def _check_size(symbol: str, left: Any, right: Any) -> None:
-    """Python cannot be interrupted while it builds one huge number or list, so refuse first."""
+    """Refuse a huge number or list, since Python cannot be interrupted while it builds one."""
     if symbol == "*" and isinstance(right, list | tuple | str):
         left, right = right, left
     if not isinstance(right, int):

@@ -30,7 +30,7 @@ def _checked_spec(spec: Any, is_float: bool) -> str:
     spec = re.sub(r"l*[iud]$", "d", spec)
     if spec and not spec[-1].isalpha() and spec[-1] != "%":
         spec += "f" if is_float else "d"
-    if digits := not is_float and re.fullmatch(r"\.(\d+)d", spec):
+    if not is_float and (digits := re.fullmatch(r"\.(\d+)d", spec)):
         spec = f"0{digits[1]}d"
     try:
         format(0.5 if is_float else 1, spec)
@@ -54,7 +54,7 @@ class Text:
 
     @classmethod
     def from_braces(cls, template: str, /, *args: Any, **kwargs: Any) -> Any:
-        """`template.format(...)`."""
+        """The text that `template.format(...)` stands for."""
         text, positions = cls(), itertools.count()
         given = {str(number): value for number, value in enumerate(args)} | kwargs
         unused = set(given)
@@ -72,7 +72,7 @@ class Text:
 
     @classmethod
     def from_percent(cls, template: str, args: Sequence[Any]) -> Text:
-        """`template % args`."""
+        """The text that `template % args` stands for."""
         text, remaining = cls(), list(args)
         first, *parts = _PERCENT.split(template)
         text.add(first)
@@ -124,7 +124,7 @@ class Text:
     def _add_parts(self, brackets: str, parts: list[tuple[str, Any]], spec: Any) -> None:
         self.add(brackets[0])
         for number, (label, item) in enumerate(parts):
-            self.add(", " * bool(number) + label)
+            self.add(f", {label}" if number else label)
             self.add(item, spec)
         self.add(brackets[1])
 

@@ -138,10 +138,10 @@ class Dependence(NamedTuple):
 
 
 class Loop(NamedTuple):
-    """Whether threads may share the iterations, what is looped over, and what became of the loop.
+    """A loop's attributes: whether threads may share it, what it covers and what became of it.
 
-    `number` says which loop of the source it is part of, from 1; the compiler's own loops have 0.
-    A parallel loop carries only partial results; `reductions` names the op that combines each.
+    `number` says which loop of the source it is part of, from 1; the compiler's own loops have 0. A
+    parallel loop carries only partial results; `reductions` names the op that combines each.
     """
 
     parallel: bool = False

@@ -17,7 +17,7 @@ SERIAL = Loop()
 
 
 class Builder:
-    """Appends ops to the region being built. Each takes `span` as its place in the source."""
+    """An emitter of ops into the region being built. Each takes `span` as its source position."""
 
     def __init__(self) -> None:
         self.ops: list[Op] = []
@@ -46,7 +46,8 @@ class Builder:
 
     def op(self, kind: OpDef, *operands: Value | float) -> Value:
         """Emit arithmetic or a comparison. Plain numbers take the other operands' type."""
-        model = next(each for each in operands[kind is ops.SELECT :] if isinstance(each, Value))
+        alike = operands[1:] if kind is ops.SELECT else operands
+        model = next(each for each in alike if isinstance(each, Value))
         values = [
             each
             if isinstance(each, Value)

@@ -12,7 +12,7 @@ def _between(before: str, count: int, after: str) -> list[str]:
 
 
 def out_of_bounds(target: FieldSymbol | NodeSymbol | ArraySymbol) -> Failure:
-    """Its values are the index and, for an array, the sizes."""
+    """The failure of a bounds check. Its values are the index and, for an array, the sizes."""
     name = target.name
     texts = _between(f"`{name}[", target.ndim, f"]` is out of bounds: `{name}` has shape ")
     if isinstance(target, ArraySymbol):

@@ -26,7 +26,7 @@ Listener = Callable[[Op, list[Any]], None]
 
 
 class Interpreter:
-    """Runs one program. `random_state` carries over from one `run` to the next."""
+    """An interpreter of one program. `random_state` carries over from one `run` to the next."""
 
     def __init__(
         self,

@@ -43,7 +43,7 @@ class Value:
         return Value(self.type, self.name, self.lanes)
 
     def __repr__(self) -> str:
-        lanes = f" x {self.lanes}" * (self.lanes > 1)
+        lanes = f" x {self.lanes}" if self.lanes > 1 else ""
         return f"<%{self.name or ''}: {self.type}{lanes}>"
 
 

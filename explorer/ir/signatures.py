@@ -151,4 +151,4 @@ def try_finally(op: Op) -> bool:
 
 def addressed(*rest: Scalar | None, gives_value: bool) -> Signature:
     """A base address and a byte offset, then `rest`."""
-    return typed((PTR, i64, *rest), (None,) * gives_value)
+    return typed((PTR, i64, *rest), (None,) if gives_value else ())

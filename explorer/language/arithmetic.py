@@ -195,7 +195,7 @@ def _rounding(kind: OpDef) -> Rule:
 
 
 def _logical(name: str) -> Rule:
-    """`and` and `or` give one of their operands. Both are already evaluated here."""
+    """The rule for `and` or `or`, which gives one of two operands that are already evaluated."""
 
     def rule(left: Any, right: Any) -> Value:
         for each in (left, right):

@@ -86,7 +86,7 @@ def unified(entries: list[Any]) -> list[Any]:
 
 
 class Grid(Operators):
-    """`entries` lists the scalars row by row."""
+    """Scalars in the shape of a vector or a matrix. `entries` lists them row by row."""
 
     __slots__ = ("dtype", "entries", "on_write", "shape")
     entries: list[Any]
@@ -109,7 +109,7 @@ class Grid(Operators):
     def of(cls, entries: Sequence[Any], shape: Shape, dtype: Scalar | None = None) -> Self:
         """Wrap scalars that already have one type."""
         grid = object.__new__(cls._class_for(shape))
-        grid._fill_in(list(entries), shape, dtype and scalar_type(dtype))
+        grid._fill_in(list(entries), shape, scalar_type(dtype) if dtype else None)
         return grid
 
     @classmethod
@@ -210,7 +210,7 @@ class Grid(Operators):
             problem = f"{self._description} has no `{name}`"
             help = f"its components are {', '.join(letters[: self.n])}"
             raise KernelSyntaxError(problem, help=help)
-        return [letters.index(letter) for letter in name], (len(name),) * (len(name) > 1)
+        return [letters.index(letter) for letter in name], (len(name),) if len(name) > 1 else ()
 
     def __getattr__(self, name: str) -> Any:
         if name in Grid.__slots__:

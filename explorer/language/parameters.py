@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 class Parameter(NamedTuple):
-    """`kind` is "value", "template", "array", "reference" or, with no annotation, "any"."""
+    """A parameter, passed as a "value", "template", "array", "reference" or, unannotated, "any"."""
 
     name: str
     kind: str
@@ -28,7 +28,7 @@ def is_type(annotation: Any) -> bool:
 
 
 def parameters_of(marked: Marked, kind: str) -> list[Parameter]:
-    """`kind` is "kernel", "real_func" or "func". Only a func may leave annotations out."""
+    """The parameters of a "kernel", "real_func" or "func". Only a func's need no annotations."""
     return [
         _parameter(marked, kind, name, is_first=number == 0)
         for number, name in enumerate(marked.signature.parameters)

@@ -157,8 +157,8 @@ class FunctionText:
         try:
             block = inspect.getblock(lines)
             # An indented function parses as the body of something, with its columns intact.
-            wrapped = block[0][0] in " \t"
-            node = ast.parse("if 1:\n" * wrapped + "".join(block)).body[0]
+            wrapper = ["if 1:\n"] if block[0][0] in " \t" else []
+            node = ast.parse("".join([*wrapper, *block])).body[0]
             node = node.body[0] if isinstance(node, ast.If) else node
         except (SyntaxError, IndexError, tokenize.TokenError):
             node = None
@@ -173,7 +173,7 @@ class FunctionText:
             )
         text = tuple(line.rstrip("\r\n") for line in block)
         source = Source(node.name, code.co_filename, code.co_firstlineno, text)
-        return source, node, code.co_firstlineno - 1 - wrapped
+        return source, node, code.co_firstlineno - 1 - len(wrapper)
 
     @cached_property
     def _renamed(self) -> dict[str, str]:

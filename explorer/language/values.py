@@ -117,7 +117,7 @@ def writable_pairs(target: Any, value: Any) -> list[tuple[Reference, Any]]:
 
 
 def _warn_of_lost_fraction(target: Reference, scalar: Any) -> None:
-    """After `total = 0`, `total += 0.5` adds nothing. Like Taichi, say so."""
+    """Warn, as Taichi does, that after `total = 0`, `total += 0.5` adds nothing."""
     if isinstance(target.dtype, Float) or not isinstance(dtype_of(scalar), Float):
         return
     span = tracer().span

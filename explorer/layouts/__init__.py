@@ -20,7 +20,6 @@ from explorer.layouts.tree_rules import (
     LIST_LENGTH_OFFSET,
     POINTER_BYTES,
     TREE_RULES,
-    NodeLayout,
 )
 from explorer.layouts.type_layout import TypeLayout
 
@@ -42,7 +41,7 @@ _LAZY = {
 __all__ = [
     "CACHE_LINE", "CHUNK_CELLS_OFFSET", "HARMLESS", "LIST_HEAD_OFFSET", "LIST_LENGTH_OFFSET",
     "POINTER_BYTES", "RULE_NAMES", "RULE_SETS", "TREE_RULES", "Allocation", "BaseLayout", "ByteMap",
-    "Change", "Decoded", "Diff", "Location", "MemoryOrder", "NodeLayout", "Occupant", "Reading",
+    "Change", "Decoded", "Diff", "Location", "MemoryOrder", "Occupant", "Reading",
     "Region", "Repacking", "Row", "Span", "Step", "TreeLayout", "TypeLayout", "amount", "c_writer",
     "diff", "flatten", "in_bytes", "indexed", "layout", "spans",
 ]  # fmt: skip

@@ -104,7 +104,9 @@ def locate(site: Site, index: Any, nodes: Sequence[NodeLayout]) -> Location:
 
 
 def _checked_index(site: Site, index: Any) -> tuple[int, ...]:
-    given = () if index is None else tuple(index) if isinstance(index, Iterable) else (index,)
+    if index is None:
+        index = ()
+    given = tuple(index) if isinstance(index, Iterable) else (index,)
     if len(given) != len(site.shape):
         raise LayoutError(
             f"`{site.label}` has {counted(len(site.shape), 'axis', 'axes')} "
@@ -166,4 +168,5 @@ def _choice(
         terms.append(f"{coordinate}" + (f" × {digit.stride}" if digit.stride > 1 else ""))
     if not parts:
         return ""
-    return f"{', '.join(parts)}; cell {' + '.join(terms)}" + (f" = {cell}" if terms[1:] else "")
+    total = f" = {cell}" if len(terms) > 1 else ""
+    return f"{', '.join(parts)}; cell {' + '.join(terms)}{total}"

@@ -181,7 +181,8 @@ class _Layer:
             self.lines.append(f"uint8_t {name}[{size}];")
         if last_bits:
             self.lines.append(f"uint8_t : {last_bits};")
-        self.count += start > self.end
+        if start > self.end:
+            self.count += 1
         self.end = start
 
     def add(self, name: str, declaration: _Declaration, start: int) -> None:

@@ -68,7 +68,7 @@ class Diff(Displayable):
             "members": [
                 {
                     "name": change.name,
-                    "offsets": [row and row.offset for row in change.rows],
+                    "offsets": [row.offset if row else None for row in change.rows],
                     "verdicts": list(change.verdicts),
                 }
                 for change in self.rows

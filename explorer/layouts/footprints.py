@@ -109,7 +109,7 @@ def _outer_loops(of: BaseLayout, at: Placed) -> Loops:
         for level in site.levels:
             # A step to another allocation has no fixed distance, and is written as 0.
             fixed = level.site.kind != "pointer" or of.rules != "cpu"
-            cell = (8 * of[level.site].cell_size or at.region.length) * fixed
+            cell = (8 * of[level.site].cell_size or at.region.length) if fixed else 0
             loops += [(d.extent, d.stride * cell) for d in level.digits if d.position == position]
     return _merged(tuple(loops))
 

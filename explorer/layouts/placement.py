@@ -66,7 +66,7 @@ class Box(NamedTuple):
 
 
 class LayoutContext(Visitor[Box]):
-    """Lays out types under one rule set, each type object once. A run-time array is empty."""
+    """A visitor that lays out each type once, under one rule set. A run-time array is empty."""
 
     def __init__(self, rules: RuleSet) -> None:
         self.rules = rules

@@ -25,7 +25,8 @@ class _Applier(Rewriter):
     def op(self, kind: OpDef, *operands: Value | float) -> Value:
         values = [each for each in operands if isinstance(each, Value)]
         numbers = [each for each in operands if not isinstance(each, Value)]
-        if not isinstance(kind, OpDef) or not values[kind is ops.SELECT :]:
+        needed = 2 if kind is ops.SELECT else 1  # A condition does not give the result a type.
+        if not isinstance(kind, OpDef) or len(values) < needed:
             raise self.fault(
                 "calls `builder.op` without an op and an IR value",
                 "write, for example, `builder.op(ops.ADD, op.operands[0], 1)`",

@@ -155,7 +155,7 @@ class _Instrumenter(Rewriter):
         outer, counters = self.position, _counters(op)
         nest = Nest(
             (*around.names, *(counter.name or "_" for counter in counters)),
-            around.parallel + len(counters) * is_parallel(op),
+            around.parallel + (len(counters) if is_parallel(op) else 0),
             around.number or len(self.nests),
             self.target.bound(op.attr.target)[0] if op.kind is ops.EACH else around.over,
         )

@@ -19,7 +19,7 @@ class Binding(NamedTuple):
 
 
 class Target(NamedTuple):
-    """`bindings` has, for each of the program's symbols, a binding for each component."""
+    """What a program is compiled for. `bindings` has one for each component of each symbol."""
 
     layouts: tuple[TreeLayout, ...] = ()
     bindings: tuple[tuple[Binding, ...], ...] = ()

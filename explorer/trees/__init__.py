@@ -2,11 +2,11 @@
 
 from explorer.trees.checks import check_size
 from explorer.trees.nodes import AXES, PACKED_KINDS, SPARSE_KINDS, Node, Place
-from explorer.trees.sites import Digit, Level, Site
+from explorer.trees.sites import Level, Site
 from explorer.trees.to_types import member_names
 from explorer.trees.tree import Tree
 
 __all__ = [
-    "AXES", "PACKED_KINDS", "SPARSE_KINDS", "Digit", "Level", "Node", "Place", "Site", "Tree",
+    "AXES", "PACKED_KINDS", "SPARSE_KINDS", "Level", "Node", "Place", "Site", "Tree",
     "check_size", "json_form", "live", "member_names",
 ]  # fmt: skip

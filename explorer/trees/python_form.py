@@ -145,7 +145,7 @@ class _Writer:
             names += self.note_parts(f"{expression}.{step}", member)
         for place in declared.places:
             if shape := place.element_shape:
-                index = divmod(place.component, shape[1]) if shape[1:] else (place.component,)
+                index = divmod(place.component, shape[1]) if len(shape) > 1 else (place.component,)
                 component = f"{expression}.get_scalar_field({', '.join(map(str, index))})"
                 self.starts[place.name] = [(component, [place.name])]
         self.starts.setdefault(names[0], []).insert(0, (expression, names))

@@ -68,7 +68,7 @@ class Int(Scalar):
 
     @property
     def max(self) -> int:
-        return (1 << self.bits - self.signed) - 1
+        return self.min + (1 << self.bits) - 1
 
 
 @dataclass(frozen=True, repr=False)

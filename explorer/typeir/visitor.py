@@ -11,7 +11,7 @@ Result = TypeVar("Result")
 
 
 class Visitor(Generic[Result]):
-    """`visit` calls the method for a type's kind. A method visits the operands that it needs."""
+    """A walk over types: `visit` calls the method for a kind, which visits what it needs."""
 
     def visit(self, type: Type) -> Result:
         match type:

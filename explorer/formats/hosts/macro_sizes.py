@@ -47,7 +47,7 @@ def refuse_runaway_macros(source: Source) -> None:
 def _without_defined(line: list[Token]) -> list[Token]:
     """A line without the names that `defined` asks about, which are not expanded."""
     asked = {
-        at + 1 + (line[at + 1].text == "(")
+        at + 2 if line[at + 1].text == "(" else at + 1
         for at, token in enumerate(line[:-1])
         if token.text == "defined"
     }
@@ -74,7 +74,7 @@ class _Sizer:
             text = cursor.take().text
             if text in ("#", "##") or cursor.at("##"):
                 # What is quoted or pasted is not expanded.
-                cursor.position += not cursor.at("##")
+                cursor.position += 0 if cursor.at("##") else 1
                 size[_OWN] += 1
             elif text in parameters:
                 size[text] += 1

@@ -19,13 +19,13 @@ BOOL = Int(32, signed=False, debug_name="bool")
 
 @dataclass(frozen=True, repr=False)
 class Opaque(Type):
-    """Stands for a texture, a sampler or the like, and for whatever holds one."""
+    """The type of a texture, a sampler or the like, and of whatever holds one."""
 
     reason: str
 
 
 class CLikeReader:
-    """Reads declarations at the top of a file. A subclass knows its language's."""
+    """A parser of top-level declarations. Each language has a subclass."""
 
     # The rule set of a struct that no buffer uses.
     default_rules: str

@@ -17,6 +17,7 @@ _INTEGER = re.compile(
     r"(?P<suffix>[uli]{0,3})",
     re.IGNORECASE | re.ASCII,
 )
+_BASES = {"hex": 16, "octal": 8, "decimal": 10}
 
 
 class _Unsigned(int):
@@ -81,8 +82,8 @@ class Constants:
         self.declare("true", 1)
         self.declare("false", 0)
         self._depth = 0
-        # Above zero inside an operand that `&&`, `||` or `?:` does not need.
-        self._unneeded = 0
+        # True inside an operand that `&&`, `||` or `?:` does not need.
+        self._unneeded = False
 
     def declare(self, name: str, value: Cursor | int, unsigned: bool = False) -> None:
         self._known.declare(name, _Constant(value, self.scope.path, unsigned))
@@ -107,11 +108,12 @@ class Constants:
             raise cursor.peek().error(
                 f"this expression nests more than {MAX_NESTING} deep, or depends on itself"
             )
-        self._depth, self._unneeded = self._depth + 1, self._unneeded + (not needed)
+        outside = self._depth, self._unneeded
+        self._depth, self._unneeded = self._depth + 1, self._unneeded or not needed
         try:
             return parse(cursor)
         finally:
-            self._depth, self._unneeded = self._depth - 1, self._unneeded - (not needed)
+            self._depth, self._unneeded = outside
 
     def _binary(self, cursor: Cursor, least: int) -> int:
         left = self._operand(cursor)
@@ -119,10 +121,10 @@ class Constants:
             token, after = cursor.peek(), cursor.peek(1)
             # The tokeniser leaves `>>` and `>=` in two parts.
             joined = token.text == ">" and after.text in (">", "=") and not after.spaced
-            sign = token.text + after.text * joined
+            sign = token.text + after.text if joined else token.text
             if sign not in _BINARY or _BINARY[sign][0] < least:
                 return left
-            cursor.position += 1 + joined
+            cursor.position += 2 if joined else 1
             needed = {"&&": bool(left), "||": not left}.get(sign, True)
             tighter = partial(self._binary, least=_BINARY[sign][0] + 1)
             right = self._nested(tighter, cursor, needed)
@@ -167,8 +169,7 @@ class Constants:
         return self._call(token, cursor.group("(")) if cursor.at("(") else self._value_of(token)
 
     def _literal(self, match: re.Match[str]) -> int:
-        base = 16 if match["hex"] else 8 if match["octal"] else 10
-        value = int(match["hex"] or match["octal"] or match["decimal"], base)
+        value = next(int(match[name], base) for name, base in _BASES.items() if match[name])
         suffix = match["suffix"].lower()
         # A shader's 64-bit literal is taken as signed, which is exact until it goes negative.
         unsigned = "u" in suffix and (self.preprocessor or "l" not in suffix)

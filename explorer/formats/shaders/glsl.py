@@ -190,7 +190,7 @@ class _Reader(CLikeReader):
         return _built_in(name.text) or self.known_type(name)
 
     def row_major(self, type: Type) -> Type:
-        """`row_major` reaches every matrix inside a member, however deep."""
+        """The type with every matrix inside it made row-major, however deep."""
         if isinstance(type, Matrix):
             return replace(type, row_major=True)
         if isinstance(type, Array):

@@ -158,7 +158,7 @@ class _Reader(CLikeReader):
         return bool(is_type) and not _is_function(cursor)
 
     def alias(self, cursor: Cursor) -> None:
-        """`typedef T Name;` or `using Name = T;`."""
+        """Parse `typedef T Name;` or `using Name = T;`."""
         if cursor.accept("using"):
             name = cursor.name("a type's name")
             cursor.expect("=")
@@ -175,7 +175,7 @@ class _Reader(CLikeReader):
             self.named.declare(name.text, type)
 
     def declare_struct(self, name: Token, struct: Type) -> Type:
-        """When two scopes use one name, the later is published under its full spelling."""
+        """Declare a struct, under its qualified name if another scope has taken the short one."""
         shown = name
         is_taken = name.text in self.found or name.text in self.found.skipped
         if is_taken and not self.named.is_declared_here(name.text):
@@ -337,7 +337,7 @@ class _Reader(CLikeReader):
         return self.known_type(name)
 
     def template(self, cursor: Cursor, name: Token) -> Type:
-        """`vector<float, 3>` or `matrix<float, 3, 4>`. Left out, the arguments are float and 4."""
+        """Parse `vector<float, 3>` or `matrix<float, 3, 4>`. The defaults are float and 4."""
         element: Type = SCALARS["f32"]
         lengths = []
         if cursor.accept("<"):

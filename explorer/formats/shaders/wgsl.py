@@ -175,7 +175,7 @@ class _Reader:
         return element
 
     def arguments(self, cursor: Cursor) -> tuple[Type, Cursor]:
-        """`<type>` or `<type, length>`."""
+        """Parse `<type>` or `<type, length>`."""
         cursor.expect("<")
         element = self.type(cursor)
         length = cursor.until(",", ">") if cursor.accept(",") else Cursor([], cursor.peek())

@@ -217,5 +217,5 @@ def spec_from(value: Any) -> TensorSpec:
         text = json.dumps(value, separators=(",", ":"), sort_keys=True, ensure_ascii=False)
     except (TypeError, ValueError, RecursionError):
         text = f"a `{type(value).__name__}` that is not JSON"
-    quoted = text[:_MOST_QUOTED] + "…" * (len(text) > _MOST_QUOTED)
+    quoted = text[:_MOST_QUOTED] + "…" if len(text) > _MOST_QUOTED else text
     raise FormatError(f"Unable to parse JSON Value as spec ({why}): {quoted}")

@@ -94,7 +94,7 @@ class _Reader:
         return TrainingLog(self.features, self.score, self.advice, observations, cut_off)
 
     def named(self, number: int, context: str) -> str:
-        return f"observation {number}" + f" of `{context}`" * bool(context)
+        return f"observation {number} of `{context}`" if context else f"observation {number}"
 
     def record(self) -> None:
         start, end = self.position, self.data.find(b"\n", self.position)

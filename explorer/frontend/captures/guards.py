@@ -90,9 +90,10 @@ _usual_summary: Summarise = fingerprint
 
 
 class Guard(NamedTuple):
-    """Checks one captured value, which `read` gets afresh. If it has changed, we recompile.
+    """A check that a captured value has not changed. If it has, the kernel is recompiled.
 
-    Usually it is the very object that `expected` gives. If not, its summary must be `fingerprint`.
+    `read` gets the value afresh. Usually it is the very object that `expected` gives; if not, its
+    summary must be `fingerprint`.
     """
 
     read: Handle

@@ -44,14 +44,17 @@ _MAX_WALKS = 64  # After so many, a function is walked once more, with its argum
 
 
 class Reader:
-    """`packages` are those that hold kernels: the user's own, even if they are installed."""
+    """The analysis that finds what each captured value depends on, and has that guarded.
+
+    `packages` are those that hold kernels: the user's own, even if they are installed.
+    """
 
     def __init__(self, watchlist: Watchlist, packages: set[str]) -> None:
         self.watchlist = watchlist
         self.packages = packages
         self.caches: list[Any] = []  # Each function with an `lru_cache` that may be called.
         self._used: dict[int, Any] = {}
-        self.loose: list[Any] = []  # The objects among them.
+        self.escaped: list[Any] = []  # The objects among them.
         self.mentioned: dict[str, None] = {}
         self._walked: dict[Hashable, Any] = {}
         self._walks: Counter[int] = Counter()
@@ -225,7 +228,7 @@ class Reader:
                 filler = "default_factory" if is_a(container, defaultdict) else "__missing__"
                 uses.use_attribute(self, container, filler)
         route = self.watchlist.route_to(container)
-        route = route and route.then(("item", repr(key)), f"{route.name}[{key!r}]", step)
+        route = route.then(("item", repr(key)), f"{route.name}[{key!r}]", step) if route else None
         return self._step(container, route, partial(step, container))
 
     def contains(self, container: Any, key: Any) -> None:
@@ -268,7 +271,8 @@ class Reader:
             self.use(self.attribute(first, others[0]), *others)
         elif callee is len and is_container(first) and is_data(first):
             route = self.watchlist.route_to(first)
-            self._step(first, route and route.then(len, route.name, len), partial(len, first))
+            to_length = route.then(len, route.name, len) if route else None
+            self._step(first, to_length, partial(len, first))
         elif type(owner) is dict and callee.__name__ == "get" and self.watchlist.route_to(owner):
             self.use(self.item(owner, first), *others)
         else:
@@ -309,7 +313,7 @@ class Reader:
         self.defaults(function)
         for number, name in enumerate(code.co_freevars):
             step = partial(_closed_over, number)
-            cell = route and route.then(number, name, step)
+            cell = route.then(number, name, step) if route else None
             given[name] = self._step(function, cell, partial(step, function))
         if "super" in code.co_names:
             owner = args[0] if args else UNKNOWN
@@ -322,7 +326,7 @@ class Reader:
                 self.use(self.attribute(function, name))
 
     def inherit(self, owner: Any, kind: Any, names: Sequence[str]) -> None:
-        """With `super()`, each of these names may mean what any base class defines."""
+        """Watch these names in every base class, since `super()` may reach any of them."""
         if owner is not UNKNOWN:
             kind = owner if is_a(owner, type) else type(owner)
         for base in filter(self.is_users, kind.__mro__ if is_a(kind, type) else ()):
@@ -336,7 +340,7 @@ class Reader:
     # Uses
 
     def compare(self, left: Any, right: Any) -> None:
-        """`__eq__` is followed only on demand, because a dataclass's reads every member."""
+        """Note an `==`. It is followed only on demand, since a dataclass's reads every member."""
         objects = [each for each in (left, right) if not _is_settled(each)]
         if len(objects) == 2 or any(each is not UNKNOWN for each in objects):
             self.mention("__eq__", "__ne__", "__hash__")
@@ -357,7 +361,9 @@ class Reader:
         for name in names:
             if name not in self.mentioned:
                 self.mentioned[name] = None
-                self.to_do += [partial(uses.use_attribute, self, each, name) for each in self.loose]
+                self.to_do += [
+                    partial(uses.use_attribute, self, each, name) for each in self.escaped
+                ]
 
     def use(self, *values: Any) -> None:
         for value in values:

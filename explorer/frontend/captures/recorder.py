@@ -90,7 +90,7 @@ class Captures:
         value = read()
         if is_container(value):
             # Each read of a slice makes a new object, and the kernel goes on with this one.
-            self._note(lambda reader: reader.watchlist.add_twin(value, step(reader)))
+            self._note(lambda reader: reader.watchlist.add_alias(value, step(reader)))
         return value
 
     def _property(self, owner: Any, route: Route, name: str) -> Any:

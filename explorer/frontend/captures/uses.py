@@ -1,6 +1,6 @@
 """What must be watched of a value that goes where we cannot follow it, as into `sum` or a loop.
 
-A container is watched whole. An object is let *loose*: it is watched for its operators, and for
+A container is watched whole. An object *escapes*: it is watched for its operators, and for
 each attribute that the code *mentions* on an unknown value, as `mass` is in `for b in bs: b.mass`.
 """
 
@@ -72,7 +72,7 @@ def follow(reader: Reader, value: Any) -> None:
             reader.show(UNKNOWN)
     elif reader.can_walk(value, None):
         reader.walk_later(value, [], {})
-        _let_loose(reader, value)
+        _mark_escaped(reader, value)
     elif kind is weakref.ref:
         reader.watchlist.add_root(value, "a weak reference")
         reader.use(value())
@@ -95,11 +95,11 @@ def _use_object(reader: Reader, value: Any) -> None:
         reader.watchlist.watch_contents(route, value)  # A tensor or a table.
     if is_a(value, type):
         if reader.is_users(value):
-            _let_loose(reader, value, _CONSTRUCTORS + _OPERATORS)
+            _mark_escaped(reader, value, _CONSTRUCTORS + _OPERATORS)
     elif reader.is_users(kind) or (is_a(value, Mapping | Sequence | Set) and not is_data(value)):
-        _let_loose(reader, value, _OPERATORS)
+        _mark_escaped(reader, value, _OPERATORS)
     elif not is_container(value):
-        _let_loose(reader, value, _WRAPPED if callable(value) or _wraps(value) else [])
+        _mark_escaped(reader, value, _WRAPPED if callable(value) or _wraps(value) else [])
     if kind is CachedFunction and route:
         reader.caches.append(value)
 
@@ -129,12 +129,12 @@ def _use_items(reader: Reader, container: Any, route: Route | None, seen: set[in
                 reader.to_do.append(partial(_use_items, reader, item, inner, seen))
             if not is_container(item) or reader.is_users(type(item)):
                 reader.watchlist.add_route(inner, item)
-                _let_loose(reader, item, _OPERATORS)
+                _mark_escaped(reader, item, _OPERATORS)
 
 
-def _let_loose(reader: Reader, value: Any, names: Sequence[str] = ()) -> None:
+def _mark_escaped(reader: Reader, value: Any, names: Sequence[str] = ()) -> None:
     """Watch these attributes of an object, and all that are mentioned, now or later."""
-    reader.loose.append(value)
+    reader.escaped.append(value)
     for name in names:
         if definition(value, name)[0] is not MISSING:
             use_attribute(reader, value, name)
@@ -152,7 +152,7 @@ def _names_in(reader: Reader, owner: Any) -> list[str]:
 
 
 def use_attribute(reader: Reader, owner: Any, name: str) -> None:
-    """Use an attribute of a loose object, if it has one."""
+    """Use an attribute of an object that has escaped, if it has one."""
     kind = owner if is_a(owner, type) else type(owner)
     if name.endswith(ASSIGNED):
         found = in_class(kind, name.removesuffix(ASSIGNED))

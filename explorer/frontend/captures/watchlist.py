@@ -43,7 +43,7 @@ class Route(NamedTuple):
 
 
 class Watchlist:
-    """Makes guards. `ignored` has the keys of routes that are to get none."""
+    """The guards made so far. `ignored` has the keys of routes that are to get none."""
 
     def __init__(self, ignored: Collection[Hashable] = ()) -> None:
         self.ignored = ignored
@@ -74,10 +74,10 @@ class Watchlist:
         key = ("is", other.key)
         self.watch(route.then(key, route.name, lambda found: found is other.read()), is_shared)
 
-    def add_twin(self, twin: Any, value: Any) -> None:
+    def add_alias(self, alias: Any, value: Any) -> None:
         """Note another result of the read that gave `value`."""
         if route := self.route_to(value):
-            self._routes.setdefault(id(twin), (twin, route))
+            self._routes.setdefault(id(alias), (alias, route))
 
     def watch(self, route: Route, value: Any) -> None:
         """Guard a number, a field or an object. Of a container, guard only its type so far."""

@@ -42,8 +42,8 @@ def frequencies(
         yield op, times
         if op.regions:
             known = trips(op) if op.kind in ops.LOOPS else 1
-            skipped = usual_only and op.attr == ops.RARELY
-            for inner in op.regions[skipped:]:
+            skips_then = usual_only and op.attr == ops.RARELY
+            for inner in op.regions[1:] if skips_then else op.regions:
                 often = times * (_GUESSED_TRIPS if known is None else known)
                 yield from frequencies(inner, often, usual_only)
 

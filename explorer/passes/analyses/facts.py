@@ -12,7 +12,7 @@ Range = tuple[int, int]
 
 
 class Linear(NamedTuple):
-    """`constant + sum(factor * value)`. It equals the value it describes, up to wrapping."""
+    """A linear form, `constant + sum(factor * value)`. It equals its value, up to wrapping."""
 
     terms: dict[Value, int]
     constant: int = 0
@@ -48,7 +48,7 @@ _OPPOSITE = {ops.LT: ops.GE, ops.LE: ops.GT, ops.GT: ops.LE, ops.GE: ops.LT}
 
 
 class Facts:
-    """Learns from each op in turn. What is assumed inside a region is forgotten by `rewind`."""
+    """The ranges and linear forms learnt so far. `rewind` forgets what a region assumed."""
 
     def __init__(self) -> None:
         self.definitions: dict[Value, Op] = {}
@@ -123,7 +123,7 @@ class Facts:
         elif op.kind in _OPPOSITE:
             kind = op.kind if holds else _OPPOSITE[op.kind]
             small, large = op.operands if kind in (ops.LT, ops.LE) else op.operands[::-1]
-            gap = kind in (ops.LT, ops.GT)
+            gap = 1 if kind in (ops.LT, ops.GT) else 0
             self.narrow(small, type_range(small)[0], self.range(large)[1] - gap)
             self.narrow(large, self.range(small)[0] + gap, type_range(large)[1])
 

@@ -44,7 +44,7 @@ class Conflict(NamedTuple):
 
 
 class _Equation(NamedTuple):
-    """`constant + sum(factor * unknown)` is zero."""
+    """A dependence equation: `constant + sum(factor * unknown)` is zero."""
 
     factors: dict[Unknown, int]
     constant: int
@@ -96,7 +96,7 @@ def _commute(body: Body, first: Touch, second: Touch, used: set[Value]) -> bool:
 
 
 def _without_repeats(body: Body, touches: Sequence[Touch], used: set[Value]) -> list[Touch]:
-    """Of accesses that are alike, two show all that any number of them can do."""
+    """At most two of each kind of access, since two show all that any number can do."""
     alike: dict[object, list[Touch]] = defaultdict(list)
     for each in touches:
         action = _action(body, each, used)
@@ -170,7 +170,7 @@ def _intersection(left: Range, right: Range) -> Range | None:
 def _are_of_different_colours(
     body: Body, first: Touch, second: Touch, distances: Sequence[Range]
 ) -> bool:
-    """As in a red-black sweep: under `(i + j) % 2 == colour`, neighbours never both run."""
+    """Whether a guard such as a red-black sweep's `(i + j) % 2 == c` keeps one from running."""
     steps = {c: low for c, (low, high) in zip(body.counters, distances, strict=True) if low == high}
     for guard in set(first.guards) & set(second.guards):
         for form, modulus in _colourings(body, *guard):

@@ -97,7 +97,7 @@ class _Search:
             return value.value if isinstance(value.type, Int) else None
         if value not in self.known:
             maker = self.body.facts.definitions.get(value)
-            is_before_loop = maker and value not in self.body.varying
+            is_before_loop = value not in self.body.varying
             self.known[value] = self.evaluated(maker) if maker and is_before_loop else None
         return self.known[value]
 

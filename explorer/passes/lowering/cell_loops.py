@@ -18,7 +18,7 @@ _ZERO = const(0, i32)
 
 
 class CellLoops:
-    """Loops over the cells of `site`. The body is given an index counted from zero."""
+    """An emitter of loops over the cells of `site`. The body gets an index counted from zero."""
 
     def __init__(self, walk: TreeWalk, site: Site, loop: Loop) -> None:
         self.walk = walk

@@ -26,7 +26,7 @@ _NO_OFFSET = const(0, i64)
 
 
 class Address(NamedTuple):
-    """`base + offset + fixed`. The constant is kept apart so that neighbours share the rest."""
+    """An address, `base + offset + fixed`. With the constant apart, neighbours share the rest."""
 
     base: Value
     offset: Value = _NO_OFFSET

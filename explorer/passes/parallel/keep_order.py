@@ -38,16 +38,16 @@ def keep_order(program: Program, target: Target) -> Program:
     that can be neither proved nor ruled out, threads share the loop, but each keeps the order."""
     # It judges a tidy copy, so that switching other passes off cannot change a result.
     tidy = remove_dead_code(fold_constants(promote_variables(program, target), target), target)
-    plain = _Plain(target).function(tidy.kernel)
-    judge = _Judge(facts_of(plain), target)
+    plain = _SubscriptNumbering(target).function(tidy.kernel)
+    judge = _DependenceFinder(facts_of(plain), target)
     judge.region(plain)
     if not judge.dependences:
         return program
     return program.with_kernel_body(_Marker(judge.dependences).function(program.kernel))
 
 
-class _Plain(Numbering):
-    """Makes equal subscripts one value, even if they are read from a field."""
+class _SubscriptNumbering(Numbering):
+    """Value numbering that makes equal subscripts one value, even if they are read from a field."""
 
     def __init__(self, target: Target) -> None:
         super().__init__()
@@ -69,8 +69,8 @@ class _Plain(Numbering):
         return super().key(op)
 
 
-class _Judge:
-    """Finds the `dependences` of parallel loops, each of which is known by its counters."""
+class _DependenceFinder:
+    """A search for the `dependences` of parallel loops, each of which is known by its counters."""
 
     def __init__(self, facts: Facts, target: Target) -> None:
         self.facts = facts
@@ -83,7 +83,7 @@ class _Judge:
                 self.nest(op)
 
     def nest(self, outermost: Op) -> None:
-        """`for i, j in ndrange(...)` is a loop for each axis, and each is judged by itself."""
+        """Analyse each loop of a nest by itself: `for i, j in ndrange(...)` has one per axis."""
         levels = [outermost, *filter(is_parallel, walk(*outermost.regions))]
         used = set(uses(outermost.regions[0]))
         bodies = [Body(loop, self.facts, self.target) for loop in levels]

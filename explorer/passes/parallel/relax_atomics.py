@@ -33,7 +33,7 @@ class _Relaxer(Rewriter):
         if is_parallel(op):
             outer = self.counters, self.in_parallel
             if not self.in_parallel:
-                self.survey(op)
+                self.find_writers(op)
             self.counters, self.in_parallel = (*self.counters, *op.regions[0].params), True
             results = self.keep(op)
             self.counters, self.in_parallel = outer
@@ -44,7 +44,7 @@ class _Relaxer(Rewriter):
         atomic = not exclusive and self.target.threads > 1
         return self.add(op._replace(attr=op.attr._replace(atomic=atomic, exclusive=exclusive)))
 
-    def survey(self, loop: Op) -> None:
+    def find_writers(self, loop: Op) -> None:
         self.writers, self.has_calls = defaultdict(set), False
         for op in walk(*loop.regions):
             self.has_calls |= op.kind is ops.CALL

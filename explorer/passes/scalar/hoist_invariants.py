@@ -15,7 +15,7 @@ def hoist_invariants(program: Program, target: Target) -> Program:
 
 
 class _Hoister:
-    """Gives each value a level: the number of enclosing loops in which it changes."""
+    """Code motion by levels. A value's level is the number of enclosing loops that change it."""
 
     def __init__(self, target: Target) -> None:
         self.target = target

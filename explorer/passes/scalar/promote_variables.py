@@ -42,7 +42,8 @@ def _promotable(body: Region) -> dict[Value, Local]:
                 if shared or is_array or op.kind is ops.COMBINE:
                     del found[slot]
             for inner in op.regions:
-                scan(inner, depth + (is_parallel(op) or op.kind in (ops.EACH, ops.CHUNKS)))
+                is_threaded = is_parallel(op) or op.kind in (ops.EACH, ops.CHUNKS)
+                scan(inner, depth + 1 if is_threaded else depth)
 
     scan(body, 0)
     return found

@@ -17,7 +17,7 @@ def remove_dead_code(program: Program, target: Target) -> Program:
 
 
 class _Liveness:
-    """Marks values and ops (by their id) as live, starting from effects and results."""
+    """The values and ops (by their id) that are live, found from effects and results."""
 
     def __init__(self, body: Region) -> None:
         self.needs: dict[Any, list[Any]] = {}

@@ -66,7 +66,7 @@ class _Simplifier(Numbering):
         def arm(holds: bool) -> Callable[[], Results]:
             def body() -> Results:
                 self.facts.assume(condition, holds)
-                return self.inline(op.regions[not holds])
+                return self.inline(op.regions[0 if holds else 1])
 
             return body
 
@@ -127,7 +127,7 @@ class _Simplifier(Numbering):
         left, right = op.operands[:2]
         if op.kind is ops.WITHIN:
             inside = self.at_most(right, left) and self.at_most(left, op.operands[2], 1)
-            return inside or None
+            return True if inside else None
         if op.kind in (ops.EQ, ops.NE):
             apart = self.at_most(left, right, 1) or self.at_most(right, left, 1)
             return op.kind is ops.NE if apart else None

@@ -53,7 +53,8 @@ class _Edge(NamedTuple):
 
 def _outcome(test: Op, left_is_greater: bool) -> Value | None:
     if test.kind in (ops.MIN, ops.MAX):
-        return test.operands[left_is_greater == (test.kind is ops.MIN)]
+        greater, lesser = test.operands if left_is_greater else reversed(test.operands)
+        return lesser if test.kind is ops.MIN else greater
     if test.kind in (ops.MOD, ops.REM):
         return None  # Narrowing the counter's range is enough.
     holding = (ops.GT, ops.GE, ops.NE) if left_is_greater else (ops.LT, ops.LE, ops.NE)
@@ -67,7 +68,7 @@ def _gap(test: Op, left_is_greater: bool) -> int:
 
 
 class _Settler(Rewriter):
-    """Replaces each test that is `settled` by its outcome."""
+    """A rewriter that replaces each test that is `settled` by its outcome."""
 
     def __init__(self, settled: dict[Value, Value]) -> None:
         super().__init__()
@@ -152,7 +153,8 @@ class _Splitter(_Settler):
         if not factor:
             return None
         # Write the form as `slope * distance + rest`, the distance being from this end of the loop.
-        bound = facts.exact(loop.operands[not at_start]).plus(Linear({}, 0 if at_start else -1))
+        begin, end = loop.operands
+        bound = facts.exact(begin) if at_start else facts.exact(end).plus(Linear({}, -1))
         low, high = facts.span(form.plus(Linear({counter: 1}), -factor).plus(bound, factor))
         slope = factor if at_start else -factor
         rising, gap = slope > 0, _gap(test, slope > 0)
@@ -227,8 +229,9 @@ def _does_nothing(body: Region, edge: _Edge, width: int) -> bool:
         for op in region.ops:
             if op.kind is ops.AND and not false.isdisjoint(op.operands):
                 false.add(op.result)
-            skips_first = op.kind is ops.IF and op.operands[0] in false
-            if op.kind.effect == "write" or not all(map(is_idle, op.regions[skips_first:])):
+            takes_else = op.kind is ops.IF and op.operands[0] in false
+            reached = op.regions[1:] if takes_else else op.regions
+            if op.kind.effect == "write" or not all(map(is_idle, reached)):
                 return False
         return True
 

@@ -17,7 +17,7 @@ _CHEAP_ARM = 16
 
 
 class Vectoriser(MemoryBuilder):
-    """`made` has what each value of the scalar body has become."""
+    """A rebuilder of a loop's body for many lanes. `made` has what each scalar value became."""
 
     def __init__(self, width: int, facts: Facts, varying: set[Value], used: set[Value]) -> None:
         super().__init__(width, facts)
@@ -54,13 +54,13 @@ class Vectoriser(MemoryBuilder):
     def widened(self, op: Op) -> Sequence[Lanes]:
         if op.regions:
             if self.varying.isdisjoint(steering(op)):
-                return self.in_step(op)
-            parting = {
-                ops.IF: self.parting_if,
-                ops.FOR: self.parting_for,
-                ops.WHILE: self.parting_while,
+                return self.uniform_control(op)
+            divergent = {
+                ops.IF: self.divergent_if,
+                ops.FOR: self.divergent_for,
+                ops.WHILE: self.divergent_while,
             }
-            return parting[op.kind](op)
+            return divergent[op.kind](op)
         operands = [self.get(value) for value in op.operands]
         if op.kind is ops.MODIFY:
             base = self.scalar(op.operands[0])
@@ -106,24 +106,24 @@ class Vectoriser(MemoryBuilder):
 
         self.branch(self.any(failing), report, attr=ops.RARELY)
 
-    def in_step(self, op: Op) -> Sequence[Value]:
+    def uniform_control(self, op: Op) -> Sequence[Value]:
         """A branch or loop that all the lanes take together."""
         # What an operand or a yield flows into says whether it must be a vector.
         if op.kind is ops.WHILE:
             test, body = op.regions
             operands = self.shaped_like(op.operands, test.params)
             regions = [
-                self.region_in_step(test, (test.yields[0], *op.results)),
-                self.region_in_step(body, test.params),
+                self.uniform_region(test, (test.yields[0], *op.results)),
+                self.uniform_region(body, test.params),
             ]
         else:
             operands = [self.scalar(value) for value in steering(op)]
             if op.kind is ops.FOR:
                 operands += self.shaped_like(op.operands[2:], op.results)
-            regions = [self.region_in_step(region, op.results) for region in op.regions]
+            regions = [self.uniform_region(region, op.results) for region in op.regions]
         return self.emit(op.kind, operands, self.fresh(op.results), op.attr, regions)
 
-    def region_in_step(self, region: Region, takers: Sequence[Value]) -> Region:
+    def uniform_region(self, region: Region, takers: Sequence[Value]) -> Region:
         def body(*params: Value) -> list[Value]:
             self.run(region, params, self.mask)
             return self.shaped_like(region.yields, takers)
@@ -149,7 +149,7 @@ class Vectoriser(MemoryBuilder):
         unused = [self.vector(const(0, value.type)) for value in region.yields]
         return self.branch(self.any(mask), taken, lambda: unused, attr)
 
-    def parting_if(self, op: Op) -> Sequence[Value]:
+    def divergent_if(self, op: Op) -> Sequence[Value]:
         (condition,) = self.vectors(op.operands)
         first = self.arm(op.regions[0], condition, op.attr)
         second = self.arm(op.regions[1], self.op(ops.NOT, condition))
@@ -162,7 +162,7 @@ class Vectoriser(MemoryBuilder):
         rows = zip(new, old, wanted, strict=True)
         return [self.op(ops.SELECT, mask, a, b) if keep else a for a, b, keep in rows]
 
-    def parting_for(self, op: Op) -> Sequence[Value]:
+    def divergent_for(self, op: Op) -> Sequence[Value]:
         """Run for as long as the longest lane does."""
         (body,), (begin, end, *starts) = op.regions, self.vectors(op.operands)
         runs = self.masked(self.op(ops.LT, begin, end))
@@ -180,7 +180,7 @@ class Vectoriser(MemoryBuilder):
 
         return self.loop(0, self.value(ops.REDUCE, [counts], i32, "max"), turn, starts, op.attr)
 
-    def parting_while(self, op: Op) -> Sequence[Value]:
+    def divergent_while(self, op: Op) -> Sequence[Value]:
         """Run until no lane goes on. The test passes its parameters through unchanged."""
         test, body = op.regions
         wanted = {

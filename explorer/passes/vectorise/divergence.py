@@ -9,7 +9,7 @@ from explorer.ir.queries import flows, steering
 
 
 def varying_values(body: Region, partials: Iterable[Value] = ()) -> set[Value]:
-    """`partials` are the variables of which each iteration is to have its own."""
+    """The values that may differ between lanes. Each iteration has its own of the `partials`."""
     varying = {*body.params, *partials}
     known = -1
     # A value carried round an inner loop may turn out to vary only on the second look.

@@ -41,7 +41,7 @@ def is_uniform(value: Lanes) -> bool:
 
 
 class LaneBuilder(Numbering):
-    """`mask` says which lanes are running. Wherever there is an effect, at least one is."""
+    """A builder of vector ops. `mask` has the running lanes: at any effect, at least one."""
 
     def __init__(self, width: int, facts: Facts) -> None:
         super().__init__()

@@ -54,7 +54,7 @@ def pack_components(program: Program, target: Target) -> Program:
 
 
 class _Packer(Builder):
-    """Packs the ops of one region. A group of stores happens where its last one did."""
+    """The SLP vectoriser of one region. A group of stores happens where its last one did."""
 
     def __init__(
         self,
@@ -150,7 +150,8 @@ class _Packer(Builder):
         if len(numbers) == lanes:
             return const(numbers, type)
         if len(set(scalars)) == 1:
-            self.saved -= scalars[0] in self.positions
+            if scalars[0] in self.positions:
+                self.saved -= 1
             return self.value(ops.SPLAT, scalars[:1], type, lanes=lanes)
         makers = [self.given[self.positions[v]] for v in scalars if v in self.positions]
         are_alike = len(makers) == lanes and len({op.kind for op in makers}) == 1

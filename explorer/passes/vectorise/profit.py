@@ -40,7 +40,9 @@ def width(
     computed = (value for op in inside if op.kind is not ops.GET for value in op.results)
     values = [value for value in computed if value in varying]
     floats = [value.type.bits for value in values if isinstance(value.type, Float)]
-    lanes = WIDEST_VECTOR if len(floats) <= 4 else 16 if len(floats) <= 60 else 8
+    lanes = WIDEST_VECTOR
+    if len(floats) > 4:
+        lanes = 16 if len(floats) <= 60 else 8
     if len(values) > 4 * len(floats) + 24:
         lanes = min(lanes, 16 if len(values) < 100 else 8)
     if max(floats, default=32) == 64:
@@ -52,7 +54,7 @@ def width(
     def time(lanes: int) -> float:
         per_vector = max(1, lanes / _LANES_IN_A_REGISTER) + 0.25
         whole, left = divmod(count, lanes)
-        return whole * per_vector + (per_vector * bool(left) if may_overlap else left)
+        return whole * per_vector + (per_vector if left and may_overlap else left)
 
     return min((n for n in (32, 16, 8, _NARROWEST) if n <= min(lanes, count)), key=time)
 

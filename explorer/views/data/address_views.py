@@ -118,7 +118,7 @@ def order_figure(order: MemoryOrder, whole: bool = False) -> Figure:
     canvas = Canvas()
     canvas.text(left, 9, f"{column_axis} →" if column_axis else "", "muted", "start")
     canvas.text(7, top + height / 2, row_axis, "muted")
-    canvas.text(7, top + height / 2 + 14, "↓" if row_axis and rows[1:] else "", "muted")
+    canvas.text(7, top + height / 2 + 14, "↓" if row_axis and len(rows) > 1 else "", "muted")
     label_width = CHAR_WIDTH * max(len(str(first_column + column)) for column in columns) + 14
     every = 1 << int(label_width / width).bit_length()
     for n, column in list(enumerate(columns))[::every]:

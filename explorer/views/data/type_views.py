@@ -78,8 +78,8 @@ def block_graphs(block: Block, palette: Palette | None = None) -> tuple[Graph, G
     def after(line: int) -> Vertex:
         entry, olds = reduced.entries[line], merged[line]
         listed = ", ".join(f"T{old}" for old in olds[:4])
-        listed += f" and {len(olds) - 4:,} more" if olds[4:] else ""
-        if olds[1:]:
+        listed += f" and {len(olds) - 4:,} more" if len(olds) > 4 else ""
+        if len(olds) > 1:
             return Vertex(_title(line, entry), [f"merges {listed}"], entry.keys, look="strong")
         return Vertex(_title(line, entry), [f"was {listed}"], entry.keys)
 
@@ -146,9 +146,9 @@ def _block_html(block: Block) -> Markup:
     return markup.panel(markup.side_by_side(*panels))
 
 
-def member_table(struct: Struct, palette: Palette | None = None) -> Table:
+def member_table(struct: Struct) -> Table:
     """A struct's members, nested ones too, with their types and attributes."""
-    palette = palette or Palette(struct)
+    palette = Palette(struct)
     rows: list[TableRow] = []
 
     def add(owner: Struct, key: str, depth: int) -> None:
@@ -174,7 +174,8 @@ def _type_text(type: Composite) -> str:
     if not isinstance(type, Struct):
         return markup.printable(spell(type))
     members = ", ".join(f"{member.name}: {spell(member.type)}" for member in type.members[:40])
-    return markup.printable(f"{spell(type)} {{{members}{', …' if type.members[40:] else ''}}}")
+    more = ", …" if len(type.members) > 40 else ""
+    return markup.printable(f"{spell(type)} {{{members}{more}}}")
 
 
 @to_html.register

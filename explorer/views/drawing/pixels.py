@@ -100,6 +100,6 @@ def colour_pixels(channels: Array, active: Array | None) -> Array:
     return pixels
 
 
-def oddities(*arrays: Array) -> dict[str, str]:
+def not_finite_kinds(*arrays: Array) -> dict[str, str]:
     """The name and colour of each kind of value in the arrays that is not finite."""
     return {name: colour for name, test, colour in NOT_FINITE if any(test(a).any() for a in arrays)}

@@ -16,7 +16,14 @@ from explorer.views.drawing import pixels
 from explorer.views.drawing.canvas import CHAR_WIDTH, Canvas, Figure, Image
 from explorer.views.drawing.markup import shortened
 from explorer.views.drawing.palette import LINE
-from explorer.views.drawing.pixels import NAN, NOT_FINITE, SHADES, fractions, limits, oddities
+from explorer.views.drawing.pixels import (
+    NAN,
+    NOT_FINITE,
+    SHADES,
+    fractions,
+    limits,
+    not_finite_kinds,
+)
 from explorer.views.drawing.quantities import number
 
 LINE_COLOURS = ("#2b8cd6", "#e08a00", "#12a37f", "#cc6fa8", "#8a7fe0", "#d5603a")
@@ -144,7 +151,7 @@ def grid_plot(
     shown, strides = pixels.thinned(values)
     live = None if active is None else active[:: strides[0], :: strides[1]]
     grid.image(pixels.colour_pixels(shown, live) if is_colour else pixels.shades(shown, live))
-    keys = oddities(shown) | ({} if active is None else {"inactive": "#96969670"})
+    keys = not_finite_kinds(shown) | ({} if active is None else {"inactive": "#96969670"})
     if blocks:
         grid.rule(*blocks)
     # When most cells have changed, marking them would only hide the picture.
@@ -204,7 +211,7 @@ def line_plot(
     plot.frame()
     plot.along_bottom(axis)
     plot.value_scale(low, high)
-    keys = dict(zip(series, LINE_COLOURS, strict=False)) | oddities(*series.values())
+    keys = dict(zip(series, LINE_COLOURS, strict=False)) | not_finite_kinds(*series.values())
     plot.keys(plot.left + width + 12, plot.top + 6, keys)
     room = 34 + CHAR_WIDTH * min(max(map(len, keys)), 14)
     return plot.finish(plot.left + width + room, height + 42)

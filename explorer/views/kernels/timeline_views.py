@@ -65,7 +65,7 @@ def _window(subject: Subject, focus: Index) -> list[range]:
 
 
 class Frames:
-    """Draws any step of one trace."""
+    """The pictures of one trace, for any step of it."""
 
     def __init__(self, replay: Replay) -> None:
         self.replay = replay
