@@ -21,6 +21,8 @@ from explorer.widgets.runner import Run
 # A job that takes longer than this carries on in the background, and can be stopped.
 PATIENCE = 0.4
 _STOP_WAIT = 2.0
+# Notebook 7 shuts an output of over 1,820 pixels in a small box, which outlasts the static view.
+_STILL_STYLE = "max-height: 1200px; overflow: auto"
 _WIDEN = controls.tool("⤢", "Use the whole width", class_="ex-widen", data_tool="widen")
 
 
@@ -254,7 +256,7 @@ class Board(anywidget.AnyWidget):
         # because a trusted notebook that is opened again would show only "model not found".
         publish: Callable[..., None] = publish_display_data
         with self._lock:
-            still = tag("div", self.still(), class_=self._name)
+            still = tag("div", self.still(), class_=self._name, style=_STILL_STYLE)
         publish({"text/html": str(still), "text/plain": repr(self)})
         view = {"version_major": 2, "version_minor": 1, "model_id": self.model_id}
         hint = "(Run this cell in Jupyter to use the controls.)"

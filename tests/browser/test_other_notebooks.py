@@ -92,6 +92,20 @@ def test_notebook_7(lab):
         assert (tab.error_outputs(), tab.outside) == ([], [])
 
 
+MANY_FIELDS = """
+import explorer as ex
+
+fields = [ex.Vector.field(3, ex.f32, 8) for _ in range(25)]
+ex.explore(*fields)
+"""
+
+
+def test_notebook_7_does_not_put_a_workbench_of_many_fields_in_a_small_box(lab):
+    with lab.notebook(MANY_FIELDS, address=NOTEBOOK_7) as tab:
+        tab.board()
+        expect(tab.page.locator(".jp-mod-outputsScrolled")).to_have_count(0)
+
+
 def test_voila(lab):
     with lab.voila(*CELLS) as tab:
         use_every_widget(tab)
