@@ -102,7 +102,8 @@ def _why_not_shared(written: Op, pieces: Sequence[_Piece]) -> str:
     # A `for` that can `break` is a `while` too, but one that carries its counter.
     if written.kind is ops.WHILE and not written.operands:
         return "each turn of a `while` decides whether there is another"
-    if any(op.kind is ops.CHUNKS for piece in pieces for op in piece.around):
+    chunks = (op for piece in pieces for op in piece.around if op.kind is ops.CHUNKS)
+    if any(not op.attr.serial_because for op in chunks):
         return "it is inside the loop that is shared out"
     return "only an outermost loop that is not serialised is shared out"
 

@@ -8,6 +8,7 @@ from explorer.analysis.inspection import inspect
 from explorer.backend import jit
 from explorer.views.kernels.kernel_views import forms
 from explorer.views.kernels.listings import Listings, difference, listing_text
+from explorer.widgets.results import to_widget
 
 
 @pytest.fixture
@@ -154,3 +155,43 @@ def test_the_copies_of_a_loop_in_a_static_loop_each_get_their_own_verdict():
 
     assert [loop.vectorised for loop in inspect(clear).loops] == [False, True]
     assert "pass is off" in inspect(clear).without("vectorise").loops[0].verdict
+
+
+@pytest.mark.parametrize(("rows", "is_shared"), [(2, False), (100_000, True)])
+def test_an_inner_loop_blames_a_shared_loop_only_if_there_is_one(rows, is_shared):
+    sums = ex.field(ex.f32, 64)
+
+    @ex.kernel
+    def add_up():
+        for row in range(rows):
+            for i in range(64):
+                sums[i] += ex.sin(row * 0.5 + i)
+
+    outer, inner = inspect(add_up).loops
+    assert outer.parallel == ("inside the loop that is shared out" in inner.verdict) == is_shared
+
+
+def test_one_element_is_not_said_to_be_far_from_itself():
+    last = ex.field(ex.i32, ())
+
+    @ex.kernel
+    def remember():
+        for i in range(1000):
+            last[None] = i
+
+    assert "all write to one element" in inspect(remember).loops[0].verdict
+
+
+def test_loops_that_look_alike_are_listed_with_their_lines():
+    x = ex.field(ex.f32, 64)
+
+    @ex.kernel
+    def twice():
+        for i in x:
+            x[i] += 1
+        for i in x:
+            x[i] *= 2
+
+    compiled = inspect(twice)
+    listed = re.findall(r"(\d+) <code[^>]*>for i in x:", to_widget(compiled).html_of("code"))
+    assert listed == [str(loop.line) for loop in compiled.loops]

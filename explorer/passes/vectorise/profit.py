@@ -63,6 +63,13 @@ def pays(scalar: Region, vector: Region, lanes: int) -> bool:
     return _cost(vector) < 0.8 * lanes * _cost(scalar)
 
 
+def why_it_does_not_pay(inside: Sequence[Op], varying: set[Value]) -> str:
+    for op in inside:
+        if op.kind is ops.STORE and op.operands[1] not in varying and op.operands[2] in varying:
+            return "its lanes would all write to one element"
+    return "its lanes' elements are too far apart in memory for it to pay"
+
+
 def is_scattered(vector: Region) -> bool:
     """Whether an inner loop has to fetch its lanes one by one."""
     loops = (op for op in walk(vector) if op.kind is ops.FOR)

@@ -115,7 +115,7 @@ class _Driver(Rewriter):
             if profit.pays(body, lanes, width) and not (sums and profit.is_scattered(lanes)):
                 emit = partial(self.with_remainder, op, lanes, width, covers_all)
                 return self.with_wide_partials(wide, width, emit) if wide else emit()
-            reason = "its lanes' elements are too far apart in memory for it to pay"
+            reason = profit.why_it_does_not_pay(inside, varying)
         reason = "the sum inside it suits the layout better" if sums else reason
         op = op._replace(attr=op.attr._replace(verdict=f"not vectorised: {reason}"))
         return self.keep(op._replace(regions=(sums or body,)))

@@ -85,7 +85,9 @@ def _verdicts(compilation: Compilation) -> Markup:
     listings, lines = Listings(compilation), []
     for loop in compilation.loops:
         text, verdict = markup.code(markup.shortened(loop.text, 40)), markup.prose(loop.verdict)
-        lines.append(tag("div", text, " ", verdict, data_k=listings.key(loop.span)))
+        lines.append(
+            tag("div", f"{loop.line} ", text, " ", verdict, data_k=listings.key(loop.span))
+        )
     return tag("div", lines, class_="ex-verdicts", tabindex=0) if lines else Markup()
 
 
