@@ -166,11 +166,14 @@ class _Builder:
         """What keeps a member from starting sooner."""
         name, type = slot.member.name or "(anonymous)", slot.member.type
         at = f"offset {slot.start // 8}" + (f", bit {slot.start % 8}" if slot.start % 8 else "")
+        noun = _noun(type)
+        if noun.startswith("this "):  # Beside a gap, "this struct" is the one that holds the gap.
+            noun = f"the {noun.removeprefix('this ')} `{name}`"
         return {
-            "alignment": f"{_noun(type)} aligns to {slot.align} under {self.rules.name}",
+            "alignment": f"{noun} aligns to {slot.align} under {self.rules.name}",
             "declared alignment": f"`{name}` is declared with an alignment of {slot.align}",
             "declared offset": f"`{name}` is declared at {at}",
-            "register": f"{_noun(type)} may not cross a 16-byte register under {self.rules.name}",
+            "register": f"{noun} may not cross a 16-byte register under {self.rules.name}",
             "bits": f"a bit-field may not cross a boundary of its {spell(type)}",
             "source": f"the source puts `{name}` at {at}",
         }[slot.cause]

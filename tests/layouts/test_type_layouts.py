@@ -108,6 +108,7 @@ def test_declared_attributes():
     [
         (struct(a="f32", b=vec3), "std140", "a vec3 aligns to 16 under std140, so 12 bytes are"),
         (struct(a=Array(f32, 2)), "std140", "each element aligns to 16 under std140, so 12 bytes"),
+        (struct(a="u8", b=struct(x="f32"), c="f64"), "c", "the struct `b` aligns to 4 under c"),
         (struct(a=vec3, b=vec3), "hlsl_cbuffer", "may not cross a 16-byte register"),
         (struct(a=vec3, b="f32"), "metal", "a vec3 takes the room of a vec4"),
         (struct(a=struct(x="f64", y="f32"), b="f32"), "scalar", "padding at the end of `a`"),
