@@ -105,6 +105,7 @@ def assembly(lines: Sequence[Line], machine_name: str = HOST) -> list[Line]:
     return assembly_for(lines, _machine(machine_name, level))
 
 
+@on_llvm_thread
 def assembly_for(lines: Sequence[Line], machine: Any) -> list[Line]:
     """The same for any of LLVM's target machines, whether its objects are ELF, Mach-O or COFF."""
     from explorer.backend import jit
