@@ -14,13 +14,15 @@ def lesson(lab):
     folder = prepare_lessons(lab.folder)
 
     @contextlib.contextmanager
-    def opened(number):
+    def opened(number, warnings=()):
         with lab.notebook(next(folder.glob(f"0{number}_*.ipynb"))) as tab:
             expect(tab.page.locator(".jp-InputPrompt", has_text="*")).to_have_count(
                 0, timeout=120_000
             )
             yield tab
-            assert (tab.error_outputs(), tab.errors, tab.outside) == ([], [], [])
+            for output, warning in zip(tab.error_outputs(), warnings, strict=True):
+                assert f"UserWarning: {warning}" in output
+            assert (tab.errors, tab.outside) == ([], [])
 
     return opened
 
@@ -69,7 +71,7 @@ def test_python_to_assembly(lesson):
 
 
 def test_debugging(lesson):
-    with lesson(6) as tab:
+    with lesson(6, warnings=["the loop in `blur` runs in order"]) as tab:
         board = tab.board()
         expect(board.locator(".ex-now")).to_contain_text("marks[5] 100")
         board.get_by_label("Previous access").click()
