@@ -71,7 +71,6 @@ class Arguments:
             self.array_words.append(word)
             word += 1 + array.ndim + array.rank
         self.first_result = word
-        self.words = word + len(program.kernel.body.yields)
 
     def data(self, array: ArraySymbol) -> int:
         return self.array_words[array.position]

@@ -7,10 +7,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from explorer.errors import (
-    KernelSyntaxError,
-    KernelTypeError,
-)
+from explorer.errors import KernelSyntaxError, KernelTypeError
 from explorer.frontend.compiler import Compiler, handles
 from explorer.frontend.operators import COMPARISONS, binary
 from explorer.ir import Op, Value, ops

@@ -9,11 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.errors import (
-    CompileError,
-    KernelTypeError,
-    did_you_mean,
-)
+from explorer.errors import CompileError, KernelTypeError, did_you_mean
 from explorer.frontend.compiler import Compiler, handles
 from explorer.frontend.operators import binary
 from explorer.frontend.statements import bind_constants, store

@@ -8,12 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.errors import (
-    KernelAssertionError,
-    KernelSyntaxError,
-    KernelTypeError,
-    counted,
-)
+from explorer.errors import KernelAssertionError, KernelSyntaxError, KernelTypeError, counted
 from explorer.frontend.compiler import Compiler, handles
 from explorer.frontend.operators import binary
 from explorer.frontend.signatures import conform, conform_loosely, result_type

@@ -10,14 +10,7 @@ from typing import Any
 
 from explorer.errors import KernelSyntaxError, KernelTypeError
 from explorer.ir import Const, Message, Value
-from explorer.language import (
-    NUMBERS,
-    Grid,
-    Struct,
-    Traced,
-    dtype_of,
-    refuse_container,
-)
+from explorer.language import NUMBERS, Grid, Struct, Traced, dtype_of, refuse_container
 from explorer.typeir import Float, f64
 
 _PERCENT = re.compile(r"%([-+ 0]?\d*(?:\.\d+)?)l*([a-zA-Z%])")

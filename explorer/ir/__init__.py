@@ -23,18 +23,7 @@ from explorer.ir.attributes import (
     NodeSymbol,
 )
 from explorer.ir.builder import Body, Builder
-from explorer.ir.nodes import (
-    PTR,
-    Const,
-    Function,
-    Op,
-    OpDef,
-    Program,
-    Region,
-    Value,
-    const,
-    walk,
-)
+from explorer.ir.nodes import PTR, Const, Function, Op, OpDef, Program, Region, Value, const, walk
 from explorer.ir.printer import print_lines, print_program
 from explorer.ir.signatures import alike
 from explorer.ir.verifier import verify

@@ -34,7 +34,6 @@ class Occupant(Displayable):
     first_bit: int
     bits: int
     reason: str
-    key: str
 
 
 @dataclass(frozen=True, repr=False)
@@ -124,7 +123,6 @@ class BaseLayout(Displayable):
             first_bit,
             span.end - span.start,
             reason,
-            span.region.key,
         )
 
     def byte_map(self, start: int = 0, stop: int | None = None) -> ByteMap:
