@@ -1,6 +1,7 @@
 """The JIT and the reference interpreter agree on random kernels and trees."""
 
 import contextlib
+import os
 import re
 
 import numpy as np
@@ -20,6 +21,8 @@ from tests.generated import generate
 from tests.reference import Reference
 
 REQUIRED = tuple(step for step in PIPELINE if step.required)
+# Under qemu a kernel takes so long to compile that a whole test may be taken for a hang.
+MOST_EXAMPLES = int(os.environ.get("EXPLORER_MOST_EXAMPLES", 1000))
 
 
 def agree(seed, passes=PIPELINE, carried=False, **options):
@@ -70,7 +73,7 @@ def eagerly(seed):
 def examples(count):
     quiet = list(HealthCheck)
     return settings(
-        max_examples=count,
+        max_examples=min(count, MOST_EXAMPLES),
         derandomize=True,
         deadline=None,
         database=None,
