@@ -175,6 +175,7 @@ _LAZY: dict[str, str] = {
     "read_specs": "explorer.formats.tensors",
     "read_training_log": "explorer.formats.tensors",
     "compare": "explorer.analysis.comparing",
+    "record": "explorer.sandbox",
     "trace": "explorer.analysis.tracing",
     "tune": "explorer.analysis.tuning",
 }

@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from explorer.errors import TreeError, did_you_mean
+from explorer.errors import ArgumentError, TreeError, did_you_mean
 from explorer.runtime.rebinding import PADDING, padding_in
-from explorer.runtime.scratch import Arrangement
 from explorer.runtime.storage import Storage, live_storages
+from explorer.sandbox import Arrangement, Recording
 from explorer.trees import PACKED_KINDS, SPARSE_KINDS, Node, Place, Site, Tree
 from explorer.typeir import i32
 
@@ -37,6 +37,18 @@ def _branches(tree: Tree, gone: Collection[str]) -> list[Child]:
 
 def _tree(branches: Sequence[Child]) -> Tree:
     return Tree(Node("root", children=tuple(branches)))
+
+
+def storages_used(recording: Recording, caller: str) -> list[Storage]:
+    """The user's storages that a step used. There must be some, and it must not have failed."""
+    if recording.error:
+        raise recording.error
+    if not recording.storages:
+        raise ArgumentError(
+            f"the step launched no kernel that uses a field, so there is nothing to {caller}",
+            help="the layout of an array cannot be changed",
+        )
+    return list(recording.storages)
 
 
 def overlaid(tree: Tree, used: Sequence[Storage]) -> Arrangement:

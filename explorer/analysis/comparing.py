@@ -7,14 +7,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from explorer.analysis.arranging import overlaid
+from explorer.analysis.arranging import overlaid, storages_used
 from explorer.analysis.profiles import Profile, bytes_of, likely_cause, profile
 from explorer.analysis.results import Reference
-from explorer.analysis.steps import as_step, storages_used
 from explorer.analysis.timing import Contest, Stopwatch, Timing, brevity_note
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, did_you_mean
-from explorer.runtime.scratch import Scratch
+from explorer.sandbox import Recording, Replay, recording_of
 from explorer.trees import Tree
 
 MAX_LAYOUTS = 16
@@ -80,50 +79,54 @@ class Comparison(Displayable):
 
 
 def compare(
-    step: Callable[..., Any], layouts: Mapping[str, Any] | Sequence[Any], *args: Any
+    step: Callable[..., Any] | Recording,
+    layouts: Mapping[str, Any] | Sequence[Any],
+    *args: Any,
+    **keywords: Any,
 ) -> Comparison:
-    """Run `step(*args)` on scratch copies of its fields, arranged as each of the trees.
+    """Run `step(*args, **keywords)` once, and replay it on copies arranged as each of the trees.
 
     Trees are matched to fields by name, and a field that a tree leaves out stays as it is. The
     current layout is measured too, and its results are the ones that the others must give.
     """
-    run, trees = as_step(step, args, "compare"), _named_trees(layouts)
+    trees = _named_trees(layouts)
+    recording = recording_of(step, args, keywords, "compare")
+    used = storages_used(recording, "compare")
     with contextlib.ExitStack() as closing:
-        current = closing.enter_context(contextlib.closing(Scratch()))
-        reference = Reference(run, current)
-        used = storages_used(current, "compare")
+        current = closing.enter_context(contextlib.closing(Replay(recording)))
+        reference = Reference(current)
 
-        scratches: dict[str, Scratch] = {}
+        replays: dict[str, Replay] = {}
         differences: dict[str, str] = {}
         for name, tree in trees.items():
             try:
-                scratches[name] = Scratch(overlaid(tree, used))
-                closing.callback(scratches[name].close)
-                differences[name] = reference.check(scratches[name])
+                replays[name] = Replay(recording, overlaid(tree, used))
+                closing.callback(replays[name].close)
+                differences[name] = reference.check(replays[name])
             except ExplorerError as error:
                 error.message = f"with the layout {name!r}, {error.message}"
                 raise
-        if not any(map(_changes_nothing, scratches.values())):
-            scratches = {"as declared" if "current" in trees else "current": current} | scratches
+        if not any(map(_changes_nothing, replays.values())):
+            replays = {"as declared" if "current" in trees else "current": current} | replays
 
-        memory = {name: bytes_of(scratch) for name, scratch in scratches.items()}  # After one run.
-        contest = Contest([Stopwatch(run, scratch) for scratch in scratches.values()])
-        times = contest.race(_SECONDS_OF_TIMING * len(scratches))
+        memory = {name: bytes_of(replay) for name, replay in replays.items()}  # After one run.
+        contest = Contest([Stopwatch(replay) for replay in replays.values()])
+        times = contest.race(_SECONDS_OF_TIMING * len(replays))
         outcomes = tuple(
             Outcome(
                 name,
                 time,
                 memory[name],
-                profile(run, scratch, _SECONDS_OF_TRACING),
+                profile(replay, _SECONDS_OF_TRACING),
                 differences.get(name, ""),
             )
-            for (name, scratch), time in zip(scratches.items(), times, strict=True)
+            for (name, replay), time in zip(replays.items(), times, strict=True)
         )
     return Comparison(outcomes, (*reference.notes, *brevity_note(max(times))))
 
 
-def _changes_nothing(scratch: Scratch) -> bool:
-    ((group, tree),) = scratch.arrangement.items()
+def _changes_nothing(replay: Replay) -> bool:
+    ((group, tree),) = replay.sandbox.arrangement.items()
     return set(tree.root.children) == {top for each in group for top in each.tree.root.children}
 
 

@@ -12,13 +12,12 @@ from explorer.analysis.cache import CacheModel
 from explorer.analysis.cache_levels import machine_levels
 from explorer.analysis.log import Log
 from explorer.analysis.recorder import Batch, Subject
-from explorer.analysis.steps import Step
 from explorer.analysis.surveys import Survey
 from explorer.layouts import TreeLayout
 from explorer.passes.instrument import Word
-from explorer.runtime.kernels import Plan
-from explorer.runtime.scratch import Scratch
 from explorer.runtime.storage import Array, runnable_layout
+from explorer.runtime.translated import Plan
+from explorer.sandbox import Replay
 from explorer.trees import Level, Site, Tree
 
 _IN_A_LOOP, _IN_ALL = 100_000, 600_000
@@ -32,18 +31,18 @@ _REGION_BITS, _REGIONS_IN_TREE = 44, 1000
 class Sample:
     """Some accesses of each loop of a step, by name and index, so that any tree can serve them."""
 
-    def __init__(self, step: Step, scratch: Scratch, space: Space, seconds: float) -> None:
+    def __init__(self, replay: Replay, space: Space, seconds: float) -> None:
         self._kept: list[tuple[Batch, Array]] = []
         self._room = _IN_ALL
-        self._survey = survey = Survey(scratch, _IN_A_LOOP, self._take)
-        survey.run(step, seconds)
+        self._survey = survey = Survey(replay, _IN_A_LOOP, self._take)
+        survey.run(seconds)
         self.log = log = Log(survey.recorder.points, survey.recorder.loops, self._kept)
 
         # Which of the space's trees each layout is part of. An array is in none.
         numbers = {storage: n for n, group in enumerate(space.groups) for storage in group}
         trees = {
             id(copy.layout): numbers[group[0]]
-            for copy, group in scratch.copies.items()
+            for copy, group in replay.sandbox.copies.items()
             if group[0] in numbers
         }
         every = [*log.subjects, *(loops.over for loops in log.loops if loops.over)]
@@ -55,7 +54,7 @@ class Sample:
         # A kernel that names a dense node needs that node to stay as it is.
         self.pinned = {
             (trees.get(id(layout)), name)
-            for plan in survey.plans.values()
+            for plan in survey.recorder.plans.values()
             for layout, name in _under_named_nodes(plan)
         }
         # Each point's share of all the step's accesses, for each one of its that was sampled.

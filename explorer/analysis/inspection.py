@@ -17,7 +17,8 @@ from explorer.errors import ArgumentError, Source, did_you_mean
 from explorer.ir import Program, print_program, walk
 from explorer.language import describe
 from explorer.passes import Pass, run_pipeline
-from explorer.runtime.kernels import Kernel, Plan
+from explorer.runtime.kernels import Kernel
+from explorer.runtime.translated import Plan
 
 
 @dataclass(frozen=True, repr=False)

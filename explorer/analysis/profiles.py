@@ -11,15 +11,14 @@ import numpy as np
 from explorer.analysis.cache import CacheModel
 from explorer.analysis.cache_levels import machine_levels
 from explorer.analysis.recorder import SCALAR_PASSES, Batch
-from explorer.analysis.steps import Step
 from explorer.analysis.surveys import Survey
 from explorer.analysis.verdicts import verdicts
 from explorer.errors import is_our_file
 from explorer.ir import Op, Program, Region, Value, ops
 from explorer.passes import PIPELINE, Pass, cost, run_pipeline
 from explorer.passes.instrument import Word
-from explorer.runtime.kernels import Plan
-from explorer.runtime.scratch import Scratch
+from explorer.runtime.translated import Plan
+from explorer.sandbox import Replay
 
 _MODELLED_IN_A_LOOP = 2_000_000
 _GUESSED_TRIPS = 64
@@ -57,16 +56,16 @@ class Profile(NamedTuple):
         return [count / max(self.accesses, 1) for count in self.misses]
 
 
-def profile(step: Step, scratch: Scratch, seconds: float) -> Profile:
-    """The profile of a step on one scratch, from tracing it for at most about this long."""
+def profile(replay: Replay, seconds: float) -> Profile:
+    """The profile of a step in one replay, from tracing it for at most about this long."""
     model = CacheModel(machine_levels())
 
     def take(batch: Batch) -> int:
         rows = batch.rows
         return len(model.feed(rows[:, Word.PROBE], rows[:, Word.ADDRESS], survey.recorder.widths))
 
-    survey = Survey(scratch, _MODELLED_IN_A_LOOP, take)
-    survey.run(step, seconds)
+    survey = Survey(replay, _MODELLED_IN_A_LOOP, take)
+    survey.run(seconds)
     scale = survey.counts[: len(model.accesses)] / np.maximum(model.accesses, 1)
     is_exact = survey.is_whole and survey.counts.sum() == model.accesses.sum()
 
@@ -74,22 +73,22 @@ def profile(step: Step, scratch: Scratch, seconds: float) -> Profile:
     weights: Counter[str] = Counter()
     for point, count in zip(survey.recorder.points, survey.counts.tolist(), strict=False):
         weights[point.kernel] += count
-    plans = list(survey.plans.values())
+    plans = list(survey.recorder.plans.values())
     shares = [weights[plan.program.kernel.name] + 1 for plan in plans]
     touched = model.lines_touched * model.levels[0].line
     return Profile(
         int(survey.counts.sum()),
         tuple(np.rint(scale @ model.misses).astype(int).tolist()),
-        touched if is_exact else max(touched, bytes_of(scratch)),
+        touched if is_exact else max(touched, bytes_of(replay)),
         bool(is_exact),
         float(np.average([_index_ops(plan) for plan in plans], weights=shares)) if plans else 0,
         tuple(dict.fromkeys(verdict for plan in plans for verdict in _verdicts(plan))),
     )
 
 
-def bytes_of(scratch: Scratch) -> int:
+def bytes_of(replay: Replay) -> int:
     """The memory of the trees that a step used."""
-    return sum(copy.layout.size + copy.memory.reserved for copy in scratch.copies)
+    return sum(copy.layout.size + copy.memory.reserved for copy in replay.sandbox.copies)
 
 
 def _compiled(plan: Plan, passes: Sequence[Pass]) -> Program:

@@ -1,4 +1,4 @@
-"""Runs a step's kernels instrumented, and hands their records to a listener in batches."""
+"""Replays a step's kernels instrumented, and hands their records to a listener in batches."""
 
 from __future__ import annotations
 
@@ -6,21 +6,24 @@ import ctypes
 import math
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from explorer.backend.interface import WORD, Context
-from explorer.errors import RunError, Span, is_our_file
+from explorer.errors import RunError, Span
 from explorer.ir import ArraySymbol
 from explorer.layouts import TreeLayout
 from explorer.passes import PIPELINE
 from explorer.passes.instrument import Instrumented, Nest, Probe, Word, instrument
-from explorer.runtime.code import compile_program
-from explorer.runtime.kernels import Plan
+from explorer.runtime.arguments import Call
+from explorer.runtime.diversions import outside
+from explorer.runtime.executables import Executable
 from explorer.runtime.launch import Launch
-from explorer.runtime.scratch import Scratch
 from explorer.runtime.storage import Array, Storage
+from explorer.runtime.translated import Plan, Translated
+from explorer.sandbox import Launched, Replay
 from explorer.trees import Place, Site
 from explorer.typeir import Scalar, i32
 
@@ -106,32 +109,52 @@ class Batch(NamedTuple):
         return self.rows[:, Word.INDEX + self.rank :]
 
 
-class Recorder:
-    """Inside its scratch run, the user's kernels report to `listener`."""
+class _Traced(NamedTuple):
+    """A kernel's plan, its instrumented form and code, and the storages that it runs on."""
 
-    def __init__(self, scratch: Scratch, listener: Callable[[Batch], None]) -> None:
-        self.scratch = scratch
+    plan: Plan
+    traced: Instrumented
+    executable: Executable
+    storages: Sequence[Storage]
+
+
+class Recorder:
+    """Replays a recording with its kernels instrumented. Their records go to `listener`."""
+
+    def __init__(self, replay: Replay, listener: Callable[[Batch], None]) -> None:
+        self.replay = replay
         self.listener = listener
         self.points: list[Point] = []
         self.widths = np.zeros(0, np.int64)  # Of each point.
         self.loops: list[Loops] = []
         self.launches = 0
-        self.failure: RunError | None = None  # The latest error of a running kernel.
+        self.plans: dict[Hashable, Plan] = {}  # One for each kernel that was compiled.
+        self._kernels: dict[Hashable, _Traced] = {}
         self._subjects: dict[Hashable, Subject] = {}
         self._names: set[str] = set()
         self._firsts: dict[Hashable, tuple[int, int]] = {}
 
-    def intercept(self, plan: Plan, storages: Sequence[Storage], plain: Launch) -> Launch:
-        """The launch that stands in for a plain one. See `Scratch.interceptor`."""
-        span = plan.program.kernel.span
-        if span is None or is_our_file(span.source.filename):
-            return plain  # It is how Python reaches a sparse field, not a kernel of the user's.
-        return _TracedLaunch(self, instrument(*plan), storages, plain)
+    def run(self) -> None:
+        with self.replay:
+            outside(self.replay.observe, self._instrumented)
 
-    def register(self, launch: _TracedLaunch) -> tuple[int, int]:
+    def _instrumented(self, event: Launched) -> Callable[[], Any] | None:
+        source, key = event.source, (event.source, event.outer)
+        if not isinstance(source, Translated):
+            return None  # A loaded kernel is compiled already.
+        if key not in self._kernels:
+            plan, storages = source.plan()
+            traced = instrument(*plan)
+            executable = source.compile(Plan(traced.program, traced.target), SCALAR_PASSES)
+            self._kernels[key] = _Traced(plan, traced, executable, storages)
+            self.plans[executable.library] = plan
+        kernel = self._kernels[key]
+        buffer = _Buffer(self, kernel, self._register(kernel, [a for _, a in event.call.arrays]))
+        return partial(buffer.run, event.call)
+
+    def _register(self, launch: _Traced, arrays: list[Array]) -> tuple[int, int]:
         """Where a launch's probes start in `points`, and its nests in `loops`."""
-        arrays = [array for _, array in self.scratch.arrays] if launch.traced.program.arrays else []
-        key = (launch.code.library, *launch.storages, *map(array_identity, arrays))
+        key = (launch.executable.library, *launch.storages, *map(array_identity, arrays))
         if key not in self._firsts:
             self._firsts[key] = len(self.points), len(self.loops)
             self.points += [self._point(launch, probe, arrays) for probe in launch.traced.probes]
@@ -140,7 +163,7 @@ class Recorder:
             self.widths = np.concatenate([self.widths, np.array(new, np.int64)])
         return self._firsts[key]
 
-    def _point(self, launch: _TracedLaunch, probe: Probe, arrays: list[Array]) -> Point:
+    def _point(self, launch: _Traced, probe: Probe, arrays: list[Array]) -> Point:
         kernel = launch.traced.program.kernel
         if isinstance(probe.subject, ArraySymbol):
             subject = self._in_array(probe.subject, arrays[probe.subject.position], probe.component)
@@ -150,7 +173,7 @@ class Recorder:
         assert span
         return Point(probe.kind, subject, kernel.name, span.user_chain()[0])
 
-    def _loops(self, launch: _TracedLaunch, nest: Nest) -> Loops:
+    def _loops(self, launch: _Traced, nest: Nest) -> Loops:
         over = nest.over and self._in_tree(launch.storages[nest.over.tree], nest.over.site)
         return Loops(nest.names, nest.parallel, len(self.loops) + nest.number, over or None)
 
@@ -173,7 +196,12 @@ class Recorder:
                 site.origin,
                 storage.layout,
                 site,
-                owners=frozenset(leaf._identity() for leaf in storage.leaves if leaf.site is site),
+                owners=frozenset(
+                    leaf._identity()
+                    for original in self.replay.sandbox.copies[storage]
+                    for leaf in original.leaves
+                    if leaf.site and leaf.site.label == site.label
+                ),
             )
         return self._subjects[storage, number]
 
@@ -208,57 +236,45 @@ def array_identity(array: Array) -> Hashable:
     return array.ctypes.data, array.shape, array.strides, array.dtype
 
 
-class _TracedLaunch(Launch):
-    """Instrumented code fills `buffer` with records, and calls the listener when it is full."""
+class _Buffer:
+    """One launch of instrumented code, which fills `rows` and prints from site -1 when full."""
 
-    def __init__(
-        self, recorder: Recorder, traced: Instrumented, storages: Sequence[Storage], plain: Launch
-    ) -> None:
-        code = compile_program(traced.program, traced.target, SCALAR_PASSES)
-        memories = [storage.memory for storage in storages]
-        super().__init__(traced.program, code, memories, plain.declared_result)
+    def __init__(self, recorder: Recorder, kernel: _Traced, firsts: tuple[int, int]) -> None:
         self.recorder = recorder
-        self.traced = traced
-        self.storages = storages
-        self.firsts = (0, 0)
-        self.buffer = np.empty((_BATCH, Word.INDEX + traced.rank + traced.depth), np.int64)
-        self.cursor = (ctypes.c_uint64 * 2)()  # Where the next record goes, and the limit.
-        # A launch keeps these two as attributes, so they are wrapped rather than overridden.
-        self.printer, self.listener = self.listener, self._listen  # type: ignore[assignment]
-        self.start, self.enter = self.enter, self._enter
-        self.record.words[Context.LISTENER] = id(self.listener)
-        self.record.words[Context.TRACE] = ctypes.addressof(self.cursor)
-        self.record.words[Context.THREADS] = 1
+        self.rank = kernel.traced.rank
+        self.firsts = firsts
+        self.rows = np.empty((_BATCH, Word.INDEX + self.rank + kernel.traced.depth), np.int64)
+        start = self.rows.ctypes.data
+        # Where the next record goes, and the limit.
+        self.cursor = (ctypes.c_uint64 * 2)(start, start + self.rows.nbytes)
+        words = {Context.TRACE: ctypes.addressof(self.cursor), Context.THREADS: 1}
+        memories = [storage.memory for storage in kernel.storages]
+        self.launch: Launch | None = Launch(kernel.executable, memories, self._listen, words)
 
-    def _enter(self, frame: bytes) -> bytes | None:
-        self.firsts = self.recorder.register(self)
-        start = self.buffer.ctypes.data
-        self.cursor[:] = [start, start + self.buffer.nbytes]
-        report = self.start(frame)
+    def run(self, call: Call) -> None:
+        launch, self.launch = self.launch, None  # It refers back to us, and `rows` is large.
+        assert launch
+        try:
+            launch.run(launch.frame(call), call)
+        except RunError:
+            self._finish()
+            raise
+        self._finish()
+
+    def _finish(self) -> None:
         self._flush()
         self.recorder.launches += 1
-        return report
 
     def _listen(self, site: int, words: bytes) -> None:
-        if site < 0:  # The buffer is full. Any other site is a print.
+        if site < 0:
             self._flush()
-        else:
-            self.printer(site, words)
 
     def _flush(self) -> None:
-        start = self.buffer.ctypes.data
-        rows = self.buffer[: (self.cursor[0] - start) // (WORD * self.buffer.shape[1])]
+        start = self.rows.ctypes.data
+        rows = self.rows[: (self.cursor[0] - start) // (WORD * self.rows.shape[1])]
         self.cursor[0] = start
         for word, first in zip((Word.PROBE, Word.NEST), self.firsts, strict=True):
             if first:
                 rows[:, word] += first
         if len(rows):
-            with self.recorder.scratch.aside():
-                self.recorder.listener(Batch(rows, self.traced.rank, self.recorder.launches))
-
-    def outcome(self, report: bytes) -> Any:
-        try:
-            return super().outcome(report)
-        except RunError as error:
-            self.recorder.failure = error
-            raise
+            self.recorder.listener(Batch(rows, self.rank, self.recorder.launches))

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
-from typing import NamedTuple
+from collections.abc import Hashable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.analysis.steps import Step, quietly
-from explorer.layouts import indexed
+from explorer.language.values import scalars_of
+from explorer.layouts.addresses import indexed
 from explorer.runtime import accessors, elements, rebinding
+from explorer.runtime.diversions import outside
 from explorer.runtime.leaves import Leaf
-from explorer.runtime.scratch import Scratch
 from explorer.runtime.storage import Array
+from explorer.sandbox import Launched, Recording, Replay
 from explorer.typeir import Quant
 
 # By the bytes of a float. Another order of a loop rounds a sum differently.
@@ -39,34 +40,34 @@ class Values(NamedTuple):
 Results = dict[Hashable, Values]
 
 
-def results_of(step: Step, scratch: Scratch) -> Results:
-    """Run a step once from the user's values, and read every field and array that it used."""
-    with scratch, quietly():
-        scratch.rewind()
-        returned = _as_values(step())
-        found: Results = {} if returned is None else {"result": returned}
-        for number, array in enumerate(scratch.saved_arrays()):
+def results_of(replay: Replay) -> Results:
+    """Replay a step once, and read its kernels' results and every field and array that it used."""
+    with replay:
+        found = _returned(replay.recording, replay.run())
+        for number, array in enumerate(replay.recording.written_arrays):
             found[number] = Values("an array argument", array.copy())
-        with scratch.aside():
-            for copy, originals in scratch.copies.items():
-                leaves = rebinding.leaves_in(copy)
-                for original in originals:
-                    for name in original.tree.places.keys() & leaves.keys():
-                        if not isinstance(leaves[name].dtype, Quant):
-                            found[original, name] = _read(name, leaves[name])
+        for copy, originals in replay.sandbox.copies.items():
+            leaves = rebinding.leaves_in(copy)
+            for original in originals:
+                for name in original.tree.places.keys() & leaves.keys():
+                    if not isinstance(leaves[name].dtype, Quant):
+                        found[original, name] = outside(_read, name, leaves[name])
         return found
 
 
-def _as_values(returned: object) -> Values | None:
-    """What a step returned, if that is numbers."""
-    try:
-        array = np.array(returned)
-    except (TypeError, ValueError):
-        return None
-    if array.dtype.kind not in "biuf":
-        return None
-    # A Python float may well have been summed in 32 bits.
-    return Values("the result", array, tolerance=_TOLERANCES[4] if array.itemsize > 4 else None)
+def _returned(recording: Recording, answers: Sequence[Any]) -> Results:
+    """All the numbers that each kernel returned, together, since rounding goes by their size."""
+    numbers: dict[str, list[Any]] = {}
+    for event, answer in zip(recording.events, answers, strict=True):
+        if isinstance(event, Launched) and answer is not None:
+            numbers.setdefault(event.kernel, []).extend(scalars_of(answer))
+    found: Results = {}
+    for kernel, values in numbers.items():
+        array = np.array(values)
+        name = "the result" if len(numbers) == 1 else f"the result of `{kernel}`"
+        # A Python float may well have been summed in 32 bits.
+        found[kernel] = Values(name, array, tolerance=_TOLERANCES[4])
+    return found
 
 
 def _read(name: str, leaf: Leaf) -> Values:
@@ -134,17 +135,16 @@ def _listed(scalar: Values) -> tuple[Array, Array]:
 class Reference:
     """The results on the user's own layout, less any that change from one run to the next."""
 
-    def __init__(self, step: Step, scratch: Scratch) -> None:
-        self.step = step
-        self.scratch = scratch
-        self.expected = results_of(step, scratch)
+    def __init__(self, replay: Replay) -> None:
+        self.replay = replay
+        self.expected = results_of(replay)
         self.unsteady: list[str] = []
 
-    def check(self, scratch: Scratch) -> str:
+    def check(self, replay: Replay) -> str:
         """How the results on another layout differ, or nothing."""
-        found = differences(self.expected, results_of(self.step, scratch))
+        found = differences(self.expected, results_of(replay))
         if found:
-            for key in differences(self.expected, results_of(self.step, self.scratch)):
+            for key in differences(self.expected, results_of(self.replay)):
                 self.unsteady.append(self.expected.pop(key).label)
                 found.pop(key, None)
         return min(found.values(), default="")

@@ -34,7 +34,7 @@ class Search:
 
         tournament.tell("tracing the step")
         seconds = Phase.SAMPLING.value * budget.seconds
-        self.sample = Sample(tournament.step, tournament.scratch, space, seconds)
+        self.sample = Sample(tournament.replay, space, seconds)
         self.uses = self.sample.uses()
 
     def run(self) -> None:

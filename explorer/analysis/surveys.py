@@ -5,53 +5,37 @@ from __future__ import annotations
 import contextlib
 import time
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable
 
 import numpy as np
 
 from explorer.analysis.recorder import Batch, Recorder
-from explorer.analysis.steps import Step, quietly
 from explorer.passes.instrument import Word
-from explorer.runtime.kernels import Plan
-from explorer.runtime.launch import Launch
-from explorer.runtime.scratch import Scratch
-from explorer.runtime.storage import Array, Storage
+from explorer.runtime.storage import Array
+from explorer.sandbox import Replay
 
 
-class _OutOfTime(BaseException):
-    """Not an `Exception`, so that a step's own handlers let it by."""
+class _OutOfTime(Exception):
+    """Ends a survey in the middle of a kernel."""
 
 
 class Survey:
     """Gives batches to `take` until it has had about `in_a_loop` records of each loop."""
 
-    def __init__(self, scratch: Scratch, in_a_loop: int, take: Callable[[Batch], int]) -> None:
-        self.recorder = Recorder(scratch, self._listen)
+    def __init__(self, replay: Replay, in_a_loop: int, take: Callable[[Batch], int]) -> None:
+        self.recorder = Recorder(replay, self._listen)
         self.in_a_loop = in_a_loop
         self.take = take  # It returns how many of the records it took.
         self.counts: Array = np.zeros(0, np.int64)  # For each of the recorder's points.
-        self.plans: dict[Hashable, Plan] = {}  # One for each kernel that was compiled.
         self.is_whole = False  # Whether the step ended before the time did.
         self._taken: Counter[int] = Counter()
         self._deadline = 0.0
 
-    def run(self, step: Step, seconds: float) -> None:
-        scratch = self.recorder.scratch
-        with scratch, quietly(), contextlib.suppress(_OutOfTime):
-            scratch.rewind()
-            self._deadline = time.perf_counter() + seconds
-            try:
-                scratch.interceptor = self._intercept
-                step()
-            finally:
-                scratch.interceptor = None
+    def run(self, seconds: float) -> None:
+        self._deadline = time.perf_counter() + seconds
+        with contextlib.suppress(_OutOfTime):
+            self.recorder.run()
             self.is_whole = True
-
-    def _intercept(self, plan: Plan, storages: Sequence[Storage], plain: Launch) -> Launch:
-        launch = self.recorder.intercept(plan, storages, plain)
-        if launch is not plain:
-            self.plans[plain.code.library] = plan
-        return launch
 
     def _listen(self, batch: Batch) -> None:
         counts = np.bincount(batch.rows[:, Word.PROBE], minlength=len(self.recorder.points))

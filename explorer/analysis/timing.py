@@ -1,4 +1,4 @@
-"""Measures a step on scratch copies, and says whether two times really differ."""
+"""Measures replays of a step, and says whether two times really differ."""
 
 from __future__ import annotations
 
@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.analysis.steps import Step, quietly
 from explorer.errors import RunError
-from explorer.runtime.scratch import Scratch
+from explorer.sandbox import Replay
 
 # Times that are closer than this are a tie, however narrow their spreads.
 NOISE = 0.05
@@ -54,29 +53,24 @@ class Timing(NamedTuple):
 def brevity_note(timing: Timing) -> list[str]:
     """A warning if the step is too short to say much about its layout, or else nothing."""
     note = "The step is so short that launching it is much of its time; try larger fields."
-    return [note] * (timing.median < _BRIEF_STEP)
+    return [note] if timing.median < _BRIEF_STEP else []
 
 
 class Stopwatch:
-    """Times a step on one scratch, in rounds, so that several can take turns."""
+    """Times one replay, in rounds, so that several can take turns."""
 
-    def __init__(self, step: Step, scratch: Scratch) -> None:
-        self.step = step
-        self.scratch = scratch
+    def __init__(self, replay: Replay) -> None:
+        self.replay = replay
         self.samples: list[float] = []
         self._rewinds_each_run = False
 
     def round(self, seconds: float, at_least: int = 2) -> None:
         """Run the step again and again, as a simulation would, starting from the user's values."""
-        with self.scratch as scratch, quietly():
-            scratch.rewind()
+        with self.replay as replay:
             self._run(is_first=True)  # This one compiles, and fills the caches.
             if not self.samples:
                 # What is active decides how much work there is, so that must not drift.
-                self._rewinds_each_run = scratch.has_changed_activity()
-                # Each first touch of a storage makes the kernels before it compile again.
-                if len(scratch.copies) > 1:
-                    self._run()
+                self._rewinds_each_run = replay.sandbox.has_changed_activity()
             deadline = time.perf_counter() + seconds
             for count in range(1, _MOST_RUNS + 1):
                 self.samples.append(self._run())
@@ -84,21 +78,20 @@ class Stopwatch:
                     break
         # Which pages a tree gets can change its time by a tenth. The system hands out those that
         # were freed last, so giving them up now means that whoever is next runs on the same ones.
-        self.scratch.relocate()
+        replay.sandbox.relocate()
 
     def _run(self, is_first: bool = False) -> float:
-        scratch = self.scratch
         if self._rewinds_each_run and not is_first:
-            scratch.rewind()
-        overhead, start = scratch.overhead, time.perf_counter()
+            self.replay.rewind()
+        start = time.perf_counter()
         try:
-            self.step()
-        except (RunError, AssertionError):
+            self.replay.run()
+        except RunError:
             if is_first or self._rewinds_each_run:
                 raise
             self._rewinds_each_run = True  # It cannot be run on its own results.
             return self._run()
-        return max(time.perf_counter() - start - (scratch.overhead - overhead), 1e-9)
+        return max(time.perf_counter() - start, 1e-9)
 
     @property
     def timing(self) -> Timing:

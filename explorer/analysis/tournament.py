@@ -5,15 +5,14 @@ from __future__ import annotations
 import time
 from dataclasses import dataclass, field
 
-from explorer.analysis.arranging import Design
+from explorer.analysis.arranging import Design, storages_used
 from explorer.analysis.budget import Budget, Phase
 from explorer.analysis.profiles import likely_cause, profile
 from explorer.analysis.progress import Progress
 from explorer.analysis.results import Reference
-from explorer.analysis.steps import Step, storages_used
 from explorer.analysis.timing import NOISE, Contest, Stopwatch, Timing
 from explorer.errors import AllocationError, RunError
-from explorer.runtime.scratch import Arrangement, Scratch
+from explorer.sandbox import Arrangement, Recording, Replay
 
 # A smaller gain is no reason to change a program, and might not be there on another day.
 WORTH_HAVING = 0.10
@@ -40,8 +39,8 @@ class Entry:
 class Tournament:
     """It starts with the `current` layout as its only entry, and has an answer at any moment."""
 
-    def __init__(self, step: Step, budget: Budget, progress: Progress) -> None:
-        self.step = step
+    def __init__(self, recording: Recording, budget: Budget, progress: Progress) -> None:
+        self.recording = recording
         self.budget = budget
         self.notes: list[str] = []
         self.cause = ""  # Why the current layout is slower than the best.
@@ -49,10 +48,10 @@ class Tournament:
         self._winner: Entry | None = None
 
         progress(0, "measuring the current layout")
-        self.scratch = Scratch()
-        self.reference = Reference(step, self.scratch)
-        self.used = storages_used(self.scratch, "tune")
-        watch = Stopwatch(step, self.scratch)
+        self.used = storages_used(recording, "tune")
+        self.replay = Replay(recording)
+        self.reference = Reference(self.replay)
+        watch = Stopwatch(self.replay)
         watch.round(budget.turn, at_least=1)
         as_it_is: Arrangement = {(storage,): storage.tree for storage in self.used}
         self.current = Entry("current", (), as_it_is, watch.timing, watch, is_checked=True)
@@ -62,7 +61,7 @@ class Tournament:
     def close(self) -> None:
         for entry in self.entries:
             if entry.watch:
-                entry.watch.scratch.close()
+                entry.watch.replay.close()
 
     def leaders(self) -> list[Entry]:
         """The entries, the fastest first."""
@@ -93,7 +92,7 @@ class Tournament:
         if alike := sum(entry.name.split(" #")[0] == name for entry in self.entries):
             name += f" #{alike + 1}"  # They differ in what the name leaves out.
         self.tell(f"trying {name}")
-        watch, began = Stopwatch(self.step, Scratch(arrangement)), time.perf_counter()
+        watch, began = Stopwatch(Replay(self.recording, arrangement)), time.perf_counter()
         try:
             watch.round(self.budget.turn)
             self._seconds_for_entry = max(self._seconds_for_entry / 2, time.perf_counter() - began)
@@ -116,7 +115,7 @@ class Tournament:
 
     def _is_right(self, entry: Entry) -> bool:
         if not entry.is_checked and entry.watch:
-            if difference := self.reference.check(entry.watch.scratch):
+            if difference := self.reference.check(entry.watch.replay):
                 self.notes.append(f"{entry.name} was left out: {difference}.")
                 return False
             entry.is_checked = True
@@ -174,8 +173,8 @@ class Tournament:
         seconds = min(self.budget.left(Phase.EXPLAINING) / 4, 1)
         if winner.watch and seconds > self.budget.turn:
             self.tell("looking for the cause")
-            slow = profile(self.step, self.scratch, seconds)
-            self.cause = likely_cause(slow, profile(self.step, winner.watch.scratch, seconds))
+            slow = profile(self.replay, seconds)
+            self.cause = likely_cause(slow, profile(winner.watch.replay, seconds))
 
 
 def _contest(entries: list[Entry]) -> Contest:

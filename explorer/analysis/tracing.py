@@ -18,13 +18,12 @@ from explorer.analysis.findings import InactiveReads, Races, inactive_reads, rac
 from explorer.analysis.history import History, history
 from explorer.analysis.log import KINDS, Log
 from explorer.analysis.recorder import Batch, Point, Recorder
-from explorer.analysis.steps import Step, as_step
 from explorer.analysis.timing import Stopwatch, Timing
 from explorer.display import Displayable, widget_of
 from explorer.errors import ArgumentError, RunError
 from explorer.passes.instrument import Word
-from explorer.runtime.scratch import Scratch
 from explorer.runtime.storage import Array
+from explorer.sandbox import Recording, Replay, recording_of
 
 LIMIT, MAX_LIMIT = 1_000_000, 20_000_000
 _SECONDS_OF_TIMING = 0.05
@@ -102,20 +101,21 @@ class Trace(Displayable):
 
 
 def trace(
-    step: Callable[..., Any],
+    step: Callable[..., Any] | Recording,
     *args: Any,
     limit: int = LIMIT,
     cache: Sequence[Sequence[int]] | None = None,
+    **keywords: Any,
 ) -> Trace:
-    """Run `step(*args)` on scratch copies, and record every access that its kernels make.
+    """Run `step(*args, **keywords)` once on copies, and list every access that its kernels make.
 
     The first `limit` accesses are listed. `cache` has (bytes, ways, bytes in a line) for each level
     of the cache model; without it the model is of this machine.
     """
-    run = as_step(step, args, "trace")
     if not isinstance(limit, numbers.Integral) or not 0 <= limit <= MAX_LIMIT:
         raise ArgumentError(f"`limit` is a whole number from 0 to {MAX_LIMIT:,}, not {limit!r}")
     model = CacheModel(machine_levels() if cache is None else checked_levels(cache))
+    recording = recording_of(step, args, keywords, "trace")
     kept: list[tuple[Batch, Array]] = []
     room = int(limit)
 
@@ -127,31 +127,28 @@ def trace(
             kept.append((batch._replace(rows=rows[:room].copy()), missed[:room]))
             room -= len(rows[:room])
 
-    scratch, error = Scratch(), None
-    recorder = Recorder(scratch, listen)
-    scratch.interceptor = recorder.intercept
-    try:
-        with scratch:
-            run()
-    except RunError as raised:
-        if raised is not recorder.failure:
-            raise
-        error = raised.with_traceback(None)
-    finally:
-        scratch.close()
+    error, time = recording.error, None
+    with contextlib.closing(Replay(recording)) as replay:
+        recorder = Recorder(replay, listen)
+        try:
+            recorder.run()
+        except RunError as raised:
+            if error is None and not raised.span:
+                raise  # It is no kernel's failure.
+            error = raised.with_traceback(None)
+        if error is None:
+            time = _time_of(replay)
 
     counts: Counter[str] = Counter(dict.fromkeys(KINDS, 0))
     for point, count in zip(recorder.points, model.accesses, strict=False):
         counts[point.kind] += int(count)
     log = Log(recorder.points, recorder.loops, kept)
-    time = None if error else _time_of(run)
     return Trace(log, dict(counts), _report(model, recorder.points, time), error)
 
 
-def _time_of(step: Step) -> Timing | None:
-    watch = Stopwatch(step, Scratch())
-    # A step may not bear repeating, because of a race or its own Python state.
-    with contextlib.closing(watch.scratch), contextlib.suppress(Exception):
+def _time_of(replay: Replay) -> Timing | None:
+    watch = Stopwatch(replay)
+    with contextlib.suppress(RunError):  # A race may make it fail on several threads.
         watch.round(_SECONDS_OF_TIMING, at_least=1)
         return watch.timing
     return None

@@ -13,13 +13,12 @@ from explorer.analysis.arranging import Design
 from explorer.analysis.budget import Budget, Phase
 from explorer.analysis.progress import Progress, progress_bar
 from explorer.analysis.search import Search
-from explorer.analysis.steps import as_step
 from explorer.analysis.timing import Timing, brevity_note
 from explorer.analysis.tournament import Tournament
 from explorer.display import Displayable
 from explorer.errors import ArgumentError
 from explorer.runtime import rebinding
-from explorer.runtime.scratch import Arrangement
+from explorer.sandbox import Arrangement, Recording, recording_of
 from explorer.trees import Tree
 
 
@@ -63,14 +62,18 @@ class Tuning(Displayable):
 
 
 def tune(
-    step: Callable[..., Any], *args: Any, budget: float = 20, progress: Progress | None = None
+    step: Callable[..., Any] | Recording,
+    *args: Any,
+    budget: float = 20,
+    progress: Progress | None = None,
+    **keywords: Any,
 ) -> Tuning:
-    """Look for the layout on which `step(*args)` is fastest, for at most about `budget` seconds.
+    """Look for the layout on which a step is fastest, for at most about `budget` seconds.
 
-    It runs on scratch copies, and changes nothing until `apply()`. If it is interrupted it gives
-    the best so far. `progress(fraction, text)` takes the place of the progress bar.
+    It calls `step(*args, **keywords)` once, on copies, and changes nothing until `apply()`. If it
+    is interrupted it gives the best so far.
+    `progress(fraction, text)` takes the place of the progress bar.
     """
-    run = as_step(step, args, "tune")
     if not isinstance(budget, numbers.Real) or not 0 < budget < math.inf:
         raise ArgumentError(f"`budget` is a number of seconds above 0, not {budget!r}")
     if progress is not None and not callable(progress):
@@ -80,7 +83,8 @@ def tune(
         )
     costs: dict[Design, float] = {}
     with contextlib.nullcontext(progress) if progress else progress_bar() as bar:
-        tournament = Tournament(run, Budget(float(budget)), bar)
+        clock = Budget(float(budget))
+        tournament = Tournament(recording_of(step, args, keywords, "tune"), clock, bar)
         try:
             if tournament.has_time(Phase.MEASURING):
                 Search(tournament, costs).run()

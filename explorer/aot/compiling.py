@@ -19,10 +19,10 @@ from explorer.errors import TreeError
 from explorer.frontend import too_deep
 from explorer.ir import Program, print_program
 from explorer.passes import Binding, Target, run_pipeline
-from explorer.runtime.launch import bind
 from explorer.runtime.leaves import Placement
 from explorer.runtime.order_warnings import dependent_loops, warn_of_order
 from explorer.runtime.storage import Storage
+from explorer.runtime.translated import bind
 
 _MAX_C_NAME = 80
 _SUPPORT_FILES = ("support", "pool")
@@ -142,7 +142,7 @@ class Compiler:
             module = emit_module(last.program, target.fast_math, f"{stem}.kernel")
         except RecursionError:
             raise too_deep(choice.kernel) from None
-        warn_of_order(dependent_loops(last.program), choice.kernel._warned_of_order)
+        warn_of_order(choice.kernel, dependent_loops(last.program))
         self.texts[stem] = module.text
         return {
             "packed": any(array.packed for array in program.arrays),

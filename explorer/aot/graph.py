@@ -12,7 +12,6 @@ import numpy as np
 from explorer.aot.choices import Choice, choose, unbound
 from explorer.aot.signatures import (
     Json,
-    accesses,
     array_parameter,
     need_writeable,
     type_from,
@@ -22,7 +21,9 @@ from explorer.aot.signatures import (
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, counted, did_you_mean
 from explorer.ir import ArraySymbol
-from explorer.language import Matrix, MatrixType
+from explorer.ir.queries import symbols_used
+from explorer.language.compound import MatrixType
+from explorer.language.matrix import Matrix
 from explorer.runtime import arguments
 from explorer.runtime.ndarrays import Ndarray
 
@@ -183,7 +184,7 @@ def _compiled(pending: _Pending) -> Dispatch:
         found = (in_graph[s.name] if isinstance(s, ArraySymbol) else s.name for s in symbols)
         return list(dict.fromkeys(found))
 
-    reads, writes = accesses(program)
+    reads, writes = symbols_used(program)
     arrays = named(symbol for symbol in writes if isinstance(symbol, ArraySymbol))
     launch = partial(_launch, choice)
     return Dispatch(choice.kernel.name, names, named(reads), named(writes), arrays, launch, choice)

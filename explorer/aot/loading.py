@@ -20,7 +20,6 @@ from explorer.errors import ArgumentError, FormatError, TreeError, did_you_mean
 from explorer.layouts import TreeLayout
 from explorer.runtime.fields import MatrixField, NumberField, ScalarField
 from explorer.runtime.leaves import Leaf
-from explorer.runtime.memory import Memory
 from explorer.runtime.rebinding import leaves_in
 from explorer.runtime.storage import Storage
 from explorer.trees import Tree
@@ -68,7 +67,7 @@ class LoadedModule(Displayable):
         )
         self.kernels: Mapping[str, LoadedKernel] = _Named(
             {
-                record["name"]: LoadedKernel(record, saved, self.rebuilt, trees.memories)
+                record["name"]: LoadedKernel(record, saved, self.rebuilt, trees.storages)
                 for record in manifest["kernels"]
                 if record["accessor_of"] is None
             }
@@ -129,8 +128,8 @@ class _Trees:
             raise FormatError(f"the module's trees do not hold the field `{record['name']}`")
         return MatrixField(leaves, shape) if shape else ScalarField(leaves[0])
 
-    def memories(self) -> list[Memory]:
-        """Where the trees are now, which in a scratch run is in their copies."""
+    def storages(self) -> list[Storage]:
+        """Where the trees are now, which in a sandbox is in their copies."""
         found = []
         for layout, leaves in zip(self.layouts, self.leaves, strict=True):
             storage = next(iter(leaves.values())).placement().storage
@@ -140,5 +139,5 @@ class _Trees:
                     "the module's fields have been rearranged, and its code is for one layout",
                     help="load it again",
                 )
-            found.append(storage.memory)
+            found.append(storage)
         return found

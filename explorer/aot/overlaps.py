@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from explorer.aot.choices import Choice
 from explorer.aot.signatures import Json
 from explorer.ir import ArraySymbol, ops, walk
-from explorer.passes import Target, keep_order
-from explorer.runtime.sharing import Array, with_sharing
+from explorer.passes import Target
+from explorer.passes.order.keep_order import keep_order
+from explorer.runtime.sharing import Array
 
 
 def overlapping(choice: Choice) -> Choice:
@@ -45,7 +46,7 @@ def need_order(kernel: Json, arrays: Sequence[tuple[ArraySymbol, Array]]) -> boo
     """Whether a call writes to memory that its arrays share. `entries` does the same for C."""
     records = [each for each in kernel["parameters"] if each["kind"] == "array"]
     written = {position for position, record in enumerate(records) if record["written"]}
-    for symbol, _ in with_sharing(arrays):
+    for symbol, _ in arrays:
         if symbol.overlaps and symbol.position in written:
             return True
         if symbol.same_as is not None and not kernel.get("works_in_place"):

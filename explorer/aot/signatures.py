@@ -8,17 +8,17 @@ from typing import Any
 
 from explorer.backend.interface import Arguments
 from explorer.errors import ArgumentError
-from explorer.frontend import result_type
-from explorer.ir import Program, ops, walk
-from explorer.language import ArrayType, MatrixType, Parameter, StructType, value_type
+from explorer.frontend import Parameter
+from explorer.frontend.signatures import result_type
+from explorer.ir import Program
+from explorer.ir.queries import symbols_used
+from explorer.language.annotations import ArrayType
+from explorer.language.compound import MatrixType, StructType, value_type
 from explorer.runtime.kernels import Kernel
 from explorer.runtime.storage import Array
 from explorer.typeir import SCALARS
 
 Json = dict[str, Any]
-
-_READS = (ops.READ, ops.UPDATE, ops.IS_ACTIVE, ops.LENGTH, ops.APPEND)
-_WRITES = (ops.WRITE, ops.UPDATE, ops.ACTIVATE, ops.DEACTIVATE, ops.APPEND)
 
 
 def type_record(type: Any) -> Json:
@@ -81,16 +81,6 @@ def need_writeable(array: Array, what: str) -> None:
         raise ArgumentError(f"{what} is written to, but is read-only", help="pass a copy")
 
 
-def accesses(program: Program) -> tuple[list[Any], list[Any]]:
-    """The symbols of the fields, nodes and arrays that a program reads, and those it writes."""
-    every = list(walk(*(function.body for function in program.all_functions)))
-    reads, writes = (
-        list(dict.fromkeys(op.attr.target for op in every if op.kind in kinds))
-        for kinds in (_READS, _WRITES)
-    )
-    return reads, writes
-
-
 def variant_kind(variant: Json) -> str:
     """Which arrays a kernel's variant is for: "overlapping", "packed" or "strided" ones."""
     if variant.get("overlapping"):
@@ -100,7 +90,7 @@ def variant_kind(variant: Json) -> str:
 
 def signature_of(kernel: Kernel, program: Program) -> Json:
     """What a caller needs to know. Each `word` is a position in the kernel's block of arguments."""
-    words, (reads, writes) = Arguments(program), accesses(program)
+    words, (reads, writes) = Arguments(program), symbols_used(program)
     arrays = {array.name: array for array in program.arrays}
     parameters, word = [], 0
     for name, kind, type in kernel.parameters:

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 import re
-import struct
 
 from explorer import errors
 from explorer.aot.signatures import Json
-from explorer.ir import Message, Op, ops
+from explorer.ir import Failure, Message, Op, ops
+from explorer.runtime.executables import Report
 from explorer.typeir import Float, Int, Scalar
 
 _CODES = {"i64": "q", "u64": "Q", "f64": "d"}
@@ -40,18 +40,17 @@ def _widened(type: Scalar) -> str:
     return "i64" if isinstance(type, Int) and type.signed else "u64"
 
 
-def message_of(site: Json, words: bytes) -> str:
-    """What a site says, given the words that it reported."""
-    values = struct.unpack_from("=" + "".join(_CODES[type] for type in site["values"]), words)
-    return Message(tuple(site["texts"]), tuple(site["formats"])).format(values)
-
-
-def error_of(site: Json, words: bytes) -> errors.ExplorerError:
-    """The error that a failed check raises."""
+def report_of(site: Json) -> Report:
+    """A site as a launch takes it. A saved check has no span, so its message says where it is."""
+    codes = "=" + "".join(_CODES[type] for type in site["values"])
+    *texts, last = site["texts"]
+    if site["error"] and site["where"]:
+        last += f"\n  {site['where']}"
+    message = Message((*texts, last), tuple(site["formats"]))
+    if not site["error"]:
+        return Report(codes, message)
     kind = getattr(errors, site["error"], errors.RunError)
-    where = f"\n  {site['where']}" * bool(site["where"])
-    error: errors.ExplorerError = kind(message_of(site, words) + where, help=site["help"])
-    return error
+    return Report(codes, message, Failure(kind, "", message, site["help"]))
 
 
 def printf_pieces(site: Json) -> list[tuple[str, str | None]]:

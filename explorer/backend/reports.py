@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import struct
 from collections.abc import Sequence
 
 from explorer.backend.arithmetic import ARITHMETIC
@@ -21,11 +20,11 @@ def _reported_as(type: Scalar) -> Scalar:
     return i64 if isinstance(type, Int) and type.signed else u64
 
 
-def reported_values(site: Op, words: bytes) -> list[int | float]:
-    """Decode what a check or a print wrote: one word for each of its values."""
-    values = site.operands[site.kind is ops.CHECK :]
+def report_format(op: Op) -> str:
+    """The `struct` format of what a check or a print writes: one word for each of its values."""
+    values = op.operands[1:] if op.kind is ops.CHECK else op.operands
     codes = {f64: "d", i64: "q", u64: "Q"}
-    return list(struct.unpack_from("".join(codes[_reported_as(v.type)] for v in values), words))
+    return "=" + "".join(codes[_reported_as(value.type)] for value in values)
 
 
 def write_words(w: FunctionWriter, values: Sequence[Value], block: str) -> None:

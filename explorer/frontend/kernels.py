@@ -41,6 +41,7 @@ def _translate(
     c.span = span = text.span(text.tree)
     params: list[Value] = []
     scope.active.set(c)
+    scope.diverted.set(True)
     try:
         c.captures.entering(kernel.function)
         for name, kind, type in parameters:

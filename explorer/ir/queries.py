@@ -3,9 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from explorer.ir import ops
-from explorer.ir.nodes import Op, Region, Value, walk
+from explorer.ir.nodes import Op, Program, Region, Value, walk
+
+_READS = (ops.READ, ops.UPDATE, ops.IS_ACTIVE, ops.LENGTH, ops.APPEND)
+_WRITES = (ops.WRITE, ops.UPDATE, ops.ACTIVATE, ops.DEACTIVATE, ops.APPEND)
 
 
 def is_parallel(op: Op) -> bool:
@@ -60,6 +64,16 @@ def flows(op: Op) -> Iterator[tuple[Value, Value]]:
         ]
     for takers, sources in rows:
         yield from zip(takers, sources, strict=True)
+
+
+def symbols_used(program: Program) -> tuple[list[Any], list[Any]]:
+    """The symbols of the fields, nodes and arrays that a program reads, and those it writes."""
+    every = list(walk(*(function.body for function in program.all_functions)))
+    reads, writes = (
+        list(dict.fromkeys(op.attr.target for op in every if op.kind in kinds))
+        for kinds in (_READS, _WRITES)
+    )
+    return reads, writes
 
 
 def draws_random(regions: Sequence[Region], functions: Mapping[str, Region]) -> bool:

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
-from explorer.errors import KernelNameError, KernelSyntaxError, Span
+from explorer.errors import ArgumentError, KernelNameError, KernelSyntaxError, Span
 from explorer.language.annotations import ArrayType, Template, template
 from explorer.language.parameters import Parameter, parameters_of
 from explorer.language.private_names import as_written
@@ -34,6 +34,21 @@ def _has_postponed_annotations(function: Callable[..., Any]) -> bool:
         return any(isinstance(each, str) for each in function.__annotations__.values())
     except NameError:
         return True
+
+
+def bound_arguments(
+    name: str, signature: inspect.Signature, args: Sequence[Any], kwargs: Mapping[str, Any]
+) -> dict[str, Any]:
+    try:
+        bound = signature.bind(*args, **kwargs)
+    except TypeError as error:
+        # Taichi calls this a syntax error, and Python a type error.
+        raise KernelSyntaxError.also(ArgumentError)(
+            f"`{name}` is called with the wrong arguments: {error}",
+            help=f"it takes ({', '.join(signature.parameters)})",
+        ) from None
+    bound.apply_defaults()
+    return bound.arguments
 
 
 class Marked:
@@ -104,16 +119,7 @@ class Marked:
 
     def bind(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
         """A call's arguments by name, in the order of the parameters."""
-        try:
-            bound = self.signature.bind(*args, **kwargs)
-        except TypeError as error:
-            # Taichi calls this a syntax error, and Python a type error.
-            raise KernelSyntaxError.also(TypeError)(
-                f"`{self.name}` is called with the wrong arguments: {error}",
-                help=f"it takes ({', '.join(self.signature.parameters)})",
-            ) from None
-        bound.apply_defaults()
-        return bound.arguments
+        return bound_arguments(self.name, self.signature, args, kwargs)
 
     def __reduce__(self) -> str:
         """Like a function, it is its own copy, and is pickled by name."""

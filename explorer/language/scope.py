@@ -51,6 +51,8 @@ class Host:
 
 host = Host()
 active: ContextVar[Tracer | None] = ContextVar("tracer", default=None)
+# Whether code is in a kernel or a sandbox, so that the quickest paths need to ask only once.
+diverted = ContextVar("diverted", default=False)
 
 
 def in_kernel() -> bool:

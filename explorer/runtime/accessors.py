@@ -17,6 +17,7 @@ from explorer.language import ArrayType, Template, Vector, func, sparse
 from explorer.language.functions import cast
 from explorer.language.iteration import grouped, loop_config, static
 from explorer.runtime import memory
+from explorer.runtime.diversions import changes_fields
 from explorer.runtime.kernels import kernel
 from explorer.typeir import i64
 
@@ -71,8 +72,13 @@ def fill_in_kernel(field: Template, value: Template) -> None:
         field[index] = value
 
 
+@changes_fields
+def deactivate_all(node: Any) -> None:
+    _deactivate_every_cell(node)
+
+
 @kernel
-def deactivate_every_cell(node: Template) -> None:
+def _deactivate_every_cell(node: Template) -> None:
     for index in grouped(node):
         sparse.deactivate(node, index)
 

@@ -4,27 +4,23 @@ from __future__ import annotations
 
 import struct
 from collections.abc import Hashable, Iterable, Sequence
+from inspect import Signature
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.errors import ArgumentError, CompileError
-from explorer.frontend import zeros_of
+from explorer.errors import ArgumentError, CompileError, KernelSyntaxError
+from explorer.frontend import Parameter
 from explorer.frontend.captures import Handle, fingerprint
 from explorer.ir import ArraySymbol
-from explorer.language import (
-    FieldBase,
-    MatrixType,
-    Parameter,
-    StructType,
-    convert,
-    describe,
-    members_for,
-    shape_text,
-    unnest,
-    value_type,
-    values,
-)
+from explorer.language import values
+from explorer.language.compound import MatrixType, StructType, convert, value_type
+from explorer.language.fields import FieldBase
+from explorer.language.grid import shape_text, unnest
+from explorer.language.markers import bound_arguments
+from explorer.language.scope import in_kernel
+from explorer.language.structs import members_for
+from explorer.language.traced import describe
 from explorer.runtime.numbers import checked_number
 from explorer.runtime.sharing import with_sharing
 from explorer.typeir import Scalar, scalar_of_numpy
@@ -51,7 +47,19 @@ class Sorter:
     """Checks the arguments of one kernel, and sorts them by how they are passed."""
 
     def __init__(self, kernel: str, parameters: Sequence[Parameter]) -> None:
+        self.kernel = kernel
         self.labelled = [(each, f"parameter `{each.name}` of `{kernel}`") for each in parameters]
+
+    def take(self, signature: Signature, args: Sequence[Any], kwargs: dict[str, Any]) -> Call:
+        """Sort the arguments of a call from Python."""
+        if in_kernel():
+            raise KernelSyntaxError(
+                f"`{self.kernel}` is a kernel, and a kernel cannot call another",
+                help="mark it `@ex.func` instead",
+            )
+        if not kwargs and len(args) == len(self.labelled):
+            return self.sort(args)
+        return self.sort(bound_arguments(self.kernel, signature, args, kwargs).values())
 
     def sort(self, given: Iterable[Any], with_numbers: bool = True) -> Call:
         call, keys = Call(None, [], {}, [], []), []

@@ -96,8 +96,6 @@ class Root(FieldsBuilder):
 
 
 def sparse_tops(storages: Iterable[Storage]) -> list[SNode]:
-    if runtime.scratch:
-        storages = [runtime.scratch.copy_for(storage) or storage for storage in storages]
     return [
         node
         for storage in storages
@@ -111,7 +109,7 @@ def sparse_tops(storages: Iterable[Storage]) -> list[SNode]:
 def deactivate_all_snodes() -> None:
     """Switch off every cell of every sparse node."""
     for node in sparse_tops(live_storages()):
-        accessors.deactivate_every_cell(node)
+        accessors.deactivate_all(node)
 
 
 root = runtime.root = Root()

@@ -7,10 +7,12 @@ from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from explorer.backend import Module, emit_module
+from explorer.backend.emit import emit_module
+from explorer.backend.reports import report_format
 from explorer.errors import Span
-from explorer.ir import Const, Dependence, Program, Region, Value, verify
+from explorer.ir import Const, Dependence, Op, Program, Region, Value, ops, verify
 from explorer.passes import PIPELINE, Pass, Target, run_pipeline
+from explorer.runtime.executables import Report
 from explorer.runtime.order_warnings import dependent_loops
 
 _CACHED_KERNELS = 256
@@ -21,9 +23,10 @@ _VERIFY_EACH = bool(os.environ.get("EXPLORER_VERIFY"))
 class Code(NamedTuple):
     """Machine code in this process. `address` is good for as long as `library` lives."""
 
-    module: Module
     library: Any
     address: int
+    reports: tuple[Report, ...]
+    first_result: int
     dependent_loops: dict[Span, Dependence]
 
 
@@ -42,12 +45,23 @@ def compile_program(program: Program, target: Target, passes: Sequence[Pass] = P
         *_, last = run_pipeline(program, target, passes, _VERIFY_EACH or passes is not PIPELINE)
         module = emit_module(last.program, target.fast_math)
         library = jit.Library(jit.object_code(module.text), [module.symbol])
-        address, in_order = library.symbols[module.symbol], dependent_loops(last.program)
-        code = Code(module._replace(lines=()), library, address, in_order)
+        code = Code(
+            library,
+            library.symbols[module.symbol],
+            tuple(map(_report, module.sites)),
+            module.arguments.first_result,
+            dependent_loops(last.program),
+        )
     _cache[key] = code
     if len(_cache) > _CACHED_KERNELS:
         _cache.popitem(last=False)
     return code
+
+
+def _report(op: Op) -> Report:
+    if op.kind is ops.CHECK:
+        return Report(report_format(op), op.attr.message, op.attr, op.span)
+    return Report(report_format(op), op.attr)
 
 
 def _structure(program: Program) -> Hashable:

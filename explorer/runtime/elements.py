@@ -12,6 +12,7 @@ from explorer.errors import ArgumentError, BoundsError
 from explorer.ir import FieldSymbol, failures
 from explorer.language import Grid, need_rank
 from explorer.runtime import accessors, memory
+from explorer.runtime.diversions import changes_fields
 from explorer.runtime.leaves import Leaf
 from explorer.runtime.storage import Array, Storage
 from explorer.trees import Site
@@ -71,6 +72,7 @@ def read(leaf: Leaf, index: Index) -> Any:
     return value.item()
 
 
+@changes_fields
 def write(leaf: Leaf, index: Index, number: int | float) -> None:
     storage, site = _frozen(leaf)
     if site.is_sparse:
@@ -96,6 +98,7 @@ def read_all(leaf: Leaf, out: Array) -> None:
         out.reshape(view.shape)[...] = view  # Splitting axes never copies.
 
 
+@changes_fields
 def write_all(leaf: Leaf, values: Array) -> None:
     """Copy from an array of the field's shape, or from one number. Inactive cells stay inactive."""
     storage, site = _frozen(leaf)
@@ -109,6 +112,7 @@ def write_all(leaf: Leaf, values: Array) -> None:
             view[...] = values.reshape(view.shape) if values.ndim else values
 
 
+@changes_fields
 def copy_values(source: Leaf, target: Leaf) -> None:
     """Make `target` read as `source` does. It gains the active cells of `source`, and no others."""
     (_, from_site), (_, to_site) = _frozen(source), _frozen(target)

@@ -9,8 +9,12 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, KernelTypeError, TreeError
-from explorer.language import FieldBase, Matrix, Shape, describe, shape_text, spread, values
-from explorer.language.scope import active, need_python, scalar_type
+from explorer.language import values
+from explorer.language.fields import FieldBase
+from explorer.language.grid import Shape, shape_text, spread
+from explorer.language.matrix import Matrix
+from explorer.language.scope import active, diverted, need_python, scalar_type
+from explorer.language.traced import describe
 from explorer.runtime import accessors, elements, out_of_scope
 from explorer.runtime.drafts import tree_of_leaves
 from explorer.runtime.leaves import Leaf, Placement
@@ -20,7 +24,7 @@ from explorer.runtime.storage import Array, refuse_copy
 from explorer.trees import Tree
 from explorer.typeir import Scalar
 
-_tracer = active.get
+_tracer, _is_diverted = active.get, diverted.get
 
 
 class Field(Displayable, FieldBase):
@@ -245,7 +249,7 @@ class ScalarField(NumberField):
 
     def __getitem__(self, key: Any) -> Any:
         window = self._leaf.window
-        if window is not None and _tracer() is None:
+        if window is not None and not _is_diverted():
             try:
                 if key.__class__ is int:
                     if key >= 0:
@@ -258,7 +262,7 @@ class ScalarField(NumberField):
 
     def __setitem__(self, key: Any, value: Any) -> None:
         window = self._leaf.window
-        if window is not None and _tracer() is None and value.__class__ in (float, int):
+        if window is not None and not _is_diverted() and value.__class__ in (float, int):
             try:
                 if key.__class__ is int:
                     if key >= 0:

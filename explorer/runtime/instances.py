@@ -8,6 +8,9 @@ from functools import partial
 from typing import Any
 
 from explorer.frontend.captures import Guard, Handle
+from explorer.runtime.arguments import Call
+from explorer.runtime.diversions import entered
+from explorer.runtime.executables import Source
 from explorer.runtime.launch import Launch
 from explorer.runtime.state import runtime
 
@@ -19,10 +22,11 @@ Instances = dict[Hashable, "Instance"]
 class Instance:
     """A kernel as compiled for one choice of template arguments and kinds of array."""
 
-    __slots__ = ("earlier", "generation", "guards", "hold", "launch", "watchers")
+    __slots__ = ("earlier", "generation", "guards", "hold", "launch", "source", "watchers")
 
     def __init__(self, launch: Launch, guards: Sequence[Guard], watchers: list[Any]) -> None:
         self.launch = launch
+        self.source: Source | None = None  # It holds fields, so only a sandbox's instance has it.
         self.generation = launch.generation
         self.guards = [(guard.read, guard.expected, guard) for guard in guards]
         self.watchers = watchers
@@ -40,6 +44,12 @@ class Instance:
         except Exception:
             return False  # A captured name is gone, and compiling will say which.
 
+    def run(self, call: Call) -> Any:
+        """Launch it, through the innermost sandbox if there is one."""
+        if self.source:
+            return entered.get()[-1].launch(self.source, self.launch, call)
+        return self.launch.run(self.launch.frame(call), call)
+
     def changed_names(self) -> list[str]:
         return [guard.name for _, _, guard in self.guards if not guard.holds()]
 
@@ -49,12 +59,19 @@ def _all_alive(references: Sequence[Handle]) -> list[Any] | None:
     return None if None in held else held
 
 
+def instances_here(usual: Instances, kernel: Hashable) -> Instances:
+    """A kernel has other instances in each sandbox, so that entering one costs it none."""
+    chain = entered.get()
+    return chain[-1].instances((kernel, chain[:-1])) if chain else usual
+
+
 def remember(
     instances: Instances,
     key: Hashable,
+    source: Source,
     launch: Launch,
-    guards: Sequence[Guard],
-    anchors: Sequence[Handle],
+    guards: Sequence[Guard] = (),
+    anchors: Sequence[Handle] = (),
 ) -> Instance:
     # Keys hold ids, so an instance must go when any object that it was compiled for does.
     watchers: list[Any] = [
@@ -65,6 +82,8 @@ def remember(
     ]
     replaced = instances.get(key)
     instance = instances[key] = Instance(launch, guards, watchers)
+    if entered.get():
+        instance.source = source
     if replaced and replaced.generation == runtime.generation:
         instance.earlier = [replaced, *replaced.earlier][:_MAX_EARLIER]
         replaced.earlier = []

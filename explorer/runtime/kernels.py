@@ -3,41 +3,29 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, KernelSyntaxError
-from explorer.frontend import kernel_parameters, result_type, too_deep, translate
-from explorer.ir import Program
-from explorer.language import CompoundType, Marked, Parameter
-from explorer.language.scope import active
-from explorer.passes import (
-    PIPELINE,
-    Pass,
-    Rule,
-    Target,
-    checked_pipeline,
-    depends_on_stack,
-    with_rule,
-)
+from explorer.frontend import Parameter, kernel_parameters, translate
+from explorer.frontend.kernels import Translation
+from explorer.language.compound import CompoundType
+from explorer.language.markers import Marked
+from explorer.language.scope import diverted
+from explorer.passes import PIPELINE, Pass
+from explorer.passes.custom import Rule, checked_pipeline, with_rule
+from explorer.passes.limit_calls import depends_on_stack
 from explorer.runtime import arguments, stack
-from explorer.runtime.code import compile_program
-from explorer.runtime.instances import Instance, Instances, remember, revived
-from explorer.runtime.launch import Launch, bind
-from explorer.runtime.order_warnings import Warned, warn_of_order
+from explorer.runtime.diversions import in_experiment
+from explorer.runtime.instances import Instance, Instances, instances_here, remember, revived
+from explorer.runtime.launch import Launch
 from explorer.runtime.state import runtime
-from explorer.typeir import u1
+from explorer.runtime.translated import Plan, Translated
+from explorer.typeir.scalars import u1
 
 _RECOMPILES_BEFORE_WARNING = 5
-_tracer = active.get
-
-
-class Plan(NamedTuple):
-    """A kernel's unlowered IR, and what it is to be compiled for."""
-
-    program: Program
-    target: Target
+_is_diverted = diverted.get
 
 
 class Kernel(Marked, Displayable):
@@ -49,7 +37,6 @@ class Kernel(Marked, Displayable):
         self.latest: Plan | None = None  # What was compiled last, for display.
         self._instances: Instances = {}
         self._recompiles: dict[str, int] = {}
-        self._warned_of_order: Warned = set()
         self.parameters: Sequence[Parameter] = kernel_parameters(self)
         # If every argument is a number that `struct` can check, there is only one instance.
         is_plain = all(
@@ -83,7 +70,8 @@ class Kernel(Marked, Displayable):
             try:
                 instance = self._instances[self._plain_key]
                 held = instance.hold()
-                if held is None or kwargs or instance.generation != runtime.generation or _tracer():
+                is_stale = held is None or instance.generation != runtime.generation
+                if is_stale or kwargs or _is_diverted():
                     raise LookupError
                 for read, expected, guard in instance.guards:
                     if read() is not expected() and not guard.holds():
@@ -95,60 +83,41 @@ class Kernel(Marked, Displayable):
             if frame is None:
                 return self._run(args, kwargs)
             report = launch.enter(frame)
-            return report and launch.outcome(report)
+            return None if report is None else launch.outcome(report)
         except (ExplorerError, KeyboardInterrupt) as error:
             # A bare `raise` adds no frame, so the traceback ends at the user's call.
             error.__traceback__ = None
             raise
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        if _tracer():
-            raise KernelSyntaxError(
-                f"`{self.name}` is a kernel, and a kernel cannot call another",
-                help="mark it `@ex.func` instead",
-            )
-        is_in_order = not kwargs and len(args) == len(self.parameters)
-        call = self._sorter.sort(args if is_in_order else self.bind(args, kwargs).values())
-        instance = self._instances.get(call.key)
+        call = self._sorter.take(self.signature, args, kwargs)
+        instances = instances_here(self._instances, (self, self._passes))
+        instance = instances.get(call.key)
         held = instance.hold() if instance else None
         if not instance or held is None or not instance.is_current():
-            instance, held = revived(self._instances, call.key) or self._compile(call)
-        launch, words = instance.launch, call.numbers
-        if runtime.scratch:
-            runtime.scratch.passing(call.arrays, launch)
-        for symbol, array in call.arrays:
-            if symbol.position in launch.written_arrays and not array.flags.writeable:
-                raise ArgumentError(
-                    f"`{self.name}` writes to `{symbol.name}`, but the array is read-only",
-                    help="pass a copy",
-                )
-            words += arguments.array_words(symbol, array)
-        report = launch.enter(launch.pack(*words))
-        return report and launch.outcome(report)
+            instance, held = revived(instances, call.key) or self._compile(instances, call)
+        return instance.run(call)
 
-    def _compile(self, call: arguments.Call) -> tuple[Instance, list[Any]]:
+    def _compile(self, instances: Instances, call: arguments.Call) -> tuple[Instance, list[Any]]:
+        """A new instance, and what keeps its memory alive."""
         self._need_data_oriented(call.fixed)
         with runtime.lock:
-            translation = translate(self, self.parameters, call.fixed)
-            self._note_recompile(call.key)
-            target, storages = bind(translation.targets)
+            source, translation = self._translate(call)
+            self._note_recompile(instances.get(call.key))
+            plan, storages = source.plan()
             guards = translation.guards
-            if depends_on_stack(translation.program):
-                target = target._replace(stack_bytes=stack.budget())
+            if depends_on_stack(plan.program):
                 guards += (stack.guard(),)
             memories = [storage.memory for storage in storages]
-            try:
-                code = compile_program(translation.program, target, self.passes)
-            except RecursionError:
-                raise too_deep(self) from None
-            warn_of_order(code.dependent_loops, self._warned_of_order)
-            launch = Launch(translation.program, code, memories, result_type(self))
-            plan = Plan(translation.program, target)
-            if runtime.scratch:
-                launch = runtime.scratch.compiled(self, plan, storages, launch)
-            self.latest = plan
+            launch = Launch(source.compile(plan), memories)
+            if not in_experiment():
+                self.latest = plan
             anchors = (*call.anchors, *translation.anchors)
-            return remember(self._instances, call.key, launch, guards, anchors), memories
+            return remember(instances, call.key, source, launch, guards, anchors), memories
+
+    def _translate(self, call: arguments.Call) -> tuple[Translated, Translation]:
+        translation = translate(self, self.parameters, call.fixed)
+        return Translated(self, translation.program, translation.targets, self.passes), translation
 
     def _need_data_oriented(self, fixed: dict[str, Any]) -> None:
         if self.is_method and "self" in fixed and not hasattr(fixed["self"], "_data_oriented"):
@@ -158,9 +127,8 @@ class Kernel(Marked, Displayable):
                 help=f"put `@ex.data_oriented` above `class {name}`",
             )
 
-    def _note_recompile(self, key: Hashable) -> None:
+    def _note_recompile(self, before: Instance | None) -> None:
         """Warn, once for each name, about a captured number that keeps changing."""
-        before = self._instances.get(key)
         for name in before.changed_names() if before else ():
             count = self._recompiles[name] = self._recompiles.get(name, 0) + 1
             if count == _RECOMPILES_BEFORE_WARNING:
@@ -182,8 +150,7 @@ class Kernel(Marked, Displayable):
                     f"`{self.name}` is compiled for each `{name}` that it is given, so pass one"
                 )
         call = self._sorter.sort([bound.get(p.name) for p in self.parameters], with_numbers=False)
-        translation = translate(self, self.parameters, call.fixed)
-        return Plan(translation.program, bind(translation.targets, freeze=False)[0])
+        return self._translate(call)[0].plan(freeze=False)[0]
 
 
 def kernel(function: Callable[..., Any] | str) -> Kernel:

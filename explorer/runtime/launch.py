@@ -1,81 +1,101 @@
-"""Compiled code tied to the memory that it runs on: everything a call needs, worked out once."""
+"""The one way to call machine code: by `python_enter`, which is in backend/support/python.ll."""
 
 from __future__ import annotations
 
+import ctypes
+import struct
 import sys
 import weakref
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from explorer.backend import reported_values
-from explorer.ir import ArraySymbol, Op, Program, ops, walk
-from explorer.passes import Binding, Target
-from explorer.runtime.arguments import result_from
-from explorer.runtime.code import Code
-from explorer.runtime.entering import Record, frame_format, read_report
+from explorer.backend.interface import CONTEXT_VERSION, CONTEXT_WORDS, WORD, Context, Status
+from explorer.errors import ArgumentError
+from explorer.runtime.arguments import Call, array_words, result_from, word_format
+from explorer.runtime.diversions import entered
+from explorer.runtime.executables import Executable, Report
 from explorer.runtime.memory import Memory
 from explorer.runtime.native import native
 from explorer.runtime.state import runtime
-from explorer.runtime.storage import Storage
+
+# It is told the number of a print that has run, and the words of its values.
+Listener = Callable[[int, bytes], None]
 
 
-def bind(things: Sequence[Any], freeze: bool = True) -> tuple[Target, list[Storage]]:
-    """The target for a program whose symbols stand for these fields and nodes, and its storages.
-
-    Without `freeze`, pending fields stay pending and are given the layout that they would get.
-    """
-    trees: dict[Any, int] = {}
-    layouts, storages, bindings = [], [], []
-    for thing in things:
-        row = []
-        for storage, layout, site in thing._placements(freeze):
-            key = storage or layout.tree
-            if key not in trees:
-                trees[key] = len(trees)
-                layouts.append(layout)
-                storages += [storage] if storage else []
-            row.append(Binding(trees[key], site.id))
-        bindings.append(tuple(row))
-    options = runtime.options
-    facts = (options.check_bounds, options.fast_math, options.threads)
-    return Target(tuple(layouts), tuple(bindings), *facts), storages
-
-
-def _print(sites: Sequence[Op], site: int, words: bytes) -> None:
-    sys.stdout.write(sites[site].attr.format(reported_values(sites[site], words)))
+def _print(reports: Sequence[Report], site: int, words: bytes) -> None:
+    sys.stdout.write(reports[site].text(words))
 
 
 class Launch:
-    """It holds its memory weakly. A caller takes hold of `memories` for the length of a call."""
+    """An executable tied to the memory that it runs on, and good for one `generation`.
+
+    It does not keep that memory alive: a caller holds `memories` for the length of a call. Prints
+    go to `listener`, and `words` are set in the context in place of the usual ones.
+    """
 
     def __init__(
-        self, program: Program, code: Code, memories: Sequence[Memory], declared_result: Any = None
+        self,
+        executable: Executable,
+        memories: Sequence[Memory],
+        listener: Listener | None = None,
+        words: Mapping[Context, int] | None = None,
     ) -> None:
-        body, arguments = program.kernel.body, code.module.arguments
-        self.code = code
-        self.generation = runtime.generation
+        self.executable = executable
         self.memories = [weakref.ref(memory) for memory in memories]
-        self.declared_result = declared_result
-        self.result_types = [value.type for value in body.yields]
-        self.written_arrays = {
-            op.attr.target.position
-            for op in walk(*(function.body for function in program.all_functions))
-            if op.kind in (ops.WRITE, ops.UPDATE) and isinstance(op.attr.target, ArraySymbol)
-        }
-        self.listener = partial(_print, code.module.sites)
         self.enter = native().enter
+        chain = entered.get()
+        # The context holds the addresses of these three.
+        self._random_state = chain[-1].random_state if chain else runtime.random_state
+        self._listener = listener or partial(_print, executable.reports)
+        addresses = [a for each in memories for a in (each.address, ctypes.addressof(each.heap))]
+        self._trees = (ctypes.c_uint64 * len(addresses))(*addresses)
 
-        results, shared = len(body.yields), native().context_words(runtime.options.threads)
-        self.record = Record(code.address, results, memories, shared, self.listener)
-        frame = frame_format([param.type for param in body.params], arguments.first_result, results)
-        # Takes the scalars, then the arrays' words, and gives the frame that `enter` takes.
-        self.pack = partial(frame.pack, self.record.address)
+        with runtime.lock:
+            self.generation = runtime.generation
+            context = native().context_words(runtime.options.threads, executable.most_threads)
+        context[Context.VERSION] = CONTEXT_VERSION
+        context[Context.TREES] = ctypes.addressof(self._trees)
+        context[Context.RANDOM] = ctypes.addressof(self._random_state)
+        context[Context.LISTENER] = id(self._listener)
+        context.update(words or {})
+        # A record is a context to start from, then the code's address and its number of results.
+        self.record = (ctypes.c_uint64 * (Context.VALUES + 2))()
+        for word, value in context.items():
+            self.record[word] = value
+        self.record[Context.VALUES :] = [executable.address, len(executable.results)]
+
+        # A frame is the record's address, the scalars, the arrays' words and room for the results.
+        of_arrays = executable.first_result - len(executable.scalars)
+        layout = f"=Q{word_format(executable.scalars)}{of_arrays}q{WORD * len(executable.results)}x"
+        self.pack = partial(struct.Struct(layout).pack, ctypes.addressof(self.record))
+
+    def frame(self, call: Call) -> bytes:
+        """The bytes that `run` takes. They hold the addresses of the call's arrays."""
+        executable, words = self.executable, list(call.numbers)
+        for symbol, array in call.arrays:
+            if symbol.position in executable.written_arrays and not array.flags.writeable:
+                raise ArgumentError(
+                    f"`{executable.name}` writes to `{symbol.name}`, but the array is read-only",
+                    help="pass a copy",
+                )
+            words += array_words(symbol, array)
+        return self.pack(*words)
+
+    def run(self, frame: bytes, call: Call) -> Any:
+        """Call the code, and give its result."""
+        if self.executable.enter:
+            in_use = (self, call, [memory() for memory in self.memories])
+            report = self.executable.enter(frame, in_use)
+        else:
+            report = self.enter(frame)
+        return None if report is None else self.outcome(report)
 
     def outcome(self, report: bytes) -> Any:
         """The result that `enter` has reported. If a check failed, its error is raised."""
-        site, words = read_report(report, self.code.module.arguments.first_result)
-        if site is None:
-            return result_from(words, self.result_types, self.declared_result)
-        check = self.code.module.sites[site]
-        raise check.attr.raised(reported_values(check, words), check.span)
+        executable = self.executable
+        status, site = struct.unpack_from("=i4xi", report, Context.STATUS * WORD)
+        if status != Status.OK:
+            raise executable.reports[site].error(report[Context.VALUES * WORD :])
+        words = report[(CONTEXT_WORDS + executable.first_result) * WORD :]
+        return result_from(words, executable.results, executable.declared)

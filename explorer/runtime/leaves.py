@@ -8,6 +8,7 @@ from typing import Any, NamedTuple, Protocol
 from explorer.errors import TreeError
 from explorer.language import FieldBase
 from explorer.layouts import TreeLayout
+from explorer.runtime.diversions import entered
 from explorer.runtime.state import runtime
 from explorer.runtime.storage import Storage, refuse_copy
 from explorer.trees import Place, Site
@@ -40,7 +41,8 @@ class Pending(Protocol):
 class Leaf(FieldBase):
     """One scalar of a field. It is unplaced, pending on a branch, or points into a storage.
 
-    Pointing it at another storage is how a field changes layout under the kernels that use it.
+    Pointing it at another storage is how a field changes layout under the kernels that use it. In
+    a sandbox it stays where it points, and another stands in for it.
     """
 
     element_shape = ()
@@ -50,7 +52,7 @@ class Leaf(FieldBase):
         self, family: Family, dtype: Scalar, member: str, component: int, of_shape: tuple[int, ...]
     ) -> None:
         self.family = family
-        self.dtype = dtype
+        self._dtype = dtype
         self.member = member
         self.component = component
         self.of_shape = of_shape
@@ -64,17 +66,29 @@ class Leaf(FieldBase):
         # The same bytes with the field's own indices, where one stride an axis can describe them.
         self.window: memoryview[Any] | None = None
 
+    @property
+    def here(self) -> Leaf:
+        """What stands for this one in the sandboxes that the caller is in, or else itself."""
+        found = self
+        for sandbox in entered.get():
+            found = sandbox.substitute(found)
+        return found
+
+    @property
+    def dtype(self) -> Scalar:
+        return self.here._dtype
+
     def place_named(self, family_name: str) -> Place:
         field = family_name + self.member
         if not self.of_shape:
-            return Place(field, self.dtype, self.offset)
+            return Place(field, self._dtype, self.offset)
         name = f"{field}_{self.component}"
-        return Place(name, self.dtype, self.offset, field, self.component, self.of_shape)
+        return Place(name, self._dtype, self.offset, field, self.component, self.of_shape)
 
     @property
     def field_name(self) -> str:
         if self.family.name is None and (self.site or self.pending):
-            node = self.placement(freeze=False, alone=True).site.node
+            node = self.home(freeze=False, alone=True).site.node
             assert isinstance(node, Place)
             return node.field_name
         return (self.family.name or "field") + self.member
@@ -85,7 +99,7 @@ class Leaf(FieldBase):
 
     @property
     def shape(self) -> tuple[int, ...]:
-        return self._placed_shape()
+        return self.here._placed_shape()
 
     def _placed_shape(self) -> tuple[int, ...]:
         if self._shape is None:
@@ -98,12 +112,15 @@ class Leaf(FieldBase):
 
     @property
     def origin(self) -> tuple[int, ...]:
-        return self.offset or (0,) * len(self.shape)
+        return self.here.offset or (0,) * len(self.shape)
 
     def _identity(self) -> Hashable:
         return self._token
 
     def _check_usable(self) -> None:
+        self.here._check_own_storage()
+
+    def _check_own_storage(self) -> None:
         fate = self.storage.fate if self.storage else ""
         if fate or self.epoch != runtime.epoch:
             raise TreeError(
@@ -115,13 +132,21 @@ class Leaf(FieldBase):
             self.pending.check_finished(self.field_name)
 
     def placement(self, freeze: bool = True, alone: bool = False) -> Placement:
+        """Where its bytes are for the caller. To `freeze` is to mean to use them."""
+        if not freeze:
+            return self.here.home(freeze, alone)
+        found = self
+        for sandbox in entered.get():
+            found = sandbox.touch(found)
+        return found.home()
+
+    def home(self, freeze: bool = True, alone: bool = False) -> Placement:
+        """Where it points, whatever sandbox the caller is in."""
         if freeze:
-            self._check_usable()
+            self._check_own_storage()
             with runtime.lock:
                 if self.pending:
                     self.pending.freeze()
-                if runtime.scratch:
-                    runtime.scratch.touch(self)
         if self.storage and self.site:
             return Placement(self.storage, self.storage.layout, self.site)
         self._placed_shape()
@@ -135,11 +160,12 @@ class Leaf(FieldBase):
         # The old storage lets go last, so that an interrupt cannot leave the leaf in neither.
         old = self.storage
         storage.leaves.add(self)
-        runtime.generation += old is not None
+        if old and not old.is_copy:
+            runtime.generation += 1
         self.storage, self.site, self.pending, self.window = storage, site, None, None
         if old and old is not storage:
             old.leaves.discard(self)
-        if not site.is_sparse and not any(site.origin) and not isinstance(self.dtype, Quant):
+        if not site.is_sparse and not any(site.origin) and not isinstance(self._dtype, Quant):
             view = storage.digits_view(site)
             if view.shape == tuple(size for size in site.shape if size > 1):
                 self.window = view.reshape(site.shape).data

@@ -70,7 +70,8 @@ class Native:
         self.enter: Callable[[bytes], bytes | None] = new_function(
             ctypes.addressof(self._definition), None, None
         )
-        self.pool: Pool | None = None
+        self.pools: dict[int, Pool] = {}  # By their number of threads.
+        self._threads = 0  # The option that those were made under.
         _keep_forever(self)
         platform.on_fork(after_in_child=self._forget_pool)
 
@@ -78,25 +79,25 @@ class Native:
         """A support function that takes one address."""
         return ctypes.CFUNCTYPE(None, ctypes.c_void_p)(self.symbols[name])
 
-    def context_words(self, threads: int) -> dict[Context, int]:
-        """The words that every context of this process shares."""
+    def context_words(self, threads: int, most_threads: int) -> dict[Context, int]:
+        """The hooks, and a pool. Saved code keeps room for only so many threads."""
         words = {word: self.symbols[name] for word, name in _HOOKS.items()}
-        words[Context.RANDOM] = ctypes.addressof(runtime.random_state)
         words[Context.THREADS] = 1
         words[Context.PARALLEL_FOR] = self.symbols["explorer_serial_for"]
-        if threads > 1:
-            if self.pool is None or self.pool.threads != threads:
-                if self.pool:
-                    self.pool.close()
-                self.pool = Pool(self, threads)
-            words[Context.THREADS] = 1 + len(self.pool.workers)
-            words[Context.POOL] = ctypes.addressof(self.pool.state)
+        if (count := min(threads, most_threads)) > 1:
+            while self.pools and threads != self._threads:
+                self.pools.popitem()[1].close()
+            self._threads = threads
+            if count not in self.pools:
+                self.pools[count] = Pool(self, count)
+            words[Context.THREADS] = 1 + len(self.pools[count].workers)
+            words[Context.POOL] = ctypes.addressof(self.pools[count].state)
             words[Context.PARALLEL_FOR] = self.symbols["explorer_parallel_for"]
         return words
 
     def _forget_pool(self) -> None:
         # A child has none of its parent's workers, and the pool's mutex may be held for good.
-        self.pool = None
+        self.pools = {}
         runtime.generation += 1
 
 

@@ -22,10 +22,10 @@ from explorer.language import (
 )
 from explorer.language.scope import host, in_kernel
 from explorer.runtime import elements, memory
+from explorer.runtime.diversions import entered
 from explorer.runtime.naming import assigned_name
 from explorer.runtime.numbers import filler, stored
 from explorer.runtime.placing import as_tuple
-from explorer.runtime.state import runtime
 from explorer.runtime.storage import Array
 from explorer.typeir import Quant, Scalar
 
@@ -52,8 +52,8 @@ class Ndarray(Displayable):
         self._array: Array = data.view(self.dtype.numpy).reshape(whole)
 
     def _writable(self) -> Array:
-        if runtime.scratch:
-            runtime.scratch.save(self._array)
+        for sandbox in entered.get()[-1:]:
+            sandbox.will_write(self._array)
         return self._array
 
     def _index(self, key: Any) -> Shape:

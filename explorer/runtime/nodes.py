@@ -13,6 +13,7 @@ from explorer.display import Displayable
 from explorer.errors import TreeError
 from explorer.language import NodeBase
 from explorer.runtime import accessors, out_of_scope
+from explorer.runtime.diversions import entered
 from explorer.runtime.drafts import Branch, Draft, describe
 from explorer.runtime.leaves import Leaf, Placement
 from explorer.runtime.placing import BitpackedFields, as_tuple, parts_of
@@ -80,7 +81,7 @@ class Parent(Displayable):
     def deactivate_all(self) -> None:
         """Switch off every cell at and under this node."""
         for node in self._subtree():
-            accessors.deactivate_every_cell(node)
+            accessors.deactivate_all(node)
 
     def lazy_grad(self) -> NoReturn:
         out_of_scope.refuse_autodiff()
@@ -103,7 +104,7 @@ class SNode(Parent, NodeBase):
         """The place of a leaf, in the tree that holds it now."""
         if isinstance(branch := leaf.pending, Branch):
             return SNode(branch, _path_to(branch.top, leaf), leaf)
-        storage, _, site = leaf.placement(freeze=False)
+        storage, _, site = leaf.home(freeze=False)
         assert storage
         return frozen_node(storage, site.path, leaf)
 
@@ -140,7 +141,7 @@ class SNode(Parent, NodeBase):
             if isinstance(part, BitpackedFields):
                 self._add(part._node).place(*part._members, offset=offset)
                 continue
-            leaf, shape = part._leaf, self.shape
+            leaf, shape = part._leaf, self._declared_shape
             lowest = () if offset is None else as_tuple(offset, len(shape))
             leaf._shape, leaf.offset = shape, tuple(map(int, lowest))
             leaf.pending = self._branch
@@ -170,6 +171,13 @@ class SNode(Parent, NodeBase):
     @property
     def shape(self) -> tuple[int, ...]:
         """The number of cells on each axis, counting those of the nodes above."""
+        is_whole = self._branch.owner is None or self._branch.top.first_empty() is None
+        if is_whole and _may_reshape():
+            return self._placements(freeze=False)[0].site.shape
+        return self._declared_shape
+
+    @property
+    def _declared_shape(self) -> tuple[int, ...]:
         return tuple(self._extents.values())
 
     @property
@@ -199,13 +207,15 @@ class SNode(Parent, NodeBase):
 
     def _placements(self, freeze: bool) -> list[Placement]:
         storage, layout, site = self._anchor().placement(freeze)
-        own = site if self._leaf else site.path[min(len(self._path), len(site.path)) - 1]
-        if own.kind != self.kind or own.shape != self.shape:
+        # Rearranging adds and removes dense nodes, so this is the n-th node of its kind.
+        number = sum(draft.node.kind == self.kind for draft in self._path[:-1])
+        alike = [site] if self._leaf else [e for e in site.path if e.kind == self.kind][number:]
+        if not alike or not (alike[0].shape == self._declared_shape or _may_reshape()):
             raise TreeError(
                 f"the tree of `{self.name}` has been rearranged and no longer has this node",
                 help="get the new one from a field's `parent()`",
             )
-        return [Placement(storage, layout, own)]
+        return [Placement(storage, layout, alike[0])]
 
     def _placed(self) -> Leaf | None:
         return self._leaf
@@ -231,12 +241,16 @@ class SNode(Parent, NodeBase):
         return self._identity() == other._identity()
 
     def __hash__(self) -> int:
-        return hash((self.kind, self.shape))
+        return hash((self.kind, self._declared_shape))
 
     def __tree__(self) -> Tree:
         if self._branch.owner:
             return describe([self._branch.top])[0]
         return self._anchor().placement(freeze=False).layout.tree
+
+
+def _may_reshape() -> bool:
+    return any(sandbox.reshapes for sandbox in entered.get())
 
 
 def _path_to(top: Draft, leaf: Leaf) -> tuple[Draft, ...]:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import warnings
+import weakref
 
 from explorer.errors import Span
 from explorer.ir import Dependence, Program, ops, walk
+from explorer.language.markers import Marked
 
-# Loops that have been warned of, by their text, so that compiling one again says nothing.
-Warned = set[Span]
+# For each kernel, the loops that have been warned of, so that compiling it again says nothing.
+_warned: weakref.WeakKeyDictionary[Marked, set[Span]] = weakref.WeakKeyDictionary()
 
 
 def dependent_loops(program: Program) -> dict[Span, Dependence]:
@@ -18,7 +20,8 @@ def dependent_loops(program: Program) -> dict[Span, Dependence]:
     return {span: found for span, found in marked if span and found and found.accesses}
 
 
-def warn_of_order(loops: dict[Span, Dependence], warned: Warned) -> None:
+def warn_of_order(kernel: Marked, loops: dict[Span, Dependence]) -> None:
+    warned = _warned.setdefault(kernel, set())
     for span, dependence in loops.items():
         if span in warned:
             continue

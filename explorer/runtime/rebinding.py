@@ -3,18 +3,19 @@
 from __future__ import annotations
 
 import ctypes
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from explorer.backend.interface import Heap
 from explorer.errors import TreeError
 from explorer.runtime import accessors, elements
+from explorer.runtime.diversions import refuse_in_experiment
 from explorer.runtime.drafts import drafts_of
 from explorer.runtime.leaves import Leaf
 from explorer.runtime.native import native
 from explorer.runtime.nodes import frozen_node
 from explorer.runtime.state import runtime
 from explorer.runtime.storage import Storage, runnable_layout
-from explorer.trees import SPARSE_KINDS, Place, Tree
+from explorer.trees import SPARSE_KINDS, Tree
 from explorer.typeir import Quant
 
 # How the name of a place starts if it is only a gap between others.
@@ -29,14 +30,9 @@ def leaves_in(storage: Storage) -> dict[str, Leaf]:
     return leaves
 
 
-def copy_of(storage: Storage, tree: Tree | None = None) -> Storage:
-    """A new storage with the same values and active cells, arranged as `tree` if that is given."""
-    return merged([storage], tree)
-
-
 def merged(storages: Sequence[Storage], tree: Tree | None) -> Storage:
     """A new storage that holds the fields of all these. Places that only `tree` has stay zero."""
-    copy = Storage(runnable_layout(tree) if tree else storages[0].layout)
+    copy = Storage(runnable_layout(tree) if tree else storages[0].layout, is_copy=True)
     for storage in storages:
         _check_same_fields(storage, copy.tree)
     _fill(copy, storages)
@@ -91,24 +87,15 @@ def _check_same_fields(old: Storage, new: Tree) -> None:
             )
 
 
-def point(leaves: Iterable[Leaf], storage: Storage) -> None:
-    """Point frozen leaves at the places of the same names in another storage."""
-    with runtime.lock:
-        for leaf in list(leaves):
-            assert leaf.site and isinstance(leaf.site.node, Place)
-            leaf.point_at(storage, storage.tree.place(leaf.site.node.name))
-
-
 def rearrange(storage: Storage, tree: Tree, *others: Storage) -> Storage:
     """Arrange a storage as `tree`, taking in the fields of `others`. Values and handles stay."""
-    runtime.refuse_in_scratch("change a layout")
+    refuse_in_experiment("change a layout")
     with runtime.lock:
-        moved = merged([storage, *others], tree)
-        leaves = [leaf for each in (storage, *others) for leaf in each.leaves]
         # The storage object stays, since a `FieldsBuilder` may hold it.
-        storage.layout, storage.tree, storage._memory = moved.layout, moved.tree, moved.memory
-        moved._memory = None
-        point(leaves, storage)
+        storage.take_over(merged([storage, *others], tree))
         for each in others:
+            for leaf in list(each.leaves):
+                assert leaf.site
+                leaf.point_at(storage, storage.tree.place(leaf.site.label))
             each.release("was merged into another")
     return storage

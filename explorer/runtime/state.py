@@ -11,9 +11,11 @@ from typing import Any, NamedTuple
 
 from explorer import locks, platform
 from explorer.backend.support import MAX_THREADS
-from explorer.errors import ArgumentError, RunError, did_you_mean
+from explorer.errors import ArgumentError, did_you_mean
 from explorer.language.scope import host, scalar_type
-from explorer.typeir import Float, Int, Scalar, f32, i32
+from explorer.runtime.diversions import refuse_in_experiment
+from explorer.typeir import Float, Int, Scalar
+from explorer.typeir.scalars import f32, i32
 
 # Taichi's options that change nothing here.
 _IGNORED = """
@@ -67,14 +69,6 @@ class Runtime:
         self.lock = locks.RUNTIME
         self.told_of_gpu = False
         self.root: Any = None  # `ex.root`, which the builders make.
-        self.scratch: Any = None  # The `Scratch` that is running, if any.
-
-    def refuse_in_scratch(self, what: str) -> None:
-        if self.scratch:
-            raise RunError(
-                f"nothing may {what} while a step is being traced, compared or tuned",
-                help="do it before or afterwards",
-            )
 
 
 runtime = Runtime()
@@ -82,7 +76,7 @@ runtime = Runtime()
 
 def reset() -> None:
     """Free every field and go back to the default options. Kernels stay, and compile anew."""
-    runtime.refuse_in_scratch("call `init` or `reset`")
+    refuse_in_experiment("call `init` or `reset`")
     with runtime.lock:
         runtime.generation += 1
         runtime.epoch += 1

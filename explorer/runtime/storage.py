@@ -10,6 +10,7 @@ import numpy as np
 
 from explorer.errors import TreeError
 from explorer.layouts import TreeLayout
+from explorer.runtime.diversions import refuse_in_experiment
 from explorer.runtime.memory import Memory
 from explorer.runtime.state import runtime
 from explorer.trees import Place, Site, Tree
@@ -23,7 +24,9 @@ _storages: weakref.WeakSet[Storage] = weakref.WeakSet()
 
 
 def live_storages() -> list[Storage]:
-    return sorted((each for each in _storages if each._memory), key=lambda each: each.number)
+    """The user's own storages that have not been freed, the oldest first."""
+    live = (each for each in _storages if each._memory and not each.is_copy)
+    return sorted(live, key=lambda each: each.number)
 
 
 def runnable_layout(tree: Tree) -> TreeLayout:
@@ -51,10 +54,11 @@ class Storage:
 
     __reduce__ = refuse_copy
 
-    def __init__(self, layout: TreeLayout, under_root: bool = False) -> None:
+    def __init__(self, layout: TreeLayout, under_root: bool = False, is_copy: bool = False) -> None:
         self.layout = layout
         self.tree = layout.tree
         self.under_root = under_root
+        self.is_copy = is_copy
         names = list(dict.fromkeys(f"`{place.field_name}`" for place in places_of(self.tree)))
         what = f"the tree of {', '.join(names[:3])}{' …' if len(names) > 3 else ''}"
         heap_nodes = len(layout.nodes) if self.has_blocks else 0
@@ -76,11 +80,24 @@ class Storage:
         return any(node.alloc_size for node in self.layout.nodes)
 
     def release(self, fate: str) -> None:
-        runtime.refuse_in_scratch("destroy a tree")
+        """Free one of the user's, and with it every kernel that was compiled for it."""
+        refuse_in_experiment("destroy a tree")
+        self.free(fate)
+        runtime.generation += 1
+
+    def free(self, fate: str) -> None:
         self._memory, self.fate = None, fate
         for leaf in self.leaves:
             leaf.window = None
-        runtime.generation += 1
+
+    def take_over(self, other: Storage) -> None:
+        """Take another's tree and memory in place of this one's. Its leaves follow by name."""
+        self.layout, self.tree, self._memory = other.layout, other.tree, other.memory
+        other.free("has moved")
+        for leaf in list(self.leaves):
+            assert leaf.site
+            if site := self.tree.places.get(leaf.site.label):
+                leaf.point_at(self, site)
 
     def digits_view(self, site: Site) -> Array:
         """A dense place as a NumPy view with an axis for each digit, in the order of its index."""

@@ -57,6 +57,14 @@ class Board(anywidget.AnyWidget):
         self._name = f"ex-{uuid.uuid4().hex[:12]}"
         self.on_msg(lambda _, message, buffers: self.receive(message))
 
+    def open(self) -> None:
+        """Jupyter holds every open widget for good, so this one waits until it is to be shown."""
+
+    @property
+    def model_id(self) -> str:
+        super().open()
+        return str(super().model_id)
+
     def mount(self, panes: Sequence[Pane[Any]]) -> None:
         self.panes = {pane.name: pane for pane in panes}
         self.add_traits(**{f"_pane_{name}": traitlets.Dict().tag(sync=True) for name in self.panes})

@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import itertools
 import time
+import weakref
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from IPython.core.getipython import get_ipython
+
 from explorer.analysis.windows import Holder
-from explorer.errors import RunError
 from explorer.runtime.fields import Field
 from explorer.runtime.leaves import Leaf
 from explorer.runtime.state import runtime
@@ -21,6 +23,8 @@ from explorer.widgets.runner import Run
 FRAME_RATE = 30
 # How long one request from the browser plays for. Other requests, and cells, get in between.
 BURST = 0.2
+_PATIENCE_OF_A_CELL = 2.0
+_players: weakref.WeakSet[Player] = weakref.WeakSet()
 
 
 class Player(Board):
@@ -31,6 +35,7 @@ class Player(Board):
         self.playing = False
         self.steps = 0
         self.last_run: Run | None = None
+        _players.add(self)
 
     @property
     def holders(self) -> dict[str, Holder]:
@@ -44,6 +49,10 @@ class Player(Board):
     def restore(self) -> None:
         """Bring back the first values."""
         raise NotImplementedError
+
+    def is_in_the_way(self) -> bool:
+        """Whether a run has borrowed variables or arrays that the user's next cell may need."""
+        return False
 
     def most_telling(self) -> str:
         """The name of the field to show first."""
@@ -66,8 +75,6 @@ class Player(Board):
 
     def step(self) -> None:
         """Run one step, and show what it changed."""
-        if runtime.scratch:
-            raise RunError("a step is being traced, compared or tuned", help="try again after it")
         self.changed("before values")
         self.run(self.call, self._stepped)
 
@@ -102,6 +109,26 @@ class Player(Board):
     def halt(self) -> None:
         self.playing = False
         self.stop()
+
+    on_halt = halt
+
+
+def _make_way_for_cell(_: object) -> None:
+    for player in list(_players):
+        run = player.running
+        if run and player.is_in_the_way() and not run.finished.wait(_PATIENCE_OF_A_CELL):
+            player.act("", "halt")
+
+
+def _let_go_of_values() -> None:
+    """Panes keep views of the values that they last drew, which would keep the memory too."""
+    for player in list(_players):
+        player.changed("fresh values", "values")
+
+
+runtime.on_reset.append(_let_go_of_values)
+if shell := get_ipython():
+    shell.events.register("pre_run_cell", _make_way_for_cell)
 
 
 class Transport(Pane[Any]):

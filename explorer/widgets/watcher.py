@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import inspect
 from collections.abc import Callable
 from typing import Any
@@ -10,15 +11,15 @@ import numpy as np
 
 from explorer.analysis import windows
 from explorer.analysis.windows import Holder
-from explorer.errors import ArgumentError
-from explorer.language import describe
+from explorer.errors import ArgumentError, ExplorerError
+from explorer.language.traced import describe
 from explorer.runtime.fields import Field
 from explorer.runtime.kernels import Kernel
 from explorer.runtime.ndarrays import Ndarray
+from explorer.sandbox import Backup
 from explorer.views import to_html, to_text
 from explorer.views.drawing import Markup, fragment
 from explorer.widgets.model.arguments import as_ndarray
-from explorer.widgets.model.snapshots import Snapshot, reached_by
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes.values import ValuesPane
 from explorer.widgets.player import Player, Transport
@@ -32,7 +33,7 @@ class Watcher(Player):
     def __init__(self, holders: dict[str, Holder], step: Callable[[], Any] | None) -> None:
         super().__init__()
         self._holders, self._step = holders, step
-        self._first: Snapshot | None = None
+        self._backup: Backup | None = None
         panes: list[Pane[Any]] = [Transport(self)] if step else []
         for number, name in enumerate(holders):
             panes.append(ValuesPane(self, only=name, number=number))
@@ -50,18 +51,24 @@ class Watcher(Player):
         return f"p{list(self.scalars()).index(place)}" if place in self.scalars() else "array"
 
     def changed(self, *topics: str) -> None:
-        if "before values" in topics and self._step and self._first is None:
-            self._first = Snapshot([*self._holders.values(), *reached_by(self._step)])
+        if "before values" in topics and self._step and self._backup is None:
+            self._backup = backup = Backup()
+            for holder in self._holders.values():
+                if isinstance(holder, Ndarray):
+                    backup.keep_array(np.asarray(holder))
+            for component in self.scalars().values():
+                with contextlib.suppress(ExplorerError):  # The step will say what is wrong.
+                    backup.touch(component)
         super().changed(*topics)
 
     def call(self) -> Any:
-        assert self._step
-        return self._step()
+        assert self._step and self._backup
+        return self._backup.step(self._step)
 
     def restore(self) -> None:
-        if self._first:
-            self._first.restore()
-        self._first = None
+        if self._backup:
+            self._backup.restore()
+        self._backup = None
 
     def still(self) -> Markup:
         return fragment(map(to_html, self._holders.values()))

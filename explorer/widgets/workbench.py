@@ -63,8 +63,8 @@ class Workbench(Player):
     @property
     def kernel(self) -> Kernel | MethodType | None:
         """The kernel in the editor. Calling it works on `fields`."""
-        kernel = self.experiment.kernel
-        return self.experiment.bound(kernel) if kernel else None
+        kernel: Kernel | MethodType | None = self.experiment.callable_kernel()
+        return kernel
 
     @property
     def holders(self) -> dict[str, Holder]:
@@ -183,7 +183,7 @@ class Workbench(Player):
 
     def call(self) -> Any:
         self.experiment.load()
-        return self.experiment.step()()
+        return self.experiment.run()
 
     def step(self) -> None:
         self._loading = not self.experiment.is_loaded
@@ -194,6 +194,9 @@ class Workbench(Player):
         self.load_error = None if self.experiment.is_loaded else run.error
         if self._loading:
             self.changed("kernel")
+
+    def is_in_the_way(self) -> bool:
+        return self.experiment.workspace.is_borrowing
 
     def restore(self) -> None:
         self.experiment.reset()

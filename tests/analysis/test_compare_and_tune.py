@@ -14,7 +14,7 @@ from explorer.analysis.profiles import LoopVerdict, Profile
 from explorer.analysis.results import Reference
 from explorer.analysis.timing import Timing
 from explorer.language.source import run_text
-from explorer.runtime.scratch import Scratch
+from explorer.sandbox import Replay
 
 
 def particles(count=4096):
@@ -42,8 +42,8 @@ def clock(monkeypatch):
 
     def set_rule(rule):
         def run(watch, is_first=False):
-            watch.step()
-            return sum(rule(copy.tree) for copy in watch.scratch.copies)
+            watch.replay.run()
+            return sum(rule(copy.tree) for copy in watch.replay.sandbox.copies)
 
         monkeypatch.setattr(timing.Stopwatch, "_run", run)
         monkeypatch.setattr(timing, "_MOST_RUNS", 2)
@@ -149,13 +149,16 @@ def test_a_step_that_cannot_run_on_its_own_results_is_rewound():
 def test_layouts_hold_no_pages_while_they_wait_for_their_turn():
     """One that kept its pages would keep their luck too, however long the race."""
     p, step = particles()
-    scratches, held = [Scratch(), Scratch()], []
+    recording, held = ex.record(step), []
 
-    def watched():
-        step()
-        held.append(sum(copy.memory.buffer.any() for each in scratches for copy in each.copies))
+    class Watched(Replay):
+        def run(self):
+            super().run()
+            copies = [copy for replay in replays for copy in replay.sandbox.copies]
+            held.append(sum(copy.memory.buffer.any() for copy in copies))
 
-    timing.Contest([timing.Stopwatch(watched, scratch) for scratch in scratches]).race(0)
+    replays = [Watched(recording), Watched(recording)]
+    timing.Contest(list(map(timing.Stopwatch, replays))).race(0)
     assert set(held) == {1} and not p.a.to_numpy().any()
 
 
@@ -315,10 +318,9 @@ def test_tune_leaves_a_node_that_a_kernel_names(clock):
 
 
 def explored(step):
-    scratch = Scratch()
-    reference = Reference(step, scratch)
-    space = Space([storage for group in scratch.copies.values() for storage in group])
-    sample = Sample(step, scratch, space, 600)
+    replay = Replay(ex.record(step))
+    reference, space = Reference(replay), Space(replay.recording.storages)
+    sample = Sample(replay, space, 600)
     return reference, space, sample, space.current(sample.uses())
 
 
@@ -341,11 +343,10 @@ def test_every_kind_of_design_keeps_values_and_active_cells():
     named = {designs.describe(space, design, uses): design for design in found}
     for word in ("SoA", "AoSoA", "order ji", "blocks of 4×4", "padded rows", "apart", "reordered"):
         design = next(design for name, design in named.items() if word in name)
-        scratch = Scratch(space.build(design))
-        assert reference.check(scratch) == "", word
-        with scratch:
-            assert sorted(v.active_indices().tolist()) == active
-            assert ex.Tree.of(v) != space.trees[0]
+        replay = Replay(reference.replay.recording, space.build(design))
+        assert reference.check(replay) == "", word
+        assert sorted(replay.sandbox.run(v.active_indices).tolist()) == active
+        assert replay.sandbox.run(ex.Tree.of, v) != space.trees[0]
 
 
 def test_the_model_sees_axis_order_and_cache_conflicts():

@@ -168,7 +168,7 @@ def test_findings_and_histories_show_as_tables():
     assert "0 → 3" in rows(trace.history(x, 3))[2]
     long = rows(trace.history(total))
     assert "99 accesses" in long[0] and "98 → 99" in long[-2] and len(long) < 50
-    assert repr(ex.trace(lambda: None).races) == "No races"
+    assert repr(ex.trace(ex.kernel("def idle(): pass")).races) == "No races"
     assert "The trace is cut" in repr(ex.trace(step, limit=2).races)
 
 
@@ -283,15 +283,15 @@ def test_an_interrupt_inside_a_traced_kernel_changes_nothing():
 
 
 def test_printing_happens_once_and_results_come_back(capsys):
-    x, seen = ex.field(ex.f32, ()), []
+    x = ex.field(ex.f32, ())
 
     @ex.kernel
     def step() -> ex.f32:
         print("x is", x[None])
         return x[None] + 2
 
-    trace = ex.trace(lambda: seen.append(step()))
-    assert capsys.readouterr().out == "x is 0.000000\n" and set(seen) == {2}
+    trace = ex.trace(lambda: print(step()))
+    assert capsys.readouterr().out == "x is 0.000000\n2.0\n"
     assert trace.cache.time.median > 0 and "Measured" in repr(trace.cache)
 
 
@@ -304,6 +304,7 @@ def test_mistakes_are_named():
 
     for call, message in [
         (lambda: ex.trace(step()), "takes a kernel"),
+        (lambda: ex.trace(lambda: None), "launched no kernel"),
         (lambda: ex.trace(step, limit=-1), "`limit`"),
         (lambda: ex.trace(step, cache=[(100, 3)]), "no whole number of sets"),
         (lambda: ex.trace(step, cache=[(1 << 60, 8)]), "at most"),
@@ -316,4 +317,4 @@ def test_mistakes_are_named():
         with pytest.raises(ex.ArgumentError, match=message):
             call()
     assert "<b>x" not in ex.trace(step)._repr_html_()
-    assert "0 accesses" in repr(ex.trace(lambda: None))
+    assert "0 accesses" in repr(ex.trace(ex.kernel("def idle(): pass")))

@@ -11,7 +11,6 @@ import pytest
 import explorer as ex
 from explorer.backend.interface import Context
 from explorer.runtime import rebinding
-from explorer.runtime.scratch import Scratch
 from tests.aot import sample
 from tests.measured import DATA
 
@@ -74,7 +73,7 @@ def test_no_more_threads_run_than_the_code_has_room_for(tmp_path, running, saved
     x, bins = np.arange(2_000_000, dtype=np.int32) % 7, np.zeros(7, np.int32)
     assert kernel(x, bins) == x.sum()
     assert bins.tolist() == np.bincount(x).tolist()
-    context = kernel._records["packed"].words
+    context = kernel._instances["packed"].launch.record
     assert context[Context.THREADS] == used
 
 
@@ -163,9 +162,8 @@ def test_mistakes_in_calls_are_named_and_change_nothing(tmp_path):
             loaded.kernels["put"](*args)
     with pytest.raises(KeyError, match="did you mean `put`"):
         loaded.kernels["putt"]
-    with Scratch():
-        loaded.kernels["put"](x, 0, 1.0)
-    assert not x.any()
+    (launch,) = ex.record(loaded.kernels["put"], x, 0, 1.0).launches
+    assert (launch.kernel, launch.writes) == ("put", ["x"]) and not x.any()
 
 
 def test_a_refused_addition_leaves_the_module_as_it_was():

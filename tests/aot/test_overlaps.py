@@ -88,5 +88,5 @@ def test_only_calls_that_need_the_order_pay_for_it(folder):
     for label in ("apart", "same", "interleaved"):
         kernels["add"](*VIEWS[label](START.copy()))
     kernels["shift"](*VIEWS["same"](START.copy()))
-    assert set(kernels["add"]._records) == {"packed", "strided"}
-    assert set(kernels["shift"]._records) == {"overlapping"}
+    assert set(kernels["add"]._instances) == {"packed", "strided"}
+    assert set(kernels["shift"]._instances) == {"overlapping"}

@@ -15,6 +15,7 @@ from explorer.ir.arithmetic import fit
 from explorer.ir.attributes import ARRAYS
 from explorer.passes import PIPELINE, Target, run_pipeline
 from explorer.runtime.code import compile_program
+from explorer.runtime.executables import Executable
 from explorer.runtime.launch import Launch
 from explorer.typeir import SCALARS, Float
 from explorer.typeir.scalars import i64, u1
@@ -65,7 +66,10 @@ def run(type, lanes, compute):
     region = b.region((), lambda: b.loop(0, len(pairs), body, attr=Loop(lanes=lanes)))
     program = Program(Function("ops", region), arrays=tuple(symbols))
     code = compile_program(program, Target(fast_math=False), PIPELINE[-1:])
-    launch, out = Launch(program, code, []), np.zeros((len(made), len(pairs) * 8), np.uint8)
+    executable = Executable(
+        "ops", code.library, code.address, (), (), code.first_result, (), None, frozenset()
+    )
+    launch, out = Launch(executable, []), np.zeros((len(made), len(pairs) * 8), np.uint8)
     assert launch.enter(launch.pack(given.ctypes.data, 0, 0, out.ctypes.data, 0, 0)) is None
     definitions = {op.result: op for op in region.ops[0].regions[0].ops if op.results}
     for row, value in zip(out, made, strict=True):

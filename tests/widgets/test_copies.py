@@ -3,10 +3,12 @@
 import abc
 import dataclasses
 import enum
+import functools
 import gc
 import importlib
 import io
 import sys
+import weakref
 from collections import OrderedDict, namedtuple
 from types import MappingProxyType
 
@@ -192,7 +194,8 @@ def test_fields_of_an_imported_module_are_copied(tmp_path, monkeypatch):
     assert (
         do(bench, "kernel", "submit", value="def f():\n    weather.rain[0] = weather.UNUSED") == ""
     )
-    assert "not in this tree" in do(bench, "kernel", "submit", value="weather.spare[0] = 1")
+    assert do(bench, "kernel", "submit", value="def f():\n    weather.spare[0] = 1") == ""
+    assert "not shown: spare" in bench.html_of("kernel")
     assert (bench.fields["rain"][0], weather.rain[0], weather.spare[0], weather.days) == (
         7,
         0,
@@ -262,14 +265,107 @@ def test_a_field_does_not_hide_a_variable_of_its_name():
     assert bench.fields["n"][0] == 7
 
 
-def test_a_field_that_cannot_be_copied_is_refused_not_written():
-    frozen = MappingProxyType({0: ex.field(ex.f32, 4)})
+def test_fields_are_safe_wherever_they_are_kept():
+    fields = a, b, c, d = [ex.field(ex.f32, 8, name=name) for name in "abcd"]
+
+    @dataclasses.dataclass(slots=True)
+    class State:
+        field: object
 
     @ex.kernel
-    def clobber():
-        frozen[0][0] = 1
+    def bump(field: ex.template()):
+        for i in field:
+            field[i] += 1
 
-    bench = ex.explore(clobber)
-    assert "not in this tree" in do(bench, "kernel", "step")
-    assert "variables, attributes, lists and dicts" in bench.html_of("kernel")
-    assert frozen[0][0] == 0
+    @functools.lru_cache
+    def buffer():
+        return c
+
+    state, group, frozen = State(a), {b}, MappingProxyType({0: d})
+
+    def step():
+        for field in (state.field, *group, buffer(), frozen[0]):
+            bump(field)
+            field[1] = 7
+
+    bench = ex.explore(step)
+    assert do(bench, "kernel", "step") == do(bench, "kernel", "step") == ""
+    assert first_values(bench.fields) == dict.fromkeys("abcd", 2)
+    assert not any(field.to_numpy().any() for field in fields)
+
+
+def test_swaps_and_counters_last_through_edits_until_reset():
+    @ex.kernel
+    def advance(old: ex.template(), new: ex.template(), by: ex.i32):
+        for i in old:
+            new[i] = old[i] + by
+
+    class Simulation:
+        def __init__(self):
+            self.now, self.next = ex.field(ex.i32, 4, name="a"), ex.field(ex.i32, 4, name="b")
+            self.time, self.log = 0, np.zeros(4, np.int32)
+
+        def step(self):
+            self.time += 1
+            advance(self.now, self.next, self.time)
+            self.now, self.next = self.next, self.now
+            self.log[self.time] = self.now[0]
+            return self.time
+
+    sim = Simulation()
+    bench = ex.explore(sim.step)
+    sim.step()  # The workbench has already taken its own view of `sim`.
+    for how in ("AoS", "SoA"):
+        assert do(bench, "kernel", "step") == do(bench, "structure", "arrange", how=how) == ""
+        assert do(bench, "trace", "trace") == ""
+        assert do(bench, "kernel", "step") == do(bench, "kernel", "step") == ""
+        assert (bench.last_run.result, first_values(bench.fields)) == (3, {"a": 3, "b": 6})
+        assert bench.holders["array"].to_numpy().tolist() == [0, 1, 3, 6]
+        assert (sim.time, sim.now.name, sim.now[0], sim.log.tolist()) == (1, "b", 1, [0, 1, 0, 0])
+        do(bench, "kernel", "reset")
+
+
+def test_the_workbenchs_kernel_can_be_traced_and_inspected():
+    x, array = ex.field(ex.i32, 4), np.ones(4, np.int32)
+
+    @ex.kernel
+    def move(source: ex.types.ndarray()):
+        for i in x:
+            x[i] += source[i]
+            source[i] += 1
+
+    bench = ex.explore(move, source=array)
+    bench.kernel(array)
+    assert ex.trace(bench.kernel, array).history("x", 0)[-1].after == 3
+    assert ex.inspect(bench.kernel, array).loops
+    assert (x[0], array[0], bench.fields["x"][0], bench.holders["source"][0]) == (0, 1, 1, 2)
+
+
+def test_a_field_that_was_taken_out_of_the_tree_is_named():
+    held = [ex.field(ex.i32, 1, name="kept"), ex.field(ex.i32, 1, name="gone")]
+
+    def step():
+        held[0][0] = held[1][0] = 1
+
+    bench = ex.explore(step)
+    root = bench.tree.root
+    bench.edit(dataclasses.replace(root, children=root.children[:1]))
+    assert "is not in this tree any more" in do(bench, "kernel", "step")
+    assert held[0][0] == held[1][0] == 0
+
+
+@pytest.mark.parametrize("ending", ["dropped", "shown and closed", "shown until init"])
+def test_a_workbench_gives_its_copies_back(ending):
+    x = ex.field(ex.f32, (64, 64))
+    bench = ex.explore(x)
+    memory = weakref.ref(bench.experiment.data.storage.memory)
+    buffer = weakref.ref(memory().buffer)
+    if "shown" in ending:
+        assert bench.model_id
+    if "closed" in ending:
+        bench.close()
+    del bench
+    if "init" in ending:
+        ex.init()
+    gc.collect()
+    assert memory() is None and buffer() is None

@@ -5,8 +5,26 @@ walking the `bytecode` of plain functions and following `uses` of whole values. 
 turns what is found into `guards`. None of them runs the user's functions.
 """
 
-from explorer.frontend.captures.guards import Guard, Handle, fingerprint, handle
-from explorer.frontend.captures.python_objects import MISSING, is_container
+from explorer.frontend.captures.guards import Guard, Handle, fingerprint, handle, is_a
+from explorer.frontend.captures.python_objects import (
+    MISSING,
+    is_container,
+    is_library,
+    items_of,
+    own_attributes,
+)
 from explorer.frontend.captures.recorder import Captures
 
-__all__ = ["MISSING", "Captures", "Guard", "Handle", "fingerprint", "handle", "is_container"]
+__all__ = [
+    "MISSING",
+    "Captures",
+    "Guard",
+    "Handle",
+    "fingerprint",
+    "handle",
+    "is_a",
+    "is_container",
+    "is_library",
+    "items_of",
+    "own_attributes",
+]

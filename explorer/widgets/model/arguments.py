@@ -97,8 +97,6 @@ def as_ndarray(name: str, array: Any, element: tuple[int, ...] = ()) -> Ndarray 
 
     Its last axes are those of a vector or matrix, if they have the shape `element`.
     """
-    if isinstance(array, Ndarray):
-        return array
     kind = {"b": "u", "u": "u", "i": "i", "f": "f"}.get(array.dtype.kind)
     dtype = SCALARS.get(f"{kind}{1 if array.dtype.kind == 'b' else 8 * array.dtype.itemsize}")
     if dtype is None:

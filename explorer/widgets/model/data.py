@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
+from explorer.errors import TreeError
 from explorer.runtime.declare import fields_of
-from explorer.runtime.fields import Field, MatrixField, ScalarField
+from explorer.runtime.fields import Field
 from explorer.runtime.leaves import Leaf
-from explorer.runtime.nodes import SNode
 from explorer.runtime.storage import Storage
-from explorer.runtime.struct_fields import StructField
 from explorer.trees import Node
 from explorer.widgets.model import tree_edits
 from explorer.widgets.model.carrying import carry, has_values
 from explorer.widgets.model.intake import Start
-from explorer.widgets.model.twins import GONE
 
 MAX_HISTORY = 100
 # Undo keeps the values of a tree that is no larger than this.
@@ -37,7 +36,7 @@ class Data:
         self.past: list[_Step] = []
         self.future: list[_Step] = []
         self._changed = changed
-        self._places = dict(start.places)
+        self._places = WeakKeyDictionary(start.places)
         self._allocate(start.tree.root, start.values)
         # The first copy is set aside for `reset`, and the user's values are let go.
         self._first, start.values = self.leaves, {}
@@ -50,6 +49,7 @@ class Data:
         leaves = {leaf.name: leaf for field in fields.values() for leaf in field._leaves}
         carry((sources[name], leaf) for name, leaf in leaves.items() if name in sources)
         self.draft, self.tree, self.fields, self.leaves = draft, tree, fields, leaves
+        self._places |= {leaf: name for name, leaf in leaves.items()}
 
     @property
     def storage(self) -> Storage | None:
@@ -95,10 +95,11 @@ class Data:
             now = sources.get(name)
             if has_values(kept) and (not now or (now.shape, now.dtype) != (kept.shape, kept.dtype)):
                 sources[name] = kept
+        earlier = dict(self._places)
         self._allocate(step.draft, sources)
         history[:] = [*history, here][-MAX_HISTORY:]
         self._first = {names.get(name, name): leaf for name, leaf in self._first.items()}
-        self._places = {leaf: names.get(name, name) for leaf, name in self._places.items()}
+        self._places |= {leaf: names.get(name, name) for leaf, name in earlier.items()}
         self._changed(step.renamed)
 
     def reset(self) -> None:
@@ -106,22 +107,21 @@ class Data:
         self._allocate(self.draft, self._first)
         self._changed({})
 
+    def stand_in(self, component: Leaf) -> Leaf | None:
+        """What stands here for a component of the user's, or of an earlier form of this tree."""
+        if component not in self._places:
+            return None
+        if self._places[component] not in self.leaves:
+            raise TreeError(
+                f"`{component.name}` is not in this tree any more",
+                help="undo the edit that took it out, or change the code that uses it",
+            )
+        return self.leaves[self._places[component]]
+
     def counterpart(self, value: Any) -> Any:
-        """What stands here for a field or node of the user's."""
-        if isinstance(value, SNode):
-            anchor = value._anchor()
-            height = len(SNode._of(anchor)._path) - len(value._path) + (not value._leaf)
-            own = self.leaves.get(self._places.get(anchor, ""))
-            return SNode._of(own).parent(height) if own else GONE
+        """The field here for a whole field of the user's, if there is one, or else the value."""
         if not isinstance(value, Field):
             return value
-        found = [self.leaves.get(self._places.get(leaf, "")) for leaf in value._leaves]
-        leaves = [leaf for leaf in found if leaf]
-        if len(leaves) < len(found):
-            return GONE
-        if isinstance(value, StructField):
-            members = {name: self.counterpart(each) for name, each in value._members.items()}
-            return StructField(members, value._type, value._depth)
-        if isinstance(value, MatrixField):
-            return MatrixField(leaves, value.element_shape)
-        return ScalarField(leaves[0])
+        places = [self._places.get(leaf) for leaf in value._leaves]
+        alike = (e for e in self.fields.values() if [leaf.name for leaf in e._leaves] == places)
+        return next(alike, value)

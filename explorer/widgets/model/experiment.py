@@ -15,22 +15,25 @@ import explorer
 from explorer.analysis.inspection import Compilation
 from explorer.analysis.windows import Holder
 from explorer.errors import ArgumentError, RunError
-from explorer.frontend import translate
-from explorer.language import Func, Marked, Parameter, run_text
+from explorer.frontend import Parameter
+from explorer.language.markers import Func, Marked
+from explorer.language.source import run_text
 from explorer.passes import PIPELINE
 from explorer.runtime.fields import Field
-from explorer.runtime.kernels import Kernel, Plan
-from explorer.runtime.launch import bind
+from explorer.runtime.kernels import Kernel
+from explorer.runtime.ndarrays import Ndarray
+from explorer.runtime.storage import Array
+from explorer.runtime.translated import Plan
+from explorer.sandbox import Recording, Workspace, attribute_spot, recording_of
 from explorer.trees import Place
 from explorer.widgets.model import arguments
 from explorer.widgets.model.data import Data
 from explorer.widgets.model.intake import Start
-from explorer.widgets.model.scripts import with_name_changed
-from explorer.widgets.model.twins import GONE, Twins, plain
+from explorer.widgets.model.scripts import plain, with_name_changed
 
 
 class Experiment:
-    """It copies what it starts from, so nothing done here reaches the user's own data."""
+    """The workbench's code and data. All of it runs in a sandbox, so the user's never change."""
 
     def __init__(self, start: Start) -> None:
         self.start = start
@@ -38,7 +41,8 @@ class Experiment:
         self.filename = ""
         self.namespace: dict[str, Any] = {}
         self.arguments = dict(start.arguments)
-        self.arrays = dict(start.arrays)
+        self.arrays: dict[str, Any] = {}  # As the code sees them.
+        self._copies: dict[str, tuple[Array, Array]] = {}  # Their values here, now and at first.
         self._chosen: dict[str, str] = {}
         self._off: frozenset[str] = frozenset()
         self._loaded: str | None = None
@@ -46,15 +50,31 @@ class Experiment:
         self._compilations: dict[Kernel, Compilation] = {}
         # A field such as `self.n` must not take the place of a variable that is also called `n`.
         self._hidden = _hidden_fields(start)
-        self._first_arrays = {name: np.array(array) for name, array in start.arrays.items()}
         self.data = Data(start, self._follow_data)
+        self.workspace = Workspace(self.data.stand_in, self._roots)
+        for name, array in start.arrays.items():
+            self._add_array(name, array)
         self._supply()
+        self._first_variables = self.workspace.remember()
+
+    def _roots(self) -> list[Any]:
+        """Where all that the code can change is reached from."""
+        script = self.start.script
+        given = [*script.functions, self.start.arguments, script.receivers]
+        return [*given, *self._defined().values()]
+
+    def _add_array(self, name: str, array: Any) -> None:
+        self.arrays[name] = array
+        copy = self.workspace.copy_of(np.asarray(array))
+        self._copies[name] = copy, copy.copy()
 
     def reset(self) -> None:
         """Go back to the first values, in the tree as it is now."""
+        self.workspace.start_again(self._first_variables)
+        for copy, first in self._copies.values():
+            if copy.flags.writeable:
+                copy[...] = first
         self.data.reset()
-        for name, values in self._first_arrays.items():
-            np.asarray(self.arrays[name])[...] = values
 
     @property
     def holders(self) -> dict[str, Holder]:
@@ -65,9 +85,10 @@ class Experiment:
             for parameter in (self.kernel.parameters if self.kernel else ())
             if parameter.kind == "array"
         }
+        elements |= {n: e.element_shape for n, e in self.arrays.items() if isinstance(e, Ndarray)}
         arrays = {
-            name: arguments.as_ndarray(name, each, elements.get(name, ()))
-            for name, each in self.arrays.items()
+            name: arguments.as_ndarray(name, copy, elements.get(name, ()))
+            for name, (copy, _) in self._copies.items()
         }
         return {name: each for name, each in arrays.items() if each is not None} | self.data.fields
 
@@ -81,11 +102,9 @@ class Experiment:
 
     def _supply(self) -> None:
         """Give the code the present fields. Its kernels notice, and compile for the new layout."""
-        self._twins = Twins(self.data.counterpart, self.start.script.modules)
-        names = {name: self._twins(value) for name, value in self.start.script.names.items()}
+        names = self.start.script.names
         fields = {name: each for name, each in self.data.fields.items() if name not in self._hidden}
         supplied = {"ex": explorer, "ti": explorer, "np": np} | self.arrays | names | fields
-        supplied = {name: value for name, value in supplied.items() if value is not GONE}
         for name, old in self._supplied.items():
             if self.namespace.get(name) is old:
                 del self.namespace[name]
@@ -95,8 +114,13 @@ class Experiment:
 
     def _forget_code(self) -> None:
         self._compilations = {}
+        self.workspace.forget_kernels()
+        self.workspace.edits = []
         for name, function in self._defined().items():
-            self._put_in_class(name, function)
+            if (receiver := self._receiver(function)) is not None:
+                # This makes `self.name` the function as it has been edited.
+                owner = self.start.script.owners.get(name, type(receiver))
+                self.workspace.edits.append((attribute_spot(owner, name), (function,)))
             if isinstance(function, Kernel):
                 function.passes = [step for step in PIPELINE if step.name not in self._off]
 
@@ -109,17 +133,10 @@ class Experiment:
             return receivers.get(self.start.script.entry)  # It has been added in the editor.
         return receivers.get(code.co_name)
 
-    def _put_in_class(self, name: str, function: Any) -> None:
-        """Make `self.name` the function as it has been edited."""
-        if (receiver := self._receiver(function)) is not None:
-            owner = self.start.script.owners.get(name, type(receiver))
-            if self._twins(owner) is not owner:
-                setattr(self._twins(owner), name, function)
-
-    def bound(self, function: Any) -> Any:
-        """A function of the text or, if it is a method, that method of the object's copy."""
+    def _bound(self, function: Any, callee: Any) -> Any:
+        """`callee`, with the object as its first argument if `function` is a method."""
         receiver = self._receiver(function)
-        return function if receiver is None else MethodType(function, self._twins(receiver))
+        return callee if receiver is None else MethodType(callee, receiver)
 
     def switch_off(self, passes: Collection[str]) -> None:
         """Compile, and run, without exactly these passes."""
@@ -135,14 +152,17 @@ class Experiment:
         text, before = self.text, self.functions
         if self.is_loaded:
             return
-        namespace = dict(self._supplied)
-        filename = run_text(text, namespace)
-        linecache.cache.pop(self.filename, None)
-        self.namespace, self.filename, self._loaded = namespace, filename, text
+        self.workspace.call(partial(self._execute, text), is_python=True)
         self._forget_code()
         added = [name for name in self.functions if before and name not in before]
         if added or self.entry not in self.functions:
             self.entry = next(reversed(added or self.functions), "")
+
+    def _execute(self, text: str) -> None:
+        namespace = dict(self._supplied)
+        filename = run_text(text, namespace)
+        linecache.cache.pop(self.filename, None)
+        self.namespace, self.filename, self._loaded = namespace, filename, text
 
     def _defined(self) -> dict[str, Any]:
         return {
@@ -177,15 +197,13 @@ class Experiment:
         """What a template or array parameter can be given, by name. The one in use is first."""
         name, is_array = parameter.name, parameter.kind == "array"
         if is_array and name not in self.arrays and not self.start.arrays:
-            self.arrays[name] = arguments.new_array(parameter)
-            self._first_arrays[name] = self.arrays[name].to_numpy()
+            self._add_array(name, arguments.new_array(parameter))
         found: dict[str, Any] = dict(self.arrays if is_array else self.data.fields)
         usual = name
         if name in self.start.arguments:
-            given = self._twins(self.start.arguments[name])
-            if given is not GONE:
-                usual = _label(given, found)
-                found[usual] = given
+            given = self.data.counterpart(self.start.arguments[name])
+            usual = _label(given, found)
+            found[usual] = given
         elif found and name not in found:
             # Unless told otherwise, a kernel's second template takes the second field, and so on.
             alike = [each.name for each in self.parameters() if each.kind == parameter.kind]
@@ -209,33 +227,31 @@ class Experiment:
 
     # Compiling and running
 
-    def compilation(self, kernel: Kernel | None = None) -> Compilation | None:
-        """The kernel as compiled for this tree. One that reaches other fields is refused."""
-        kernel = kernel or self.kernel
+    def compilation(self) -> Compilation | None:
+        """The kernel as compiled for this tree."""
+        kernel = self.kernel
         if kernel and kernel not in self._compilations:
             given = [self.argument(each) for each in self.parameters(kernel)]
-            if (receiver := self._receiver(kernel)) is not None:
-                given.insert(0, self._twins(receiver))
-            fixed = kernel._sorter.sort(given, with_numbers=False).fixed
-            translation = translate(kernel, kernel.parameters, fixed)
-            for target in translation.targets:
-                self._check_is_ours(target, kernel)
-            plan = Plan(translation.program, bind(translation.targets, freeze=False)[0])
+            plan = self.workspace.call(partial(self._bound(kernel, kernel.plan), *given))
             self._compilations[kernel] = Compilation(plan, PIPELINE, self._off)
         return self._compilations[kernel] if kernel else None
 
-    def _check_is_ours(self, target: Any, kernel: Kernel) -> None:
-        homes = [at.storage for at in target._placements(freeze=False)]
-        if any(home is None or home is not self.data.storage for home in homes):
-            raise RunError(
-                f"`{kernel.name}` uses `{target.name}`, which is not in this tree",
-                help="the workbench runs on copies of the fields that it finds in variables, "
-                "attributes, lists and dicts; keep this one in one of those, or declare it in "
-                "the tree editor",
-            )
+    def callable_kernel(self) -> Any:
+        """The kernel, in a form that runs on the workbench's data wherever it is called."""
+        kernel = self.kernel
+        return self._bound(kernel, _KernelInside(kernel, self.workspace)) if kernel else None
 
-    def step(self) -> Callable[[], Any]:
-        """The chosen function with its arguments, ready to call."""
+    def run(self) -> Any:
+        """Call the chosen function, and give its result."""
+        step = self._step()
+        is_kernel = isinstance(self.functions[self.entry], Kernel)
+        return self.workspace.call(step, is_python=not is_kernel)
+
+    def record(self, caller: str) -> Recording:
+        """What calling the chosen function would do."""
+        return self.workspace.call(partial(recording_of, self._step(), (), {}, caller))
+
+    def _step(self) -> Callable[[], Any]:
         function = self.functions.get(self.entry)
         if function is None:
             raise RunError("there is nothing to run", help="write a function under `@ex.kernel`")
@@ -246,14 +262,22 @@ class Experiment:
             for each in self.parameters()
         }
         if isinstance(function, Kernel):
-            self.compilation(function)
-            return partial(self.bound(function), *given.values())
-        # A Python step may call any kernel, so check all those that need no choice of field.
-        for kernel in self.functions.values():
-            if isinstance(kernel, Kernel):
-                if all(each.kind == "value" for each in self.parameters(kernel)):
-                    self.compilation(kernel)
-        return partial(self.bound(function), **given)
+            return partial(self._bound(function, function), *given.values())
+        return partial(self._bound(function, function), **given)
+
+
+class _KernelInside(Kernel):
+    """A kernel that enters a workspace whenever it is called or inspected."""
+
+    def __init__(self, kernel: Kernel, workspace: Workspace) -> None:
+        vars(self).update(vars(kernel))
+        self._kernel, self._workspace = kernel, workspace
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        return self._workspace.call(partial(self._kernel, *args, **kwargs))
+
+    def plan(self, *args: Any, **kwargs: Any) -> Plan:
+        return self._workspace.call(partial(self._kernel.plan, *args, **kwargs))
 
 
 def _label(given: Any, named: Mapping[str, Any]) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import inspect
 import json
 import os
@@ -30,10 +29,11 @@ from explorer.runtime.leaves import Leaf
 from explorer.runtime.ndarrays import Ndarray
 from explorer.runtime.nodes import SNode
 from explorer.runtime.rebinding import leaves_in
+from explorer.runtime.storage import Storage
+from explorer.sandbox import Reach
 from explorer.trees import Node, Tree, live
 from explorer.widgets.model.scripts import Script, is_data_oriented, script_of
 from explorer.widgets.model.shaders import Shader
-from explorer.widgets.model.twins import Twins
 
 
 @dataclass
@@ -41,7 +41,7 @@ class Start:
     """Where an experiment begins.
 
     `values` has the scalar that each place takes its first values from, and `places` the place
-    that stands for each of the user's scalars. `script` and `arguments` hold the user's fields.
+    that stands for each of the user's scalars. The rest holds the user's own objects.
     """
 
     tree: Tree = field(default_factory=lambda: Tree(Node("root")))
@@ -87,7 +87,7 @@ def take_in(things: Sequence[Any], arguments: Mapping[str, Any]) -> Start:
     for each in data:
         if isinstance(each, Field | SNode):
             each._check_usable()
-    _take_trees(start, wholes, _copy_surroundings(start, data))
+    _take_trees(start, wholes, _fields_reached(start, data))
     return start
 
 
@@ -97,29 +97,35 @@ def _kernels_of(thing: Any) -> list[MethodType]:
     return [MethodType(each, thing) for each in found if isinstance(each, Kernel)]
 
 
-def _copy_surroundings(start: Start, data: Sequence[Any]) -> list[Field | SNode]:
-    """Copy all that the script refers to but its fields and nodes, and return those.
+class _Finder(Reach):
+    """Finds the fields, nodes and arrays that a script can reach, so that they can be shown."""
 
-    Copying now means that a cell which is run again later does not change the experiment.
-    """
-    script, reached = start.script, []
-    known = {id(each): name for name, each in (script.names | start.arguments).items()}
+    def __init__(self, start: Start) -> None:
+        super().__init__(follows_code=True)
+        self.arrays = start.arrays
+        self.parts: list[Field | SNode] = []
+        self._labels = {id(e): name for name, e in (start.script.names | start.arguments).items()}
 
-    def note(value: Any) -> Any:
-        if isinstance(value, Field | SNode):
-            reached.append(value)
-            return value
-        name = known.get(id(value)) or getattr(value, "name", "array")
-        while name in start.arrays:
-            name += "_"
-        return start.arrays.setdefault(name, copy.deepcopy(value))
+    def found(self, value: Any) -> None:
+        if issubclass(type(value), Field | SNode):
+            self.parts.append(value)
+        elif issubclass(type(value), Ndarray | np.ndarray):
+            if all(value is not each for each in self.arrays.values()):
+                name = self._labels.get(id(value)) or getattr(value, "name", "array")
+                while name in self.arrays:
+                    name += "_"
+                self.arrays[name] = value
 
-    twins = Twins(note, script.modules)
-    twins.mention(re.findall(r"\w+", script.text))
-    twins(data)
-    start.arguments, script.names = twins(start.arguments), twins(script.names)
-    script.receivers, script.owners = twins(script.receivers), twins(script.owners)
-    return reached
+
+def _fields_reached(start: Start, data: Sequence[Any]) -> list[Field | SNode]:
+    """The arrays that are found go in `start`."""
+    script, finder = start.script, _Finder(start)
+    finder.packages |= {module.partition(".")[0] for module in script.modules}
+    finder.mention(set(re.findall(r"\w+", script.text)))
+    for thing in filter(is_data_oriented, [*data, *script.receivers.values()]):
+        finder.mention(set(getattr(thing, "__dict__", ())))
+    finder.add(data, start.arguments, script.names, script.receivers)
+    return finder.parts
 
 
 def _flat(things: Sequence[Any]) -> list[Any]:
@@ -191,5 +197,10 @@ def _take_trees(start: Start, wholes: Sequence[Any], reached: Sequence[Field | S
     declared = [top for branches, _ in copies.values() for top in branches]
     tops.sort(key=lambda top: declared.index(top) if top in declared else -1)
     start.tree, sites = describe(tops)
-    start.places = {leaf: sites[stand_in].label for leaf, stand_in in standing.items()}
+    # A field that shares a branch with one that was found is in the tree, however it is reached.
+    for owner, (_, leaves) in copies.items():
+        for leaf in owner.leaves if isinstance(owner, Storage) else ():
+            assert leaf.site
+            standing.setdefault(leaf, leaves[leaf.site.label])
+    start.places = {leaf: sites[new].label for leaf, new in standing.items() if new in sites}
     start.values = {sites[new].label: old for new, old in values.items() if new in sites}

@@ -1,6 +1,6 @@
 """The text in the kernel editor: gathered from the user's functions, and kept in step with names.
 
-A method becomes a function that takes `self`. The experiment puts it back in its copy of the class.
+A method becomes a function that takes `self`. The experiment puts it in the class while it runs.
 """
 
 from __future__ import annotations
@@ -17,8 +17,14 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from explorer.errors import KernelSyntaxError
-from explorer.language import Func, FunctionText, Marked, as_written
-from explorer.widgets.model.twins import plain
+from explorer.language.markers import Func, Marked
+from explorer.language.private_names import as_written
+from explorer.language.source import FunctionText
+
+
+def plain(function: Any) -> Any:
+    """The Python function behind a kernel or func."""
+    return function.function if isinstance(function, Marked) else function
 
 
 @dataclass
@@ -30,6 +36,7 @@ class Script:
 
     text: str = ""
     entry: str = ""
+    functions: list[Any] = field(default_factory=list)  # The user's own, which it was made from.
     names: dict[str, Any] = field(default_factory=dict)
     receivers: dict[str, Any] = field(default_factory=dict)
     owners: dict[str, type] = field(default_factory=dict)
@@ -151,6 +158,7 @@ def script_of(functions: Iterable[Any]) -> Script:
             script.receivers[entry.name] = entry.receiver
             script.owners |= {entry.name: entry.owner} if entry.owner else {}
         texts.append(entry.text)
+        script.functions.append(entry.function)
         script.names |= entry.names
         script.modules.add(entry.function.__module__)
         script.parameters += inspect.signature(plain(entry.function)).parameters

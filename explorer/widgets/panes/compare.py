@@ -6,8 +6,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from explorer.analysis.comparing import Comparison, compare
-from explorer.analysis.steps import Step
 from explorer.analysis.tuning import Tuning, tune
+from explorer.sandbox import Recording
 from explorer.trees import Tree
 from explorer.views import to_html
 from explorer.views.drawing import Markup, markup
@@ -59,7 +59,7 @@ class ComparePane(Measuring):
         ]
         return controls.group(controls.quiet("use"), controls.joined(*uses)) if uses else Markup()
 
-    def _measure(self, doing: str, job: Callable[[Step], _Finding]) -> None:
+    def _measure(self, doing: str, job: Callable[[Recording], _Finding]) -> None:
         measured = self.board.tree, self.board.experiment.text
 
         def keep(found: _Finding) -> None:
@@ -76,7 +76,7 @@ class ComparePane(Measuring):
         self._measure(doing, lambda step: _Finding(compare(step, trees), trees))
 
     def on_tune(self) -> None:
-        def job(step: Step) -> _Finding:
+        def job(step: Recording) -> _Finding:
             tuning = tune(step, progress=self.tell)
             best = tuning.best
             return _Finding(tuning, {} if best is tuning.current else {best.name: best.trees[0]})

@@ -47,6 +47,7 @@ class KernelEditor(Transport):
             controls.bar(self.buttons("Run"), chooser if entries[1:] else "", self.status()),
             controls.editor("Kernel text", experiment.text, _line_of(error), lines),
             controls.problem(error),
+            _unseen_note(sorted(experiment.workspace.fields_copied)),
             tag("div", map(self._control, experiment.parameters()), class_="ex-arguments"),
             self.printed(),
         )
@@ -106,6 +107,11 @@ class KernelEditor(Transport):
         self.board.stop()
         self.board.experiment.text = value
         self.board.step()
+
+
+def _unseen_note(names: list[str]) -> Markup:
+    note = f"Not in this tree, and run on copies that are not shown: {', '.join(names)}."
+    return controls.quiet(note) if names else Markup()
 
 
 def _linked_lines(listings: Listings, filename: str) -> dict[int, tuple[str, str]]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
-from explorer.analysis.steps import Step
+from explorer.sandbox import Recording
 from explorer.views.drawing import Markup, tag
 from explorer.widgets import controls
 from explorer.widgets.pane import Pane
@@ -22,13 +22,13 @@ class Measuring(Pane["Workbench"]):
     # While a job runs: the fraction done, if that is known, and what it is doing.
     progress: tuple[float | None, str] | None = None
 
-    def start(self, text: str, job: Callable[[Step], T], then: Callable[[T], None]) -> None:
+    def start(self, text: str, job: Callable[[Recording], T], then: Callable[[T], None]) -> None:
         """Give the step to `job` and, unless that fails or is stopped, its result to `then`."""
         experiment = self.board.experiment
 
         def work() -> T:
             experiment.load()
-            return job(experiment.step())
+            return job(experiment.record(self.name))
 
         def done(run: Run) -> None:
             self.progress = None

@@ -1,3 +1,4 @@
+import contextlib
 import gc
 from concurrent.futures import ThreadPoolExecutor
 
@@ -6,7 +7,7 @@ import pytest
 
 import explorer as ex
 from explorer.runtime import rebinding
-from explorer.runtime.scratch import Scratch
+from explorer.sandbox import Sandbox
 
 
 @ex.kernel
@@ -37,26 +38,27 @@ def test_everything_is_undone_however_the_run_ends(ending):
     z[0] = 3
     array, ours = np.arange(6, dtype=np.int32), ex.ndarray(ex.i32, 3)
     add_one(x)
-    try:
-        with Scratch():
-            x[0] = 9
-            add_one(x)
-            v[2][1] = 4
-            y.fill(7)
-            y.from_numpy(y.to_numpy() + 1)
-            ex.deactivate_all_snodes()
-            z[7] = 1
-            add_to_array(array[::2])
-            add_to_array(array)
-            ours.fill(2)
-            add_to_array(ours)
-            assert draw() == expected
-            assert (x[0], x[1], v[2][1], y[3], z[0], z[7]) == (10, 7, 4, 8, 0, 1)
-            assert (array[0], array[1], ours[0]) == (2, 2, 3)
-            if ending:
-                raise ending
-    except (FloatingPointError, KeyboardInterrupt):
-        assert ending
+
+    def step():
+        x[0] = 9
+        add_one(x)
+        v[2][1] = 4
+        y.fill(7)
+        y.from_numpy(y.to_numpy() + 1)
+        ex.deactivate_all_snodes()
+        z[7] = 1
+        add_to_array(array[::2])
+        add_to_array(array)
+        ours.fill(2)
+        add_to_array(ours)
+        assert draw() == expected
+        assert (x[0], x[1], v[2][1], y[3], z[0], z[7]) == (10, 7, 4, 8, 0, 1)
+        assert (array[0], array[1], ours[0]) == (2, 2, 3)
+        if ending:
+            raise ending
+
+    with pytest.raises(ending) if ending else contextlib.nullcontext():
+        ex.record(step)
     add_one(x)
     assert x.to_numpy().tolist() == [2, 7, 2, 2]
     assert not v.to_numpy().any() and not y.to_numpy().any() and not ours.to_numpy().any()
@@ -74,12 +76,16 @@ def test_two_storages_run_as_one_tree_and_rewind():
     group = (x._leaf.storage, y._leaf.storage)
     nodes = [child for storage in group for child in storage.tree.root.children]
     both = ex.Tree(type(nodes[0])("root", children=nodes))
-    with Scratch({group: both}) as scratch:
+    sandbox = Sandbox({group: both})
+
+    def step():
         add_one(x)
         y[3] = 5
         assert ex.Tree.of(x) == ex.Tree.of(y) == both
-        scratch.rewind()
+        sandbox.rewind()
         assert (x[0], y.active_indices().tolist(), y[2]) == (1, [[2]], 2)
+
+    sandbox.run(step)
     assert (x._leaf.storage, y._leaf.storage) == group
     assert add_one.latest is None or add_one.latest.target.layouts[0].tree != both
 
@@ -89,9 +95,9 @@ def test_what_cannot_be_undone_is_refused():
     builder.dense(ex.i, 2).place(x)
     tree = builder.finalize()
     x[0] = 4
-    for action in (ex.init, tree.destroy, Scratch().__enter__):
-        with Scratch(), pytest.raises(ex.RunError, match="traced, compared or tuned"):
-            action()
+    for action in (ex.init, tree.destroy):
+        with pytest.raises(ex.RunError, match="traced, compared or tuned"):
+            ex.record(action)
     assert x[0] == 4
 
 
@@ -124,8 +130,35 @@ def test_only_threads_that_the_step_starts_are_part_of_it():
     ours = ex.field(ex.i32, 2)
     with ThreadPoolExecutor(1) as bystander:
         bystander.submit(add_one, theirs).result()
-        with Scratch(), ThreadPoolExecutor(1) as worker:
-            bystander.submit(add_one, theirs).result()
-            worker.submit(add_one, ours).result()
-            assert ours[0] == 1
-    assert (theirs[0], ours[0]) == (2, 0)
+
+        def step():
+            with ThreadPoolExecutor(1) as worker:
+                bystander.submit(add_one, theirs).result()
+                worker.submit(add_one, ours).result()
+                assert ours[0] == 1
+
+        assert len(ex.record(step).launches) == 1
+        assert (theirs[0], ours[0]) == (2, 0)
+        with pytest.raises(ex.ArgumentError, match="thread or process that was already running"):
+            ex.trace(lambda: bystander.submit(add_one, theirs).result())
+        assert theirs[0] == 3
+
+
+def test_several_sandboxes_keep_their_own_values_and_may_nest():
+    x, first, second = ex.field(ex.i32, 2), Sandbox(), Sandbox()
+    for sandbox in (first, second, first):
+        sandbox.run(add_one, x)
+    inner = Sandbox()
+    first.run(inner.run, add_one, x)
+    values = [each.run(x.__getitem__, 0) for each in (first, second)]
+    assert (x[0], *values, first.run(inner.run, x.__getitem__, 0)) == (0, 2, 1, 3)
+
+
+def test_an_experiment_costs_the_user_no_compiled_kernel(monkeypatch):
+    x = ex.field(ex.i32, 2)
+    add_one(x)
+    ex.trace(add_one, x)
+    ex.explore(add_one, target=x).call()
+    monkeypatch.setattr(add_one, "_compile", None)
+    add_one(x)
+    assert x[0] == 2

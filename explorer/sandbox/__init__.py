@@ -1,0 +1,28 @@
+"""Experiments that leave the user's program as they found it.
+
+A `Sandbox` says where each field's bytes are while code runs in it, and a `Checkpoint` puts back
+what that code did to Python's own variables. `record` runs a step once under both, and every
+question about the step is then a `Replay` of its `Recording`.
+"""
+
+from explorer.sandbox.backups import Backup
+from explorer.sandbox.copies import Arrangement, Sandbox
+from explorer.sandbox.reach import Reach
+from explorer.sandbox.recordings import Launched, Recording, record, recording_of
+from explorer.sandbox.replays import Replay
+from explorer.sandbox.spots import attribute_spot
+from explorer.sandbox.workspaces import Workspace
+
+__all__ = [
+    "Arrangement",
+    "Backup",
+    "Launched",
+    "Reach",
+    "Recording",
+    "Replay",
+    "Sandbox",
+    "Workspace",
+    "attribute_spot",
+    "record",
+    "recording_of",
+]
