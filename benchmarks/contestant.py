@@ -35,7 +35,7 @@ class Contestant:
             arch=ti.cpu, cpu_max_num_threads=self.threads, offline_cache=False, log_level="error"
         )
         if self.name == "explorer":
-            sys.modules["explorer.runtime.code"]._cache.clear()
+            sys.modules["explorer.kernels.code"]._cache.clear()
 
         @ti.kernel
         def trivial() -> ti.i32:

@@ -29,7 +29,27 @@ from explorer.errors import (
     TreeError,
     UnsupportedError,
 )
+from explorer.fields import (
+    BitpackedFields,
+    Field,
+    FieldsBuilder,
+    Layout,
+    MatrixField,
+    MatrixNdarray,
+    Ndarray,
+    ScalarField,
+    ScalarNdarray,
+    SNode,
+    StructField,
+    VectorNdarray,
+    axes,
+    deactivate_all_snodes,
+    field,
+    ndarray,
+    root,
+)
 from explorer.formats import read_types
+from explorer.kernels import kernel
 from explorer.language import (
     Matrix,
     Struct,
@@ -103,16 +123,8 @@ from explorer.language.sparse import (
 from explorer.layouts import layout
 from explorer.math.decompositions import eig, polar_decompose, solve, svd, sym_eig
 from explorer.runtime import out_of_scope as _out_of_scope
-from explorer.runtime.builders import FieldsBuilder, deactivate_all_snodes, root
-from explorer.runtime.declare import Layout, field
-from explorer.runtime.fields import Field, MatrixField, ScalarField
-from explorer.runtime.kernels import kernel
-from explorer.runtime.ndarrays import MatrixNdarray, Ndarray, ScalarNdarray, VectorNdarray, ndarray
-from explorer.runtime.nodes import SNode, axes
-from explorer.runtime.placing import BitpackedFields
 from explorer.runtime.state import Arch as _Arch
 from explorer.runtime.state import init, reset, sync
-from explorer.runtime.struct_fields import StructField
 from explorer.trees import Tree
 from explorer.types import (
     f16,
@@ -166,7 +178,7 @@ TRACE, DEBUG, INFO, WARN, ERROR, CRITICAL = "trace debug info warn error critica
 _LAZY: dict[str, str] = {
     "diff": "explorer.layouts",
     "explore": "explorer.widgets.workbench",
-    "inspect": "explorer.analysis.inspection",
+    "inspect": "explorer.inspection",
     "watch": "explorer.widgets.watcher",
     "TensorSpec": "explorer.formats.tensors",
     "aot": "explorer.aot",
@@ -174,10 +186,10 @@ _LAZY: dict[str, str] = {
     "graph": "explorer.aot.graph",
     "read_specs": "explorer.formats.tensors",
     "read_training_log": "explorer.formats.tensors",
-    "compare": "explorer.analysis.comparing",
+    "compare": "explorer.tuning",
     "record": "explorer.sandbox",
-    "trace": "explorer.analysis.tracing",
-    "tune": "explorer.analysis.tuning",
+    "trace": "explorer.tracing",
+    "tune": "explorer.tuning",
 }
 
 __all__ = [

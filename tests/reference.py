@@ -7,7 +7,7 @@ import numpy as np
 from explorer.errors import RunError
 from explorer.ir.interpreter import Interpreter
 from explorer.ir.logical import LogicalTree
-from explorer.runtime.translated import bind
+from explorer.kernels.translated import bind
 
 
 class _Persistent(Interpreter):

@@ -4,4 +4,7 @@ from explorer.aot.descriptors import memref
 from explorer.aot.loading import load
 from explorer.aot.module import Module
 
-__all__ = ["Module", "load", "memref"]
+__all__ = [
+    "Module", "descriptors", "folders", "formulas", "graph", "load", "loading", "memref",
+    "operators", "signatures",
+]  # fmt: skip

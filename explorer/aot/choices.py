@@ -9,13 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.errors import ArgumentError, did_you_mean
+from explorer.fields import Ndarray
 from explorer.formats.tensors import TensorSpec
 from explorer.frontend import translate
 from explorer.ir import ArraySymbol, Program
+from explorer.kernels import Kernel, arguments
 from explorer.language import Parameter
-from explorer.runtime import arguments
-from explorer.runtime.kernels import Kernel
-from explorer.runtime.ndarrays import Ndarray
 
 
 class Choice(NamedTuple):

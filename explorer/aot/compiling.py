@@ -11,18 +11,17 @@ from explorer.aot import overlaps
 from explorer.aot.choices import Choice
 from explorer.aot.entries import entry_module
 from explorer.aot.header import OWN_NAMES
+from explorer.aot.messages import site_record
 from explorer.aot.signatures import Json, signature_of
-from explorer.aot.sites import site_record
 from explorer.aot.stacks import needs_stack
 from explorer.backend import emit_module
 from explorer.errors import TreeError
+from explorer.fields import Placement, Storage
 from explorer.frontend import too_deep
 from explorer.ir import Program, print_program
+from explorer.kernels import bind, dependent_loops, warn_of_order
+from explorer.language import placements_of
 from explorer.passes import Binding, Target, run_pipeline
-from explorer.runtime.leaves import Placement
-from explorer.runtime.order_warnings import dependent_loops, warn_of_order
-from explorer.runtime.storage import Storage
-from explorer.runtime.translated import bind
 
 _MAX_C_NAME = 80
 _SUPPORT_FILES = ("support", "pool")
@@ -52,7 +51,7 @@ class Compiler:
         """Where fields or nodes are, by the module's numbers, so that one context serves all."""
         rows = []
         for thing in things:
-            placements = thing._placements(True)
+            placements = placements_of(thing)
             self._homes.append((thing, placements))
             rows.append(tuple(Binding(self._number(at.storage), at.site.id) for at in placements))
         return tuple(rows)
@@ -65,7 +64,7 @@ class Compiler:
     def check_unmoved(self) -> None:
         """Refuse to go on if a field is no longer where the code expects it."""
         for thing, placements in self._homes:
-            if thing._placements(False) != placements:
+            if placements_of(thing, freeze=False) != placements:
                 raise TreeError(
                     f"`{thing.name}` has been rearranged since the module compiled code for it",
                     help="make the module again",

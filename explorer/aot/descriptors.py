@@ -13,8 +13,8 @@ from numpy.lib.array_utils import byte_bounds
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError
-from explorer.runtime.arguments import array_of
-from explorer.runtime.storage import Array
+from explorer.kernels.arguments import array_of
+from explorer.runtime.memory import Array
 from explorer.typeir import Scalar, scalar_of_numpy
 
 

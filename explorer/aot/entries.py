@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from explorer.aot.entry_overlaps import Described, need_order
+from explorer.aot.messages import printf_pieces
 from explorer.aot.signatures import Json, rank_of, result_scalars, scalars_in, variant_kind
-from explorer.aot.sites import printf_pieces
 from explorer.backend import scalar_type
 from explorer.typeir import SCALARS, Int
 

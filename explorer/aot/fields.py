@@ -9,17 +9,17 @@ from typing import Any
 
 from explorer.aot.choices import Choice, choose
 from explorer.aot.signatures import Json, type_from
-from explorer.language import Template, run_text
+from explorer.fields import NumberField
+from explorer.kernels import Kernel
+from explorer.language import Template, placements_of, run_text
 from explorer.layouts import TreeLayout
-from explorer.runtime.fields import NumberField
-from explorer.runtime.kernels import Kernel
 from explorer.trees import Site
 from explorer.typeir import i32
 
 
 def field_record(name: str, field: NumberField, trees: Sequence[int]) -> Json:
     """A field as the manifest has it. `trees` has the number of each component's tree."""
-    placed = [(layout, site) for _, layout, site in field._placements(True)]
+    placed = [(layout, site) for _, layout, site in placements_of(field)]
     containers = [site.path[-2] for _, site in placed]
     rows, columns = (*field.element_shape, 1, 1)[:2]
     facts = {

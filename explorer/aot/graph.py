@@ -20,12 +20,11 @@ from explorer.aot.signatures import (
 )
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, counted, did_you_mean
+from explorer.fields import Ndarray
 from explorer.ir import ArraySymbol
 from explorer.ir.queries import symbols_used
-from explorer.language.compound import MatrixType
-from explorer.language.matrix import Matrix
-from explorer.runtime import arguments
-from explorer.runtime.ndarrays import Ndarray
+from explorer.kernels import arguments
+from explorer.language import Matrix, MatrixType
 
 __all__ = ["Arg", "ArgKind", "Graph", "GraphBuilder"]
 
@@ -87,7 +86,7 @@ class Sequential:
     """Dispatches in order. It may be appended to a graph any number of times."""
 
     def __init__(self) -> None:
-        self._items: list[_Pending | Sequential] = []
+        self.items: list[_Pending | Sequential] = []
 
     def dispatch(self, kernel_fn: Any, *args: Arg, template_args: Any = None) -> None:
         """Add a launch, with an `Arg` for each parameter that is not a template."""
@@ -113,17 +112,17 @@ class Sequential:
                     f"parameter `{name}` of `{kernel.name}` has elements of shape "
                     f"{choice.fixed[name].element_shape}, unlike `{arg!r}`"
                 )
-        self._items.append(_Pending(choice, args))
+        self.items.append(_Pending(choice, args))
 
     def append(self, node: Sequential) -> None:
         """Add the dispatches of a sequence, as it will be when the graph is compiled."""
         if not isinstance(node, Sequential):
             raise ArgumentError("`append` takes what `create_sequential` gives")
-        self._items.append(node)
+        self.items.append(node)
 
     def _flattened(self) -> Iterator[_Pending]:
         """Each dispatch in order. Sequences that nest or repeat past all reason are refused."""
-        path, inside = [(self, iter(self._items))], {self}
+        path, inside = [(self, iter(self.items))], {self}
         for _ in range(4 * MAX_DISPATCHES):
             if not path:
                 return
@@ -136,7 +135,7 @@ class Sequential:
                 raise ArgumentError("a sequence contains itself, so the graph would never end")
             else:
                 inside.add(item)
-                path.append((item, iter(item._items)))
+                path.append((item, iter(item.items)))
         raise _too_long()
 
 

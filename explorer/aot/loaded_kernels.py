@@ -6,7 +6,7 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from explorer.aot import folders, overlaps, sites, stacks
+from explorer.aot import folders, messages, overlaps, stacks
 from explorer.aot.signatures import (
     Json,
     array_parameter,
@@ -17,12 +17,10 @@ from explorer.aot.signatures import (
     variant_kind,
 )
 from explorer.errors import FormatError
-from explorer.frontend import Parameter
-from explorer.runtime.arguments import Call, Sorter
-from explorer.runtime.executables import Executable
-from explorer.runtime.instances import Instances, instances_here, remember
-from explorer.runtime.launch import Launch
-from explorer.runtime.storage import Storage
+from explorer.fields import Storage
+from explorer.kernels import Executable, Instances, Launch, instances_here, remember
+from explorer.kernels.arguments import Call, Sorter
+from explorer.language import Parameter
 from explorer.typeir import SCALARS
 
 
@@ -59,7 +57,7 @@ class _Variant:
             self.name,
             library,
             library.symbols[variant["symbol"]],
-            reports=list(map(sites.report_of, variant["sites"])),
+            reports=list(map(messages.report_of, variant["sites"])),
             scalars=scalars,
             first_result=kernel["result_word"],
             results=[SCALARS[dtype] for _, dtype in result_scalars(kernel)],

@@ -17,11 +17,9 @@ from explorer.aot.signatures import (
 from explorer.backend.interface import CONTEXT_VERSION, Context
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, FormatError, TreeError, did_you_mean
+from explorer.fields import Leaf, MatrixField, NumberField, ScalarField, Storage
+from explorer.fields.rebinding import leaves_in
 from explorer.layouts import TreeLayout
-from explorer.runtime.fields import MatrixField, NumberField, ScalarField
-from explorer.runtime.leaves import Leaf
-from explorer.runtime.rebinding import leaves_in
-from explorer.runtime.storage import Storage
 from explorer.trees import Tree
 
 T = TypeVar("T")

@@ -25,9 +25,9 @@ from explorer.backend.interface import CONTEXT_VERSION, Context
 from explorer.backend.support import MAX_THREADS
 from explorer.display import Displayable
 from explorer.errors import ArgumentError
+from explorer.fields import NumberField
 from explorer.ir import ArraySymbol
-from explorer.language import describe
-from explorer.runtime.fields import NumberField
+from explorer.language import describe, need_values
 from explorer.runtime.state import Arch, runtime
 
 
@@ -60,7 +60,7 @@ class Module(Displayable):
         self._portable = bool(portable)
         self._compiler = Compiler(name, int(threads))
         self._fields: dict[str, tuple[NumberField, Json]] = {}
-        self._kernels: dict[str, Json] = {}
+        self.records: dict[str, Json] = {}
         self._accessors: list[Json] = []
         self._graphs: dict[str, Json] = {}
         self._compiled: dict[Hashable, str] = {}  # The first name of each piece of code.
@@ -75,12 +75,12 @@ class Module(Displayable):
         """Add a kernel. `template_args` has its templates, and examples of unannotated arrays."""
         choice = choose(kernel_fn, template_args)
         name = choice.kernel.name if name is None else name
-        with self._all_or_nothing():
+        with self.all_or_nothing():
             is_there = isinstance(name, str) and name in self._from_graphs
             if is_there and self._compiled.get(self._compiler.identity(choice)) == name:
                 self._from_graphs.remove(name)
             else:
-                self._add(name, choice)
+                self.add_choice(name, choice)
 
     @contextmanager
     def add_kernel_template(self, kernel_fn: Any) -> Iterator[KernelTemplate]:
@@ -96,8 +96,8 @@ class Module(Displayable):
                 f"`add_field` takes a scalar, vector or matrix field, not {describe(field)}",
                 help="add a struct field member by member, and pass an ndarray as an argument",
             )
-        field._need_values()
-        with self._all_or_nothing():
+        need_values(field)
+        with self.all_or_nothing():
             (bindings,) = self._compiler.bindings([field])
             record = fields.field_record(name, field, [binding.tree for binding in bindings])
             if record["strides"] is not None:
@@ -114,7 +114,7 @@ class Module(Displayable):
         _need_new(name, self._graphs, "graph")
         if not isinstance(graph, Graph) or not all(each.choice for each in graph.dispatches):
             raise ArgumentError("`add_graph` takes what a `GraphBuilder`'s `compile()` gives")
-        with self._all_or_nothing():
+        with self.all_or_nothing():
             # A sequence that is appended many times gives the same dispatch each time.
             choices = {id(each): each.choice for each in graph.dispatches if each.choice}
             kernels = {key: self._add_once(choice) for key, choice in choices.items()}
@@ -135,9 +135,9 @@ class Module(Displayable):
 
     def save(self, filepath: str | os.PathLike[str], *, values: bool = False) -> Path:
         """Write the module into a folder, with what its trees hold now if `values` is set."""
-        return self._save(filepath, values, extra={})
+        return self.save_with(filepath, values, extra={})
 
-    def _save(self, folder: Any, values: bool, extra: Mapping[str, str]) -> Path:
+    def save_with(self, folder: Any, values: bool, extra: Mapping[str, str]) -> Path:
         """`extra` has the text of more files, by name."""
         from explorer.aot import targets
         from explorer.backend import jit
@@ -172,13 +172,13 @@ class Module(Displayable):
             "context": {"version": CONTEXT_VERSION, "words": [word.name for word in Context]},
             "trees": [{"layout": each.layout.to_json(), "values": None} for each in storages],
             "fields": [record for _, record in self._fields.values()],
-            "kernels": [*self._kernels.values(), *self._accessors],
+            "kernels": [*self.records.values(), *self._accessors],
             "graphs": list(self._graphs.values()),
             "files": [],
         }
 
     @contextmanager
-    def _all_or_nothing(self) -> Iterator[None]:
+    def all_or_nothing(self) -> Iterator[None]:
         """An addition that fails leaves the module as it was."""
         before = {name: copy.copy(value) for name, value in vars(self).items()}
         try:
@@ -189,19 +189,19 @@ class Module(Displayable):
             vars(self).update(before)
             raise
 
-    def _add(self, name: str, choice: Choice, broadcasts: bool = False) -> None:
-        _need_new(name, self._kernels, "kernel")
-        self._kernels[name] = self._compiler.compile(name, choice, broadcasts)
+    def add_choice(self, name: str, choice: Choice, broadcasts: bool = False) -> None:
+        _need_new(name, self.records, "kernel")
+        self.records[name] = self._compiler.compile(name, choice, broadcasts)
         self._compiled.setdefault(self._compiler.identity(choice), name)
 
     def _add_once(self, choice: Choice) -> str:
         """The name of a graph's kernel, which is added unless the same code is there already."""
         if (name := self._compiled.get(self._compiler.identity(choice))) is None:
             name, number = choice.kernel.name, 1
-            while name in self._kernels:
+            while name in self.records:
                 number += 1
                 name = f"{choice.kernel.name}_{number}"
-            self._add(name, choice)
+            self.add_choice(name, choice)
             self._from_graphs.add(name)
         return name
 
@@ -218,9 +218,9 @@ class KernelTemplate:
         choice = choose(self._kernel, template_args)
         texts = {name: self._text(v) for name, v in choice.fixed.items() if name in template_args}
         key = f"{choice.kernel.name}[{', '.join(f'{n}={text}' for n, text in texts.items())}]"
-        with self._module._all_or_nothing():
-            self._module._add(key, choice)
-            self._module._kernels[key]["template"] = {"of": choice.kernel.name, "arguments": texts}
+        with self._module.all_or_nothing():
+            self._module.add_choice(key, choice)
+            self._module.records[key]["template"] = {"of": choice.kernel.name, "arguments": texts}
         return key
 
     def _text(self, value: Any) -> str:

@@ -20,14 +20,14 @@ from explorer.aot.header import c_type, memref_name, memref_struct
 from explorer.aot.module import Module
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, counted
+from explorer.kernels import Kernel
+from explorer.kernels.arguments import array_of
 from explorer.language import Template, func, functions, run_text
 from explorer.language.iteration import static
 from explorer.language.scope import scalar_type
 from explorer.runtime import memory
-from explorer.runtime.arguments import array_of
-from explorer.runtime.kernels import Kernel
+from explorer.runtime.memory import Array
 from explorer.runtime.numbers import checked_number
-from explorer.runtime.storage import Array
 from explorer.typeir import SCALARS, Float, Scalar
 
 MAX_RANK = 7
@@ -144,10 +144,10 @@ class Elementwise(Displayable):
     def save(self, folder: str | os.PathLike[str], *, portable: bool = False) -> Path:
         """Save a module named after `symbol`, with the wrapper as `<symbol>_wrapper.c` and `.h`."""
         module = Module(name=self.symbol, portable=portable)
-        module._add(self.symbol, choose(self.kernel, None), broadcasts=True)
+        module.add_choice(self.symbol, choose(self.kernel, None), broadcasts=True)
         stem = f"{self.symbol}_wrapper"
         wrapper = {f"{stem}.c": self.c_source, f"{stem}.h": self._filled("wrapper.h.in")}
-        return module._save(folder, values=False, extra=wrapper)
+        return module.save_with(folder, values=False, extra=wrapper)
 
 
 _operator = cache(Elementwise)

@@ -10,9 +10,8 @@ from collections.abc import Sequence
 from explorer.aot.choices import Choice
 from explorer.aot.signatures import Json
 from explorer.ir import ArraySymbol, ops, walk
-from explorer.passes import Target
-from explorer.passes.order.keep_order import keep_order
-from explorer.runtime.sharing import Array
+from explorer.passes import Target, keep_order
+from explorer.runtime.memory import Array
 
 
 def overlapping(choice: Choice) -> Choice:

@@ -8,14 +8,12 @@ from typing import Any
 
 from explorer.backend.interface import Arguments
 from explorer.errors import ArgumentError
-from explorer.frontend import Parameter
-from explorer.frontend.signatures import result_type
+from explorer.frontend import result_type
 from explorer.ir import Program
 from explorer.ir.queries import symbols_used
-from explorer.language.annotations import ArrayType
-from explorer.language.compound import MatrixType, StructType, value_type
-from explorer.runtime.kernels import Kernel
-from explorer.runtime.storage import Array
+from explorer.kernels import Kernel
+from explorer.language import ArrayType, MatrixType, Parameter, StructType, value_type
+from explorer.runtime.memory import Array
 from explorer.typeir import SCALARS
 
 Json = dict[str, Any]

@@ -14,9 +14,10 @@ from collections import deque
 import numpy as np
 
 from explorer.errors import AllocationError, FormatError
+from explorer.fields import Storage
 from explorer.layouts import CHUNK_CELLS_OFFSET, LIST_HEAD_OFFSET, POINTER_BYTES, TreeLayout
+from explorer.runtime.memory import Array
 from explorer.runtime.native import native
-from explorer.runtime.storage import Array, Storage
 from explorer.trees import Site
 
 Slots = dict[int, Array]  # The offsets of addresses, by the node whose blocks they point to.

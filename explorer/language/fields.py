@@ -72,6 +72,9 @@ class TreePart:
     def _check_usable(self) -> None:
         """Raise if a kernel could not use this."""
 
+    def _placements(self, freeze: bool) -> list[Any]:
+        raise NotImplementedError
+
 
 class NodeBase(TreePart):
     """A container in a field tree."""
@@ -181,6 +184,21 @@ class ArrayView:
 def identity_of(part: TreePart) -> Hashable:
     """A key that is equal for two handles to the same field or node."""
     return part._identity()
+
+
+def placements_of(part: TreePart, freeze: bool = True) -> list[Any]:
+    """The storage, layout and site of a node, or of each component of a field."""
+    return part._placements(freeze)
+
+
+def need_usable(part: TreePart) -> None:
+    """Raise if a field or a node is unplaced, unfinished or freed."""
+    part._check_usable()
+
+
+def need_values(field: FieldBase) -> None:
+    """Raise if a field is quantised."""
+    field._need_values()
 
 
 def new_symbol(part: Any, position: int) -> FieldSymbol | NodeSymbol:

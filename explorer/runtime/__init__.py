@@ -1,1 +1,6 @@
-"""Storage, fields, ndarrays, builders, kernels and launch: the one place with process state."""
+"""The state of the process: options, memory, the thread pool, and which sandboxes code is in."""
+
+__all__ = [
+    "diversions", "memory", "naming", "native", "numbers", "out_of_scope", "quant", "stack",
+    "state",
+]  # fmt: skip

@@ -18,6 +18,7 @@ from explorer.backend.interface import Heap
 from explorer.errors import AllocationError
 from explorer.runtime.native import native
 
+Array = np.ndarray[Any, Any]
 _SHARE_OF_MACHINE = 0.85
 CAPACITY = int(platform.memory_bytes() * _SHARE_OF_MACHINE)
 # What is left. The native allocator draws on it too.

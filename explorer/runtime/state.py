@@ -14,8 +14,7 @@ from explorer.backend.support import MAX_THREADS
 from explorer.errors import ArgumentError, did_you_mean
 from explorer.language.scope import host, scalar_type
 from explorer.runtime.diversions import refuse_in_experiment
-from explorer.typeir import Float, Int, Scalar
-from explorer.typeir.scalars import f32, i32
+from explorer.typeir import Float, Int, Scalar, f32, i32
 
 # Taichi's options that change nothing here.
 _IGNORED = """

@@ -11,18 +11,11 @@ from explorer.sandbox.reach import Reach
 from explorer.sandbox.recordings import Launched, Recording, record, recording_of
 from explorer.sandbox.replays import Replay
 from explorer.sandbox.spots import attribute_spot
+from explorer.sandbox.timing import NOISE, Contest, Stopwatch, Timing, brevity_note
 from explorer.sandbox.workspaces import Workspace
 
 __all__ = [
-    "Arrangement",
-    "Backup",
-    "Launched",
-    "Reach",
-    "Recording",
-    "Replay",
-    "Sandbox",
-    "Workspace",
-    "attribute_spot",
-    "record",
+    "NOISE", "Arrangement", "Backup", "Contest", "Launched", "Reach", "Recording", "Replay",
+    "Sandbox", "Stopwatch", "Timing", "Workspace", "attribute_spot", "brevity_note", "record",
     "recording_of",
-]
+]  # fmt: skip

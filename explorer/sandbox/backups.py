@@ -5,12 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
-from explorer.runtime import elements, rebinding
+from explorer.fields import Leaf, Storage, elements, frozen_node, rebinding
 from explorer.runtime.diversions import outside
-from explorer.runtime.leaves import Leaf
-from explorer.runtime.nodes import frozen_node
+from explorer.runtime.memory import Array
 from explorer.runtime.state import runtime
-from explorer.runtime.storage import Array, Storage
 from explorer.sandbox.checkpoints import snapshot
 from explorer.sandbox.copies import Sandbox
 from explorer.sandbox.spots import Contents, Spot, array_spot, write_all
@@ -32,15 +30,15 @@ class Backup(Sandbox):
         self._undo: dict[Hashable, tuple[Spot, Contents]] = {}
         self._has_stepped = False
 
-    def substitute(self, component: Leaf) -> Leaf:
-        return component
+    def substitute(self, leaf: Leaf) -> Leaf:
+        return leaf
 
-    def touch(self, component: Leaf) -> Leaf:
-        storage, _, site = component.home()
+    def touch(self, leaf: Leaf) -> Leaf:
+        storage, _, site = leaf.home()
         assert storage
         self.copy(storage)
         self._touched.setdefault(storage, set()).add(site.label)
-        return component
+        return leaf
 
     def keep_array(self, array: Array) -> None:
         spot = array_spot(array)

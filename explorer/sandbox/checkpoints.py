@@ -19,12 +19,12 @@ from typing import Any, TypeVar
 import numpy as np
 
 from explorer.errors import ArgumentError
+from explorer.fields import Ndarray
 from explorer.frontend.captures import is_a, own_attributes
 from explorer.language.scope import diverted, in_kernel
 from explorer.runtime import memory
 from explorer.runtime.diversions import entered
-from explorer.runtime.ndarrays import Ndarray
-from explorer.runtime.storage import Array
+from explorer.runtime.memory import Array
 from explorer.sandbox import spots
 from explorer.sandbox.reach import Reach, names_in, slots_of
 from explorer.sandbox.spots import Changes, Contents, Spot
@@ -47,7 +47,7 @@ class Checkpoint(Reach):
         self.ignored: Collection[Hashable] = ()  # The keys of spots that need not be kept.
         self.is_temporary = is_temporary
         self.is_open = True
-        self._kept: dict[Hashable, tuple[Spot, Contents]] = {}
+        self.kept: dict[Hashable, tuple[Spot, Contents]] = {}
         self._deaths: dict[Hashable, weakref.ref[Array]] = {}
         self._assigned: set[str] = set()  # The names of the attributes that any code assigns to.
         self._is_watched: dict[CodeType, bool] = {}
@@ -110,16 +110,16 @@ class Checkpoint(Reach):
 
     def keep(self, *found: Spot) -> None:
         for spot in found:
-            if spot.key not in self._kept and spot.key not in self.ignored:
+            if spot.key not in self.kept and spot.key not in self.ignored:
                 # A later checkpoint may have changed it already.
-                kept = (each._kept.get(spot.key) for each in self._later_ones())
-                self._kept[spot.key] = next(filter(None, kept), None) or (spot, spot.read())
+                kept = (each.kept.get(spot.key) for each in self._later_ones())
+                self.kept[spot.key] = next(filter(None, kept), None) or (spot, spot.read())
 
     def keep_array(self, array: Array) -> None:
         if not array.flags.writeable or array.dtype.hasobject or not array.nbytes:
             return
         spot = spots.array_spot(array)
-        if spot.key not in self._kept and spot.key not in self.ignored:
+        if spot.key not in self.kept and spot.key not in self.ignored:
             memory.need(array.nbytes, "a copy of an array that the step uses", "try a smaller one")
             self.keep(spot)
             if array.flags.owndata:  # Another array may come to have its address.
@@ -130,7 +130,7 @@ class Checkpoint(Reach):
         if is_a(value, np.ndarray) and not is_a(value, np.memmap):  # That one is a file.
             self.keep_array(value)
         elif is_a(value, Ndarray) and self.follows_code:  # Else it says when it is written.
-            self.keep_array(value._array)
+            self.keep_array(value.numpy_view)
         self.keep(*spots.spots_in(value))
 
     def found_holder(self, holder: Any) -> None:
@@ -160,7 +160,7 @@ class Checkpoint(Reach):
     # Putting back
 
     def first_contents(self) -> Changes:
-        return list(self._kept.values())
+        return list(self.kept.values())
 
     def changes(self) -> Changes:
         """Each spot that has changed, with what it held at first. A dict counts key by key."""
@@ -181,13 +181,13 @@ class Checkpoint(Reach):
                 self.is_open = False
                 later = self._later_ones()
                 # Arrays may overlap, and the earliest copy has the user's values.
-                for key, (spot, first) in reversed(list(self._kept.items())):
-                    heir = next((other for other in later if key in other._kept), None)
+                for key, (spot, first) in reversed(list(self.kept.items())):
+                    heir = next((other for other in later if key in other.kept), None)
                     if heir:
-                        heir._kept[key] = spot, first
+                        heir.kept[key] = spot, first
                     elif not spot.holds(first):
                         spot.write(first)
-                self._kept, self._seen, self.holders = {}, {}, []
+                self.kept, self._seen, self.holders = {}, {}, []
                 _unrestored.pop(self, None)
                 return
 
@@ -211,7 +211,7 @@ def _differing(changes: Iterable[tuple[Spot, Contents]]) -> Changes:
 
 def _forget(reference: weakref.ref[Checkpoint], key: Hashable, _: object) -> None:
     if checkpoint := reference():
-        checkpoint._kept.pop(key, None)
+        checkpoint.kept.pop(key, None)
 
 
 def _is_foreign_kernel(code: CodeType, module: Any) -> bool:

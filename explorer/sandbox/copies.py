@@ -11,15 +11,14 @@ from collections.abc import Callable, Hashable, Mapping
 from functools import partial
 from typing import Any, TypeVar, TypeVarTuple
 
-from explorer.runtime import memory, rebinding
-from explorer.runtime.accessors import count_active
-from explorer.runtime.arguments import Call
+from explorer.fields import Leaf, Storage, rebinding
+from explorer.fields.accessors import count_active
+from explorer.kernels import Launch, Source
+from explorer.kernels.arguments import Call
+from explorer.runtime import memory
 from explorer.runtime.diversions import context_for, entered, outside
-from explorer.runtime.executables import Source
-from explorer.runtime.launch import Launch
-from explorer.runtime.leaves import Leaf
+from explorer.runtime.memory import Array
 from explorer.runtime.state import runtime
-from explorer.runtime.storage import Array, Storage
 from explorer.sandbox.checkpoints import Checkpoint
 from explorer.trees import Tree
 
@@ -53,7 +52,7 @@ class Sandbox:
         random_state = chain[-1].random_state if chain else runtime.random_state
         self.random_state = ctypes.c_uint64(random_state.value)
         self.copies: dict[Storage, tuple[Storage, ...]] = {}  # Each copy, and what it is made of.
-        self._components: dict[Storage | None, dict[str, Leaf]] = {}  # Of each original's copy.
+        self._leaves: dict[Storage | None, dict[str, Leaf]] = {}  # Of each original's copy.
         self._first_bytes: dict[Storage, Array] = {}
         self._instances: dict[Hashable, dict[Hashable, Any]] = {}
 
@@ -70,22 +69,22 @@ class Sandbox:
     def drop_copies(self) -> None:
         for copy in self.copies:
             copy.free("was a copy for an experiment")
-        self.copies, self._components, self._first_bytes, self._instances = {}, {}, {}, {}
+        self.copies, self._leaves, self._first_bytes, self._instances = {}, {}, {}, {}
 
     # What fields and kernels ask
 
-    def substitute(self, component: Leaf) -> Leaf:
+    def substitute(self, leaf: Leaf) -> Leaf:
         """What stands for a field's component here, if anything does yet."""
-        copied = self._components.get(component.storage)
-        return copied[component.site.label] if copied and component.site else component
+        copied = self._leaves.get(leaf.storage)
+        return copied[leaf.site.label] if copied and leaf.site else leaf
 
-    def touch(self, component: Leaf) -> Leaf:
+    def touch(self, leaf: Leaf) -> Leaf:
         """What stands for a component that is about to be used. Its tree is copied if need be."""
-        storage = component.home().storage
+        storage = leaf.home().storage
         assert storage
         if self.is_experiment and storage not in self.copies:
             self.copy(storage)
-        return self.substitute(component)
+        return self.substitute(leaf)
 
     def instances(self, key: Hashable) -> dict[Hashable, Any]:
         """Where a kernel keeps what it compiles for the memory here."""
@@ -112,7 +111,7 @@ class Sandbox:
     def copy(self, storage: Storage) -> None:
         """See that a storage has its copy."""
         with runtime.lock:
-            if storage in self._components:
+            if storage in self._leaves:
                 return
             group = next((each for each in self.arrangement if storage in each), (storage,))
             copy = outside(rebinding.merged, self._sources(group), self.arrangement.get(group))
@@ -122,7 +121,7 @@ class Sandbox:
                 self._first_bytes[copy] = memory.zeros(copy.layout.size, "a copy of the fields")
                 self._first_bytes[copy][:] = copy.memory.buffer
             self.copies[copy] = group
-            self._components.update(dict.fromkeys(group, rebinding.leaves_in(copy)))
+            self._leaves.update(dict.fromkeys(group, rebinding.leaves_in(copy)))
 
     def _sources(self, group: tuple[Storage, ...]) -> list[Storage]:
         return [self.start.get(storage, storage) for storage in group]

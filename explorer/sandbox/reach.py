@@ -27,10 +27,7 @@ from explorer.frontend.captures import (
     items_of,
     own_attributes,
 )
-from explorer.language.grid import Grid
-from explorer.language.markers import Marked
-from explorer.language.private_names import codes_in
-from explorer.language.structs import Struct
+from explorer.language import Grid, Marked, Struct, codes_in
 
 _PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
 # Code that uses one of these may get at an attribute that it does not name.

@@ -12,11 +12,11 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, RunError
-from explorer.runtime.arguments import Call
+from explorer.fields import Storage
+from explorer.kernels import Launch, Source
+from explorer.kernels.arguments import Call
 from explorer.runtime.diversions import Chain, entered
-from explorer.runtime.executables import Source
-from explorer.runtime.launch import Launch
-from explorer.runtime.storage import Array, Storage
+from explorer.runtime.memory import Array
 from explorer.sandbox.checkpoints import Checkpoint
 from explorer.sandbox.copies import Sandbox
 from explorer.sandbox.spots import Changes, Contents, array_spot

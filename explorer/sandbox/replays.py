@@ -8,11 +8,10 @@ from functools import partial
 from typing import Any, Self
 
 from explorer.errors import RunError, TreeError
+from explorer.fields import Storage
+from explorer.kernels import Executable, Launch
 from explorer.runtime.diversions import Chain, context_for
-from explorer.runtime.executables import Executable
-from explorer.runtime.launch import Launch
 from explorer.runtime.state import runtime
-from explorer.runtime.storage import Storage
 from explorer.sandbox.checkpoints import Checkpoint
 from explorer.sandbox.copies import Arrangement, Sandbox
 from explorer.sandbox.recordings import Launched, Recording, Written

@@ -10,9 +10,9 @@ import threading
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
 
+from explorer.fields import Leaf
 from explorer.runtime.diversions import context_for, entered
-from explorer.runtime.leaves import Leaf
-from explorer.runtime.storage import Array
+from explorer.runtime.memory import Array
 from explorer.sandbox.checkpoints import Checkpoint, snapshot
 from explorer.sandbox.copies import Sandbox
 from explorer.sandbox.spots import Changes, array_spot
@@ -41,14 +41,14 @@ class Workspace(Sandbox):
         self._has_arrived = False  # Whether all of the workspace's values are in place.
         self._lock = threading.RLock()
 
-    def substitute(self, component: Leaf) -> Leaf:
-        return self._stand_in(component) or super().substitute(component)
+    def substitute(self, leaf: Leaf) -> Leaf:
+        return self._stand_in(leaf) or super().substitute(leaf)
 
-    def touch(self, component: Leaf) -> Leaf:
-        if stand_in := self._stand_in(component):
+    def touch(self, leaf: Leaf) -> Leaf:
+        if stand_in := self._stand_in(leaf):
             return stand_in
-        self.fields_copied.add(component.field_name)
-        return super().touch(component)
+        self.fields_copied.add(leaf.field_name)
+        return super().touch(leaf)
 
     def copy_of(self, array: Array) -> Array:
         """An array with the values that one of the user's has here, to look at and to edit."""

@@ -10,9 +10,8 @@ from typing import Any, ClassVar
 
 from IPython.core.getipython import get_ipython
 
-from explorer.analysis.windows import Holder
-from explorer.runtime.fields import Field
-from explorer.runtime.leaves import Leaf
+from explorer.fields import Field, Leaf, leaves_of
+from explorer.fields.windows import Holder
 from explorer.runtime.state import runtime
 from explorer.views.drawing import Markup, fragment, markup, tag
 from explorer.widgets import controls
@@ -60,7 +59,7 @@ class Player(Board):
 
     def scalars(self) -> dict[str, Leaf]:
         fields = [each for each in self.holders.values() if isinstance(each, Field)]
-        return {leaf.name: leaf for field in fields for leaf in field._leaves}
+        return {leaf.name: leaf for field in fields for leaf in leaves_of(field)}
 
     def key_of(self, place: str) -> str:
         """The key of a scalar's place, or of an array's component."""

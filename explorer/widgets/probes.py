@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from explorer.analysis.windows import Window
-from explorer.runtime.storage import Array
+from explorer.fields.windows import Window
+from explorer.runtime.memory import Array
 from explorer.views import SCATTER
 from explorer.views.drawing import pixels, plots
 

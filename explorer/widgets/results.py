@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
-from explorer.analysis.inspection import Compilation
-from explorer.analysis.tracing import Trace
+from explorer.inspection import Compilation
+from explorer.tracing import Trace
 from explorer.views import to_html, to_text
 from explorer.views.drawing import Markup
 from explorer.widgets.board import Board

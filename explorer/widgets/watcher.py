@@ -9,13 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from explorer.analysis import windows
-from explorer.analysis.windows import Holder
 from explorer.errors import ArgumentError, ExplorerError
-from explorer.language.traced import describe
-from explorer.runtime.fields import Field
-from explorer.runtime.kernels import Kernel
-from explorer.runtime.ndarrays import Ndarray
+from explorer.fields import Field, Ndarray, windows
+from explorer.fields.windows import Holder
+from explorer.kernels import Kernel
+from explorer.language import describe, placements_of
 from explorer.sandbox import Backup
 from explorer.views import to_html, to_text
 from explorer.views.drawing import Markup, fragment
@@ -56,9 +54,9 @@ class Watcher(Player):
             for holder in self._holders.values():
                 if isinstance(holder, Ndarray):
                     backup.keep_array(np.asarray(holder))
-            for component in self.scalars().values():
+            for leaf in self.scalars().values():
                 with contextlib.suppress(ExplorerError):  # The step will say what is wrong.
-                    backup.touch(component)
+                    backup.touch(leaf)
         super().changed(*topics)
 
     def call(self) -> Any:
@@ -88,7 +86,7 @@ def watch(*things: Any, step: Callable[[], Any] | None = None) -> Watcher:
                 help="a function to run goes last, as in `ex.watch(x, step=advance)`",
             )
         if isinstance(holder, Field):
-            holder._placements(freeze=True)
+            placements_of(holder)
         if why := windows.obstacle(holder):
             raise ArgumentError(f"`{holder.name}` cannot be watched. {why}")
         name = holder.name

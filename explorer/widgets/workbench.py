@@ -10,12 +10,12 @@ from collections.abc import Collection, Mapping, Sequence
 from types import MethodType
 from typing import Any
 
-from explorer.analysis.inspection import Compilation
-from explorer.analysis.windows import Holder
 from explorer.errors import ArgumentError, ExplorerError, did_you_mean
+from explorer.fields import Field
+from explorer.fields.windows import Holder
+from explorer.inspection import Compilation
+from explorer.kernels import Kernel
 from explorer.layouts import RULE_SETS, TREE_RULES, Allocation, BaseLayout, TreeLayout, layout
-from explorer.runtime.fields import Field
-from explorer.runtime.kernels import Kernel
 from explorer.trees import Node, Tree
 from explorer.typeir import Type
 from explorer.views import to_html, to_text
@@ -23,7 +23,7 @@ from explorer.views.drawing import Markup, Palette, markup
 from explorer.widgets.board import Selection
 from explorer.widgets.model import tree_edits
 from explorer.widgets.model.experiment import Experiment
-from explorer.widgets.model.intake import Start, take_in
+from explorer.widgets.model.inputs import Start, take_in
 from explorer.widgets.model.presets import PRESETS, SHADER
 from explorer.widgets.model.shaders import Shader
 from explorer.widgets.pane import Pane

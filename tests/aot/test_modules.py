@@ -10,7 +10,7 @@ import pytest
 
 import explorer as ex
 from explorer.backend.interface import Context
-from explorer.runtime import rebinding
+from explorer.fields import rebinding
 from tests.aot import sample
 from tests.measured import DATA
 

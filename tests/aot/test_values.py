@@ -5,9 +5,9 @@ import pytest
 
 import explorer as ex
 from explorer.aot.values import restore, values_of
-from explorer.runtime import elements
-from explorer.runtime.rebinding import leaves_in
-from explorer.runtime.storage import Storage
+from explorer.fields import elements
+from explorer.fields.rebinding import leaves_in
+from explorer.fields.storage import Storage
 from tests.random_data import random_index, random_tree
 
 

@@ -13,10 +13,10 @@ from explorer.backend.interface import CONTEXT_WORDS
 from explorer.ir import PTR, ArrayAxis, ArraySymbol, Builder, Function, Loop, Memory, Program, ops
 from explorer.ir.arithmetic import fit
 from explorer.ir.attributes import ARRAYS
+from explorer.kernels.code import compile_program
+from explorer.kernels.executables import Executable
+from explorer.kernels.launch import Launch
 from explorer.passes import PIPELINE, Target, run_pipeline
-from explorer.runtime.code import compile_program
-from explorer.runtime.executables import Executable
-from explorer.runtime.launch import Launch
 from explorer.typeir import SCALARS, Float
 from explorer.typeir.scalars import i64, u1
 

@@ -5,8 +5,8 @@ import re
 import pytest
 
 import explorer as ex
-from explorer.analysis import machine_code
 from explorer.backend import jit
+from explorer.inspection import machine_code
 from tests.platforms import cross
 
 CONSTANT = re.compile(r"\.?[Ll]CPI\d+_\d+|__(?:real|[xyz]mm)@[0-9a-f]+")

@@ -11,8 +11,8 @@ import pytest
 
 import explorer as ex
 from explorer import platform
-from explorer.analysis.cache_levels import checked_levels
 from explorer.runtime import memory
+from explorer.tracing.cache_levels import checked_levels
 
 
 def test_four_threads_are_in_one_loop_at_once():

@@ -14,7 +14,7 @@ from explorer import platform
 from explorer.backend import jit
 from explorer.backend.llvm_thread import on_llvm_thread
 from explorer.backend.support import support_text
-from explorer.runtime import code
+from explorer.kernels import code
 
 # It has constants, a large frame, calls to the C library, and what LLVM would make a jump table.
 BUSY = """

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.runtime.declare import fields_of
+from explorer.fields.declare import fields_of
 from tests.random_data import random_tree
 
 

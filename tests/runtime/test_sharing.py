@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 import explorer as ex
 from explorer.ir import ArraySymbol
-from explorer.runtime import sharing
+from explorer.kernels import sharing
 
 
 def symbols_of(arrays):

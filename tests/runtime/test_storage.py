@@ -6,8 +6,8 @@ import types
 import pytest
 
 import explorer as ex
+from explorer.fields.storage import live_storages
 from explorer.runtime import memory
-from explorer.runtime.storage import live_storages
 
 
 def test_first_use_freezes_finished_branches_into_one_tree():

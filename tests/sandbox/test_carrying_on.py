@@ -8,8 +8,9 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.analysis import comparing, tracing
 from explorer.language.source import run_text
+from explorer.tracing import traces
+from explorer.tuning import comparing
 
 SET_UP = """
 import collections, dataclasses, functools, random, types
@@ -163,7 +164,7 @@ def outcome(seed, experiment=None, ending=None):
 @pytest.fixture(autouse=True)
 def brief_timing(monkeypatch):
     monkeypatch.setattr(comparing, "_SECONDS_OF_TIMING", 0.02)
-    monkeypatch.setattr(tracing, "_SECONDS_OF_TIMING", 0.005)
+    monkeypatch.setattr(traces, "_SECONDS_OF_TIMING", 0.005)
     before = random.getstate(), np.random.get_state()
     yield
     random.setstate(before[0])

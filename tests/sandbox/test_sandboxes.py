@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.runtime import rebinding
+from explorer.fields import rebinding
 from explorer.sandbox import Sandbox
 
 

@@ -4,7 +4,7 @@ import json
 from pathlib import Path
 
 import explorer as ex
-from explorer.runtime.declare import fields_of
+from explorer.fields.declare import fields_of
 
 VERSION_1 = (Path(__file__).parents[1] / "data" / "tree_v1.json").read_text(encoding="utf-8")
 

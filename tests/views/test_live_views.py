@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.analysis.windows import activity, read_window
+from explorer.fields.windows import activity, read_window
 from explorer.views.drawing.pixels import _INACTIVE, _NAN
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.analysis.replay import Replay
+from explorer.tracing.moments import Moments
 from explorer.views.drawing.quantities import number_within
 from explorer.views.kernels.timeline_views import Chosen, Frames
 
@@ -27,10 +27,10 @@ def test_every_step_shows_the_values_and_activity_of_that_moment():
         ex.deactivate(items.parent(), [])
 
     log = ex.trace(step)._log
-    replay = Replay(log, 64)
+    moments = Moments(log, 64)
 
     def shown(name, step):
-        cells = replay.cells(log.subjects_named(name)[0], [range(4)], step).values()
+        cells = moments.cells(log.subjects_named(name)[0], [range(4)], step).values()
         return "".join(
             "-" if not c.active else "?" if c.value is None else str(c.value) for c in cells
         )
@@ -52,8 +52,8 @@ def test_frames_are_well_formed_for_any_rank_and_keep_names_as_text(shape):
             x[index] += array[1]
 
     trace = ex.trace(step, array)
-    log = trace._log
-    frames = Frames(Replay(log, 64))
+    log = trace.log
+    frames = Frames(Moments(log, 64))
     for step, chosen in itertools.product((0, len(log) - 1), (False, True)):
         cell = Chosen(log.subjects[log.subject[step]], log[step].index)
         assert frames.chosen(frames.key(*cell)) == cell

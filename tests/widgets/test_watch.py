@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.analysis.raw_memory import stretch
+from explorer.fields.raw_memory import stretch
 from tests.widgets.test_workbench import do
 
 

@@ -7,15 +7,23 @@ from __future__ import annotations
 
 import numpy as np
 
-from explorer.analysis import windows
-from explorer.analysis.windows import Holder, Window
 from explorer.errors import ExplorerError, counted
+from explorer.fields import (
+    Field,
+    Ndarray,
+    NumberField,
+    Parent,
+    SNode,
+    SNodeTree,
+    StructField,
+    label_of,
+    leaves_of,
+    site_of,
+    why_unusable,
+    windows,
+)
+from explorer.fields.windows import Holder, Window
 from explorer.layouts import indexed
-from explorer.runtime.builders import SNodeTree
-from explorer.runtime.fields import Field, NumberField
-from explorer.runtime.ndarrays import Ndarray
-from explorer.runtime.nodes import Parent, SNode
-from explorer.runtime.struct_fields import StructField
 from explorer.trees import Tree
 from explorer.views.data import value_views
 from explorer.views.data.tree_views import tree_graph
@@ -48,7 +56,7 @@ def described(holder: Holder) -> str:
 
 def activity_table(field: Field) -> tuple[Table, str]:
     """The active cells of each sparse level, and a sentence on the bytes behind them."""
-    rows, storage = windows.activity(field), field._leaves[0].storage
+    rows, storage = windows.activity(field), leaves_of(field)[0].storage
     lines = [
         TableRow(
             [row.site.label, row.active, row.site.total_cells, row.block_bytes or None],
@@ -148,21 +156,9 @@ for _kind in (Field, Ndarray):
 def _tree_and_state(owner: Parent | SNodeTree) -> tuple[Tree | None, str]:
     """The tree of a root, builder or node, and what else there is to say about it."""
     try:
-        if isinstance(owner, SNode):
-            empty = owner._branch.top.first_empty() if owner._branch.owner else None
-            if empty is None:
-                owner._check_usable()
-            state = f"`{empty.node.label}` holds nothing yet" if empty else ""
-        else:
-            storage = getattr(owner, "_storage", None)
-            state = f"this tree {storage.fate}" if storage and storage.fate else ""
-        return Tree.of(owner), state
+        return Tree.of(owner), why_unusable(owner)
     except ExplorerError as error:
         return None, error.message
-
-
-def _node_title(node: SNode) -> str:
-    return f"place {node._leaf.name}" if node._leaf else node._path[-1].node.label
 
 
 @to_html.register
@@ -171,25 +167,19 @@ def _owner_html(owner: Parent | SNodeTree) -> Markup:
     if not isinstance(owner, SNode):
         remark = markup.panel(markup.caption(state)) if state else ""
         return fragment(to_html(tree) if tree else "", remark)
-    parts = [markup.heading(_node_title(owner), state or "a node of this tree")]
+    parts = [markup.heading(label_of(owner), state or "a node of this tree")]
     if tree and tree.places:
         graph = tree_graph(tree)
-        key = "" if state else _own_key(owner, tree)
+        site = None if state else site_of(owner, tree)
+        key = site.key if site else ""
         graph.vertices = [v._replace(look="strong") if key in v.keys else v for v in graph.vertices]
         parts.append(graph.to_html("The node's tree"))
     return markup.panel(*parts)
 
 
-def _own_key(node: SNode, tree: Tree) -> str:
-    place = tree.places.get(node._anchor().name)
-    if place is None:
-        return ""
-    return (place if node._leaf else place.path[min(len(node._path), len(place.path)) - 1]).key
-
-
 @to_text.register
 def _owner_text(owner: Parent | SNodeTree) -> str:
     tree, state = _tree_and_state(owner)
-    title = f"{_node_title(owner)}, a node of" if isinstance(owner, SNode) else ""
+    title = f"{label_of(owner)}, a node of" if isinstance(owner, SNode) else ""
     lines = [markup.printable(title), to_text(tree) if tree else "", markup.printable(state)]
     return "\n".join(filter(None, lines))

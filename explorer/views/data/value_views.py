@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.analysis.windows import MAX_ACTIVE, Index, Window
+from explorer.fields.windows import MAX_ACTIVE, Index, Window
 from explorer.layouts import indexed
-from explorer.runtime.storage import Array
+from explorer.runtime.memory import Array
 from explorer.views.drawing import MARK, Figure, Markup, pixels, plots, tag
 from explorer.views.drawing.markup import MONO, MUTED, RULE, caption, printable, shortened
 from explorer.views.drawing.quantities import number

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.runtime.storage import Array
+from explorer.runtime.memory import Array
 
 MAX_PIXELS = 512
 NAN, INFINITE = "#ff2bd1", "#ff3b1f"

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from explorer.runtime.storage import Array
+from explorer.runtime.memory import Array
 from explorer.views.drawing import pixels
 from explorer.views.drawing.canvas import CHAR_WIDTH, Canvas, Figure, Image
 from explorer.views.drawing.markup import shortened

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.analysis.timing import Timing
+from explorer.sandbox import Timing
 
 
 def number(value: Any, digits: int = 4) -> str:

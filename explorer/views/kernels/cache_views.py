@@ -6,10 +6,8 @@ import math
 
 import numpy as np
 
-from explorer.analysis.log import Log
-from explorer.analysis.recorder import Subject
-from explorer.analysis.tracing import CacheReport, Tally, Trace
 from explorer.errors import counted
+from explorer.tracing import CacheReport, Log, Subject, Tally, Trace
 from explorer.trees import AXES
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import (
@@ -122,7 +120,7 @@ def heat_map(log: Log, scalars: list[Subject]) -> Figure:
 
 
 def _heat_maps(trace: Trace) -> Markup:
-    log = trace._log
+    log = trace.log
     counts = np.bincount(log.subject, log.missed > 0, len(log.subjects))
     fields: dict[tuple[str, tuple[int, ...]], list[Subject]] = {}
     for number in np.argsort(-counts, kind="stable"):
@@ -140,4 +138,4 @@ def _heat_maps(trace: Trace) -> Markup:
 
 def cache_html(trace: Trace) -> Markup:
     """The cache model's counts and heat maps."""
-    return _cache_html(trace.cache, palette_of(trace._log)) + _heat_maps(trace)
+    return _cache_html(trace.cache, palette_of(trace.log)) + _heat_maps(trace)

@@ -5,11 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from explorer.analysis.comparing import Comparison, Outcome
-from explorer.analysis.timing import Timing
-from explorer.analysis.tournament import WORTH_HAVING
-from explorer.analysis.tuning import Tuning
 from explorer.errors import counted
+from explorer.sandbox import Timing
+from explorer.tuning import WORTH_HAVING, Comparison, Outcome, Tuning
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import (
     CHAR_WIDTH,

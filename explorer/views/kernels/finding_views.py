@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from explorer.analysis.findings import InactiveReads, Races
-from explorer.analysis.history import History
-from explorer.analysis.log import Event
 from explorer.errors import counted
+from explorer.tracing import Event, History, InactiveReads, Races
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import Column, Markup, Table, TableRow, markup
 from explorer.views.kernels.trace_views import events_table

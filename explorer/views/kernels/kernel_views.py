@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from explorer.analysis.inspection import Compilation, Stage, inspect
-from explorer.analysis.machine_code import HOST
 from explorer.errors import ExplorerError, Span, counted
+from explorer.inspection import HOST, Compilation, Stage, inspect
 from explorer.ir import Program, print_lines
-from explorer.runtime.kernels import Kernel
+from explorer.kernels import Kernel
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import Column, Markup, Table, TableRow, markup, tag
 from explorer.views.kernels.listings import (

@@ -8,9 +8,9 @@ import re
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
-from explorer.analysis.inspection import Compilation
 from explorer.backend import Line
 from explorer.errors import Span, counted
+from explorer.inspection import Compilation
 from explorer.ir import Op, Program, print_lines
 from explorer.views.drawing import Markup, highlighted, tag
 from explorer.views.drawing.markup import MONO, MUTED, folded, shortened

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
+from explorer.aot import Module
 from explorer.aot import graph as compute
 from explorer.aot.formulas import MODES
 from explorer.aot.loading import LoadedModule
-from explorer.aot.module import Module
 from explorer.aot.operators import Elementwise
 from explorer.aot.signatures import Json, type_text
 from explorer.errors import counted

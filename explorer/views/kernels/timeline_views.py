@@ -11,11 +11,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from explorer.analysis.log import ACTIVATE, DEACTIVATE, KINDS, READ, Event
-from explorer.analysis.recorder import Subject
-from explorer.analysis.replay import Cell, Index, Replay
 from explorer.errors import counted
 from explorer.layouts import indexed
+from explorer.tracing import ACTIVATE, DEACTIVATE, KINDS, READ, Cell, Event, Index, Moments, Subject
 from explorer.trees import SPARSE_KINDS
 from explorer.views.drawing import (
     CHAR_WIDTH,
@@ -67,10 +65,10 @@ def _window(subject: Subject, focus: Index) -> list[range]:
 class Frames:
     """The pictures of one trace, for any step of it."""
 
-    def __init__(self, replay: Replay) -> None:
-        self.replay = replay
-        self.log = replay.log
-        self.palette = palette_of(replay.log)
+    def __init__(self, moments: Moments) -> None:
+        self.moments = moments
+        self.log = moments.log
+        self.palette = palette_of(moments.log)
 
     def key(self, subject: Subject, index: Index) -> str:
         return f"c{self.log.numbers[subject]}:{','.join(map(str, index))}"
@@ -88,13 +86,13 @@ class Frames:
         except (ValueError, IndexError):
             return None
         is_inside = all(0 <= entry - low < size for entry, low, size in bounds)
-        return Chosen(subject, index) if is_inside and subject in self.replay.steps else None
+        return Chosen(subject, index) if is_inside and subject in self.moments.steps else None
 
     def html(self, step: int, chosen: Chosen | None, source_lines: int = 18) -> Markup:
         """The state just after an access, with the history of the `chosen` cell."""
-        event, since = self.log[step], self.replay.iteration_start(step)
+        event, since = self.log[step], self.moments.iteration_start(step)
         wanted = [chosen.subject] if chosen else []
-        wanted = list(dict.fromkeys([*wanted, *self.replay.nearest(step)]))[:_MOST_GRIDS]
+        wanted = list(dict.fromkeys([*wanted, *self.moments.nearest(step)]))[:_MOST_GRIDS]
         wanted.sort(key=lambda each: (each.is_node, self.log.numbers[each]))
         grids = [self.grid(each, step, since, chosen) for each in wanted]
         answer, history = self.history(step, chosen)
@@ -139,9 +137,9 @@ class Frames:
 
     def grid(self, subject: Subject, step: int, since: int, chosen: Chosen | None) -> Markup:
         is_chosen = chosen is not None and chosen.subject is subject
-        focus = chosen.cell if chosen and is_chosen else self.replay.index_at(subject, step)
+        focus = chosen.cell if chosen and is_chosen else self.moments.index_at(subject, step)
         rank, window = len(focus), _window(subject, focus)
-        cells = self.replay.cells(subject, window, step)
+        cells = self.moments.cells(subject, window, step)
         columns = len(window[-1]) if rank > 1 else min(len(cells), _COLUMNS)
         rows = -(-len(cells) // columns)
         indices = list(cells)
@@ -193,19 +191,19 @@ class Frames:
     # Bytes
 
     def lines(self, step: int, since: int, chosen: Chosen | None) -> Markup:
-        replay, scale = self.replay, _LINE_WIDTH / self.replay.line
-        shown = [(at, *replay.contents(at)) for at in replay.recent_lines(step, _MOST_LINES)]
+        moments, scale = self.moments, _LINE_WIDTH / self.moments.line
+        shown = [(at, *moments.contents(at)) for at in moments.recent_lines(step, _MOST_LINES)]
         left = 12 + CHAR_WIDTH * max([11, *(len(label) for _, label, _ in shown)])
         plot = Plot(left, 18, _LINE_WIDTH, len(shown) * _LINE_HEIGHT)
-        for byte in range(0, replay.line, max(replay.line // 8, 4)):
+        for byte in range(0, moments.line, max(moments.line // 8, 4)):
             plot.text(left + byte * scale, 8, f"+{byte}", "muted", "start")
         outlines = []
         for row, (at, label, pieces) in enumerate(shown):
             y, owner = plot.top + row * _LINE_HEIGHT, self.log.subjects[self.log.subject[at]]
-            latest = replay.latest_in_line(int(replay.lines[at]), step)
+            latest = moments.latest_in_line(int(moments.lines[at]), step)
             named = {
                 each.site.label if each.site else each.name: each
-                for each in replay.steps
+                for each in moments.steps
                 if each.layout is owner.layout
             }
             plot.text(left - 8, y + 11, label, "muted", "end")
@@ -234,7 +232,7 @@ class Frames:
         """A sentence on who last changed a cell, and a table of its accesses."""
         if not chosen:
             hint = "Click a cell to see who wrote it"
-            has_blocks = any(each.is_node for each in self.replay.steps)
+            has_blocks = any(each.is_node for each in self.moments.steps)
             hint += ", or a block to see who activated it." if has_blocks else "."
             return tag("div", hint, style=markup.MUTED), Markup()
         log, steps = self.log, self.log.history(*chosen)

@@ -4,9 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 
-from explorer.analysis.log import Event
-from explorer.analysis.tracing import Trace
 from explorer.errors import counted
+from explorer.tracing import Event, Trace
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import Column, Markup, Table, TableRow, markup
 from explorer.views.kernels.cache_views import cache_html
@@ -24,7 +23,7 @@ def summary(trace: Trace) -> tuple[str, str]:
 
 def cut_note(trace: Trace) -> list[str]:
     note = (
-        f"The list is cut after {len(trace._log):,} accesses, and only those are searched for "
+        f"The list is cut after {len(trace.log):,} accesses, and only those are searched for "
         "races and inactive reads. The counts and the cache model cover them all."
     )
     return [note] if trace.is_cut else []
@@ -71,7 +70,7 @@ def events_table(events: Iterable[Event], now: int | None = None) -> Table:
 
 
 def _first_events(trace: Trace) -> Table:
-    return events_table(trace._log[step] for step in range(min(len(trace._log), _FIRST_ACCESSES)))
+    return events_table(trace.log[step] for step in range(min(len(trace.log), _FIRST_ACCESSES)))
 
 
 @to_html.register
@@ -83,7 +82,7 @@ def _trace_html(trace: Trace) -> Markup:
         failure_html(trace),
         markup.warnings(text for text, _ in findings(trace)),
         *map(markup.caption, cut_note(trace)),
-        first if len(trace._log) else "",
+        first if len(trace.log) else "",
         cache_html(trace),
     )
 

@@ -12,9 +12,9 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import ArgumentError
+from explorer.fields import Ndarray
+from explorer.kernels import Kernel
 from explorer.language import MatrixType, Parameter, StructType, value_type
-from explorer.runtime.kernels import Kernel
-from explorer.runtime.ndarrays import Ndarray
 from explorer.typeir import SCALARS, Float, Scalar, f32
 
 _ARRAY_SIDE = 8
@@ -88,7 +88,7 @@ def new_array(parameter: Parameter) -> Ndarray:
     rank = 1 if wanted.ndim is None else wanted.ndim
     array = Ndarray(element, (_ARRAY_SIDE if rank < 4 else 2,) * rank)
     array.name = parameter.name
-    array.from_numpy(np.arange(array._array.size).reshape(array._array.shape))
+    array.from_numpy(np.arange(array.numpy_view.size).reshape(array.numpy_view.shape))
     return array
 
 
@@ -106,5 +106,5 @@ def as_ndarray(name: str, array: Any, element: tuple[int, ...] = ()) -> Ndarray 
         view, shape = Ndarray(MatrixType(element, dtype), 0), array.shape[:rank]
     else:
         view, shape = Ndarray(dtype, 0), array.shape
-    view.name, view.shape, view._array = name, shape, array
+    view.name, view.shape, view.numpy_view = name, shape, array
     return view

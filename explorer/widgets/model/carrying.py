@@ -6,10 +6,9 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from explorer.analysis.windows import digit_coordinates
-from explorer.runtime import accessors, elements
-from explorer.runtime.leaves import Leaf
-from explorer.runtime.storage import Array
+from explorer.fields import Leaf, accessors, elements
+from explorer.fields.windows import digit_coordinates
+from explorer.runtime.memory import Array
 from explorer.trees import Site
 from explorer.typeir import Quant
 

@@ -7,14 +7,11 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from explorer.errors import TreeError
-from explorer.runtime.declare import fields_of
-from explorer.runtime.fields import Field
-from explorer.runtime.leaves import Leaf
-from explorer.runtime.storage import Storage
+from explorer.fields import Field, Leaf, Storage, fields_of, leaves_of
 from explorer.trees import Node
 from explorer.widgets.model import tree_edits
 from explorer.widgets.model.carrying import carry, has_values
-from explorer.widgets.model.intake import Start
+from explorer.widgets.model.inputs import Start
 
 MAX_HISTORY = 100
 # Undo keeps the values of a tree that is no larger than this.
@@ -46,7 +43,7 @@ class Data:
         """Nothing changes unless the whole of this succeeds."""
         tree = tree_edits.tree_of(draft)
         fields = fields_of(tree)
-        leaves = {leaf.name: leaf for field in fields.values() for leaf in field._leaves}
+        leaves = {leaf.name: leaf for field in fields.values() for leaf in leaves_of(field)}
         carry((sources[name], leaf) for name, leaf in leaves.items() if name in sources)
         self.draft, self.tree, self.fields, self.leaves = draft, tree, fields, leaves
         self._places |= {leaf: name for name, leaf in leaves.items()}
@@ -107,21 +104,21 @@ class Data:
         self._allocate(self.draft, self._first)
         self._changed({})
 
-    def stand_in(self, component: Leaf) -> Leaf | None:
+    def stand_in(self, leaf: Leaf) -> Leaf | None:
         """What stands here for a component of the user's, or of an earlier form of this tree."""
-        if component not in self._places:
+        if leaf not in self._places:
             return None
-        if self._places[component] not in self.leaves:
+        if self._places[leaf] not in self.leaves:
             raise TreeError(
-                f"`{component.name}` is not in this tree any more",
+                f"`{leaf.name}` is not in this tree any more",
                 help="undo the edit that took it out, or change the code that uses it",
             )
-        return self.leaves[self._places[component]]
+        return self.leaves[self._places[leaf]]
 
     def counterpart(self, value: Any) -> Any:
         """The field here for a whole field of the user's, if there is one, or else the value."""
         if not isinstance(value, Field):
             return value
-        places = [self._places.get(leaf) for leaf in value._leaves]
-        alike = (e for e in self.fields.values() if [leaf.name for leaf in e._leaves] == places)
+        places = [self._places.get(leaf) for leaf in leaves_of(value)]
+        alike = (e for e in self.fields.values() if [leaf.name for leaf in leaves_of(e)] == places)
         return next(alike, value)

@@ -12,23 +12,19 @@ from typing import Any
 import numpy as np
 
 import explorer
-from explorer.analysis.inspection import Compilation
-from explorer.analysis.windows import Holder
 from explorer.errors import ArgumentError, RunError
-from explorer.frontend import Parameter
-from explorer.language.markers import Func, Marked
-from explorer.language.source import run_text
+from explorer.fields import Field, Ndarray, leaves_of
+from explorer.fields.windows import Holder
+from explorer.inspection import Compilation
+from explorer.kernels import Kernel, Plan
+from explorer.language import Func, Marked, Parameter, run_text
 from explorer.passes import PIPELINE
-from explorer.runtime.fields import Field
-from explorer.runtime.kernels import Kernel
-from explorer.runtime.ndarrays import Ndarray
-from explorer.runtime.storage import Array
-from explorer.runtime.translated import Plan
+from explorer.runtime.memory import Array
 from explorer.sandbox import Recording, Workspace, attribute_spot, recording_of
 from explorer.trees import Place
 from explorer.widgets.model import arguments
 from explorer.widgets.model.data import Data
-from explorer.widgets.model.intake import Start
+from explorer.widgets.model.inputs import Start
 from explorer.widgets.model.scripts import plain, with_name_changed
 
 
@@ -302,7 +298,7 @@ def _hidden_fields(start: Start) -> set[str]:
         if name not in start.script.names:  # Then a call of it is to a built-in, such as `max`.
             return bool(re.search(rf"(?<![.\w]){re.escape(name)}\(", start.script.text))
         value = start.script.names[name]
-        leaves = value._leaves if isinstance(value, Field) else []
+        leaves = leaves_of(value) if isinstance(value, Field) else []
         return not any(fields.get(start.places.get(leaf, "")) == name for leaf in leaves)
 
     return set(filter(is_hidden, fields.values()))

@@ -7,10 +7,10 @@ from collections.abc import Callable
 
 import numpy as np
 
-from explorer.runtime.declare import fields_of
+from explorer.fields import fields_of, leaves_of
 from explorer.trees import Node, Place, Tree
 from explorer.typeir import SCALARS
-from explorer.widgets.model.intake import Start
+from explorer.widgets.model.inputs import Start
 from explorer.widgets.model.scripts import Script
 from explorer.widgets.model.shaders import Shader
 
@@ -44,7 +44,7 @@ def _start(branch: Node, text: str, arguments: dict[str, float], **arrays: objec
     for name, field in fields_of(tree).items() if arrays else ():
         if name in arrays:
             field.from_numpy(arrays[name])
-            start.values |= {leaf.name: leaf for leaf in field._leaves}
+            start.values |= {leaf.name: leaf for leaf in leaves_of(field)}
     return start
 
 

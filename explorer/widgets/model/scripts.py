@@ -17,9 +17,7 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from explorer.errors import KernelSyntaxError
-from explorer.language.markers import Func, Marked
-from explorer.language.private_names import as_written
-from explorer.language.source import FunctionText
+from explorer.language import Func, FunctionText, Marked, as_written
 
 
 def plain(function: Any) -> Any:

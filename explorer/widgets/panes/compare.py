@@ -5,10 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import NamedTuple
 
-from explorer.analysis.comparing import Comparison, compare
-from explorer.analysis.tuning import Tuning, tune
 from explorer.sandbox import Recording
 from explorer.trees import Tree
+from explorer.tuning import Comparison, Tuning, compare, tune
 from explorer.views import to_html
 from explorer.views.drawing import Markup, markup
 from explorer.widgets import controls

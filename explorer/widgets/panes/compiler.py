@@ -6,9 +6,8 @@ import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from explorer.analysis.inspection import Compilation
-from explorer.analysis.machine_code import HOST, MACHINES
 from explorer.errors import counted
+from explorer.inspection import HOST, MACHINES, Compilation
 from explorer.views import (
     ListingRow,
     Listings,

@@ -7,8 +7,8 @@ import traceback
 from typing import TYPE_CHECKING, Any
 
 from explorer.errors import ArgumentError, ExplorerError
+from explorer.kernels.arguments import numbers_of
 from explorer.language import Parameter
-from explorer.runtime.arguments import numbers_of
 from explorer.views import Listings, tint
 from explorer.views.drawing import Markup, fragment, tag
 from explorer.widgets import controls

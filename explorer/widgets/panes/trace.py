@@ -5,9 +5,8 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from explorer.analysis.replay import Replay
-from explorer.analysis.tracing import Trace, trace
 from explorer.errors import ArgumentError
+from explorer.tracing import Moments, Trace, trace
 from explorer.views import Chosen, Frames, cache_views, trace_views
 from explorer.views.drawing import Content, Markup, fragment, markup, tag
 from explorer.widgets import controls
@@ -46,8 +45,8 @@ class TimelinePane(Pane[Any]):
         self._cache_html = Markup()  # No step changes it, so it is drawn once.
 
     def open(self, trace: Trace) -> None:
-        log, line = trace._log, min(trace.cache.levels[0].line, _WIDEST_LINE)
-        self.frames = Frames(Replay(log, line)) if len(log) else None
+        log, line = trace.log, min(trace.cache.levels[0].line, _WIDEST_LINE)
+        self.frames = Frames(Moments(log, line)) if len(log) else None
         self.trace, self.chosen, self.step = trace, None, len(log) - 1
         heading = markup.heading(*trace_views.summary(trace))
         self._cache_html = heading + cache_views.cache_html(trace)
@@ -181,7 +180,7 @@ class TracePane(TimelinePane, Measuring):
         # A cell here and an element in the other panes are one selection.
         keys, place, at = self.board.selection
         if at is not None:
-            found = (each for each in self.frames.replay.steps if each.name == place)
+            found = (each for each in self.frames.moments.steps if each.name == place)
             self.chosen = next(
                 (Chosen(each, at) for each in found if len(each.shape) == len(at)), None
             )

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from explorer.analysis import raw_memory, windows
-from explorer.analysis.windows import Holder, Index, Window
-from explorer.runtime.elements import checked_index
-from explorer.runtime.fields import Field, ScalarField
+from explorer.fields import Field, ScalarField, leaves_of, raw_memory, windows
+from explorer.fields.elements import checked_index
+from explorer.fields.windows import Holder, Index, Window
 from explorer.views import TABLE, Marks, field_views, value_views
 from explorer.views.drawing import HOLLOW, Figure, Markup, fragment, markup, swatch, tag
 from explorer.views.drawing.palette import BOOKKEEPING, Palette
@@ -263,7 +262,7 @@ class ValuesPane(Pane["Player"]):
         self.board.changed("before values")
         position = list(window.columns).index(place)
         if isinstance(holder, Field):
-            ScalarField(holder._leaves[position])[at] = typed
+            ScalarField(leaves_of(holder)[position])[at] = typed
         elif holder.element_shape:
             holder[at][np.unravel_index(position, holder.element_shape)] = typed
         else:
@@ -277,7 +276,7 @@ class ValuesPane(Pane["Player"]):
         if marks.chosen is None and window.cells is not None and len(window.cells):
             at = tuple(window.cells[0].tolist())
         where, scalars = raw_memory.stretch(holder, list(window.columns).index(place), at)
-        storage = holder._leaves[0].storage if isinstance(holder, Field) else None
+        storage = leaves_of(holder)[0].storage if isinstance(holder, Field) else None
         palette, known, rows = Palette(storage.tree if storage else None), self.board.scalars(), []
         for each in scalars:
             kinds, links = [], {}
@@ -305,19 +304,19 @@ def _cut(window: Window) -> tuple[object, ...]:
 
 
 def _is_sparse(holder: Holder) -> bool:
-    return isinstance(holder, Field) and any(e.site and e.site.is_sparse for e in holder._leaves)
+    return isinstance(holder, Field) and any(e.site and e.site.is_sparse for e in leaves_of(holder))
 
 
 def _read(holder: Holder, window: Window, place: str, at: Index) -> Any:
     position = list(window.columns).index(place)
     if isinstance(holder, Field):
-        return ScalarField(holder._leaves[position])[at]
-    return np.ravel(holder._array[at])[position]
+        return ScalarField(leaves_of(holder)[position])[at]
+    return np.ravel(holder.numpy_view[at])[position]
 
 
 def _blocks(holder: Holder, window: Window) -> tuple[int, ...]:
     """The extents of the innermost tile, if the whole of a tiled field is drawn."""
-    site = holder._leaves[0].site if isinstance(holder, Field) else None
+    site = leaves_of(holder)[0].site if isinstance(holder, Field) else None
     if not site or len(window.drawn) != 2:
         return ()
     if window.shape != tuple(site.shape[axis] for axis in window.drawn):

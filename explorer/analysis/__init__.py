@@ -1,1 +1,0 @@
-"""Questions about fields and kernels, answered as data."""

@@ -1,0 +1,101 @@
+"""Moves live fields into another storage. Their handles and their kernels carry on."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Sequence
+
+from explorer.backend.interface import Heap
+from explorer.errors import TreeError
+from explorer.fields import accessors, elements
+from explorer.fields.components import Leaf
+from explorer.fields.nodes import frozen_node
+from explorer.fields.pending_trees import drafts_of
+from explorer.fields.storage import Storage, runnable_layout
+from explorer.runtime.diversions import refuse_in_experiment
+from explorer.runtime.native import native
+from explorer.runtime.state import runtime
+from explorer.trees import SPARSE_KINDS, Tree
+from explorer.typeir import Quant
+
+# How the name of a place starts if it is only a gap between others.
+PADDING = "_pad"
+
+
+def leaves_in(storage: Storage) -> dict[str, Leaf]:
+    """A leaf for every place of a storage, whether or not a field of the user's still has one."""
+    leaves = drafts_of(storage.tree)[1]
+    for name, leaf in leaves.items():
+        leaf.point_at(storage, storage.tree.places[name])
+    return leaves
+
+
+def merged(storages: Sequence[Storage], tree: Tree | None) -> Storage:
+    """A new storage that holds the fields of all these. Places that only `tree` has stay zero."""
+    copy = Storage(runnable_layout(tree) if tree else storages[0].layout, is_copy=True)
+    for storage in storages:
+        _check_same_fields(storage, copy.tree)
+    _fill(copy, storages)
+    return copy
+
+
+def refill(copy: Storage, storages: Sequence[Storage]) -> None:
+    """Make a copy as `merged` left it. It stays where it is, so its kernels stay valid."""
+    memory = copy.memory
+    if copy.has_blocks:
+        native().procedure("explorer_free_heap")(ctypes.addressof(memory.heap))
+        memory.heap[Heap.FREE_LISTS :] = [0] * (len(memory.heap) - Heap.FREE_LISTS)
+    if any(site.is_sparse for site in copy.tree.sites):
+        memory.buffer[:] = 0
+    _fill(copy, storages)
+
+
+def _fill(copy: Storage, storages: Sequence[Storage]) -> None:
+    first = storages[0]
+    if (copy.tree, copy.layout.rules) == (first.tree, first.layout.rules) and not copy.has_blocks:
+        copy.memory.buffer[:] = first.memory.buffer
+        return
+    targets = leaves_in(copy)
+    for storage in storages:
+        for name, source in leaves_in(storage).items():
+            if name not in targets or isinstance(source.dtype, Quant):  # It was never written.
+                continue
+            elements.copy_values(source, targets[name])
+            # A node can be active with nothing active under it.
+            paths = storage.tree.places[name].path, copy.tree.places[name].path
+            for depth, (old, new) in enumerate(zip(*paths, strict=False), 1):
+                if old.kind in SPARSE_KINDS and (old.kind, old.extents) == (new.kind, new.extents):
+                    indices = accessors.active_indices(frozen_node(storage, paths[0][:depth]))
+                    accessors.activate_cells(frozen_node(copy, paths[1][:depth]), indices)
+
+
+def padding_in(storage: Storage) -> set[str]:
+    """The places that are there only to keep others apart, and that no field refers to."""
+    held = {leaf.site.label for leaf in storage.leaves if leaf.site}
+    return {name for name in storage.tree.places if name.startswith(PADDING)} - held
+
+
+def _check_same_fields(old: Storage, new: Tree) -> None:
+    for name in sorted(old.tree.places.keys() - padding_in(old)):
+        sites = [tree.places.get(name) for tree in (old.tree, new)]
+        facts = [s and (getattr(s.node, "dtype", None), s.shape, s.origin) for s in sites]
+        if facts[0] != facts[1]:
+            was, now = (f"{f[0]} with shape {f[1]} from {f[2]}" if f else "missing" for f in facts)
+            raise TreeError(
+                f"the two trees do not agree on `{name}`: it is {was}, and would be {now}",
+                help="an arrangement must have the same fields, with the same types and shapes",
+            )
+
+
+def rearrange(storage: Storage, tree: Tree, *others: Storage) -> Storage:
+    """Arrange a storage as `tree`, taking in the fields of `others`. Values and handles stay."""
+    refuse_in_experiment("change a layout")
+    with runtime.lock:
+        # The storage object stays, since a `FieldsBuilder` may hold it.
+        storage.take_over(merged([storage, *others], tree))
+        for each in others:
+            for leaf in list(each.leaves):
+                assert leaf.site
+                leaf.point_at(storage, storage.tree.place(leaf.site.label))
+            each.release("was merged into another")
+    return storage

@@ -1,0 +1,168 @@
+"""`inspect`: every form that a kernel takes on its way to machine code. Nothing is run."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from types import MethodType
+from typing import Any
+
+from explorer.backend import Line, emit_module
+from explorer.display import Displayable, widget_of
+from explorer.errors import ArgumentError, Source, did_you_mean
+from explorer.inspection import machine_code
+from explorer.inspection.verdicts import Loop, verdicts
+from explorer.ir import Program, print_program, walk
+from explorer.kernels import Kernel, Plan
+from explorer.language import describe
+from explorer.passes import Pass, run_pipeline
+
+
+@dataclass(frozen=True, repr=False)
+class Stage(Displayable):
+    """The IR as a pass left it, which shows as a change from the stage before.
+
+    The first stage is what the front end made.
+    """
+
+    name: str
+    summary: str
+    program: Program
+    text: str
+    changed: bool
+    required: bool = True
+    enabled: bool = True
+    before: Program | None = None
+
+
+class Compilation(Displayable):
+    """A kernel's stages, LLVM, assembly and loops, each worked out when it is first asked for."""
+
+    def __init__(self, plan: Plan, passes: Sequence[Pass], off: Collection[str] = ()) -> None:
+        self.plan = plan
+        self.passes = tuple(passes)
+        self.off = frozenset(off)
+        self.name = plan.program.kernel.name
+        self._assemblies: dict[str, list[Line]] = {}
+
+    def without(self, *names: str) -> Compilation:
+        """The same kernel compiled with exactly these passes switched off."""
+        optional = [step.name for step in self.passes if not step.required]
+        for name in names:
+            if name not in optional:
+                raise ArgumentError(
+                    f"`{name}` is not a pass that can be switched off",
+                    help=did_you_mean(str(name), optional) or f"those are {', '.join(optional)}",
+                )
+        return Compilation(self.plan, self.passes, names)
+
+    @cached_property
+    def stages(self) -> tuple[Stage, ...]:
+        """The IR from the front end, then after each pass."""
+        program, target = self.plan
+        summary = "The Python source as typed operations. Fields are still read by index."
+        stages = [Stage("front end", summary, program, print_program(program), changed=True)]
+        running = [step for step in self.passes if step.name not in self.off]
+        results = run_pipeline(program, target, running, verify_each=False)
+        for step in self.passes:
+            before, enabled = stages[-1], step.name not in self.off
+            program = next(results).program if enabled else before.program
+            text = before.text if program is before.program else print_program(program)
+            stages.append(
+                Stage(
+                    step.name,
+                    step.summary,
+                    program,
+                    text,
+                    changed=text != before.text,
+                    required=step.required,
+                    enabled=enabled,
+                    before=before.program,
+                )
+            )
+        return tuple(stages)
+
+    def stage(self, name: str) -> Stage:
+        """The stage of the pass with this name, or of the "front end"."""
+        names = [stage.name for stage in self.stages]
+        if name not in names:
+            help = did_you_mean(str(name), names) or f"the stages are {', '.join(names)}"
+            raise ArgumentError(f"there is no stage `{name}`", help=help)
+        return self.stages[names.index(name)]
+
+    @cached_property
+    def sources(self) -> tuple[Source, ...]:
+        """The text of the kernel, and of each of the user's functions that it calls."""
+        functions = self.plan.program.all_functions
+        spans = [functions[0].span, *(op.span for op in walk(*(f.body for f in functions)))]
+        chains = (reversed(span.user_chain()) for span in dict.fromkeys(spans) if span)
+        return tuple(dict.fromkeys(span.source for chain in chains for span in chain))
+
+    @cached_property
+    def llvm_lines(self) -> tuple[Line, ...]:
+        """The LLVM module, each line with its source span and its role."""
+        return emit_module(self.stages[-1].program, self.plan.target.fast_math).lines
+
+    @property
+    def llvm(self) -> str:
+        """The module that LLVM is given."""
+        return "\n".join(line.text for line in self.llvm_lines) + "\n"
+
+    @cached_property
+    def llvm_passes(self) -> list[tuple[str, list[Line]]]:
+        """The name and result of each of LLVM's own passes that changed the module."""
+        return machine_code.llvm_passes(self.llvm_lines)
+
+    def assembly_lines(self, machine: str = machine_code.HOST) -> list[Line]:
+        """The assembly for "x86-64" or "aarch64", each line with its source span and its role."""
+        if machine not in self._assemblies:
+            self._assemblies[machine] = machine_code.assembly(self.llvm_lines, machine)
+        return self._assemblies[machine]
+
+    def assembly_for(self, machine: str) -> str:
+        """The assembly for "x86-64" or "aarch64", whichever the host is."""
+        return "\n".join(line.text for line in self.assembly_lines(machine)) + "\n"
+
+    @property
+    def assembly(self) -> str:
+        """The assembly for this machine."""
+        return self.assembly_for(machine_code.HOST)
+
+    @cached_property
+    def loops(self) -> tuple[Loop, ...]:
+        """A verdict for each loop in the source that is still a loop at run time."""
+        return verdicts(self.plan.program, self.stages[-1].program, self.plan.target)
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Write one file that needs no server, with the linked listings and the pass stepper."""
+        widget_of(self).save_html(path)
+
+    def _ipython_display_(self) -> None:
+        widget_of(self)._ipython_display_()
+
+    def _display_(self) -> Any:
+        """What marimo shows."""
+        return widget_of(self)
+
+
+def inspect(kernel: Any, *args: Any, **kwargs: Any) -> Compilation:
+    """Compile a kernel without running it, and keep every stage.
+
+    Pass its template and array arguments; numbers may be left out. With no arguments, a kernel
+    that needs some is shown as it was last compiled.
+    """
+    given = bool(args or kwargs)
+    if isinstance(kernel, MethodType):
+        kernel, args = kernel.__func__, (kernel.__self__, *args)
+    if not isinstance(kernel, Kernel):
+        raise ArgumentError(
+            f"`inspect` takes a kernel, not {describe(kernel)}",
+            help="give it one function that is marked `@ex.kernel` and has its source; a `func` is "
+            "shown inside a kernel that calls it, and `ex.explore` opens a plain function",
+        )
+    lacking = any(parameter.kind != "value" for parameter in kernel.parameters[len(args) :])
+    if lacking and not given and kernel.latest:
+        return Compilation(kernel.latest, kernel.passes)
+    return Compilation(kernel.plan(*args, **kwargs), kernel.passes)

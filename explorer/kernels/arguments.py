@@ -1,0 +1,193 @@
+"""Checks a kernel's arguments and turns them into words, and turns words back into its results."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Hashable, Iterable, Sequence
+from inspect import Signature
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from explorer.errors import ArgumentError, CompileError, KernelSyntaxError
+from explorer.frontend import zeros_of
+from explorer.frontend.captures import Handle, fingerprint
+from explorer.ir import ArraySymbol
+from explorer.kernels.sharing import with_sharing
+from explorer.language import (
+    FieldBase,
+    MatrixType,
+    Parameter,
+    StructType,
+    bound_arguments,
+    convert,
+    describe,
+    members_for,
+    shape_text,
+    unnest,
+    value_type,
+    values,
+)
+from explorer.language.scope import in_kernel
+from explorer.runtime.numbers import checked_number
+from explorer.typeir import Scalar, scalar_of_numpy
+
+_CODES = dict(
+    zip("u1 i8 u8 i16 u16 i32 u32 i64 u64 f16 f32 f64".split(), "BbBhHiIqQefd", strict=True)
+)
+
+
+class Call(NamedTuple):
+    """A call's arguments, as the compiler needs them (`fixed`) and as the launch does.
+
+    Calls with equal keys share their code, for as long as the `anchors` live.
+    """
+
+    key: Hashable
+    anchors: list[Handle]
+    fixed: dict[str, Any]
+    numbers: list[int | float]
+    arrays: list[tuple[ArraySymbol, np.ndarray[Any, Any]]]
+
+
+class Sorter:
+    """Checks the arguments of one kernel, and sorts them by how they are passed."""
+
+    def __init__(self, kernel: str, parameters: Sequence[Parameter]) -> None:
+        self.kernel = kernel
+        self.labelled = [(each, f"parameter `{each.name}` of `{kernel}`") for each in parameters]
+
+    def take(self, signature: Signature, args: Sequence[Any], kwargs: dict[str, Any]) -> Call:
+        """Sort the arguments of a call from Python."""
+        if in_kernel():
+            raise KernelSyntaxError(
+                f"`{self.kernel}` is a kernel, and a kernel cannot call another",
+                help="mark it `@ex.func` instead",
+            )
+        if not kwargs and len(args) == len(self.labelled):
+            return self.sort(args)
+        return self.sort(bound_arguments(self.kernel, signature, args, kwargs).values())
+
+    def sort(self, given: Iterable[Any], with_numbers: bool = True) -> Call:
+        call, keys = Call(None, [], {}, [], []), []
+        for (parameter, what), value in zip(self.labelled, given, strict=True):
+            if parameter.kind == "template":
+                if hasattr(value, "numpy_view"):
+                    raise ArgumentError(
+                        f"{what} is a template, so it cannot take an ndarray",
+                        help="annotate it `ex.types.ndarray()`",
+                    )
+                call.fixed[parameter.name] = value
+                keys.append(fingerprint(value, call.anchors))
+            elif parameter.kind == "array":
+                symbol = array_symbol(parameter, len(call.arrays), value, what)
+                call.arrays.append((symbol, array_of(value, what)))
+            elif with_numbers:
+                call.numbers.extend(numbers_of(value, parameter.type, what))
+        if call.arrays:
+            call.arrays[:] = with_sharing(call.arrays)
+            for symbol, _ in call.arrays:
+                call.fixed[symbol.name] = symbol
+                keys.append(symbol)
+        return Call(tuple(keys), *call[1:])
+
+
+def word_format(types: Iterable[Scalar]) -> str:
+    """The `struct` format of scalars that each lie at the start of a word."""
+    return "".join(f"{_CODES[type.name]}{8 - type.width}x" for type in types)
+
+
+def numbers_of(value: Any, type: Any, what: str) -> list[int | float]:
+    """The scalars of an argument that is passed by value."""
+    type = value_type(type)
+    if isinstance(type, MatrixType):
+        try:
+            entries, shape = unnest(value)
+        except CompileError:
+            shape = ()
+        if shape != type.shape and shape != (*type.shape, 1):
+            given = shape_text(shape) if shape else describe(value)
+            raise ArgumentError(f"{what} takes {shape_text(type.shape)}, not {given}")
+        return [checked_number(entry, type.dtype, what) for entry in entries]
+    if isinstance(type, StructType):
+        members = members_for(type.members, value, ArgumentError, what)
+        return [n for key, t in type.members.items() for n in numbers_of(members[key], t, what)]
+    if isinstance(value, FieldBase):
+        raise ArgumentError(
+            f"{what} takes a number, not a field", help="for a field, annotate it `ex.template()`"
+        )
+    return [checked_number(value, type, what)]
+
+
+def array_of(value: Any, what: str) -> np.ndarray[Any, Any]:
+    """The memory of an array argument, never copied."""
+    if isinstance(value, np.ndarray):
+        return value
+    if isinstance(array := getattr(value, "numpy_view", None), np.ndarray):
+        return array
+    if hasattr(value, "__dlpack__"):
+        try:
+            return _shared_by_dlpack(value)
+        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            raise ArgumentError(f"{what} cannot share this array's memory: {error}") from None
+    raise ArgumentError(
+        f"{what} takes an ndarray or a NumPy array, not {describe(value)}",
+        help="for a field, annotate it `ex.template()`" if isinstance(value, FieldBase) else None,
+    )
+
+
+def _shared_by_dlpack(value: Any) -> np.ndarray[Any, Any]:
+    try:
+        return np.from_dlpack(value, copy=False)
+    except TypeError:
+        # A library from before DLPack had `copy` does not know the word, and always shares.
+        return np.from_dlpack(value)
+
+
+def array_symbol(parameter: Parameter, position: int, value: Any, what: str) -> ArraySymbol:
+    """What the compiler is told of an array argument, once it is seen to fit its annotation."""
+    array, wanted = array_of(value, what), parameter.type
+    dtype = scalar_of_numpy(array.dtype)
+    if dtype is None:
+        raise ArgumentError(
+            f"{what} cannot take an array of {array.dtype}",
+            help="convert it to an integer or float type in this machine's byte order",
+        )
+    if wanted.dtype not in (None, dtype):
+        raise ArgumentError(
+            f"{what} takes an array of {wanted.dtype}, not of {dtype}",
+            help=f"convert it with `.astype(np.{wanted.dtype.numpy})`",
+        )
+    # An ndarray knows which of its axes are the element's. Of other arrays, the annotation says.
+    element = getattr(value, "element_shape", None)
+    if element is None:
+        element = array.shape[-len(wanted.element_shape) :] if wanted.element_shape else ()
+    ndim = array.ndim - len(element)
+    if not wanted.admits(element):
+        raise ArgumentError(
+            f"{what} takes an array whose elements have shape {wanted.element_shape}, "
+            f"not {element}",
+            help=None
+            if hasattr(value, "element_shape")
+            else f"an element is the last axes of the array, whose shape is {array.shape}",
+        )
+    if wanted.ndim not in (None, ndim):
+        raise ArgumentError(f"{what} takes an array with ndim={wanted.ndim}, not ndim={ndim}")
+    if max(array.shape, default=0) >= 2**31:
+        raise ArgumentError(f"{what} has an axis too long for 32-bit indices", help="reshape it")
+    flags = array.flags
+    return ArraySymbol(
+        position, parameter.name, dtype, ndim, element, flags.c_contiguous and flags.aligned
+    )
+
+
+def array_words(symbol: ArraySymbol, array: np.ndarray[Any, Any]) -> tuple[int, ...]:
+    return (array.ctypes.data, *array.shape[: symbol.ndim], *array.strides)
+
+
+def result_from(words: bytes, types: Iterable[Scalar], declared: Any) -> Any:
+    """A kernel's result as Python sees it. Several results come as a list."""
+    result = values.with_scalars(zeros_of(declared), struct.unpack("=" + word_format(types), words))
+    if isinstance(declared, tuple):
+        return list(map(convert, result, declared))
+    return convert(result, declared)

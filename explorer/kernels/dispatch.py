@@ -1,0 +1,155 @@
+"""`kernel`: a function that is compiled when it is called, and again if its world changes."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+from explorer.display import Displayable
+from explorer.errors import ArgumentError, ExplorerError, KernelSyntaxError
+from explorer.frontend import Translation, kernel_parameters, translate
+from explorer.kernels import arguments
+from explorer.kernels.instances import Instance, Instances, instances_here, remember, revived
+from explorer.kernels.launch import Launch
+from explorer.kernels.translated import Plan, Translated
+from explorer.language import CompoundType, Marked, Parameter
+from explorer.language.scope import diverted
+from explorer.passes import PIPELINE, Pass, Rule, checked_pipeline, depends_on_stack, with_rule
+from explorer.runtime import stack
+from explorer.runtime.diversions import in_experiment
+from explorer.runtime.state import runtime
+from explorer.typeir import u1
+
+_RECOMPILES_BEFORE_WARNING = 5
+_is_diverted = diverted.get
+
+
+class Kernel(Marked, Displayable):
+    """A compiled function. Its outermost loops run in parallel."""
+
+    def __init__(self, function: Callable[..., Any] | str) -> None:
+        super().__init__(function)
+        self._passes: tuple[Pass, ...] = PIPELINE
+        self.latest: Plan | None = None  # What was compiled last, for display.
+        self._instances: Instances = {}
+        self._recompiles: dict[str, int] = {}
+        self.parameters: Sequence[Parameter] = kernel_parameters(self)
+        # If every argument is a number that `struct` can check, there is only one instance.
+        is_plain = all(
+            kind == "value" and not isinstance(type, CompoundType) and type not in (u1, bool)
+            for _, kind, type in self.parameters
+        )
+        self._plain_key = () if is_plain else None
+        self._sorter = arguments.Sorter(self.name, self.parameters)
+
+    @property
+    def passes(self) -> tuple[Pass, ...]:
+        """The passes that compile this kernel. Setting them takes effect on the next call."""
+        return self._passes
+
+    @passes.setter
+    def passes(self, passes: Iterable[Pass]) -> None:
+        self._passes = checked_pipeline(passes)
+        self._instances.clear()
+
+    def add_pass(self, rule: Rule, after: str = "fold_constants") -> None:
+        """Run `rule(op, builder)` on every op, as a pass after the one named.
+
+        The rule returns None to keep the op, or the values that stand for its results. It replaces
+        an earlier rule of the same name, so that a cell can be run again.
+        """
+        self.passes = with_rule(self.passes, rule, after)
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        # This is written out flat because it is most of the time that a small kernel takes.
+        try:
+            try:
+                instance = self._instances[self._plain_key]
+                held = instance.hold()
+                is_stale = held is None or instance.generation != runtime.generation
+                if is_stale or kwargs or _is_diverted():
+                    raise LookupError
+                for read, expected, guard in instance.guards:
+                    if read() is not expected() and not guard.holds():
+                        raise LookupError
+                launch = instance.launch
+                frame = launch.pack(*args)
+            except Exception:
+                frame = None  # The general path compiles, or says what is wrong.
+            if frame is None:
+                return self._run(args, kwargs)
+            report = launch.enter(frame)
+            return None if report is None else launch.outcome(report)
+        except (ExplorerError, KeyboardInterrupt) as error:
+            # A bare `raise` adds no frame, so the traceback ends at the user's call.
+            error.__traceback__ = None
+            raise
+
+    def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        call = self._sorter.take(self.signature, args, kwargs)
+        instances = instances_here(self._instances, (self, self._passes))
+        instance = instances.get(call.key)
+        held = instance.hold() if instance else None
+        if not instance or held is None or not instance.is_current():
+            instance, held = revived(instances, call.key) or self._compile(instances, call)
+        return instance.run(call)
+
+    def _compile(self, instances: Instances, call: arguments.Call) -> tuple[Instance, list[Any]]:
+        """A new instance, and what keeps its memory alive."""
+        self._need_data_oriented(call.fixed)
+        with runtime.lock:
+            source, translation = self._translate(call)
+            self._note_recompile(instances.get(call.key))
+            plan, storages = source.plan()
+            guards = translation.guards
+            if depends_on_stack(plan.program):
+                guards += (stack.guard(),)
+            memories = [storage.memory for storage in storages]
+            launch = Launch(source.compile(plan), memories)
+            if not in_experiment():
+                self.latest = plan
+            anchors = (*call.anchors, *translation.anchors)
+            return remember(instances, call.key, source, launch, guards, anchors), memories
+
+    def _translate(self, call: arguments.Call) -> tuple[Translated, Translation]:
+        translation = translate(self, self.parameters, call.fixed)
+        return Translated(self, translation.program, translation.targets, self.passes), translation
+
+    def _need_data_oriented(self, fixed: dict[str, Any]) -> None:
+        if self.is_method and "self" in fixed and not hasattr(fixed["self"], "_data_oriented"):
+            name = type(fixed["self"]).__name__
+            raise KernelSyntaxError(
+                f"`{self.name}` is a kernel, so its class must be marked as having some",
+                help=f"put `@ex.data_oriented` above `class {name}`",
+            )
+
+    def _note_recompile(self, before: Instance | None) -> None:
+        """Warn, once for each name, about a captured number that keeps changing."""
+        for name in before.changed_names() if before else ():
+            count = self._recompiles[name] = self._recompiles.get(name, 0) + 1
+            if count == _RECOMPILES_BEFORE_WARNING:
+                warnings.warn(
+                    f"`{self.name}` has been recompiled {count} times because `{name}` keeps "
+                    "changing; pass it as an argument instead",
+                    stacklevel=5,
+                )
+
+    def plan(self, *args: Any, **kwargs: Any) -> Plan:
+        """Translate without running or freezing anything. Trailing numbers may be left out."""
+        try:
+            bound = self.signature.bind_partial(*args, **kwargs).arguments
+        except TypeError:
+            bound = self.bind(args, kwargs)  # This says what is wrong.
+        for name, kind, _ in self.parameters:
+            if kind != "value" and name not in bound:
+                raise ArgumentError(
+                    f"`{self.name}` is compiled for each `{name}` that it is given, so pass one"
+                )
+        call = self._sorter.sort([bound.get(p.name) for p in self.parameters], with_numbers=False)
+        return self._translate(call)[0].plan(freeze=False)[0]
+
+
+def kernel(function: Callable[..., Any] | str) -> Kernel:
+    """Compile a function, or the text of one, for the CPU. Its outermost loops run in parallel."""
+    return Kernel(function)

@@ -1,0 +1,100 @@
+"""The one way from a kernel's IR to its machine code: bind it to its fields, and compile it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from explorer.errors import is_our_file
+from explorer.frontend import result_type, too_deep
+from explorer.ir import ArraySymbol, Program
+from explorer.ir.queries import symbols_used
+from explorer.kernels.code import compile_program
+from explorer.kernels.executables import Executable
+from explorer.kernels.order_warnings import warn_of_order
+from explorer.language import Marked, placements_of
+from explorer.passes import Binding, Pass, Target, depends_on_stack
+from explorer.runtime import stack
+from explorer.runtime.diversions import entered
+from explorer.runtime.state import runtime
+
+
+class Plan(NamedTuple):
+    """A kernel's unlowered IR, and what it is to be compiled for."""
+
+    program: Program
+    target: Target
+
+
+def bind(things: Sequence[Any], freeze: bool = True) -> tuple[Target, list[Any]]:
+    """The target for a program whose symbols stand for these fields and nodes, and its storages.
+
+    Without `freeze`, pending fields stay pending and are given the layout that they would get.
+    """
+    trees: dict[Any, int] = {}
+    layouts, storages, bindings = [], [], []
+    for thing in things:
+        row = []
+        for storage, layout, site in placements_of(thing, freeze):
+            key = storage or layout.tree
+            if key not in trees:
+                trees[key] = len(trees)
+                layouts.append(layout)
+                storages += [storage] if storage else []
+            row.append(Binding(trees[key], site.id))
+        bindings.append(tuple(row))
+    options = runtime.options
+    checks = options.check_bounds or any(each.checks_bounds for each in entered.get())
+    facts = (checks, options.fast_math, options.threads)
+    return Target(tuple(layouts), tuple(bindings), *facts), storages
+
+
+class Translated:
+    """A kernel's IR, with the field or node behind each of its symbols. It suits any layout."""
+
+    def __init__(
+        self, kernel: Marked, program: Program, things: Sequence[Any], passes: Sequence[Pass]
+    ) -> None:
+        self.kernel = kernel
+        self.name = kernel.name
+        self.is_ours = is_our_file(kernel.function.__code__.co_filename)
+        self.program = program
+        self.things = things
+        self.passes = passes
+
+    def uses(self) -> tuple[list[str], list[str]]:
+        reads, writes = symbols_used(self.program)
+        return [symbol.name for symbol in reads], [symbol.name for symbol in writes]
+
+    def plan(self, freeze: bool = True) -> tuple[Plan, list[Any]]:
+        """What to compile for wherever the fields are now, and the storages that they are in."""
+        target, storages = bind(self.things, freeze)
+        if depends_on_stack(self.program):
+            target = target._replace(stack_bytes=stack.budget())
+        return Plan(self.program, target), storages
+
+    def compile(self, plan: Plan, passes: Sequence[Pass] | None = None) -> Executable:
+        """Code for a plan, which may be an instrumented one with passes of its own."""
+        try:
+            with runtime.lock:
+                code = compile_program(*plan, passes or self.passes)
+        except RecursionError:
+            raise too_deep(self.kernel) from None
+        if passes is None:
+            warn_of_order(self.kernel, code.dependent_loops)
+        body, written = plan.program.kernel.body, symbols_used(plan.program)[1]
+        return Executable(
+            self.name,
+            code.library,
+            code.address,
+            code.reports,
+            scalars=[value.type for value in body.params],
+            first_result=code.first_result,
+            results=[value.type for value in body.yields],
+            declared=result_type(self.kernel),
+            written_arrays=frozenset(s.position for s in written if isinstance(s, ArraySymbol)),
+        )
+
+    def prepare(self) -> tuple[Executable, list[Any]]:
+        plan, storages = self.plan()
+        return self.compile(plan), storages

@@ -1,0 +1,210 @@
+"""Sorts what `explore` is given into a tree, the text of its functions, and their surroundings."""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from types import FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from explorer import typeir
+from explorer.errors import ArgumentError, did_you_mean
+from explorer.fields import (
+    Draft,
+    Field,
+    Leaf,
+    Ndarray,
+    SNode,
+    Storage,
+    describe,
+    drafts_of,
+    leaves_of,
+    storages_of,
+)
+from explorer.fields.rebinding import leaves_in
+from explorer.formats import Types, language_of, sources
+from explorer.kernels import Kernel
+from explorer.language import Marked, need_usable
+from explorer.language import describe as what_is
+from explorer.layouts import TreeLayout, TypeLayout
+from explorer.sandbox import Reach
+from explorer.trees import Node, Tree, live
+from explorer.widgets.model.scripts import Script, is_data_oriented, script_of
+from explorer.widgets.model.shaders import Shader
+
+
+@dataclass
+class Start:
+    """Where an experiment begins.
+
+    `values` has the scalar that each place takes its first values from, and `places` the place
+    that stands for each of the user's scalars. The rest holds the user's own objects.
+    """
+
+    tree: Tree = field(default_factory=lambda: Tree(Node("root")))
+    script: Script = field(default_factory=Script)
+    values: dict[str, Leaf] = field(default_factory=dict)
+    places: dict[Leaf, str] = field(default_factory=dict)
+    arguments: dict[str, Any] = field(default_factory=dict)
+    arrays: dict[str, Any] = field(default_factory=dict)
+    shader: Shader | None = None
+    rules: str = ""
+
+
+def take_in(things: Sequence[Any], arguments: Mapping[str, Any]) -> Start:
+    """Nothing that is given is frozen or changed, now or later."""
+    start = Start(arguments=dict(arguments))
+    functions, data, wholes = [], [], []
+    for thing in _flat(things):
+        if isinstance(thing, TreeLayout | TypeLayout):
+            start.rules = thing.rules
+            thing = thing.tree or getattr(thing, "type", None)
+        if isinstance(thing, partial) or (type(thing) is FunctionType and "<" in thing.__name__):
+            raise ArgumentError(
+                "`explore` edits the text of functions, so it cannot open a lambda or a partial",
+                help="give it the kernel and its arguments, as in `ex.explore(fall, dt=0.1)`",
+            )
+        if isinstance(thing, Marked | FunctionType | MethodType):
+            functions.append(thing)
+        elif is_data_oriented(thing):
+            functions += _kernels_of(thing)
+            data.append(thing)
+        elif isinstance(thing, Field | SNode | Ndarray | np.ndarray):
+            data.append(thing)
+        elif hasattr(thing, "__tree__") or live.is_foreign(thing):
+            wholes.append(thing)
+        else:
+            start.shader = _shader_of(thing, start)
+    start.script = script_of(functions)
+    for name in start.arguments.keys() - start.script.parameters:
+        raise ArgumentError(
+            f"no kernel given to `explore` has a parameter `{name}`",
+            help=did_you_mean(name, start.script.parameters),
+        )
+    for each in data:
+        if isinstance(each, Field | SNode):
+            need_usable(each)
+    _take_trees(start, wholes, _fields_reached(start, data))
+    return start
+
+
+def _kernels_of(thing: Any) -> list[MethodType]:
+    names = dict.fromkeys(name for kind in type(thing).__mro__ for name in vars(kind))
+    found = [inspect.getattr_static(type(thing), name) for name in names]
+    return [MethodType(each, thing) for each in found if isinstance(each, Kernel)]
+
+
+class _Finder(Reach):
+    """Finds the fields, nodes and arrays that a script can reach, so that they can be shown."""
+
+    def __init__(self, start: Start) -> None:
+        super().__init__(follows_code=True)
+        self.arrays = start.arrays
+        self.parts: list[Field | SNode] = []
+        self._labels = {id(e): name for name, e in (start.script.names | start.arguments).items()}
+
+    def found(self, value: Any) -> None:
+        if issubclass(type(value), Field | SNode):
+            self.parts.append(value)
+        elif issubclass(type(value), Ndarray | np.ndarray):
+            if all(value is not each for each in self.arrays.values()):
+                name = self._labels.get(id(value)) or getattr(value, "name", "array")
+                while name in self.arrays:
+                    name += "_"
+                self.arrays[name] = value
+
+
+def _fields_reached(start: Start, data: Sequence[Any]) -> list[Field | SNode]:
+    """The arrays that are found go in `start`."""
+    script, finder = start.script, _Finder(start)
+    finder.packages |= {module.partition(".")[0] for module in script.modules}
+    finder.mention(set(re.findall(r"\w+", script.text)))
+    for thing in filter(is_data_oriented, [*data, *script.receivers.values()]):
+        finder.mention(set(getattr(thing, "__dict__", ())))
+    finder.add(data, start.arguments, script.names, script.receivers)
+    return finder.parts
+
+
+def _flat(things: Sequence[Any]) -> list[Any]:
+    found: list[Any] = []
+    for thing in things:
+        if isinstance(thing, dict) and not isinstance(thing, Types):
+            thing = list(thing.values())
+        found += _flat(thing) if isinstance(thing, list | tuple) else [thing]
+    return found
+
+
+def _shader_of(thing: Any, start: Start) -> Shader:
+    if isinstance(thing, str | os.PathLike):
+        path = Path(thing)
+        return Shader.read(sources.from_file(path).text, language_of(path), folder=path.parent)
+    if isinstance(thing, Types) and thing:
+        return _as_json(thing)
+    if hasattr(thing, "__type_ir__") or isinstance(thing, typeir.Type):
+        type = typeir.type_of(thing)
+        return _as_json((start.shader.types if start.shader else {}) | {typeir.spell(type): type})
+    raise ArgumentError(
+        f"`explore` cannot open {what_is(thing)}",
+        help="give it fields, arrays, trees, types, kernels, a shader's path or a preset's name",
+    )
+
+
+def _as_json(types: Mapping[str, typeir.Type]) -> Shader:
+    name, type = list(types.items())[-1]
+    return Shader(json.dumps(typeir.to_json(type), indent=1), "json", dict(types), name)
+
+
+def _take_trees(start: Start, wholes: Sequence[Any], reached: Sequence[Field | SNode]) -> None:
+    """One tree of every branch that holds something reached. A tree that is given has priority."""
+    tops: list[Draft] = []
+    stand_ins: dict[str, Leaf] = {}
+    values: dict[Leaf, Leaf] = {}
+    for whole in wholes:
+        branches, leaves = drafts_of(Tree.of(whole))
+        tops += branches
+        stand_ins |= leaves
+        for each in storages_of(whole):
+            if not each.fate:
+                values |= {leaves[n]: e for n, e in leaves_in(each).items() if n in leaves}
+
+    copies: dict[Any, tuple[list[Draft], dict[str, Leaf]]] = {}
+    standing: dict[Leaf, Leaf] = {}
+    for thing in reached:
+        for leaf in leaves_of(thing):
+            if not (leaf.storage or leaf.pending):
+                continue
+            storage, layout, site = leaf.placement(freeze=False, alone=True)
+            if site.label in stand_ins:
+                standing[leaf] = stand_ins[site.label]
+            else:
+                owner = storage or leaf.pending
+                if owner not in copies:
+                    copies[owner] = drafts_of(layout.tree)
+                    if storage and not storage.fate:
+                        values |= {copies[owner][1][n]: e for n, e in leaves_in(storage).items()}
+                branches, leaves = copies[owner]
+                top = branches[layout.tree.sites[0].children.index(site.path[0])]
+                if top not in tops:
+                    tops.append(top)
+                standing[leaf] = leaves[site.label]
+            values[standing[leaf]] = leaf
+
+    # Branches keep the order in which they were declared, whichever was reached first.
+    declared = [top for branches, _ in copies.values() for top in branches]
+    tops.sort(key=lambda top: declared.index(top) if top in declared else -1)
+    start.tree, sites = describe(tops)
+    # A field that shares a branch with one that was found is in the tree, however it is reached.
+    for owner, (_, leaves) in copies.items():
+        for leaf in owner.leaves if isinstance(owner, Storage) else ():
+            assert leaf.site
+            standing.setdefault(leaf, leaves[leaf.site.label])
+    start.places = {leaf: sites[new].label for leaf, new in standing.items() if new in sites}
+    start.values = {sites[new].label: old for new, old in values.items() if new in sites}
