@@ -8,12 +8,38 @@ interface Model {
   send?(message: object): void;
 }
 
-/** What an editor or a dragged row asks of its board. */
-interface Host {
+/** The arguments of the board's `on_select`. */
+interface Selected {
+  keys?: string[];
+  [detail: string]: unknown;
+}
+
+/** What a part may use of the view that it is attached to. */
+interface View {
+  model: Model;
+  root: HTMLElement;
+  areas: HTMLElement;
+  /** Whether there is no Python to talk to. */
   isOffline: boolean;
+  /** The keys that are selected. */
+  selected: string[];
+  /** Aborted when the view is removed. */
+  closed: AbortSignal;
+  /** Listens on the root. A part that has dealt with a click prevents its default. */
+  on(type: string, handle: (target: any, event: any) => void): void;
+  /** Calls `on_<action>` of a pane, or with no name of the board. Resolves once it is redrawn. */
+  request(pane: string, action: string, args?: object): Promise<unknown>;
+  /** The same, for the pane that holds an element. */
   act(element: Element, action: string, args?: object): Promise<unknown>;
   hover(keys: string[]): void;
-  select(selection: { keys?: string[] }, source: Element): void;
+  select(selection: Selected, source: Element): void;
+  settle(): void;
+}
+
+/** A module that adds behaviour to every view. */
+interface Part {
+  attach(view: View): void;
+  settle(view: View): void;
 }
 
 /** What `probes.probe_of` sends. */

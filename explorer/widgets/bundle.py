@@ -12,22 +12,32 @@ from typing import Any
 from explorer.views.drawing import Markup, markup, tag
 
 _STATIC = Path(__file__).parent / "static"
-_IMPORT = re.compile(r'^import .* from "\./(\w+\.js)";\n', re.MULTILINE)
+_IMPORT = re.compile(r'^import (?:\* as )?([^;]+) from "\./(\w+)\.js";$', re.MULTILINE)
+_EXPORT = re.compile(r"^export ((?:async )?(?:function\*?|class|const) (\w+))", re.MULTILINE)
 
 
-def script(entry: str = "main.js") -> str:
-    """A module with all that it imports in front of it. A widget can load only one file."""
-    texts: dict[str, str] = {}
+def script(entry: str = "widget") -> str:
+    """A module with all that it imports in front of it, since a widget can load only one file.
 
-    def add(name: str) -> None:
-        text = (_STATIC / name).read_text(encoding="utf-8")
-        for imported in _IMPORT.findall(text):
-            if imported not in texts:
-                add(imported)
-        texts[name] = _IMPORT.sub("", text)
+    Each imported module becomes a function that returns its exports, so its other names stay its
+    own. Modules may use `import { a, b }` and `import * as m`, but not in a circle.
+    """
+    wrapped: dict[str, str] = {}
 
-    add(entry)
-    return "\n".join(texts.values())
+    def imported(match: re.Match[str]) -> str:
+        names, module = match.groups()
+        if module not in wrapped:
+            text = linked(module)
+            exports = ", ".join(name for _, name in _EXPORT.findall(text))
+            body = _EXPORT.sub(r"\1", text)
+            wrapped[module] = f"const ${module} = (() => {{\n{body}return {{ {exports} }};\n}})();"
+        return f"const {names.replace(' as ', ': ')} = ${module};"
+
+    def linked(module: str) -> str:
+        return _IMPORT.sub(imported, (_STATIC / f"{module}.js").read_text(encoding="utf-8"))
+
+    text = linked(entry)
+    return "\n".join([*wrapped.values(), text])
 
 
 def style() -> str:
@@ -44,5 +54,5 @@ def page(title: str, state: Mapping[str, Any]) -> Markup:
         tag("style", Markup(style())),  # noqa: S704 (our own files)
         tag("div", id="board"),
         tag("script", data, type="application/json", id="state"),
-        tag("script", Markup(script("offline.js")), type="module"),  # noqa: S704
+        tag("script", Markup(script("offline")), type="module"),  # noqa: S704
     )

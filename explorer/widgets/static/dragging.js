@@ -2,7 +2,7 @@
 
 import { keysOf } from "./links.js";
 
-/** @param {HTMLElement} root @param {Host} host */
+/** @param {HTMLElement} root @param {View} host */
 export function handleDragging(root, host) {
   const rowAt = (event) => event.target.closest?.("[data-path]");
   let dragged = null;

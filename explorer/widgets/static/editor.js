@@ -1,6 +1,8 @@
 // A small code editor: a see-through textarea over highlighted lines.
 // It colours each keystroke, with or without a kernel, so it cannot ask Pygments.
 
+import { handleDragging } from "./dragging.js";
+
 const INDENT = "    ";
 const TOKENS = new RegExp(
   [
@@ -32,7 +34,7 @@ function highlightedLine(text) {
 }
 
 class Editor {
-  /** @param {HTMLElement} element @param {Host} host */
+  /** @param {HTMLElement} element @param {View} host */
   constructor(element, host) {
     this.element = element;
     this.lines = made("div", "ex-lines");
@@ -126,10 +128,15 @@ class Editor {
   }
 }
 
-/** @param {HTMLElement} root @param {Host} host */
-export function syncEditors(root, host) {
-  for (const element of root.querySelectorAll("[data-editor]")) {
-    if (!editors.has(element)) editors.set(element, new Editor(element, host));
+/** @param {View} view */
+export function attach(view) {
+  handleDragging(view.root, view);
+}
+
+/** @param {View} view */
+export function settle(view) {
+  for (const element of view.root.querySelectorAll("[data-editor]")) {
+    if (!editors.has(element)) editors.set(element, new Editor(element, view));
     editors.get(element).sync();
   }
 }

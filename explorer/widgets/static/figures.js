@@ -1,5 +1,7 @@
 // Painting, zooming, panning and saving figures.
 
+import { keysOf } from "./links.js";
+
 const SMALLEST_FIT = 0.58;
 const LARGEST_FIT = 1.1;
 const zooms = new WeakMap();
@@ -34,7 +36,7 @@ export function paintCanvases(pane, pictures) {
   }
 }
 
-export function saveFigure(figure) {
+function saveFigure(figure) {
   const svg = figure.querySelector("svg").cloneNode(true);
   svg.removeAttribute("style");
   const canvases = figure.querySelectorAll("canvas");
@@ -67,7 +69,7 @@ function scaleOf(port) {
 }
 
 /** @param {HTMLElement} root */
-export function sizeGraphs(root) {
+function sizeGraphs(root) {
   for (const port of root.querySelectorAll(".ex-graph > .ex-view-port")) {
     if (port.closest("[hidden]") || !port.offsetWidth) continue;
     resize(port);
@@ -91,7 +93,7 @@ function resize(port) {
 
 // Zoom about a point in the port, by default its middle. Without a factor, show the whole graph.
 /** @param {HTMLElement} port @param {number} [factor] */
-export function zoom(port, factor, x = port.clientWidth / 2, y = port.clientHeight / 2) {
+function zoom(port, factor, x = port.clientWidth / 2, y = port.clientHeight / 2) {
   const before = scaleOf(port);
   const after = factor ? Math.min(Math.max(before * factor, 0.05), 5) : wholeFit(port);
   const [left, top] = [port.scrollLeft + x, port.scrollTop + y];
@@ -101,7 +103,7 @@ export function zoom(port, factor, x = port.clientWidth / 2, y = port.clientHeig
 }
 
 /** @param {HTMLElement} root */
-export function handlePanning(root) {
+function handlePanning(root) {
   const portAt = (event) => event.target.closest(".ex-graph > .ex-view-port");
   let travelled = 0;
   root.addEventListener("pointerdown", () => (travelled = 0));
@@ -123,4 +125,35 @@ export function handlePanning(root) {
     zoom(port, Math.exp(-event.deltaY / 400), event.clientX - left, event.clientY - top);
   };
   root.addEventListener("wheel", onWheel, { passive: false });
+}
+
+/** @param {View} view */
+function fold(view, box) {
+  const key = keysOf(box).find((each) => each.startsWith("fold:"));
+  if (key) view.act(box, "fold", { key });
+}
+
+/** @param {View} view */
+function useTool(view, button) {
+  const figure = button?.closest("[data-figure]");
+  if (!figure) return;
+  const { tool } = button.dataset;
+  if (tool === "save") saveFigure(figure);
+  else if (tool === "fold") fold(view, figure.querySelector('.ex-selected[data-k*="fold:"]'));
+  else zoom(figure.querySelector(".ex-view-port"), { in: 1.3, out: 1 / 1.3 }[tool]);
+}
+
+/** @param {View} view */
+export function attach(view) {
+  handlePanning(view.root);
+  view.on("click", (target) => useTool(view, target.closest("button[data-tool]")));
+  view.on("dblclick", (target) => fold(view, target.closest("[data-k]")));
+  const resizing = new ResizeObserver(() => sizeGraphs(view.root));
+  resizing.observe(view.areas);
+  view.closed.addEventListener("abort", () => resizing.disconnect());
+}
+
+/** @param {View} view */
+export function settle(view) {
+  sizeGraphs(view.root);
 }

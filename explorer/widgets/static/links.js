@@ -1,10 +1,14 @@
 // One selection everywhere. Elements that share a key in `data-k` light up together; those that
 // have it in `data-also` light up too, but do not start it.
 
+import * as switches from "./switches.js";
+
+const hovered = new WeakMap();
+
 export const keysOf = (element) => element?.dataset.k?.split(" ").filter(Boolean) ?? [];
 
 /** @param {HTMLElement} root @param {string} className @param {string[]} keys */
-export function light(root, className, keys) {
+function light(root, className, keys) {
   const wanted = new Set(keys);
   for (const element of root.querySelectorAll(`.${className}`)) element.classList.remove(className);
   if (!wanted.size) return;
@@ -16,7 +20,7 @@ export function light(root, className, keys) {
 
 // Scroll each listing, except the one that was clicked, to its first selected line.
 /** @param {HTMLElement} root @param {Node} clicked */
-export function reveal(root, clicked) {
+function reveal(root, clicked) {
   for (const listing of root.querySelectorAll(".ex-listing")) {
     const line = listing.querySelector(":scope > .ex-selected");
     const scroller = listing.parentElement;
@@ -28,7 +32,7 @@ export function reveal(root, clicked) {
 
 // What a click on an element selects, as the arguments of the board's `on_select`.
 /** @param {Element} target */
-export function selectionAt(target) {
+function selectionAt(target) {
   const element = target.closest("[data-element], [data-k]");
   if (!element) return null;
   const { element: name, index, also, offset } = element.dataset;
@@ -38,4 +42,50 @@ export function selectionAt(target) {
   if (offset === undefined) return selection;
   const cells = JSON.parse(figure.cells ?? "null");
   return { ...selection, offset: Number(offset), block: figure.block, cells };
+}
+
+/** @param {View} view @param {string[]} keys */
+function showSelected(view, keys) {
+  view.selected = keys;
+  light(view.root, "ex-selected", keys);
+}
+
+/** @param {View} view @param {Selected} selection @param {Element} source */
+export function select(view, selection, source) {
+  showSelected(view, selection.keys ?? view.selected);
+  reveal(view.root, source);
+  view.request("", "select", selection);
+}
+
+/** @param {View} view @param {string[]} keys */
+export function hover(view, keys) {
+  if (keys.join() === hovered.get(view)) return;
+  hovered.set(view, keys.join());
+  light(view.root, "ex-hovered", keys);
+}
+
+/** @param {View} view */
+export function attach(view) {
+  switches.attach(view);
+  view.model.on("change:_selected", () => showSelected(view, view.model.get("_selected")));
+  view.on("mouseleave", () => hover(view, []));
+  view.on("mouseover", (target) => hover(view, keysOf(target.closest("[data-k]"))));
+  view.on("click", (target, event) => {
+    if (event.defaultPrevented || target.closest("button, input, select, textarea, label, summary")) return;
+    const selection = selectionAt(target);
+    if (selection || target.closest(".ex-graph")) select(view, selection ?? { keys: [] }, target);
+  });
+  view.on("focusin", (target) => {
+    const row = target.closest("[data-path]");
+    if (row && !row.matches(".ex-selected[aria-current]")) select(view, { keys: keysOf(row) }, row);
+  });
+  view.on("keydown", (target, event) => {
+    if (event.key === "Escape" && !target.matches("textarea")) select(view, { keys: [] }, target);
+  });
+}
+
+/** @param {View} view */
+export function settle(view) {
+  switches.settle(view);
+  light(view.root, "ex-selected", view.selected);
 }

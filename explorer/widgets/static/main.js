@@ -1,12 +1,14 @@
 // A view of a board: it shows the HTML of each pane, and sends back what is done to its controls.
 
-import { handleDragging } from "./dragging.js";
-import { syncEditors } from "./editor.js";
-import { download, handlePanning, paintCanvases, saveFigure, sizeGraphs, zoom } from "./figures.js";
-import { keysOf, light, reveal, selectionAt } from "./links.js";
+import * as editor from "./editor.js";
+import * as figures from "./figures.js";
+import * as links from "./links.js";
 import { morph } from "./morph.js";
-import { probeAt } from "./probe.js";
-import { Switches } from "./switches.js";
+import * as probe from "./probe.js";
+
+// Each part is attached to a view once, and settles after every redraw, in this order.
+/** @type {Part[]} */
+const PARTS = [probe, links, editor, figures];
 
 /** @param {string} html What Python sent, in which every name is already escaped. */
 const parsed = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content;
@@ -21,24 +23,22 @@ class BoardView {
     this.waiting = new Map();
     this.followed = new Set();
     this.selected = model.get("_selected");
+    this.closing = new AbortController();
+    this.closed = this.closing.signal;
 
     // The style hides the static view, which is saved with the notebook, for as long as this lives.
     element.innerHTML = `
       <style>.${model.get("_name")} { display: none !important }</style>
       <div class="ex-board mathjax_ignore tex2jax_ignore" data-lm-suppress-shortcuts="true">
-        <div class="ex-areas"></div><div class="ex-tip" hidden></div>
+        <div class="ex-areas"></div>
       </div>`;
     this.root = element.querySelector(".ex-board");
     this.areas = element.querySelector(".ex-areas");
-    this.tip = element.querySelector(".ex-tip");
-    this.switches = new Switches(this.root);
-    this.resizing = new ResizeObserver(() => sizeGraphs(this.root));
-    this.resizing.observe(this.root);
 
     model.on("change:_shell", () => this.drawShell());
-    model.on("change:_selected", () => this.showSelected(model.get("_selected")));
     model.on("msg:custom", (message, buffers) => this.receive(message, buffers));
     this.listen();
+    for (const part of PARTS) part.attach(this);
     this.drawShell();
   }
 
@@ -64,7 +64,7 @@ class BoardView {
     for (const pattern of fresh.querySelectorAll("#ex-hatch")) pattern.id = hatch;
     for (const box of fresh.querySelectorAll('[fill="url(#ex-hatch)"]')) box.setAttribute("fill", `url(#${hatch})`);
     morph(pane, fresh);
-    paintCanvases(pane, pictures);
+    figures.paintCanvases(pane, pictures);
     // Panes often arrive together, and need settling only once.
     this.settling ??= Promise.resolve().then(() => {
       this.settling = null;
@@ -74,24 +74,16 @@ class BoardView {
 
   // Put back what the browser alone knows about.
   settle() {
-    this.switches.apply();
     for (const area of this.areas.querySelectorAll(":scope > section")) {
       area.classList.toggle("ex-wide", area.dataset.area === this.widened);
       area.classList.toggle("ex-displaced", area.matches(`:has(+ [data-area="${this.widened}"])`));
     }
     this.areas.classList.toggle("ex-no-kernel", !this.areas.querySelector('[data-area="kernel"]'));
-    syncEditors(this.root, this);
-    sizeGraphs(this.root);
-    light(this.root, "ex-selected", this.selected);
+    for (const part of PARTS) part.settle(this);
     if (this.isOffline) {
       for (const control of this.root.querySelectorAll("[data-act]")) control.toggleAttribute("disabled", true);
     }
     this.play();
-  }
-
-  showSelected(keys) {
-    this.selected = keys;
-    light(this.root, "ex-selected", keys);
   }
 
   // Talking to Python
@@ -106,9 +98,9 @@ class BoardView {
 
   receive(message, buffers) {
     message.pictures?.forEach((name, number) => {
-      paintCanvases(this.root.querySelector(`[data-pane="${name}"]`), [buffers[number]]);
+      figures.paintCanvases(this.root.querySelector(`[data-pane="${name}"]`), [buffers[number]]);
     });
-    if (message.download && this.waiting.size) download(message.download, "text/html", message.text);
+    if (message.download && this.waiting.size) figures.download(message.download, "text/html", message.text);
     for (const token of message.answered ?? []) {
       this.waiting.get(token)?.();
       this.waiting.delete(token);
@@ -141,86 +133,48 @@ class BoardView {
     if (this.isPlaying || this.isOffline) return;
     this.isPlaying = true;
     const flag = () => this.root.querySelector("[data-playing]");
-    while (!this.isClosed && flag()) {
+    while (!this.closed.aborted && flag()) {
       await Promise.all([this.act(flag(), "frame"), new Promise(requestAnimationFrame)]);
     }
     this.isPlaying = false;
   }
 
   select(selection, source) {
-    this.showSelected(selection.keys ?? this.selected);
-    reveal(this.root, source);
-    this.request("", "select", selection);
+    links.select(this, selection, source);
   }
 
   hover(keys) {
-    if (keys.join() === this.hovered) return;
-    this.hovered = keys.join();
-    light(this.root, "ex-hovered", keys);
+    links.hover(this, keys);
   }
 
   // Events
 
+  on(type, handle) {
+    this.root.addEventListener(type, (event) => handle(event.target, event));
+  }
+
   listen() {
-    const on = (type, handle) => this.root.addEventListener(type, (e) => handle(e.target, e));
-    handlePanning(this.root);
-    handleDragging(this.root, this);
-    on("click", (target, event) => this.onClick(target, event));
-    on("dblclick", (target) => this.fold(target.closest("[data-k]")));
-    on("keydown", (target, event) => this.onKey(target, event));
-    on("mouseleave", () => this.hover([]));
-    on("mouseover", (target) => this.hover(keysOf(target.closest("[data-k]"))));
-    on("mousemove", (target, event) => this.showTip(this.probe(target, event), event));
-    on("mouseout", () => this.showTip(null));
-    on("input", (target) => {
+    this.on("click", (target) => this.press(target.closest("button")));
+    this.on("keydown", (_, event) => {
+      // The notebook would take these keys as commands.
+      if (!event.ctrlKey && !event.metaKey) event.stopPropagation();
+    });
+    this.on("input", (target) => {
       if (target.type === "range") this.slide(target);
       else target.isBeingTyped = true;
     });
-    on("change", (target) => {
+    this.on("change", (target) => {
       target.isBeingTyped = false;
       if (!target.dataset.act || target.type === "range") return;
       this.operate(target, { value: target.type === "checkbox" ? target.checked : target.value });
     });
-    on("focusin", (target) => {
-      const row = target.closest("[data-path]");
-      if (row && !row.matches(".ex-selected[aria-current]")) this.select({ keys: keysOf(row) }, row);
-    });
-  }
-
-  onClick(target, event) {
-    const button = target.closest("button");
-    const probed = this.probe(target, event);
-    if (button) {
-      this.press(button);
-    } else if (probed) {
-      this.select({ element: probed.element, index: probed.index }, target);
-    } else if (!target.closest("input, select, textarea, label, summary")) {
-      const selection = selectionAt(target);
-      if (selection || target.closest(".ex-graph")) this.select(selection ?? { keys: [] }, target);
-    }
   }
 
   press(button) {
-    const { act, switch: group, value, turn, by, tool, copy } = button.dataset;
+    const { act, tool, copy } = button?.dataset ?? {};
     if (act) this.operate(button);
-    if (tool) this.useTool(tool, button);
-    if (group) {
-      this.switches.press(button);
-      sizeGraphs(this.root);
-      if (button.role === "tab") this.request("", "show", { area: group, name: value });
-    }
-    const next = turn ? this.switches.neighbour(turn, Number(by)) : null;
-    if (next) this.press(next);
     if (copy) this.copy(button, JSON.parse(copy));
-  }
-
-  useTool(tool, button) {
-    const figure = button.closest("[data-figure]");
-    const port = figure?.querySelector(".ex-view-port");
-    if (tool === "save") saveFigure(figure);
-    else if (tool === "fold") this.fold(figure.querySelector('.ex-selected[data-k*="fold:"]'));
-    else if (tool !== "widen") zoom(port, { in: 1.3, out: 1 / 1.3 }[tool]);
-    else {
+    if (tool === "widen") {
       const area = button.closest("[data-area]").dataset.area;
       this.widened = this.widened === area ? null : area;
       this.settle();
@@ -235,53 +189,16 @@ class BoardView {
       await new Promise((resolve) => setTimeout(resolve, 1200));
       if (button.textContent === "Copied") button.textContent = label;
     } catch {
-      download("workbench.py", "text/plain", text); // A page may be denied the clipboard.
+      figures.download("workbench.py", "text/plain", text); // A page may be denied the clipboard.
     }
-  }
-
-  fold(box) {
-    const key = keysOf(box).find((each) => each.startsWith("fold:"));
-    if (key) this.act(box, "fold", { key });
-  }
-
-  onKey(target, event) {
-    const by = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
-    const next = by && target.dataset.switch ? this.switches.neighbour(target.dataset.switch, by) : null;
-    if (next) {
-      event.preventDefault();
-      this.press(next);
-      next.focus();
-    }
-    if (event.key === "Escape" && !target.matches("textarea")) this.select({ keys: [] }, target);
-    // The notebook would take these keys as commands.
-    if (!event.ctrlKey && !event.metaKey) event.stopPropagation();
-  }
-
-  probe(target, event) {
-    if (!target.matches(".ex-probe")) return null;
-    const numbers = this.model.get(`_pane_${target.closest("[data-pane]").dataset.pane}`).probe;
-    return numbers ? probeAt(numbers, target, event) : null;
-  }
-
-  showTip(probed, event) {
-    this.tip.hidden = !probed;
-    if (!probed) return;
-    const box = this.root.getBoundingClientRect();
-    this.tip.textContent = probed.text;
-    this.tip.style.left = `${event.clientX - box.left + 14}px`;
-    this.tip.style.top = `${event.clientY - box.top - this.tip.offsetHeight - 6}px`;
   }
 
   close() {
-    this.isClosed = true;
-    this.resizing.disconnect();
+    this.closing.abort();
   }
 }
 
-function render({ model, el }) {
+export function render({ model, el }) {
   const view = new BoardView(model, el);
   return () => view.close();
 }
-
-const board = { render };
-export default board;

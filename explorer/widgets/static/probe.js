@@ -34,7 +34,7 @@ function spelled(value, dtype) {
 }
 
 /** @param {Probe} probe @param {Element} frame @param {MouseEvent} event */
-export function probeAt(probe, frame, event) {
+function probeAt(probe, frame, event) {
   const box = frame.getBoundingClientRect();
   const [x, y] = [(event.clientX - box.left) / box.width, (event.clientY - box.top) / box.height];
   const cell = (fraction, size) => Math.max(Math.min(Math.floor(fraction * size), size - 1), 0);
@@ -53,3 +53,33 @@ export function probeAt(probe, frame, event) {
   });
   return { element: probe.columns[0].name, index, text: lines.join("\n") };
 }
+
+/** @param {View} view */
+export function attach(view) {
+  const tip = Object.assign(document.createElement("div"), { className: "ex-tip", hidden: true });
+  view.root.append(tip);
+  const probed = (target, event) => {
+    if (!target.matches(".ex-probe")) return null;
+    const numbers = view.model.get(`_pane_${target.closest("[data-pane]").dataset.pane}`).probe;
+    return numbers ? probeAt(numbers, target, event) : null;
+  };
+  view.on("mouseout", () => (tip.hidden = true));
+  view.on("mousemove", (target, event) => {
+    const found = probed(target, event);
+    tip.hidden = !found;
+    if (!found) return;
+    const box = view.root.getBoundingClientRect();
+    tip.textContent = found.text;
+    tip.style.left = `${event.clientX - box.left + 14}px`;
+    tip.style.top = `${event.clientY - box.top - tip.offsetHeight - 6}px`;
+  });
+  view.on("click", (target, event) => {
+    const found = probed(target, event);
+    if (!found) return;
+    event.preventDefault();
+    view.select({ element: found.element, index: found.index }, target);
+  });
+}
+
+/** @param {View} _view */
+export function settle(_view) {}

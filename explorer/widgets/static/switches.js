@@ -1,6 +1,8 @@
 // Tabs, steppers and toggles. Their state lives in the browser, so they work with no kernel.
 
-export class Switches {
+const ofView = new WeakMap();
+
+class Switches {
   /** @param {HTMLElement} root */
   constructor(root) {
     this.root = root;
@@ -21,7 +23,6 @@ export class Switches {
   press(button) {
     const { switch: group, value } = button.dataset;
     this.chosen.set(group, "toggle" in button.dataset && this.value(group) === value ? "" : value);
-    this.apply();
   }
 
   // The button that is `by` places on from the one now pressed.
@@ -44,4 +45,36 @@ export class Switches {
       panel.hidden = !isOn(panel.dataset.when, panel.dataset.value);
     }
   }
+}
+
+/** @param {View} view */
+export function attach(view) {
+  const switches = new Switches(view.root);
+  ofView.set(view, switches);
+  const press = (button) => {
+    const { switch: area, value: name } = button.dataset;
+    switches.press(button);
+    view.settle();
+    if (button.role === "tab") view.request("", "show", { area, name });
+  };
+  view.on("click", (target) => {
+    const button = target.closest("button");
+    const { switch: group, turn, by } = button?.dataset ?? {};
+    if (group) press(button);
+    const next = turn ? switches.neighbour(turn, Number(by)) : null;
+    next?.click();
+  });
+  view.on("keydown", (target, event) => {
+    const by = { ArrowLeft: -1, ArrowUp: -1, ArrowRight: 1, ArrowDown: 1 }[event.key];
+    const next = by && target.dataset.switch ? switches.neighbour(target.dataset.switch, by) : null;
+    if (!next) return;
+    event.preventDefault();
+    next.click();
+    next.focus();
+  });
+}
+
+/** @param {View} view */
+export function settle(view) {
+  ofView.get(view).apply();
 }

@@ -1,0 +1,5 @@
+// What anywidget loads.
+
+import { render } from "./main.js";
+
+export default { render };
