@@ -11,6 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+import explorer
+
 HERE = Path(__file__).parent
 PUBLIC = tomllib.loads((HERE / "public.toml").read_text(encoding="utf-8"))
 INTRODUCTION = """\
@@ -96,7 +98,8 @@ def sections() -> Iterator[Section]:
         if listed == "*":
             names = dir(module) if path == "explorer" else getattr(module, "__all__", dir(module))
         ordered = sorted((name for name in names if name[0] != "_"), key=str.lower)
-        title = path.replace("explorer", "ex") if listed == "*" else path
+        needs_no_import = listed == "*" or path.removeprefix("explorer.") in dir(explorer)
+        title = path.replace("explorer", "ex") if needs_no_import else path
         yield Section(title, "", "Values", [_exported(n, getattr(module, n)) for n in ordered])
     for path in sorted(PUBLIC["classes"], key=lambda path: path.partition(":")[2].lower()):
         cls = pkgutil.resolve_name(f"explorer.{path}")

@@ -8,7 +8,7 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
-from explorer import math, types
+from explorer import display, math, presenter, types
 from explorer.errors import (
     AllocationError,
     ArgumentError,
@@ -154,6 +154,8 @@ from explorer.types import (
 )
 
 __version__ = "0.1.0"
+
+display.presenter = presenter
 
 i, j, k, l = axes(0), axes(1), axes(2), axes(3)  # noqa: E741
 ij, ik, il, jk, jl, kl = i + j, i + k, i + l, j + k, j + l, k + l

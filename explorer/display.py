@@ -1,12 +1,21 @@
-"""The one hook by which a value finds its view or its widget without importing them.
-
-They are loaded on first display, so that computing never pays for drawing.
-"""
+"""The one hook by which a value finds its view or its widget without importing them."""
 
 from __future__ import annotations
 
-import importlib
-from typing import Any
+from typing import Any, Protocol
+
+
+class Presenter(Protocol):
+    """What the packages above know about showing a value."""
+
+    def to_text(self, value: Any) -> str: ...
+
+    def to_html(self, value: Any) -> str: ...
+
+    def to_widget(self, value: Any) -> Any: ...
+
+
+presenter: Presenter  # `import explorer` sets it.
 
 
 class Displayable:
@@ -15,12 +24,12 @@ class Displayable:
     __slots__ = ()
 
     def _repr_html_(self) -> str:
-        return str(importlib.import_module("explorer.views").to_html(self))
+        return presenter.to_html(self)
 
     def __repr__(self) -> str:
-        return str(importlib.import_module("explorer.views").to_text(self))
+        return presenter.to_text(self)
 
 
 def widget_of(value: Displayable) -> Any:
     """A new widget in which to explore a value, for the kinds of value that have one."""
-    return importlib.import_module("explorer.widgets.results").to_widget(value)
+    return presenter.to_widget(value)

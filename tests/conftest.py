@@ -2,6 +2,7 @@ import collections
 import importlib
 import itertools
 import os
+import signal
 
 # Read when the package is imported: every test then verifies the IR after each pass.
 os.environ["EXPLORER_VERIFY"] = "1"
@@ -10,6 +11,9 @@ import pytest
 
 import explorer as ex
 from tests import cases
+
+# A shell makes its background jobs ignore interrupts, and some tests stop a kernel with one.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

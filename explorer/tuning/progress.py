@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import contextlib
-import html
 import sys
 from collections.abc import Callable, Iterator
+
+from markupsafe import Markup
 
 # It is told the fraction that is done, and what is going on.
 Progress = Callable[[float, str], None]
@@ -20,8 +21,8 @@ def progress_bar() -> Iterator[Progress]:
         handle = ipython.display.display({"text/plain": ""}, raw=True, display_id=True)
 
         def in_notebook(fraction: float, text: str) -> None:
-            bar = f'<progress value="{fraction:.3f}"></progress> {html.escape(text)}'
-            handle.update({"text/html": bar, "text/plain": text}, raw=True)
+            bar = Markup('<progress value="{:.3f}"></progress> {}').format(fraction, text)
+            handle.update({"text/html": str(bar), "text/plain": text}, raw=True)
 
         try:
             yield in_notebook

@@ -4,3 +4,5 @@
 `Board` keeps panes up to date in a notebook, and the scripts in `static` act on what that HTML
 declares. No script knows any pane.
 """
+
+__all__ = ["results"]

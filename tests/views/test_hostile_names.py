@@ -108,6 +108,7 @@ def values(folder):
 
     yield ex.compare(clear, {NAME: ex.Tree.of(points), "other": ex.Tree.of(points)})
     yield ex.tune(clear, budget=0.2)
+    yield ex.record(step)
 
     spec = ex.TensorSpec(NAME, "float", [2])
     header = json.dumps({"features": [json.loads(spec.to_json())]})
@@ -160,7 +161,7 @@ def test_every_registered_view_keeps_names_as_text(tmp_path):
             named.add(type(value).__name__)
     missed = [kind for kind in to_html.registry if not any(issubclass(s, kind) for s in shown)]
     assert missed == []
-    assert named >= {"StructField", "Kernel"}
+    assert named >= {"StructField", "Kernel", "Recording"}
     assert named >= {"ScalarField", "Tree", "TreeLayout", "Diff", "Compilation", "Trace", "Module"}
 
 

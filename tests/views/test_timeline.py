@@ -26,7 +26,7 @@ def test_every_step_shows_the_values_and_activity_of_that_moment():
         items[2] = 9
         ex.deactivate(items.parent(), [])
 
-    log = ex.trace(step)._log
+    log = ex.trace(step).log
     moments = Moments(log, 64)
 
     def shown(name, step):

@@ -327,7 +327,7 @@ def test_closing_frees_the_copies():
     bench.close()
     del bench
     gc.collect()
-    assert ex.runtime.storage.live_storages() == []
+    assert ex.fields.live_storages() == []
 
 
 @pytest.mark.parametrize(

@@ -158,7 +158,7 @@ def script_of(functions: Iterable[Any]) -> Script:
         texts.append(entry.text)
         script.functions.append(entry.function)
         script.names |= entry.names
-        script.modules.add(entry.function.__module__)
+        script.modules.add(entry.function.__module__ or "")
         script.parameters += inspect.signature(plain(entry.function)).parameters
     script.text = "\n".join(texts)
     return script

@@ -1,0 +1,21 @@
+"""Shows values. Views and widgets load on first use, so computing never pays for drawing."""
+
+from typing import Any
+
+
+def to_text(value: Any) -> str:
+    from explorer import views
+
+    return str(views.to_text(value))
+
+
+def to_html(value: Any) -> str:
+    from explorer import views
+
+    return str(views.to_html(value))
+
+
+def to_widget(value: Any) -> Any:
+    from explorer.widgets import results
+
+    return results.to_widget(value)
