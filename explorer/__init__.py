@@ -155,7 +155,7 @@ from explorer.types import (
 
 __version__ = "0.1.0"
 
-display.presenter = presenter
+display.connect(presenter)
 
 i, j, k, l = axes(0), axes(1), axes(2), axes(3)  # noqa: E741
 ij, ik, il, jk, jl, kl = i + j, i + k, i + l, j + k, j + l, k + l

@@ -15,7 +15,13 @@ class Presenter(Protocol):
     def to_widget(self, value: Any) -> Any: ...
 
 
-presenter: Presenter  # `import explorer` sets it.
+_presenter: Presenter
+
+
+def connect(presenter: Presenter) -> None:
+    """Say what shows values. `import explorer` does."""
+    global _presenter
+    _presenter = presenter
 
 
 class Displayable:
@@ -24,12 +30,12 @@ class Displayable:
     __slots__ = ()
 
     def _repr_html_(self) -> str:
-        return presenter.to_html(self)
+        return _presenter.to_html(self)
 
     def __repr__(self) -> str:
-        return presenter.to_text(self)
+        return _presenter.to_text(self)
 
 
 def widget_of(value: Displayable) -> Any:
     """A new widget in which to explore a value, for the kinds of value that have one."""
-    return presenter.to_widget(value)
+    return _presenter.to_widget(value)
