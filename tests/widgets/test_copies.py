@@ -16,6 +16,7 @@ import numpy as np
 import pytest
 
 import explorer as ex
+from explorer.widgets import player
 from tests.widgets.test_workbench import complaints, do
 
 SCALE = None
@@ -369,3 +370,24 @@ def test_a_workbench_gives_its_copies_back(ending):
         ex.init()
     gc.collect()
     assert memory() is None and buffer() is None
+
+
+def test_a_cell_never_sees_the_variables_of_a_run_in_the_background(monkeypatch):
+    x, state = ex.field(ex.i32, 4), {"turns": 0}
+
+    @ex.kernel
+    def add():
+        x[0] += 1
+
+    def forever():
+        while True:
+            state["turns"] += 1
+            add()
+
+    monkeypatch.setattr(player, "_PATIENCE_OF_A_CELL", 0.2)
+    bench = ex.explore(forever)
+    bench.act("kernel", "step")
+    while not state["turns"]:
+        assert bench.running
+    player._make_way_for_cell(None)
+    assert not bench.running and state == {"turns": 0} and x[0] == 0

@@ -35,6 +35,22 @@ def test_reset_restores_what_the_step_uses_and_nothing_else():
     assert (x[0], speed[0], bystander[0], x.active_indices().tolist()) == (1, 0, 9, [[0], [1]])
 
 
+def test_reset_undoes_the_steps_swaps_but_not_what_a_cell_did_in_between():
+    a, b = ex.field(ex.i32, 2), ex.field(ex.i32, 2)
+    state = {"old": a, "new": b, "speed": 1}
+
+    def step():
+        state["new"][0] = state["old"][0] + state["speed"]
+        state["old"], state["new"] = state["new"], state["old"]
+
+    watcher = ex.watch(a, b, step=step)
+    do(watcher, "transport", "step")
+    state["speed"] = 5
+    do(watcher, "transport", "reset")
+    do(watcher, "transport", "step")
+    assert (a[0], b[0]) == (0, 5) and state["old"] is b
+
+
 @pytest.mark.parametrize("make", [ex.Vector.field, ex.Vector.ndarray])
 def test_a_value_in_any_slice_can_be_edited(make):
     cube = make(2, ex.i16, (3, 20, 20))
