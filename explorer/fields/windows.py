@@ -18,6 +18,7 @@ from explorer.fields.handles import Field
 from explorer.fields.ndarrays import Ndarray
 from explorer.fields.nodes import frozen_node
 from explorer.passes import chunk_size
+from explorer.runtime import memory
 from explorer.runtime.memory import Array
 from explorer.trees import AXES, SPARSE_KINDS, Site
 
@@ -136,7 +137,7 @@ def read_window(
     if isinstance(holder, Field):
         columns = {leaf.name: _dense_values(leaf, key) for leaf in leaves}
     else:
-        picked = np.array(holder.numpy_view[tuple(key)]).reshape(*map(len, ranges), width)
+        picked = _kept(holder.numpy_view[tuple(key)]).reshape(*map(len, ranges), width)
         columns = {name: picked[..., n] for n, name in enumerate(scalar_names(holder))}
     return Window(holder.name, letters, drawn, ranges, index, columns)
 
@@ -151,7 +152,7 @@ def _steps(sizes: Sequence[int], most: int) -> list[int]:
 
 def _dense_values(leaf: Leaf, key: Sequence[int | slice]) -> Array:
     if leaf.window is not None:
-        return np.array(np.asarray(leaf.window)[tuple(key)])
+        return _kept(np.asarray(leaf.window)[tuple(key)])
     along = [
         np.arange(*part.indices(size)) if isinstance(part, slice) else np.array([part])
         for size, part in zip(leaf.shape, key, strict=True)
@@ -160,7 +161,14 @@ def _dense_values(leaf: Leaf, key: Sequence[int | slice]) -> Array:
     if not (leaf.storage and leaf.site):
         return np.zeros(shape, leaf.dtype.numpy)
     coordinates = digit_coordinates(leaf.site, np.ix_(*along))
-    return np.array(leaf.storage.digits_view(leaf.site)[coordinates]).reshape(shape)
+    return _kept(leaf.storage.digits_view(leaf.site)[coordinates]).reshape(shape)
+
+
+def _kept(values: Array) -> Array:
+    """A copy on pages of its own. The system gets those back, where `malloc` might keep them."""
+    copy = memory.zeros(values.nbytes, "a picture").view(values.dtype).reshape(values.shape)
+    copy[...] = values
+    return copy
 
 
 def digit_coordinates(site: Site, indices: Sequence[Array]) -> tuple[Array, ...]:

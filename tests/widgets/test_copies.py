@@ -16,6 +16,8 @@ import numpy as np
 import pytest
 
 import explorer as ex
+from explorer.fields import windows
+from explorer.runtime import memory
 from explorer.widgets import player
 from tests.widgets.test_workbench import complaints, do
 
@@ -391,3 +393,14 @@ def test_a_cell_never_sees_the_variables_of_a_run_in_the_background(monkeypatch)
         assert bench.running
     player._make_way_for_cell(None)
     assert not bench.running and state == {"turns": 0} and x[0] == 0
+
+
+def test_a_picture_of_a_large_field_draws_on_the_budget_and_pays_it_back():
+    x = ex.field(ex.f32, (512, 512))
+    x.fill(1)
+    gc.collect()
+    before = memory.budget.value
+    window = windows.read_window(x)
+    assert memory.budget.value == before - 4 * 512 * 512
+    del window
+    assert memory.budget.value == before
