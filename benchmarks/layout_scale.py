@@ -9,7 +9,6 @@ import time
 from explorer.layouts import layout
 from explorer.trees import Node, Place, Tree
 from explorer.typeir import SCALARS
-from explorer.views.drawing import graphs
 
 DTYPES = [SCALARS[name] for name in ("f32", "u8", "f64", "i16")]
 
@@ -30,7 +29,6 @@ def many_nodes(count):
 
 
 def show_everything():
-    graphs.render.cache_clear()
     tree = trillion_cells()
     return "".join(value._repr_html_() for value in (tree, tree.types(), layout(tree)))
 
@@ -54,7 +52,7 @@ def main():
     kilobytes = len(show_everything().encode()) / 1000
     print("10^12 cells: tree, type IR and layout, built and rendered as HTML")
     print(f"  {milliseconds(show_everything):.0f} ms, {kilobytes:.0f} KB")
-    print(f"  {first:.0f} ms the first time, which loads Graphviz")
+    print(f"  {first:.0f} ms the first time, which loads the views")
     print("Checks, layout with its table, type IR and reduction")
     for count in (1000, 2000, 5000, 10_000):
         taken = milliseconds(describe, many_nodes(count))

@@ -21,7 +21,7 @@ from explorer.views.data.address_views import block_phrase, byte_phrase
 from explorer.views.data.diff_views import diff_html, diff_table, diff_text
 from explorer.views.data.layout_views import layout_html, layout_text
 from explorer.views.data.tree_views import tree_graph
-from explorer.views.data.type_views import block_graphs, reduction_titles
+from explorer.views.data.type_graphs import reduction_graph
 from explorer.views.data.value_views import SCATTER, TABLE, Marks
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.kernels import (  # noqa: F401
@@ -40,9 +40,9 @@ from explorer.views.kernels.module_views import module_text
 from explorer.views.kernels.timeline_views import Chosen, Frames
 
 __all__ = [
-    "SCATTER", "TABLE", "Chosen", "Frames", "ListingRow", "Listings", "Marks", "block_graphs",
+    "SCATTER", "TABLE", "Chosen", "Frames", "ListingRow", "Listings", "Marks",
     "block_phrase", "byte_maps", "byte_phrase", "cache_views", "diff_html", "diff_table",
     "diff_text", "difference", "drawing", "field_views", "forms", "ir_graphs", "layout_html",
-    "layout_text", "layout_views", "listing_html", "module_text", "reduction_titles",
+    "layout_text", "layout_views", "listing_html", "module_text", "reduction_graph",
     "stage_summary", "tint", "to_html", "to_text", "trace_views", "tree_graph", "value_views",
 ]  # fmt: skip

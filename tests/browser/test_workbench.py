@@ -172,13 +172,13 @@ def test_graphs_zoom_fold_and_save(tab):
     for _ in range(3):
         tree.get_by_label("Zoom in").click()
     assert tree.locator("svg").bounding_box()["width"] > 2 * width
-    port = tree.get_by_role("img", name="tree")
-    box, before = port.bounding_box(), port.evaluate("port => port.scrollTop")
-    tab.page.mouse.move(box["x"] + 20, box["y"] + 100)
+    port = tree.get_by_role("group", name="tree", exact=True)
+    box, before = port.bounding_box(), port.evaluate("port => port.scrollLeft")
+    tab.page.mouse.move(box["x"] + 100, box["y"] + 100)
     tab.page.mouse.down()
-    tab.page.mouse.move(box["x"] + 20, box["y"] + 60, steps=4)
+    tab.page.mouse.move(box["x"] + 60, box["y"] + 100, steps=4)
     tab.page.mouse.up()
-    assert port.evaluate("port => port.scrollTop") > before
+    assert port.evaluate("port => port.scrollLeft") > before
     tree.get_by_label("Fit to the pane").click()
 
     with tab.page.expect_download() as download:
@@ -188,9 +188,8 @@ def test_graphs_zoom_fold_and_save(tab):
         bench.get_by_label("Save heat map of heat as SVG").click()
     image = ElementTree.parse(download.value.path()).find("{*}image")
     assert len(image.get("href")) > 1000  # A blank one is far shorter.
-    tree.locator("g[data-k]", has_text="8×8").dblclick()
-    expect(tree).to_contain_text("2 children folded")
-    expect(tree).not_to_contain_text("flow")
+    tree.get_by_text("1 child").click()
+    expect(tree.locator("svg text", has_text="flow")).to_be_hidden()
 
 
 def test_every_control_has_a_name_and_tab_gets_through_the_editor(tab):

@@ -9,7 +9,7 @@ import pytest
 
 import explorer as ex
 from explorer.language.source import run_text
-from explorer.views.data.type_views import block_graphs
+from explorer.views.data.type_graphs import reduction_graph
 
 TESTS = Path(__file__).parent.parent
 
@@ -46,11 +46,9 @@ def test_the_layout_of_many_fields(program):
 def test_the_type_graphs_of_many_fields(program):
     block = ex.Tree.of(ex.root).types()
     assert (len(block), len(block.reduce())) == (159, 33)
-    for graph in block_graphs(block):
-        picture = ElementTree.fromstring(graph.to_svg())
-        shown = {each.text for each in picture.findall(".//{*}text")}
-        titles = {vertex.title for vertex in graph.vertices}
-        assert len(titles) > 20 and titles <= shown
+    picture = ElementTree.fromstring(reduction_graph(block).to_svg(live=False))
+    shown = {each.text for each in picture.findall(".//{*}text")}
+    assert shown >= {site.node.field_name for site in block.subject.places.values()}
 
 
 def test_the_step_of_many_fields(program):

@@ -19,7 +19,7 @@ from explorer.views import to_html, to_text
 from explorer.views.data.byte_maps import WIDTH, band_map, byte_map
 from explorer.views.data.layout_views import layout_table
 from explorer.views.data.tree_views import tree_graph
-from explorer.views.data.type_views import block_graphs
+from explorer.views.data.type_graphs import reduction_graph
 from explorer.views.drawing.markup import printable
 from explorer.views.drawing.palette import Palette
 from tests.random_data import HOSTILE_NAMES, random_struct, random_tree, struct, tree_of
@@ -88,16 +88,16 @@ def test_names_stay_text(name):
 
 def test_graph_table_and_bytes_share_keys_and_colours():
     lay, key, colour = layout(PAIR), PAIR.place("b").key, Palette(PAIR)["b"]
-    before, after = (graph.to_svg() for graph in block_graphs(PAIR.types()))
+    types = reduction_graph(PAIR.types()).to_svg()
     for markup in (
         tree_graph(PAIR).to_svg(),
-        before,
+        types,
         layout_table(lay).to_html(),
         byte_map(lay).to_svg(),
     ):
-        assert colour in markup.split(f'data-k="{key}"')[1].split("data-k")[0]
-    assert [key, PAIR.place("c").key] in keys_in(after)
-    assert ' id="' not in before and "merges T1, T2" in after
+        assert colour in re.split(f'data-k="{key}[" ]', markup)[1].split("data-k")[0]
+    assert [key, PAIR.place("c").key, "line:1", "line:2"] in keys_in(types)
+    assert ' id="' not in types and "merges 2 types: b (T1), c (T2)" in types
     assert Palette(layout(PAIR).repack().after)["b"] == Palette(layout(PAIR, "c"))["b"] == colour
 
 

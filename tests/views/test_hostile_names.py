@@ -177,10 +177,9 @@ def test_every_pane_keeps_names_as_text(tmp_path):
 
 def test_graphviz_draws_names_as_they_are():
     graph = Graph()
-    box, stack = graph.add(Vertex(NAME, [NAME])), graph.stack([Vertex(NAME), Vertex(NAME)])
-    graph.edges.append(Edge(box, stack, NAME))
+    graph.edges.append(Edge(graph.add(Vertex(NAME)), graph.add(Vertex(f"<{NAME}>", "#ffffff"))))
     assert "<script" not in graph.to_dot()
-    assert Page(graph.to_svg()).text.count(NAME) == 5
+    assert Page(graph.to_svg()).text.count(NAME) == 2
 
 
 def test_only_markup_is_trusted():

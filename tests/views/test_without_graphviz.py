@@ -1,4 +1,4 @@
-"""A bare Linux lacks libraries that pygraphviz needs. Everything but the graphs still shows."""
+"""A bare Linux lacks libraries that pygraphviz needs. Only graphs of code go without."""
 
 import json
 import os
@@ -46,7 +46,10 @@ def test_a_missing_system_library_is_named_with_its_remedy(tmp_path):
     assert done.returncode == 0, done.stderr
     shown = json.loads(done.stdout)
     assert "32 bytes" in shown.pop("layout pane")
-    for name, html in shown.items():
-        assert "libXrender.so.1" in html and "apt install libglib2.0-0" in html, name
+    for name in ("graphs pane", "dispatches"):
+        assert "libXrender.so.1" in shown[name] and "apt install libglib2.0-0" in shown[name], name
+    for name in ("tree", "node", "types", "saved workbench"):
+        assert "<img" in shown[name] and "libXrender" not in shown[name], name
+    assert "<svg" in shown["tree pane"] and "<svg" in shown["types pane"]
     assert "ex.root.dense" in shown["tree"] and "array&lt;" in shown["types"]
     assert "32 bytes" in shown["saved workbench"] and "fill" in shown["dispatches"]

@@ -264,13 +264,12 @@ def test_switching_a_pass_off_changes_what_runs():
     assert "simplify_indices" not in [step.name for step in bench.kernel.passes]
 
 
-def test_graphs_fold():
+def test_graphs_of_code_fold():
     bench = ex.explore("blocked grid")
-    for pane, hidden in (("tree", "flow"), ("graphs", "heat[")):
-        assert hidden in bench.html_of(pane)
-        for key in re.findall(r'(fold:[^" ]*)"', bench.html_of(pane)):
-            do(bench, pane, "fold", key=key)
-        assert hidden not in bench.html_of(pane) and "folded" in bench.html_of(pane)
+    assert "heat[" in bench.html_of("graphs")
+    for key in re.findall(r'(fold:[^" ]*)"', bench.html_of("graphs")):
+        do(bench, "graphs", "fold", key=key)
+    assert "heat[" not in bench.html_of("graphs") and "folded" in bench.html_of("graphs")
 
 
 @pytest.mark.parametrize("suffix", ["glsl", "wgsl", "hlsl"])

@@ -169,10 +169,7 @@ def _owner_html(owner: Parent | SNodeTree) -> Markup:
         return fragment(to_html(tree) if tree else "", remark)
     parts = [markup.heading(label_of(owner), state or "a node of this tree")]
     if tree and tree.places:
-        graph = tree_graph(tree)
-        site = None if state else site_of(owner, tree)
-        key = site.key if site else ""
-        graph.vertices = [v._replace(look="strong") if key in v.keys else v for v in graph.vertices]
+        graph = tree_graph(tree, marked=None if state else site_of(owner, tree))
         parts.append(graph.to_html("The node's tree"))
     return markup.panel(*parts)
 

@@ -3,57 +3,90 @@
 from __future__ import annotations
 
 import itertools
-from collections import deque
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Sequence
 
 from explorer.errors import counted
+from explorer.layouts import BaseLayout, TreeLayout
 from explorer.trees import Node, Place, Site, Tree
+from explorer.views.data.type_sizes import Extent, facts, line_extents, site_extent
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import Edge, Graph, Markup, Palette, Vertex, markup
+from explorer.views.drawing import (
+    MAX_FIELDS,
+    USUAL_ROOM,
+    Box,
+    Diagram,
+    Label,
+    Markup,
+    Outline,
+    Palette,
+    Row,
+    Side,
+    Strip,
+    arrange,
+    field_label,
+    markup,
+)
 from explorer.views.drawing.quantities import shape_text
 
-MAX_VERTICES = 60
-MAX_CHILDREN = 24
 MAX_LINES = 200
-# With more leaves than this, a graph drawn downwards is too wide for a notebook.
-MAX_LEAVES_ACROSS = 8
 
 
-def tree_graph(tree: Tree, palette: Palette | None = None) -> Graph:
-    """The tree's graph, level by level until it is full. A vector's scalars share one box."""
-    palette = palette or Palette(tree)
-    graph = Graph()
-    waiting = deque([(tree.sites[0], graph.add(Vertex("root", keys=[tree.sites[0].key])))])
-    while waiting:
-        parent, tail = waiting.popleft()
-        runs = [list(run) for _, run in itertools.groupby(parent.children, _field_or_site)]
-        room = max(min(MAX_CHILDREN, MAX_VERTICES - len(graph.vertices) - len(waiting)), 0)
-        shown = runs if len(runs) <= room + 1 and (room or not runs[0][0].children) else runs[:room]
-        for run in shown:
-            head = graph.add(_vertex(run, palette))
-            graph.edges.append(Edge(tail, head, dashed=parent.kind in ("pointer", "dynamic")))
-            if run[0].children:
-                waiting.append((run[0], head))
-        if folded := sum(map(len, runs[len(shown) :])):
-            more = Vertex(f"{counted(folded, 'child', 'children')} folded", look="faded")
-            graph.edges.append(Edge(tail, graph.add(more)))
-    graph.sideways = graph.leaves > MAX_LEAVES_ACROSS
-    return graph
+def tree_graph(
+    tree: Tree,
+    palette: Palette | None = None,
+    layout: BaseLayout | None = None,
+    room: int = USUAL_ROOM,
+    limit: int = MAX_FIELDS,
+    marked: Site | None = None,
+) -> Diagram:
+    """The tree, with a `marked` node in bold. With a `layout`, boxes show its numbers."""
+    colours, extents = palette or Palette(tree), _extents(tree, layout)
+    children = [[child.id for child in site.children] for site in tree.sites]
+
+    def run_of(number: int) -> tuple[str, Hashable]:
+        node = tree.sites[number].node
+        return (node.field_name, node.dtype) if isinstance(node, Place) else ("", number)
+
+    def box(numbers: Sequence[int], in_full: bool = False) -> Box:
+        sites = [tree.sites[number] for number in numbers]
+        node, keys = sites[0].node, [site.key for site in sites]
+        numbered = facts([extents.get(site.key) for site in sites])
+        if isinstance(node, Place):
+            name = node.name if len(sites) == 1 else node.field_name
+            kind = (f"{len(sites)}×" if len(sites) > 1 else "") + _place_note(node)
+            shape = f", shape {shape_text(sites[0].shape)}" if sites[0].shape else ""
+            label, colour = Label("", field_label(name), kind), colours[node.name]
+            return Box([label], keys, f"{name}: {kind}{shape}", colour, facts=numbered)
+        note = _container_note(sites[0], node) if sites[0].parent else ""
+        labels = [Label("", node.label, note), Label("", node.label)]
+        plain = Box(labels[:1] if in_full else labels, keys, f"{node.label} {note}", facts=numbered)
+        return plain._replace(look="strong") if marked and marked.key in keys else plain
+
+    def strip(row: Row) -> Strip:
+        if row.kind == "wrapper":
+            return Strip([box(row.chain, in_full=True)])
+        chain = [box([number]) for number in row.chain]
+        if row.run and len(chain) > 1:
+            return Strip(chain[:-1], chain[-1], box(row.run))
+        if row.run:
+            return Strip(chain, None, box(row.run))
+        below = counted(len(children[row.chain[-1]]), "child", "children")
+        return Strip(chain, note=below)
+
+    outline = Outline([0], children.__getitem__, run_of, limit)
+    names = [run_of(row.run[0])[0] if row.run else "" for row in outline.rows]
+    return arrange(outline, names, [Side([strip(row) for row in outline.rows])], room)
 
 
-def _field_or_site(site: Site) -> object:
-    return (site.node.field_name, site.node.dtype) if isinstance(site.node, Place) else site
-
-
-def _vertex(run: list[Site], palette: Palette) -> Vertex:
-    site, keys = run[0], [site.key for site in run]
-    node = site.node
-    if isinstance(node, Node):
-        return Vertex(node.label, [_container_note(site, node)], keys)
-    if len(run) == 1:
-        return Vertex(node.name, [_place_note(node)], keys, palette[node.name])
-    note = f"{len(run)} × {_place_note(node)}"
-    return Vertex(node.field_name, [note], keys, palette[node.name])
+def _extents(tree: Tree, layout: BaseLayout | None) -> dict[str, Extent]:
+    if isinstance(layout, TreeLayout):
+        return {site.key: site_extent(site, layout) for site in tree.sites}
+    if layout is None:
+        return {}
+    # Rules for types lay out the tree's type IR, in which a node's last line is the whole node.
+    block = tree.types()
+    by_line = sorted(line_extents(block, layout).items())
+    return {block.entries[line].keys[0]: extent for line, extent in by_line}
 
 
 def _place_note(place: Place) -> str:

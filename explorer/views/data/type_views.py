@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from collections import Counter, deque
-from collections.abc import Callable, Sequence
-from typing import Literal
-
 from explorer.errors import counted
 from explorer.formats import Types
 from explorer.typeir import (
@@ -13,121 +9,23 @@ from explorer.typeir import (
     Array,
     Block,
     Composite,
-    Entry,
-    Pointer,
     Scalar,
     Struct,
     Type,
     member_key,
     spell,
 )
+from explorer.views.data.type_graphs import before_and_after, reduction_graph
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import (
-    Column,
-    Edge,
-    Graph,
-    Markup,
-    Palette,
-    Table,
-    TableRow,
-    Vertex,
-    markup,
-)
+from explorer.views.drawing import Column, Markup, Palette, Table, TableRow, markup
 
-MAX_VERTICES = 64
-MAX_OPERANDS = 28
 MAX_LINES = 200
-MAX_LEAVES_ACROSS = 4
-
-
-def _before_and_after(block: Block) -> tuple[Block, Block]:
-    return (block, block.reduce()) if block.source is None else (block.source, block)
-
-
-def reduction_titles(block: Block) -> list[tuple[str, str]]:
-    """A title and a detail for each of `block_graphs`."""
-    source, reduced = _before_and_after(block)
-    gone = len(source) - len(reduced)
-    outcome = f"{counted(gone, 'repeat')} merged" if gone else "nothing to merge"
-    return [
-        ("Type IR", counted(len(source), "type")),
-        ("Reduced types", f"{counted(len(reduced), 'type')}, {outcome}"),
-    ]
-
-
-def block_graphs(block: Block, palette: Palette | None = None) -> tuple[Graph, Graph]:
-    """The graphs of a block before and after reduction.
-
-    A line that repeats an earlier one is dashed in the first, and what it became is bold in the
-    second. A reduced type has the keys of everything that was merged into it.
-    """
-    source, reduced = _before_and_after(block)
-    palette = palette or Palette(block.subject)
-    merged: list[list[int]] = [[] for _ in reduced.entries]
-    for old, new in enumerate(reduced.old_to_new):
-        merged[new].append(old)
-
-    def before(line: int) -> Vertex:
-        entry, first = source.entries[line], merged[reduced.old_to_new[line]][0]
-        note = ", ".join(filter(None, [*entry.names, "" if first == line else f"same as T{first}"]))
-        is_field = not entry.operands and not isinstance(entry.type, Struct)
-        colour = palette[entry.names[0]] if is_field and entry.names else None
-        look: Literal["normal", "faded"] = "normal" if first == line else "faded"
-        return Vertex(_title(line, entry), [note], entry.keys, colour, look)
-
-    def after(line: int) -> Vertex:
-        entry, olds = reduced.entries[line], merged[line]
-        listed = ", ".join(f"T{old}" for old in olds[:4])
-        listed += f" and {len(olds) - 4:,} more" if len(olds) > 4 else ""
-        if len(olds) > 1:
-            return Vertex(_title(line, entry), [f"merges {listed}"], entry.keys, look="strong")
-        return Vertex(_title(line, entry), [f"was {listed}"], entry.keys)
-
-    graphs = _graph(source.entries, before), _graph(reduced.entries, after)
-    for graph in graphs:
-        graph.sideways = graph.leaves > MAX_LEAVES_ACROSS
-    return graphs
-
-
-def _title(line: int, entry: Entry) -> str:
-    if len(entry.operands) > 6:
-        start = entry._replace(operands=entry.operands[:3]).text[:-1]
-        return f"T{line} = {start}, … T{entry.operands[-1]}}}"
-    return f"T{line} = {entry.text}"
-
-
-def _graph(entries: Sequence[Entry], vertex_of: Callable[[int], Vertex]) -> Graph:
-    """The lines that the last one uses, nearest first, until the graph is full."""
-    graph = Graph()
-    positions = {len(entries) - 1: graph.add(vertex_of(len(entries) - 1))}
-    waiting = deque(positions)
-    while waiting:
-        line = waiting.popleft()
-        dashed = isinstance(entries[line].type, Pointer)
-        uses = Counter(entries[line].operands)
-        new = [operand for operand in uses if operand not in positions]
-        room = max(min(MAX_OPERANDS, MAX_VERTICES - len(graph.vertices) - len(waiting)), 0)
-        vertices, folded = {operand: vertex_of(operand) for operand in new[:room]}, len(new[room:])
-        fields = [operand for operand, vertex in vertices.items() if vertex.colour]
-        stacked = fields if len(fields) > 2 else []
-        for operand, count in uses.items():
-            if operand in stacked[:1]:
-                positions[operand] = graph.stack([vertices[field] for field in stacked])
-            elif operand in vertices and operand not in stacked:
-                positions[operand] = graph.add(vertices[operand])
-                waiting += [operand] if entries[operand].operands else []
-            if operand in positions:
-                label = f"×{count}" if count > 1 else ""
-                graph.edges.append(Edge(positions[line], positions[operand], label, dashed))
-        if folded:
-            more = graph.add(Vertex(f"{counted(folded, 'operand')} folded", look="faded"))
-            graph.edges.append(Edge(positions[line], more))
-    return graph
+MAX_LINES_AS_HTML = 2000
 
 
 @to_text.register
-def _block_text(block: Block) -> str:
-    shown = enumerate(block.entries[:MAX_LINES])
+def _block_text(block: Block, limit: int = MAX_LINES) -> str:
+    shown = enumerate(block.entries[:limit])
     lines = [markup.shortened(f"T{line} = {entry.text}", 400) for line, entry in shown]
     more = markup.folded(len(block) - len(lines), "line")
     return "\n".join(lines + [f"{text}; `print` shows them all" for text in more])
@@ -135,15 +33,13 @@ def _block_text(block: Block) -> str:
 
 @to_html.register
 def _block_html(block: Block) -> Markup:
-    source, reduced = _before_and_after(block)
-    titles = reduction_titles(reduced)
-    panels = [
-        markup.heading(*title)
-        + graph.to_html(": ".join(title))
-        + markup.details("as text", markup.preformatted(to_text(each)))
-        for title, graph, each in zip(titles, block_graphs(reduced), (source, reduced), strict=True)
-    ]
-    return markup.panel(markup.side_by_side(*panels))
+    source, reduced = before_and_after(block)
+    summary = f"Type IR: {counted(len(source), 'type')}, reduced to {len(reduced):,}"
+    texts = (
+        markup.details(title, markup.preformatted(_block_text(each, MAX_LINES_AS_HTML)))
+        for title, each in (("type IR as text", source), ("reduced types as text", reduced))
+    )
+    return markup.panel(reduction_graph(reduced).to_html(summary), markup.side_by_side(*texts))
 
 
 def member_table(struct: Struct) -> Table:

@@ -11,6 +11,7 @@ from markupsafe import Markup
 from explorer.views.drawing.markup import data_uri, picture, shortened, tag
 from explorer.views.drawing.palette import INK, LINE, MUTED_INK, PAPER
 
+FONT = "Menlo,Consolas,'DejaVu Sans Mono',monospace"
 FONT_SIZE = 12
 CHAR_WIDTH = 0.602 * FONT_SIZE
 HATCHED = "url(#ex-hatch)"
@@ -24,7 +25,7 @@ _HATCH = Markup(
 _ROOT = {
     "xmlns": "http://www.w3.org/2000/svg",
     "class": "ex-figure",
-    "font-family": "Menlo,Consolas,'DejaVu Sans Mono',monospace",
+    "font-family": FONT,
     "font-size": FONT_SIZE,
 }
 _INKS = {

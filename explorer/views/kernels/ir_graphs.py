@@ -1,13 +1,15 @@
 """A kernel as graphs: how values flow through its IR, and how control flows through its LLVM.
 
-A box that can be folded has a key that starts with "fold:", and is folded if that is in `folded`.
+Graphviz is slow on large graphs, so a long kernel is drawn a page at a time. A box that folds or
+opens has a key that starts with "fold:", and does so if that is in `toggled`.
 """
 
 from __future__ import annotations
 
 import itertools
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -17,15 +19,42 @@ from explorer.views.drawing import Markup, fragment, label_text, render, tag, wi
 from explorer.views.drawing.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
 from explorer.views.kernels.listings import Listings, tint
 
-MAX_BOXES = 150
+OPS_PER_PAGE, BLOCKS_PER_PAGE = 100, 40
 MAX_BLOCK_LINES = 10
 _WIDEST = 46
 _PREAMBLE = f"""digraph {{
-graph [bgcolor="{PAPER}" nodesep=0.14 ranksep=0.14 pad=0.06 newrank=true];
-node [shape=box style="rounded,filled" fontname=Courier fontsize=9 height=0.24 margin="0.08,0.04"
-      color="{LINE}" fontcolor="{INK}" penwidth=0.8];
-edge [color="{LINE}" arrowsize=0.5 fontname=Helvetica fontsize=8 fontcolor="{MUTED_INK}"];
+graph [bgcolor="{PAPER}" nodesep=0.18 ranksep=0.18 pad=0.08 newrank=true];
+node [shape=box style="rounded,filled" fontname=Courier fontsize=12 height=0.3 margin="0.08,0.04"
+      color="{LINE}" fontcolor="{INK}"];
+edge [color="{LINE}" arrowsize=0.6 fontname=Helvetica fontsize=11 fontcolor="{MUTED_INK}"];
 """
+
+
+class Page(NamedTuple):
+    """A part of a graph: what to call it, and the keys of the source lines that it has code for."""
+
+    title: str
+    keys: frozenset[str]
+
+
+class CodeGraph(NamedTuple):
+    """The drawing of page number `shown`."""
+
+    svg: Markup
+    pages: Sequence[Page]
+    shown: int
+
+
+def _pages(noun: str, keys: Sequence[Collection[str]], size: int) -> list[Page]:
+    pages = []
+    for start in range(0, max(len(keys), 1), size):
+        own = frozenset(itertools.chain(*keys[start : start + size])) - {""}
+        lines = sorted({int(key.rpartition(".")[2]) for key in own})
+        title = f"{noun} {start + 1:,}–{min(start + size, len(keys)):,} of {len(keys):,}"
+        if lines:
+            title += f", lines {lines[0]}–{lines[-1]}" if lines[1:] else f", line {lines[0]}"
+        pages.append(Page(title, own))
+    return pages
 
 
 class _Drawing:
@@ -36,12 +65,15 @@ class _Drawing:
         self.arrows: list[str] = []  # One written inside a frame would pull its tail in with it.
         self.keys: list[str] = []
 
-    def box(self, lines: Sequence[str], key: str = "", fold: str = "", strong: bool = False) -> str:
+    def box(
+        self, lines: Sequence[str], key: str = "", also: Iterable[str] = (), strong: bool = False
+    ) -> str:
+        """A box in the colour of the source line with this `key`."""
         name, colour = f"v{len(self.keys)}", tint(key) if key else PLAIN
-        self.keys.append(f"{key} {fold}".strip())
+        self.keys.append(" ".join(dict.fromkeys(filter(None, [key, *also]))))
         label = fragment((label_text(line, _WIDEST), tag("br", align="left")) for line in lines)
         look = f'fillcolor="{colour}" class="{"ex-field" if key else "ex-plain"}"'
-        pen = 1.8 if strong else 0.8
+        pen = 2 if strong else 1
         self.statements.append(f"{name} [id={name} label=<{label}> {look} penwidth={pen}];")
         return name
 
@@ -59,15 +91,31 @@ class _Drawing:
     def to_svg(self) -> Markup:
         svg = render(_PREAMBLE + "\n".join(self.statements + self.arrows) + "\n}")
         # A browser's Courier may be wider than the one that Graphviz measured with.
-        return with_keys(svg.replace('font-size="9.00"', 'font-size="8.3"'), self.keys)
+        return with_keys(svg.replace('font-size="12.00"', 'font-size="11"'), self.keys)
 
 
-def data_flow_svg(program: Program, listings: Listings, folded: Collection[str] = ()) -> Markup:
+def data_flow(
+    program: Program, listings: Listings, toggled: Collection[str] = (), page: int = 0
+) -> CodeGraph:
     """A box for each op, an arrow for each use of a value, and a frame round each region."""
     drawing = _Drawing()
     texts = {id(line.op): line.text.strip() for line in print_lines(program)}
+    folds = {op: f"fold:op:{number}" for number, op in enumerate(texts)}
     made: dict[Value, str] = {}
-    left_out = 0
+
+    def unfolded(*regions: Region) -> Iterator[Op]:
+        for op in (op for body in regions for op in body.ops):
+            yield op
+            yield from () if folds[id(op)] in toggled else unfolded(*op.regions)
+
+    ops = list(unfolded(*(function.body for function in program.all_functions)))
+    pages = _pages("ops", [[listings.key(op.span)] for op in ops], OPS_PER_PAGE)
+    page = min(page, len(pages) - 1)
+    on_page = set(map(id, ops[page * OPS_PER_PAGE :][:OPS_PER_PAGE]))
+
+    def is_drawn(op: Op) -> bool:
+        """A loop or a branch is drawn on every page that has some of its body."""
+        return id(op) in on_page or any(id(each) in on_page for each in unfolded(*op.regions))
 
     def uses(values: Sequence[Value], user: str, look: str = "") -> None:
         for source in dict.fromkeys(made[value] for value in values if value in made):
@@ -75,17 +123,13 @@ def data_flow_svg(program: Program, listings: Listings, folded: Collection[str] 
                 drawing.arrow(source, user, look)
 
     def region(body: Region, head: str) -> None:
-        nonlocal left_out
         made.update(dict.fromkeys(body.params, head))
-        for op in body.ops:
-            if len(drawing.keys) >= MAX_BOXES:
-                left_out += 1 + sum(1 for _ in walk(*op.regions))
-            else:
-                # Unseen arrows keep the ops in the order in which they run.
-                previous = f"v{len(drawing.keys) - 1}"
-                box = compound(op) if op.regions else simple(op)
-                drawing.arrow(previous, box, "style=invis weight=8")
-                made.update(dict.fromkeys(op.results, box))
+        for op in filter(is_drawn, body.ops):
+            # Unseen arrows keep the ops in the order in which they run.
+            previous = f"v{len(drawing.keys) - 1}"
+            box = compound(op) if op.regions else simple(op)
+            drawing.arrow(previous, box, "style=invis weight=8")
+            made.update(dict.fromkeys(op.results, box))
         uses(body.yields, head, "style=dashed constraint=false")
 
     def simple(op: Op) -> str:
@@ -94,13 +138,12 @@ def data_flow_svg(program: Program, listings: Listings, folded: Collection[str] 
         return box
 
     def compound(op: Op) -> str:
-        fold = f"fold:op:{list(texts).index(id(op))}"
-        inside = list(walk(*op.regions))
-        is_folded, lines = fold in folded, [texts[id(op)]]
+        fold, inside = folds[id(op)], list(walk(*op.regions))
+        is_folded, lines = fold in toggled, [texts[id(op)]]
         if is_folded:
             lines.append(f"▸ {counted(len(inside), 'op')} folded")
         with drawing.frame():
-            box = drawing.box(lines, listings.key(op.span), fold, strong=True)
+            box = drawing.box(lines, listings.key(op.span), [fold], strong=True)
             for body in () if is_folded else op.regions:
                 region(body, box)
         users = [op, *inside] if is_folded else [op]
@@ -108,11 +151,10 @@ def data_flow_svg(program: Program, listings: Listings, folded: Collection[str] 
         return box
 
     for function in program.all_functions:
-        names = ", ".join(f"%{value.name}" for value in function.body.params)
-        region(function.body, drawing.box([f"{function.name}({names})"]))
-    if left_out:
-        drawing.box([f"… {left_out:,} more ops; fold a loop to see them"])
-    return drawing.to_svg()
+        if len(pages) == 1 or any(map(is_drawn, function.body.ops)):
+            names = ", ".join(f"%{value.name}" for value in function.body.params)
+            region(function.body, drawing.box([f"{function.name}({names})"]))
+    return CodeGraph(drawing.to_svg(), pages, page)
 
 
 class _Instruction(NamedTuple):
@@ -137,30 +179,36 @@ def _basic_blocks(listings: Listings) -> dict[tuple[str, str], list[_Instruction
     return blocks
 
 
-def control_flow_svg(listings: Listings, folded: Collection[str] = ()) -> Markup:
+def control_flow(listings: Listings, toggled: Collection[str] = (), page: int = 0) -> CodeGraph:
     """A box for each basic block of the user's own code, and an arrow for each branch."""
     blocks, drawing, boxes = _basic_blocks(listings), _Drawing(), {}
-    shown = [at for at, block in blocks.items() if any(each.is_users for each in block)]
-    for number, (function, label) in enumerate(shown[:MAX_BOXES]):
-        own = [each for each in blocks[function, label] if each.is_users]
-        body = [each.text for each in own if not each.text.startswith("br ")]
-        fold = f"fold:block:{number}"
-        room = 0 if fold in folded else MAX_BLOCK_LINES
-        lines = [f"{function}: entry" if label == "entry" else f"{label}:", *body[:room]]
-        if len(body) > room:
-            lines.append(f"… {len(body) - room:,} more")
-        keys = [each.key for each in own]
-        boxes[function, label] = drawing.box(lines, max(keys, key=keys.count), fold)
+    own = {at: [each for each in block if each.is_users] for at, block in blocks.items()}
+    numbers = {at: number for number, at in enumerate(filter(own.get, own))}
+    pages = _pages("blocks", [[each.key for each in own[at]] for at in numbers], BLOCKS_PER_PAGE)
+    page = min(page, len(pages) - 1)
+    shown = list(numbers)[page * BLOCKS_PER_PAGE :][:BLOCKS_PER_PAGE]
+
+    for function, label in shown:
+        body = [each.text for each in own[function, label] if not each.text.startswith("br ")]
+        fold = f"fold:block:{numbers[function, label]}" if len(body) > MAX_BLOCK_LINES else ""
+        if fold and fold not in toggled:
+            body[MAX_BLOCK_LINES:] = [f"▸ {len(body) - MAX_BLOCK_LINES:,} more: double-click"]
+        keys = Counter(each.key for each in own[function, label])
+        title = f"{function}: entry" if label == "entry" else f"{label}:"
+        boxes[function, label] = drawing.box(
+            [title, *body], keys.most_common()[0][0], [*keys, fold]
+        )
     for (above, tail), (below, head) in itertools.pairwise(boxes.items()):
         if above[0] != below[0]:
             drawing.arrow(tail, head, "style=invis minlen=2")  # One function under another.
-    for (function, label), box in boxes.items():
-        branch = blocks[function, label][-1].text
-        targets = [boxes.get((function, name)) for name in re.findall(r"label %([\w.]+)", branch)]
-        is_choice = len(targets) == 2 and None not in targets
-        for target, word in zip(targets, ("yes", "no"), strict=False):
-            if target:
-                drawing.arrow(box, target, f'label=" {word}"' if is_choice else "")
-    if len(shown) > MAX_BOXES:
-        drawing.box([f"… {len(shown) - MAX_BOXES:,} more blocks"])
-    return drawing.to_svg()
+
+    for function, label in shown:
+        names = re.findall(r"label %([\w.]+)", blocks[function, label][-1].text)
+        targets = [(function, name) for name in names if (function, name) in numbers]
+        words = ("yes", "no") if len(names) == len(targets) == 2 else ("",) * len(targets)
+        for target, word in zip(targets, words, strict=True):
+            if target not in boxes:
+                there = numbers[target] // BLOCKS_PER_PAGE + 1
+                boxes[target] = drawing.box([f"{target[1]}: on page {there}"])
+            drawing.arrow(boxes[function, label], boxes[target], f'label=" {word}"' if word else "")
+    return CodeGraph(drawing.to_svg(), pages, page)

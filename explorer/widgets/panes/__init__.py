@@ -7,6 +7,7 @@ from typing import Any
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes import (
     address,
+    code_graphs,
     compare,
     compiler,
     kernel_editor,
@@ -30,6 +31,6 @@ PANES: list[type[Pane[Any]]] = [
     values.ValuesPane,
     compiler.CodePane,
     compiler.PassesPane,
-    compiler.GraphsPane,
+    code_graphs.GraphsPane,
     trace.TracePane,
 ]

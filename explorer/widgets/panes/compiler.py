@@ -1,4 +1,4 @@
-"""The compiler, followed: listings side by side, a stepper through the passes, and graphs."""
+"""The compiler, followed: listings side by side, and a stepper through the passes."""
 
 from __future__ import annotations
 
@@ -13,14 +13,12 @@ from explorer.views import (
     Listings,
     difference,
     forms,
-    ir_graphs,
     listing_html,
     stage_summary,
 )
 from explorer.views.drawing import Markup, markup, tag
 from explorer.widgets import controls
 from explorer.widgets.pane import Pane
-from explorer.widgets.panes.shapes import Folding
 
 _LLVM_PASSES = {
     "SROAPass": "Splits stack slots into plain values, where their addresses are not needed.",
@@ -168,37 +166,3 @@ class PassesPane(CompilerPane):
 
     def on_llvm(self, value: bool) -> None:
         self.shows_llvm = value
-
-
-class GraphsPane(CompilerPane, Folding[Any]):
-    name, title = "graphs", "Graphs"
-
-    stage = ""
-
-    def about(self, compilation: Compilation) -> Markup:
-        listings = Listings(compilation)
-        changed = [stage for stage in compilation.stages if stage.changed]
-        stages = {f"{number}. {stage.name}": stage for number, stage in enumerate(changed, 1)}
-        chosen = self.stage if self.stage in stages else next(iter(stages))
-        stage = stages[chosen]
-        graphs = {
-            "IR graph": ir_graphs.data_flow_svg(stage.program, listings, self.folded),
-            "Control-flow graph": ir_graphs.control_flow_svg(listings, self.folded),
-        }
-        details = [
-            controls.labelled(
-                "after", controls.select("After stage", "stage", list(stages), chosen)
-            ),
-            controls.quiet("of the LLVM"),
-        ]
-        columns = [
-            controls.column(
-                controls.bar(tag("b", title), detail), controls.figure(svg, title, zooms=True)
-            )
-            for (title, svg), detail in zip(graphs.items(), details, strict=True)
-        ]
-        return controls.columns(*columns)
-
-    def on_stage(self, value: str) -> None:
-        self.stage = value
-        self.folded.clear()

@@ -6,53 +6,135 @@ from typing import TYPE_CHECKING
 
 from explorer.trees import Tree
 from explorer.typeir import Block
-from explorer.views import block_graphs, reduction_titles, tree_graph
-from explorer.views.drawing import Graph, Markup, markup
+from explorer.views import reduction_graph, tree_graph
+from explorer.views.drawing import MAX_FIELDS, USUAL_ROOM, Content, Diagram, Markup, tag
 from explorer.widgets import controls
-from explorer.widgets.pane import B, Pane
+from explorer.widgets.pane import Pane
 
 if TYPE_CHECKING:
+    from explorer.layouts import BaseLayout
     from explorer.widgets.workbench import Workbench  # noqa: F401
 
 
-class Folding(Pane[B]):
-    """A pane of graphs. A box that can fold has a key that starts with "fold:"."""
+class ShapePane(Pane["Workbench"]):
+    """A diagram of the tree. Search, focus and folds are the browser's, so they work offline."""
 
-    def __init__(self, board: B) -> None:
-        super().__init__(board)
-        self.folded: set[str] = set()
+    area, follows = "layout", ("tree",)
+    hint = ""
 
-    def notice(self, topic: str) -> None:
-        if topic in self.follows:
-            self.folded.clear()
+    shows_sizes = False
+    room = USUAL_ROOM
+    limit = MAX_FIELDS
 
-    def on_fold(self, key: str) -> None:
-        self.folded ^= {key}
+    def diagram(self, layout: BaseLayout | None) -> Diagram:
+        raise NotImplementedError
 
-    def figure(self, graph: Graph, name: str) -> Markup:
-        prefix = f"fold:{name.replace(' ', '-')}:"
-        return controls.figure(graph.with_folds(prefix, self.folded).to_svg(), name, zooms=True)
+    def more_controls(self) -> Markup:
+        return Markup()
+
+    def render(self) -> Markup:
+        diagram = self.diagram(self.board.laid_out() if self.shows_sizes else None)
+        names = sorted({band.name for band in diagram.bands} - {""}, key=str.casefold)
+        options = [tag("option", name, value=name) for name in names]
+        focus = tag(
+            "select",
+            tag("option", "all fields", value=""),
+            options,
+            data_diagram="focus",
+            aria_label="Focus on one field",
+            title="Focus on one field",
+        )
+        label = "Show offsets, sizes and alignments under the chosen rules"
+        sizes = controls.checkbox("sizes", "sizes", self.shows_sizes, label)
+        more: Markup | str = ""
+        if diagram.left_out:
+            more = controls.button(f"Draw more fields ({diagram.left_out:,} left)", "more")
+        return framed(
+            diagram,
+            self.name,
+            [
+                finder(self.name),
+                controls.labelled("focus", focus),
+                sizes,
+                more,
+                controls.SPRING,
+                self.more_controls(),
+            ],
+            self.hint,
+            data_room=self.room,
+        )
+
+    def on_sizes(self, value: bool) -> None:
+        self.shows_sizes = value
+
+    def on_room(self, value: int) -> None:
+        self.room = value
+
+    def on_more(self) -> None:
+        self.limit *= 2
 
 
-class TreePane(Folding["Workbench"]):
-    name, title, area, follows = "tree", "Tree", "layout", ("tree",)
+class TreePane(ShapePane):
+    name, title = "tree", "Tree"
     needs_tree = True
+    hint = "Click a box to light it in every pane. ▸ opens it."
 
-    def render(self) -> Markup:
-        return self.figure(tree_graph(self.board.tree, self.board.palette), "tree")
+    def diagram(self, layout: BaseLayout | None) -> Diagram:
+        return tree_graph(self.board.tree, self.board.palette, layout, self.room, self.limit)
 
 
-class TypesPane(Folding["Workbench"]):
-    name, title, area, follows = "types", "Types", "layout", ("tree",)
+class TypesPane(ShapePane):
+    name, title = "types", "Types"
+    hint = "Click a reduced type to see what it merged. ▸ opens a box."
 
-    def render(self) -> Markup:
+    def diagram(self, layout: BaseLayout | None) -> Diagram:
         subject = self.board.subject
         block = subject.types() if isinstance(subject, Tree) else Block.of(subject)
-        reduced = block.reduce()
-        titles = reduction_titles(reduced)
-        graphs = block_graphs(reduced, self.board.palette)
-        columns = [
-            controls.column(markup.heading(title, detail), self.figure(graph, title))
-            for (title, detail), graph in zip(titles, graphs, strict=True)
-        ]
-        return controls.columns(*columns)
+        return reduction_graph(block, self.board.palette, layout, self.room, self.limit)
+
+    def more_controls(self) -> Markup:
+        buttons = controls.joined(
+            controls.tool("◀", "Previous step of the reduction", data_reduce="back"),
+            controls.tool("Reduce", "Reduce step by step, or pause", data_reduce="play"),
+            controls.tool("▶", "Next step of the reduction", data_reduce="on"),
+        )
+        steps = tag("input", type="range", data_reduce="to", aria_label="Step of the reduction")
+        return controls.group(buttons, steps, data_keep=True, data_id="steps")
+
+
+def finder(name: str) -> Markup:
+    """The controls that every diagram has."""
+    search = tag(
+        "input",
+        type="search",
+        placeholder="Search",
+        spellcheck="false",
+        data_diagram="search",
+        aria_label=f"Search the {name} graph",
+    )
+    opener = controls.tool("Open all", "Open all folds, or shut them", data_diagram="open")
+    return controls.group(search, opener, data_keep=True)
+
+
+def framed(diagram: Diagram, name: str, bar: Content, hint: str, **attributes: object) -> Markup:
+    """A diagram between its controls and a line that says what is selected."""
+    port = tag(
+        "div", diagram.to_svg(), class_="ex-view-port", role="group", aria_label=name, tabindex=0
+    )
+    tools = controls.joined(
+        controls.tool("−", "Zoom out", data_tool="out"),
+        controls.tool("+", "Zoom in", data_tool="in"),
+        controls.tool("fit", "Fit to the pane", data_tool="fit"),
+        controls.tool("SVG", f"Save {name} as SVG", data_tool="save"),
+    )
+    said = tag("div", role="status", data_hint=hint, data_keep=True, tabindex=0)
+    return tag(
+        "div",
+        controls.bar(bar),
+        tag("div", port, class_="ex-graph"),
+        tag("footer", said, tools),
+        class_="ex-diagram",
+        data_figure=name,
+        data_left_out=diagram.left_out or None,
+        **attributes,
+    )

@@ -1,11 +1,14 @@
 // Painting, zooming, panning and saving figures.
 
+import * as diagrams from "./diagrams.js";
 import { keysOf } from "./links.js";
 
-const SMALLEST_FIT = 0.58;
-const LARGEST_FIT = 1.1;
+// Graphs are drawn with text of 11 pixels, so they are never shown smaller unless that is asked for.
+const [COMFORTABLE, LARGEST_FIT, SCROLL_BAR] = [12 / 11, 1.4, 12];
 const zooms = new WeakMap();
-const centred = new WeakSet();
+const rooms = new WeakMap();
+const pages = new WeakMap();
+const watchers = new WeakMap();
 let turns = 0;
 
 /** @param {string} name @param {string} type @param {string} text */
@@ -39,6 +42,7 @@ export function paintCanvases(pane, pictures) {
 function saveFigure(figure) {
   const svg = figure.querySelector("svg").cloneNode(true);
   svg.removeAttribute("style");
+  svg.querySelector(".ex-headings")?.removeAttribute("transform");
   const canvases = figure.querySelectorAll("canvas");
   svg.querySelectorAll("foreignObject").forEach((holder, number) => {
     const image = document.createElementNS(svg.namespaceURI, "image");
@@ -50,55 +54,62 @@ function saveFigure(figure) {
   download(name, "image/svg+xml", new XMLSerializer().serializeToString(svg));
 }
 
-// Graphviz measures in points, which are 4/3 of a pixel.
-function naturalSize(port) {
-  const { width, height } = port.querySelector("svg").viewBox.baseVal;
-  return [(width * 4) / 3, (height * 4) / 3];
-}
+const naturalSize = (port) => port.querySelector("svg").viewBox.baseVal;
+const roomIn = (port) => port.offsetWidth - SCROLL_BAR;
 
-function wholeFit(port) {
-  const [width, height] = naturalSize(port);
-  return Math.min((port.offsetWidth - 16) / width, (port.offsetHeight - 16) / height, LARGEST_FIT);
-}
-
-// Until it is zoomed by hand, a graph fits its pane, or scrolls rather than become unreadable.
+// Until it is zoomed by hand, a graph fits its pane's width, and grows further if all of it shows.
 function scaleOf(port) {
-  const across = (port.offsetWidth - 24) / naturalSize(port)[0];
-  const fit = wholeFit(port) >= SMALLEST_FIT ? wholeFit(port) : Math.min(across, 0.9);
-  return zooms.get(port) ?? Math.max(fit, SMALLEST_FIT);
-}
-
-/** @param {HTMLElement} root */
-function sizeGraphs(root) {
-  for (const port of root.querySelectorAll(".ex-graph > .ex-view-port")) {
-    if (port.closest("[hidden]") || !port.offsetWidth) continue;
-    resize(port);
-    if (!centred.has(port)) centreOnFirstBox(port);
-    centred.add(port);
-  }
-}
-
-function centreOnFirstBox(port) {
-  const middle = (element) => {
-    const { left, width } = element.getBoundingClientRect();
-    return left + width / 2;
-  };
-  port.scrollLeft += middle(port.querySelector("[data-k]") ?? port) - middle(port);
+  const { width, height } = naturalSize(port);
+  const down = Math.min(Math.max(port.parentElement.parentElement.offsetHeight - 90, 0) / height, LARGEST_FIT);
+  return zooms.get(port) ?? Math.max(Math.min(roomIn(port) / width, Math.max(down, COMFORTABLE)), 1);
 }
 
 function resize(port) {
-  const [width, height] = naturalSize(port).map((size) => size * scaleOf(port));
-  Object.assign(port.querySelector("svg").style, { width: `${width}px`, height: `${height}px` });
+  const [{ width, height }, scale] = [naturalSize(port), scaleOf(port)];
+  Object.assign(port.querySelector("svg").style, { width: `${width * scale}px`, height: `${height * scale}px` });
+  port.querySelector(".ex-headings")?.setAttribute("transform", `translate(0 ${port.scrollTop / scale})`);
 }
 
-// Zoom about a point in the port, by default its middle. Without a factor, show the whole graph.
+// Python chooses labels to suit the room. It is told of each width once, since views may differ.
+/** @param {View} view */
+function reportRoom(view, port) {
+  const [figure, room] = [port.closest("[data-room]"), roomIn(port)];
+  if (!figure || rooms.get(port) === room) return;
+  rooms.set(port, room);
+  if (room === Number(figure.dataset.room)) return;
+  setTimeout(() => rooms.get(port) === room && port.isConnected && view.act(port, "room", { value: room }), 100);
+}
+
+// Graphviz may leave a wide graph's corner empty, so each page opens on what is selected or first.
+function openOnABox(port) {
+  const { page } = port.parentElement.dataset;
+  if (pages.get(port) === page) return;
+  pages.set(port, page);
+  const box = port.querySelector(".ex-selected") ?? port.querySelector("[data-k]");
+  if (!box) return;
+  const [inner, outer] = [box.getBoundingClientRect(), port.getBoundingClientRect()];
+  port.scrollBy((inner.left + inner.right - outer.left - outer.right) / 2, inner.top - outer.top - 24);
+}
+
+/** @param {View} view */
+function sizeGraphs(view) {
+  for (const port of view.root.querySelectorAll(".ex-graph > .ex-view-port")) {
+    if (port.closest("[hidden]") || !port.offsetWidth) continue;
+    resize(port);
+    reportRoom(view, port);
+    openOnABox(port);
+  }
+}
+
+// Zoom about a point in the port, by default its middle. Without a factor, fit the pane again.
 /** @param {HTMLElement} port @param {number} [factor] */
 function zoom(port, factor, x = port.clientWidth / 2, y = port.clientHeight / 2) {
   const before = scaleOf(port);
-  const after = factor ? Math.min(Math.max(before * factor, 0.05), 5) : wholeFit(port);
   const [left, top] = [port.scrollLeft + x, port.scrollTop + y];
-  zooms.set(port, after);
+  if (factor) zooms.set(port, Math.min(Math.max(before * factor, 0.05), 5));
+  else zooms.delete(port);
   resize(port);
+  const after = scaleOf(port);
   port.scrollTo((left * after) / before - x, (top * after) / before - y);
 }
 
@@ -148,12 +159,18 @@ export function attach(view) {
   handlePanning(view.root);
   view.on("click", (target) => useTool(view, target.closest("button[data-tool]")));
   view.on("dblclick", (target) => fold(view, target.closest("[data-k]")));
-  const resizing = new ResizeObserver(() => sizeGraphs(view.root));
-  resizing.observe(view.areas);
+  const refit = ({ target }) => target.matches(".ex-graph > .ex-view-port") && resize(target);
+  view.root.addEventListener("scroll", refit, true);
+  view.root.addEventListener("restacked", refit, true);
+  diagrams.attach(view);
+  const resizing = new ResizeObserver(() => sizeGraphs(view));
+  watchers.set(view, resizing);
   view.closed.addEventListener("abort", () => resizing.disconnect());
 }
 
 /** @param {View} view */
 export function settle(view) {
-  sizeGraphs(view.root);
+  diagrams.settle(view);
+  sizeGraphs(view);
+  for (const graph of view.root.querySelectorAll(".ex-graph")) watchers.get(view).observe(graph);
 }

@@ -1,0 +1,87 @@
+"""A kernel's data flow beside its control flow, each a page at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from explorer.inspection import Compilation
+from explorer.views import Listings, ir_graphs
+from explorer.views.drawing import Markup, tag
+from explorer.widgets import controls
+from explorer.widgets.panes.compiler import CompilerPane
+
+DATA, CONTROL = "IR graph", "Control-flow graph"
+
+
+class GraphsPane(CompilerPane):
+    name, title = "graphs", "Graphs"
+
+    def __init__(self, board: Any) -> None:
+        super().__init__(board)
+        self.stage = ""
+        self.toggled: set[str] = set()
+        self.shown = {DATA: 0, CONTROL: 0}
+        self.pages: dict[str, Sequence[ir_graphs.Page]] = {}
+
+    def notice(self, topic: str) -> None:
+        if topic in self.follows:
+            self.toggled.clear()
+            self.pages.clear()
+        elif topic == "selection" and self._turn_to_selection():
+            self.board.redraw(self)
+
+    def _turn_to_selection(self) -> bool:
+        """Turn each graph to a page that has the selected line. Says whether any had to be."""
+        before = dict(self.shown)
+        for title, pages in self.pages.items():
+            having = [n for n, page in enumerate(pages) if page.keys & {*self.board.selection.keys}]
+            if having and self.shown[title] not in having:
+                self.shown[title] = having[0]
+        return self.shown != before
+
+    def about(self, compilation: Compilation) -> Markup:
+        listings = Listings(compilation)
+        changed = [stage for stage in compilation.stages if stage.changed]
+        stages = {f"{number}. {stage.name}": stage for number, stage in enumerate(changed, 1)}
+        chosen = self.stage if self.stage in stages else next(iter(stages))
+        data = ir_graphs.data_flow(stages[chosen].program, listings, self.toggled, self.shown[DATA])
+        control = ir_graphs.control_flow(listings, self.toggled, self.shown[CONTROL])
+        is_new, self.pages = not self.pages, {DATA: data.pages, CONTROL: control.pages}
+        self.shown = {DATA: data.shown, CONTROL: control.shown}
+        if is_new and self._turn_to_selection():
+            return self.about(compilation)
+        menu = controls.select("After stage", "stage", list(stages), chosen)
+        return controls.columns(
+            _column(DATA, controls.labelled("after", menu), data, chosen),
+            _column(CONTROL, controls.quiet("of the LLVM"), control),
+        )
+
+    def on_stage(self, value: str) -> None:
+        self.stage, self.shown[DATA] = value, 0
+        self.toggled.clear()
+        self.pages.clear()
+
+    def on_page(self, graph: str, value: str) -> None:
+        self.shown[graph] = int(value)
+
+    def on_fold(self, key: str) -> None:
+        self.toggled ^= {key}
+
+
+def _column(title: str, detail: Markup, graph: ir_graphs.CodeGraph, stage: str = "") -> Markup:
+    header = [controls.bar(tag("b", title), detail)]
+    if len(graph.pages) > 1:
+        now, last = graph.shown, len(graph.pages) - 1
+        titles = {str(n): f"{n + 1}: {page.title}" for n, page in enumerate(graph.pages)}
+        turns = (
+            controls.button(sign, "page", f"{word} page", enabled=can, graph=title, value=to)
+            for sign, word, can, to in (
+                ("◀", "Previous", now > 0, now - 1),
+                ("▶", "Next", now < last, now + 1),
+            )
+        )
+        menu = controls.select(f"Page of the {title}", "page", titles, str(now), graph=title)
+        header.append(controls.bar(controls.joined(*turns), menu))
+    figure = controls.figure(graph.svg, title, zooms=True, data_page=f"{stage} {graph.shown}")
+    return controls.column(header, figure)
