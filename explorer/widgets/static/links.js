@@ -12,9 +12,13 @@ function light(root, className, keys) {
   const wanted = new Set(keys);
   for (const element of root.querySelectorAll(`.${className}`)) element.classList.remove(className);
   if (!wanted.size) return;
+  // One tree node makes several lines of type IR. Once lines are named, only they light a line.
+  const isLine = (key) => key.startsWith("line:");
+  const namesLines = keys.some(isLine);
   for (const element of root.querySelectorAll("[data-k], [data-also]")) {
     const own = `${element.dataset.k ?? ""} ${element.dataset.also ?? ""}`.split(" ");
-    if (own.some((key) => wanted.has(key))) element.classList.add(className);
+    const deciding = namesLines && own.some(isLine) ? own.filter(isLine) : own;
+    if (deciding.some((key) => wanted.has(key))) element.classList.add(className);
   }
 }
 
