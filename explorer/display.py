@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
+
+T = TypeVar("T")
 
 
 class Presenter(Protocol):
@@ -13,6 +15,8 @@ class Presenter(Protocol):
     def to_html(self, value: Any) -> str: ...
 
     def to_widget(self, value: Any) -> Any: ...
+
+    def as_widget(self, compilation: Any) -> Any: ...
 
 
 _presenter: Presenter
@@ -39,3 +43,9 @@ class Displayable:
 def widget_of(value: Displayable) -> Any:
     """A new widget in which to explore a value, for the kinds of value that have one."""
     return _presenter.to_widget(value)
+
+
+def as_widget(compilation: T) -> T:
+    """A compilation that is also a widget, if this is a notebook or a program that uses widgets."""
+    both: T = _presenter.as_widget(compilation)
+    return both

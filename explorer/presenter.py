@@ -1,5 +1,6 @@
 """Shows values. Views and widgets load on first use, so computing never pays for drawing."""
 
+import sys
 from typing import Any
 
 
@@ -19,3 +20,11 @@ def to_widget(value: Any) -> Any:
     from explorer.widgets import results
 
     return results.to_widget(value)
+
+
+def as_widget(compilation: Any) -> Any:
+    if not {"ipykernel", "ipywidgets"} & sys.modules.keys():
+        return compilation
+    from explorer.widgets import results
+
+    return results.Inspected(compilation)

@@ -16,6 +16,7 @@ interface Selected {
 
 /** What a part may use of the view that it is attached to. */
 interface View {
+  id: string;
   model: Model;
   root: HTMLElement;
   areas: HTMLElement;

@@ -10,7 +10,7 @@ from types import MethodType
 from typing import Any
 
 from explorer.backend import Line, emit_module
-from explorer.display import Displayable, widget_of
+from explorer.display import Displayable, as_widget, widget_of
 from explorer.errors import ArgumentError, Source, did_you_mean
 from explorer.inspection import machine_code
 from explorer.inspection.verdicts import Loop, verdicts
@@ -164,5 +164,5 @@ def inspect(kernel: Any, *args: Any, **kwargs: Any) -> Compilation:
         )
     lacking = any(parameter.kind != "value" for parameter in kernel.parameters[len(args) :])
     if lacking and not given and kernel.latest:
-        return Compilation(kernel.latest, kernel.passes)
-    return Compilation(kernel.plan(*args, **kwargs), kernel.passes)
+        return as_widget(Compilation(kernel.latest, kernel.passes))
+    return as_widget(Compilation(kernel.plan(*args, **kwargs), kernel.passes))

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from explorer.layouts.addresses import Allocation, Location, Step, indexed
 from explorer.layouts.base import BaseLayout, ByteMap, Occupant
-from explorer.layouts.choose import RULE_NAMES, layout
+from explorer.layouts.choose import RULE_NAMES, layout, own_rules
 from explorer.layouts.regions import Region, Span, amount, in_bytes, spans
 from explorer.layouts.rows import CACHE_LINE, Row, flatten
 from explorer.layouts.rule_sets import RULE_SETS
@@ -43,7 +43,7 @@ __all__ = [
     "POINTER_BYTES", "RULE_NAMES", "RULE_SETS", "TREE_RULES", "Allocation", "BaseLayout", "ByteMap",
     "Change", "Decoded", "Diff", "Location", "MemoryOrder", "Occupant", "Reading",
     "Region", "Repacking", "Row", "Span", "Step", "TreeLayout", "TypeLayout", "amount", "c_writer",
-    "diff", "flatten", "in_bytes", "indexed", "layout", "spans",
+    "diff", "flatten", "in_bytes", "indexed", "layout", "own_rules", "spans",
 ]  # fmt: skip
 
 

@@ -28,7 +28,7 @@ def layout(thing: object, rules: str | None = None) -> TypeLayout | TreeLayout:
             return TreeLayout(tree, rules)
         return TypeLayout(type_of(tree), rules, tree)
     type = type_of(thing)
-    rules = _known(_own_rules(type) if rules is None else rules)
+    rules = _known(own_rules(type) if rules is None else rules)
     if rules in TREE_RULES:
         raise LayoutError(
             f"`{rules}` lays out field trees, and this is a type",
@@ -37,7 +37,8 @@ def layout(thing: object, rules: str | None = None) -> TypeLayout | TreeLayout:
     return TypeLayout(type, rules)
 
 
-def _own_rules(type: Type) -> str:
+def own_rules(type: Type) -> str:
+    """The rules that a type was declared under, or else those of C."""
     while isinstance(type, Array):
         type = type.element
     return (type.rules if isinstance(type, Struct) else None) or "c"

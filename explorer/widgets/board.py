@@ -2,36 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
 import uuid
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import anywidget
 import traitlets
 from IPython.display import publish_display_data
 
 from explorer.views.drawing import Markup, fragment, tag
-from explorer.widgets import bundle, controls
+from explorer.widgets import bundle, controls, selections
+from explorer.widgets.areas import area_html
 from explorer.widgets.pane import Pane
 from explorer.widgets.runner import Run
+from explorer.widgets.selections import Selectable
+from explorer.widgets.selections import Selection as Selection
+from explorer.widgets.traits import Linked, announce
 
 # A job that takes longer than this carries on in the background, and can be stopped.
 PATIENCE = 0.4
 _STOP_WAIT = 2.0
 # Notebook 7 shuts an output of over 1,820 pixels in a small box, which outlasts the static view.
 _STILL_STYLE = "max-height: 1200px; overflow: auto"
-_WIDEN = controls.tool("⤢", "Use the whole width", class_="ex-widen", data_tool="widen")
-
-
-class Selection(NamedTuple):
-    """What is selected in every pane: some keys, and perhaps one element of one scalar place."""
-
-    keys: tuple[str, ...] = ()
-    place: str = ""
-    at: tuple[int, ...] | None = None
 
 
 class Board(anywidget.AnyWidget):
@@ -42,19 +38,21 @@ class Board(anywidget.AnyWidget):
     _shell = traitlets.Unicode().tag(sync=True)
     _selected = traitlets.List(traitlets.Unicode()).tag(sync=True)
     _name = traitlets.Unicode().tag(sync=True)
+    _kind = traitlets.Unicode().tag(sync=True)
     kind = "board"
 
     def __init__(self) -> None:
         super().__init__()
         self.panes: dict[str, Pane[Any]] = {}
-        self.selection = Selection()
+        self._selection = Selection()
+        self._announced: dict[str, Any] = {}
         self.running: Run | None = None
         self._lock = threading.RLock()
         self._stale: set[str] = set()
         self._tabs: dict[str, str] = {}
         self._then: Callable[[Run], None] = lambda run: None
         self._unanswered: list[Any] = []
-        self._name = f"ex-{uuid.uuid4().hex[:12]}"
+        self._name, self._kind = f"ex-{uuid.uuid4().hex[:12]}", self.kind
         self.on_msg(lambda _, message, buffers: self.receive(message))
 
     def open(self) -> None:
@@ -62,14 +60,18 @@ class Board(anywidget.AnyWidget):
 
     @property
     def model_id(self) -> str:
-        super().open()
+        if self.comm is None:
+            self.refresh()
+            super().open()
         return str(super().model_id)
 
-    def mount(self, panes: Sequence[Pane[Any]]) -> None:
+    def mount(self, panes: Sequence[Pane[Any]], draw: bool = True) -> None:
+        """Give the board its panes. Without `draw`, they wait until it is shown."""
         self.panes = {pane.name: pane for pane in panes}
         self.add_traits(**{f"_pane_{name}": traitlets.Dict().tag(sync=True) for name in self.panes})
         self._stale = set(self.panes)
-        self.refresh()
+        if draw:
+            self.refresh()
 
     # Drawing
 
@@ -122,13 +124,15 @@ class Board(anywidget.AnyWidget):
             shown = [p for panes in areas.values() for p in panes] if everything else self.in_view()
             with self.hold_sync():
                 # All markup is sent as a plain `str`: marimo would send a subclass as an object.
-                self._shell = str(fragment(self._area_html(*each) for each in areas.items()))
+                frame = (area_html(*each, self._front(*each)) for each in areas.items())
+                self._shell = str(fragment(frame))
                 self._selected = list(self.selection.keys)
                 for pane in shown:
                     if not pane.is_slow():
                         self.html_of(pane.name)
             for pane in shown:
                 self.html_of(pane.name)
+            announce(self, self._announced)
 
     def _drawn(self, pane: Pane[Any]) -> dict[str, Any]:
         try:
@@ -136,21 +140,6 @@ class Board(anywidget.AnyWidget):
             return {"html": str(html), "pictures": pane.pictures, "probe": pane.probe()}
         except Exception as error:  # The other panes, and the way back, must keep working.
             return {"html": str(controls.problem(error)), "pictures": [], "probe": None}
-
-    def _area_html(self, area: str, panes: list[Pane[Any]]) -> Markup:
-        head, bodies = Markup(), []
-        if len(panes) > 1:
-            now = self._front(area, panes)
-            tabs = (
-                controls.switch(area, p.name, p.title, role="tab", data_first=p is now)
-                for p in panes
-            )
-            head = tag("div", tag("span", tabs, role="tablist"), _WIDEN, class_="ex-tabs")
-        for pane in panes:
-            marks = {"data-pane": pane.name, "role": "group", "aria-label": pane.title}
-            marks |= controls.when(area, pane.name) if head else {}
-            bodies.append(tag("div", class_="ex-pane", data_keep=True, **marks))
-        return tag("section", head, bodies, data_area=area, data_id=area, data_kind=self.kind)
 
     def html_of(self, name: str) -> str:
         """A pane as it is now, whether or not it is in view."""
@@ -166,11 +155,13 @@ class Board(anywidget.AnyWidget):
         """Carry out what the browser asks, draw the result, and tell it so."""
         with self._lock:
             name = message.get("pane", "")
-            self.act(name, message["action"], **message.get("arguments", {}))
-            # A frame of play is answered only when its step is over, which is what paces play.
-            self._unanswered.append(message.get("token"))
-            if not (self.running and message["action"] == "frame"):
-                self._answer()
+            try:
+                self.act(name, message["action"], **message.get("arguments", {}))
+            finally:  # One of the user's observers may have raised.
+                self._unanswered.append(message.get("token"))
+                # A frame of play is answered only when its step is over, which is what paces play.
+                if not (self.running and message["action"] == "frame"):
+                    self._answer()
 
     def _answer(self) -> None:
         self.send({"answered": self._unanswered})
@@ -193,6 +184,16 @@ class Board(anywidget.AnyWidget):
                 self.redraw(pane)
             self.refresh()
 
+    @contextlib.contextmanager
+    def changing(self) -> Iterator[None]:
+        """Around a change that Python makes, which is drawn afterwards."""
+        with self._lock:
+            self.prepare()
+            try:
+                yield
+            finally:
+                self.refresh()
+
     def clear_error(self, pane: Pane[Any]) -> None:
         if pane.error:
             pane.error = None
@@ -207,12 +208,25 @@ class Board(anywidget.AnyWidget):
     def on_select(self, keys: Sequence[str] = (), **details: Any) -> None:
         self.select(Selection(tuple(keys)))
 
+    def selectable(self) -> dict[str, Selectable]:
+        """The scalar places that the board shows, by name."""
+        return {}
+
     def select(self, selection: Selection) -> None:
-        old, self.selection = self.selection, selection
+        old, self._selection = self._selection, selections.named(selection, self.selectable())
         if (selection.place, selection.at) != (old.place, old.at):
             self.changed("selection", "element")
         elif selection != old:
             self.changed("selection")
+
+    def _get_selection(self) -> Selection:
+        """What is selected. Set it to a field's name, a name with an index, or None."""
+        return self._selection
+
+    def _set_selection(self, value: Any) -> None:
+        self.select(selections.asked_for(value, self.selectable()))
+
+    selection = Linked(_get_selection, _set_selection)
 
     def run(self, job: Callable[[], Any], then: Callable[[Run], None]) -> None:
         """Do a job that may never end, and pass it to `then` when it has. It replaces any other."""
@@ -274,7 +288,8 @@ class Board(anywidget.AnyWidget):
         """One page that holds every pane as it is now."""
         with self._lock:
             self.refresh(everything=True)
-            names = ["_shell", "_selected", "_name", *(f"_pane_{name}" for name in self.panes)]
+            names = ["_shell", "_selected", "_name", "_kind"]
+            names += [f"_pane_{name}" for name in self.panes]
             return bundle.page("IR Explorer", {name: getattr(self, name) for name in names})
 
     def save_html(self, path: str | os.PathLike[str]) -> None:

@@ -18,6 +18,7 @@ from explorer.widgets import controls
 from explorer.widgets.board import Board, Selection
 from explorer.widgets.pane import Pane
 from explorer.widgets.runner import Run
+from explorer.widgets.selections import Selectable
 
 FRAME_RATE = 30
 # How long one request from the browser plays for. Other requests, and cells, get in between.
@@ -65,6 +66,10 @@ class Player(Board):
         """The key of a scalar's place, or of an array's component."""
         leaf = self.scalars().get(place)
         return leaf.site.key if leaf and leaf.site else "array"
+
+    def selectable(self) -> dict[str, Selectable]:
+        sites = {name: leaf.site for name, leaf in self.scalars().items()}
+        return {name: Selectable(self.key_of(name), site) for name, site in sites.items() if site}
 
     def on_select(self, keys: Sequence[str] = (), **details: Any) -> None:
         if place := details.get("element"):

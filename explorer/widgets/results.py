@@ -32,17 +32,31 @@ class Inspector(_ResultBoard):
     kind = "inspector"
     result: Compilation
 
-    def __init__(self, compilation: Compilation) -> None:
+    def __init__(self, compilation: Compilation, draw: bool = True) -> None:
         super().__init__()
         self.result = compilation
-        self.mount([CodePane(self), PassesPane(self), GraphsPane(self)])
+        self.mount([CodePane(self), PassesPane(self), GraphsPane(self)], draw)
 
     def compilation(self) -> Compilation:
         return self.result
 
     def switch_off(self, passes: Collection[str]) -> None:
-        self.result = self.result.without(*passes)
+        self.result = Compilation.without(self.result, *passes)
         self.changed("kernel")
+
+
+class Inspected(Inspector, Compilation):
+    """A compilation that is its own widget, so that it can go in a box. It is drawn when shown."""
+
+    def __init__(self, compilation: Compilation) -> None:
+        Inspector.__init__(self, self, draw=False)
+        Compilation.__init__(self, compilation.plan, compilation.passes, compilation.off)
+
+    def without(self, *names: str) -> Inspected:
+        return Inspected(super().without(*names))
+
+    # marimo would show what this returns, in place of the widget itself.
+    _display_ = None  # type: ignore[assignment]
 
 
 class Timeline(_ResultBoard):

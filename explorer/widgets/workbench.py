@@ -15,12 +15,19 @@ from explorer.fields import Field
 from explorer.fields.windows import Holder
 from explorer.inspection import Compilation
 from explorer.kernels import Kernel
-from explorer.layouts import RULE_SETS, TREE_RULES, Allocation, BaseLayout, TreeLayout, layout
+from explorer.layouts import (
+    RULE_SETS,
+    TREE_RULES,
+    Allocation,
+    BaseLayout,
+    TreeLayout,
+    layout,
+    own_rules,
+)
 from explorer.trees import Node, Tree
-from explorer.typeir import Type
+from explorer.typeir import Type, type_of
 from explorer.views import to_html, to_text
 from explorer.views.drawing import Markup, Palette, markup
-from explorer.widgets.board import Selection
 from explorer.widgets.model import tree_edits
 from explorer.widgets.model.experiment import Experiment
 from explorer.widgets.model.inputs import Start, take_in
@@ -30,6 +37,8 @@ from explorer.widgets.pane import Pane
 from explorer.widgets.panes import PANES
 from explorer.widgets.player import Player
 from explorer.widgets.runner import Run
+from explorer.widgets.selections import Selectable, Selection, named
+from explorer.widgets.traits import Linked
 
 
 class Workbench(Player):
@@ -50,10 +59,31 @@ class Workbench(Player):
 
     # What there is
 
-    @property
-    def tree(self) -> Tree:
-        """The tree as it has been edited."""
+    def _get_tree(self) -> Tree:
+        """The tree as it has been edited. Setting it is an edit, which can be undone."""
         return self.experiment.data.tree
+
+    def _set_tree(self, value: Any) -> None:
+        if (tree := Tree.of(value)) != self.tree:
+            self.edit(tree)
+
+    tree = Linked(_get_tree, _set_tree)
+
+    def _get_rules(self) -> str:
+        """The name of the rules by which the tree or struct is laid out."""
+        if chosen := self._rules[self.shows_struct]:
+            return chosen
+        if self.shows_struct:
+            return own_rules(type_of(self.subject))
+        storage = self.experiment.data.storage
+        return storage.layout.rules if storage else "cpu"
+
+    def set_rules(self, rules: str) -> None:
+        layout(self.subject, rules)  # Raises if these rules cannot describe it.
+        self._rules[self.shows_struct] = rules
+        self.changed("tree")
+
+    rules = Linked(_get_rules, set_rules)
 
     @property
     def fields(self) -> dict[str, Field]:
@@ -81,19 +111,25 @@ class Workbench(Player):
 
     def laid_out(self) -> BaseLayout:
         """The subject under the chosen rules."""
-        subject, rules = key = self.subject, self._rules[self.shows_struct]
+        key = self.subject, self.rules
         if self._laid_out is None or self._laid_out[0] != key:
             storage = self.experiment.data.storage
-            rules = rules or (storage.layout.rules if storage and not self.shows_struct else "")
-            self._laid_out = key, layout(subject, rules or None)
+            if storage and (storage.layout.tree, storage.layout.rules) == key:
+                self._laid_out = key, storage.layout
+            else:
+                self._laid_out = key, layout(*key)
         return self._laid_out[1]
 
     def addressed(self) -> TreeLayout:
         """The layout in which addresses are worked out: the one shown, if it is a tree's own."""
-        shown, storage = self.laid_out(), self.experiment.data.storage
-        if isinstance(shown, TreeLayout):
+        if self.rules in TREE_RULES and isinstance(shown := self.laid_out(), TreeLayout):
             return shown
+        storage = self.experiment.data.storage
         return storage.layout if storage else TreeLayout(self.tree)
+
+    def selectable(self) -> dict[str, Selectable]:
+        places = {} if self.shows_struct else self.tree.places
+        return {name: Selectable(site.key, site) for name, site in places.items()}
 
     @property
     def palette(self) -> Palette:
@@ -118,7 +154,7 @@ class Workbench(Player):
         self.shows_struct = bool(shader) and not experiment.data.tree.places
         self._rules = {False: "", True: ""}  # Those chosen, by `shows_struct`.
         self._laid_out = None
-        self.selection, self.steps, self.last_run = Selection(), 0, None
+        self._selection, self.steps, self.last_run = Selection(), 0, None
         self.load_error: BaseException | None = None
         try:
             experiment.data.revive()
@@ -142,13 +178,8 @@ class Workbench(Player):
         self.halt()
         self.shader = shader or self.shader or Shader.read(SHADER, "glsl")
         self.shows_struct = shown
-        self.selection = Selection()
+        self._selection = Selection()
         self.changed("tree", "selection", "element")
-
-    def set_rules(self, rules: str) -> None:
-        layout(self.subject, rules)  # Raises if these rules cannot describe it.
-        self._rules[self.shows_struct] = rules
-        self.changed("tree")
 
     def edit(self, draft: Node | Tree, renamed: Mapping[str, str] | None = None) -> None:
         """Change the tree. Values carry over, and the kernel is compiled for the new layout."""
@@ -158,11 +189,11 @@ class Workbench(Player):
 
     def tree_changed(self) -> None:
         site, at = self.tree.places.get(self.selection.place), self.selection.at
-        self.selection = Selection()
+        self._selection = Selection()
         if site and at is not None:
             with contextlib.suppress(ExplorerError):  # The element may no longer exist.
                 self.addressed().locate(site.label, at)
-                self.selection = Selection((site.key,), site.label, at)
+                self._selection = named(Selection((site.key,), site.label, at), self.selectable())
         self.last_run = None
         if self.load_error is None and not self.experiment.is_loaded:
             self.load()

@@ -21,7 +21,7 @@ class Toolbar(Pane["Workbench"]):
         bench, data = self.board, self.board.experiment.data
         presets = {"": "your own"} if "" in (bench.preset, *bench.opened) else {}
         presets |= {name: name for name in PRESETS}
-        rules = controls.select("Layout rules", "rules", bench.rule_names, bench.laid_out().rules)
+        rules = controls.select("Layout rules", "rules", bench.rule_names, bench.rules)
         is_pinned, is_tree = bench.pinned is not None, not bench.shows_struct
         source = json.dumps(bench.to_python())
         return controls.bar(

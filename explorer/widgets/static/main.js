@@ -5,10 +5,11 @@ import * as figures from "./figures.js";
 import * as links from "./links.js";
 import { morph } from "./morph.js";
 import * as probe from "./probe.js";
+import * as room from "./room.js";
 
 // Each part is attached to a view once, and settles after every redraw, in this order.
 /** @type {Part[]} */
-const PARTS = [probe, links, editor, figures];
+const PARTS = [room, probe, links, editor, figures];
 
 /** @param {string} html What Python sent, in which every name is already escaped. */
 const parsed = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content;
@@ -33,6 +34,7 @@ class BoardView {
         <div class="ex-areas"></div>
       </div>`;
     this.root = element.querySelector(".ex-board");
+    this.root.dataset.kind = model.get("_kind");
     this.areas = element.querySelector(".ex-areas");
 
     model.on("change:_shell", () => this.drawShell());
@@ -74,11 +76,6 @@ class BoardView {
 
   // Put back what the browser alone knows about.
   settle() {
-    for (const area of this.areas.querySelectorAll(":scope > section")) {
-      area.classList.toggle("ex-wide", area.dataset.area === this.widened);
-      area.classList.toggle("ex-displaced", area.matches(`:has(+ [data-area="${this.widened}"])`));
-    }
-    this.areas.classList.toggle("ex-no-kernel", !this.areas.querySelector('[data-area="kernel"]'));
     for (const part of PARTS) part.settle(this);
     if (this.isOffline) {
       for (const control of this.root.querySelectorAll("[data-act]")) control.toggleAttribute("disabled", true);
@@ -171,14 +168,9 @@ class BoardView {
   }
 
   press(button) {
-    const { act, tool, copy } = button?.dataset ?? {};
+    const { act, copy } = button?.dataset ?? {};
     if (act) this.operate(button);
     if (copy) this.copy(button, JSON.parse(copy));
-    if (tool === "widen") {
-      const area = button.closest("[data-area]").dataset.area;
-      this.widened = this.widened === area ? null : area;
-      this.settle();
-    }
   }
 
   async copy(button, text) {
