@@ -1,18 +1,35 @@
 """How quickly the workbench answers, timed inside the browser of a real JupyterLab.
 
-Run `python -m benchmarks.workbench`. It needs Chromium and the `dev` extras. Every edit makes a
-tree or kernel that has not been seen before, so no cache of drawings or of code can answer it.
+Run `python -m benchmarks.workbench [OLDER]`. It needs Chromium and the `dev` extras. Every edit
+makes a tree or kernel that has not been seen before, so no cache of drawings or of code can answer
+it. OLDER is the folder of another checkout: the two take turns, and each time is also given as a
+share of what the 20-node tree takes there.
 """
 
+import argparse
+import contextlib
+import itertools
 import statistics
+from collections import defaultdict
+from pathlib import Path
 
-from tests.browser.lab import running_lab
+from tests.browser.lab import PROJECT, running_lab
 
-EDITS = 9
+ROUNDS, EDITS = 3, 5
 PLAY_SECONDS = 4
-TREE = """
+# A workbench redraws its static view a second after an edit, which must not slow the next one down.
+REST_MILLISECONDS = 2000
+TABS = (("Layout", "Values"), ("Tree", "Values"), ("Types", "Values"), ("Layout", "Code"))
+IMPORT = """
+import sys
+
+sys.path.insert(0, {folder!r})
 import explorer as ex
 
+assert ex.__file__.startswith({folder!r})
+"""
+MANY_FIELDS = (PROJECT / "tests" / "many_fields.py").read_text() + "ex.explore(ex.root, step)"
+TREE = """
 fields = [ex.field(ex.u8 if n % 3 else ex.f32, name=f"f{n}") for n in range(13)]
 ex.root.dense(ex.ij, 4).dense(ex.ij, 8).place(*fields[:4])
 ex.root.dense(ex.i, 16).dense(ex.j, 4).place(*fields[4:8])
@@ -48,7 +65,8 @@ TIMED = """async (control, [value, key]) => {
     control.value = value;
     const submit = new KeyboardEvent("keydown", { key, shiftKey: true, bubbles: true });
     control.dispatchEvent(key ? submit : new Event("change", { bubbles: true }));
-    await new Promise((done) => new MutationObserver(done).observe(board, { attributes: true }));
+    const busy = { attributeFilter: ["aria-busy"] };
+    await new Promise((done) => new MutationObserver(done).observe(board, busy));
     await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     const taken = performance.now() - start;
     if (board.innerHTML === before || board.querySelector(".ex-problem:not([hidden])")) {
@@ -68,38 +86,75 @@ FRAMES = """async (board, seconds) => {
 }"""
 
 
-def report(what, times, target):
-    middle, worst = statistics.median(times), max(times)
-    print(f"{what:<44} median {middle:4.0f} ms, worst {worst:4.0f} ms; target {target} ms")
+class Subject:
+    """One workbench, in a notebook of its own, whose first node is resized again and again."""
+
+    def __init__(self, tab, extents):
+        self.tab, self.bench, self.extents = tab, tab.board(), extents
+        assert tab.error_outputs() == []
+
+    def show(self, *names):
+        for name in names:
+            self.bench.get_by_role("tab", name=name).click()
+        self.tab.settle()
+
+    def edit_tree(self):
+        box = self.bench.get_by_label("Extents").first
+        times = [box.evaluate(TIMED, [next(self.extents), None]) for _ in range(EDITS)]
+        self.tab.page.wait_for_timeout(REST_MILLISECONDS)
+        return times
+
+    def edit_kernel(self):
+        editor = self.bench.get_by_label("Kernel text")
+        texts = [editor.input_value().replace("1000", str(n)) for n in range(ROUNDS * EDITS)]
+        return [editor.evaluate(TIMED, [text, "Enter"]) for text in texts]
+
+
+def report(what, times, yardstick=None):
+    middle = statistics.median(times)
+    share = f"  × {middle / statistics.median(yardstick):.2f}" if yardstick else ""
+    print(f"  {what:<18} median {middle:4.0f} ms, worst {max(times):4.0f} ms{share}", flush=True)
+
+
+def time_edits(lab, checkouts):
+    trees = {"20 nodes": (TREE, "{}, 4", 5), "25 fields": (MANY_FIELDS, "{}", 1001)}
+    with contextlib.ExitStack() as stack:
+        subjects = {}
+        for age, folder in checkouts.items():
+            for name, (cell, extents, first) in trees.items():
+                tab = stack.enter_context(lab.notebook(IMPORT.format(folder=str(folder)), cell))
+                subjects[name + age] = Subject(tab, map(extents.format, itertools.count(first)))
+        for names in TABS:
+            print(f"Tree edit to repaint, showing {' and '.join(names)}")
+            times = defaultdict(list)
+            for _, (name, subject) in itertools.product(range(ROUNDS), subjects.items()):
+                subject.show(*names)
+                times[name] += subject.edit_tree()
+            for name, taken in times.items():
+                report(name, taken, times.get("20 nodes, older"))
+        print("Kernel edit to new values")
+        for name in (f"20 nodes{age}" for age in checkouts):
+            subjects[name].show("Values")
+            report(name, subjects[name].edit_kernel())
+
+
+def time_play(lab, checkouts):
+    for age, folder in checkouts.items():
+        with lab.notebook(IMPORT.format(folder=str(folder)), PLAY) as tab:
+            watcher = tab.board()
+            watcher.get_by_label("Play").click()
+            rate = watcher.evaluate(FRAMES, PLAY_SECONDS)
+            print(f"512 × 512 of noise, playing{age}: {rate:.0f} frames a second")
 
 
 def main():
-    with running_lab() as lab, lab.notebook(TREE, PLAY) as tab:
-        bench, sizes = tab.board(0), iter(range(5, 1000))
-        editor = bench.get_by_label("Kernel text")
-        text, extents = editor.input_value(), bench.get_by_label("Extents").first
-        for upper, lower in (
-            ("Layout", "Values"),
-            ("Tree", "Values"),
-            ("Types", "Values"),
-            ("Layout", "Code"),
-        ):
-            for name in (upper, lower):
-                bench.get_by_role("tab", name=name).click()
-            tab.settle()
-            times = [extents.evaluate(TIMED, [f"{next(sizes)}, 4", None]) for _ in range(EDITS)]
-            report(f"tree edit to repaint, {upper} and {lower}", times, 150)
-        bench.get_by_role("tab", name="Values").click()
-        tab.settle()
-        texts = [text.replace("1000", str(n)) for n in range(EDITS)]
-        report(
-            "kernel edit to new values", [editor.evaluate(TIMED, [t, "Enter"]) for t in texts], 250
-        )
-
-        watcher = tab.board(1)
-        watcher.get_by_label("Play").click()
-        rate = watcher.evaluate(FRAMES, PLAY_SECONDS)
-        print(f"{'512 × 512 of noise, playing':<44} {rate:.0f} frames a second; target 20")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("older", nargs="?", type=Path, help="a checkout to compare with")
+    older = parser.parse_args().older
+    checkouts = {"": PROJECT} | ({", older": older.resolve()} if older else {})
+    with running_lab() as lab:
+        time_edits(lab, checkouts)
+        time_play(lab, checkouts)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,14 @@ interface Model {
   get(name: string): any;
   on(event: string, handle: (...details: any[]) => void): void;
   send?(message: object): void;
+  /** JupyterLab's or Voila's, with its `kernel` and, in a notebook, the document's `context`. */
+  widget_manager?: any;
+}
+
+/** How JupyterLab's objects tell of events. */
+interface Signal {
+  connect(slot: (sender: unknown, news: any) => void): void;
+  disconnect(slot: (sender: unknown, news: any) => void): void;
 }
 
 /** The arguments of the board's `on_select`. */
@@ -28,6 +36,8 @@ interface View {
   closed: AbortSignal;
   /** Listens on the root. A part that has dealt with a click prevents its default. */
   on(type: string, handle: (target: any, event: any) => void): void;
+  /** Resolves once Python has answered the message, or cannot. */
+  send(message: object): Promise<unknown>;
   /** Calls `on_<action>` of a pane, or with no name of the board. Resolves once it is redrawn. */
   request(pane: string, action: string, args?: object): Promise<unknown>;
   /** The same, for the pane that holds an element. */
@@ -55,6 +65,7 @@ interface Probe {
 
 // Whatever a selector finds in a board, HTML or SVG, has a `dataset` and a `style`.
 interface ParentNode {
+  querySelector(selectors: "textarea"): HTMLTextAreaElement | null;
   querySelector<E extends Element = HTMLElement>(selectors: string): E | null;
   querySelectorAll(selectors: "canvas"): NodeListOf<HTMLCanvasElement>;
   querySelectorAll<E extends Element = HTMLElement>(selectors: string): NodeListOf<E>;

@@ -6,16 +6,15 @@ import contextlib
 import os
 import threading
 import uuid
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import anywidget
 import traitlets
-from IPython.display import publish_display_data
 
-from explorer.views.drawing import Markup, fragment, tag
-from explorer.widgets import bundle, controls, selections
+from explorer.views.drawing import Markup, fragment
+from explorer.widgets import bundle, controls, outputs, selections
 from explorer.widgets.areas import area_html
 from explorer.widgets.pane import Pane
 from explorer.widgets.runner import Run
@@ -26,8 +25,6 @@ from explorer.widgets.traits import Linked, announce
 # A job that takes longer than this carries on in the background, and can be stopped.
 PATIENCE = 0.4
 _STOP_WAIT = 2.0
-# Notebook 7 shuts an output of over 1,820 pixels in a small box, which outlasts the static view.
-_STILL_STYLE = "max-height: 1200px; overflow: auto"
 
 
 class Board(anywidget.AnyWidget):
@@ -39,6 +36,8 @@ class Board(anywidget.AnyWidget):
     _selected = traitlets.List(traitlets.Unicode()).tag(sync=True)
     _name = traitlets.Unicode().tag(sync=True)
     _kind = traitlets.Unicode().tag(sync=True)
+    _undrawn = traitlets.List(traitlets.Unicode()).tag(sync=True)  # Stale panes, behind tabs.
+    _is_unsaved = traitlets.Bool().tag(sync=True)  # Whether the static view is out of date.
     kind = "board"
 
     def __init__(self) -> None:
@@ -46,6 +45,7 @@ class Board(anywidget.AnyWidget):
         self.panes: dict[str, Pane[Any]] = {}
         self._selection = Selection()
         self._announced: dict[str, Any] = {}
+        self._has_still = False
         self.running: Run | None = None
         self._lock = threading.RLock()
         self._stale: set[str] = set()
@@ -127,12 +127,17 @@ class Board(anywidget.AnyWidget):
                 frame = (area_html(*each, self._front(*each)) for each in areas.items())
                 self._shell = str(fragment(frame))
                 self._selected = list(self.selection.keys)
+                self._undrawn = sorted(self._stale - {pane.name for pane in shown})
+                self.share()
                 for pane in shown:
                     if not pane.is_slow():
                         self.html_of(pane.name)
             for pane in shown:
                 self.html_of(pane.name)
             announce(self, self._announced)
+
+    def share(self) -> None:
+        """Set any further traits that the browser should get along with the panes."""
 
     def _drawn(self, pane: Pane[Any]) -> dict[str, Any]:
         try:
@@ -154,6 +159,10 @@ class Board(anywidget.AnyWidget):
     def receive(self, message: dict[str, Any]) -> None:
         """Carry out what the browser asks, draw the result, and tell it so."""
         with self._lock:
+            if "keep" in message:
+                self.keep(message["keep"])
+                self.send({"answered": [message["token"]]})
+                return
             name = message.get("pane", "")
             try:
                 self.act(name, message["action"], **message.get("arguments", {}))
@@ -182,6 +191,7 @@ class Board(anywidget.AnyWidget):
                 pane.error = error
             if pane:
                 self.redraw(pane)
+                self._is_unsaved = self._has_still
             self.refresh()
 
     @contextlib.contextmanager
@@ -192,6 +202,7 @@ class Board(anywidget.AnyWidget):
             try:
                 yield
             finally:
+                self._is_unsaved = self._has_still
                 self.refresh()
 
     def clear_error(self, pane: Pane[Any]) -> None:
@@ -274,15 +285,17 @@ class Board(anywidget.AnyWidget):
         raise NotImplementedError
 
     def _ipython_display_(self) -> None:
-        # One is seen at a time: the live widget hides the static view. They cannot share an output,
-        # because a trusted notebook that is opened again would show only "model not found".
-        publish: Callable[..., None] = publish_display_data
         with self._lock:
-            still = tag("div", self.still(), class_=self._name, style=_STILL_STYLE)
-        publish({"text/html": str(still), "text/plain": repr(self)})
-        view = {"version_major": 2, "version_minor": 1, "model_id": self.model_id}
-        hint = "(Run this cell in Jupyter to use the controls.)"
-        publish({"application/vnd.jupyter.widget-view+json": view, "text/plain": hint})
+            outputs.publish_still(self._name, self.still(), repr(self))
+            self._has_still = True
+        outputs.publish_widget(self.model_id)
+
+    def keep(self, typed: Mapping[str, str]) -> None:
+        """Bring the static view up to date. The browser asks for this when the user pauses."""
+        if self._has_still and not self.running:
+            self._is_unsaved = False
+            still = fragment(outputs.unsent_html(typed), self.still())
+            outputs.publish_still(self._name, still, repr(self), update=True)
 
     def to_html(self) -> Markup:
         """One page that holds every pane as it is now."""

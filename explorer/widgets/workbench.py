@@ -8,9 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from types import MethodType
-from typing import Any
+from typing import Any, NamedTuple
 
-from explorer.errors import ArgumentError, ExplorerError, did_you_mean
+import traitlets
+
+from explorer.errors import ArgumentError, ExplorerError, FormatError, LayoutError, did_you_mean
 from explorer.fields import Field
 from explorer.fields.windows import Holder
 from explorer.inspection import Compilation
@@ -28,6 +30,7 @@ from explorer.trees import Node, Tree
 from explorer.typeir import Type, type_of
 from explorer.views import to_html, to_text
 from explorer.views.drawing import Markup, Palette, markup
+from explorer.widgets import outputs, work
 from explorer.widgets.model import tree_edits
 from explorer.widgets.model.experiment import Experiment
 from explorer.widgets.model.inputs import Start, take_in
@@ -41,20 +44,40 @@ from explorer.widgets.selections import Selectable, Selection, named
 from explorer.widgets.traits import Linked
 
 
+class _Opened(NamedTuple):
+    """A preset as it was left. `rules` are those chosen, by `shows_struct`."""
+
+    experiment: Experiment
+    shader: Shader | None
+    unread: tuple[str, str] | None
+    shows_struct: bool
+    rules: dict[bool, str]
+
+    @staticmethod
+    def of(start: Start) -> _Opened:
+        shows_struct = bool(start.shader) and not start.tree.places
+        rules = {False: "", True: ""} | {shows_struct: start.rules}
+        return _Opened(Experiment(start), start.shader, None, shows_struct, rules)
+
+
 class Workbench(Player):
     """What `explore` returns. Its `tree`, `fields` and `kernel` are there for the next cell."""
 
     kind = "workbench"
+    _work = traitlets.Dict().tag(sync=True)
+    _first = traitlets.Dict().tag(sync=True)
+    unread: tuple[str, str] | None  # Shader text and its language, while they cannot be read.
     _laid_out: tuple[Any, BaseLayout] | None
 
     def __init__(self, start: Start, preset: str = "") -> None:
         super().__init__()
         self.pinned: BaseLayout | None = None
-        self.opened: dict[str, tuple[Experiment, Shader | None]] = {}
+        self.opened: dict[str, _Opened] = {}
         self.preset = preset
         self._loading = False  # Whether the step under way began by executing the editor's text.
-        self._open(Experiment(start), start.shader)
-        self._rules[self.shows_struct] = start.rules or self._rules[self.shows_struct]
+        self._open(_Opened.of(start))
+        self._first_work = {preset: work.work_of(self)}
+        self._home = work.home_of(self._first_work)
         self.mount([pane(self) for pane in PANES])
 
     # What there is
@@ -106,6 +129,11 @@ class Workbench(Player):
         return self.shader.type if self.shader and self.shows_struct else self.tree
 
     @property
+    def struct_text(self) -> str:
+        """The text in the struct editor, whether or not it can be read."""
+        return self.unread[0] if self.unread else self.shader.text if self.shader else SHADER
+
+    @property
     def rule_names(self) -> list[str]:
         return [*(() if self.shows_struct else TREE_RULES), *RULE_SETS]
 
@@ -149,10 +177,9 @@ class Workbench(Player):
 
     # Changes
 
-    def _open(self, experiment: Experiment, shader: Shader | None) -> None:
-        self.experiment, self.shader = experiment, shader
-        self.shows_struct = bool(shader) and not experiment.data.tree.places
-        self._rules = {False: "", True: ""}  # Those chosen, by `shows_struct`.
+    def _open(self, opened: _Opened) -> None:
+        self.experiment, self.shader, self.unread, self.shows_struct, self._rules = opened
+        experiment = self.experiment
         self._laid_out = None
         self._selection, self.steps, self.last_run = Selection(), 0, None
         self.load_error: BaseException | None = None
@@ -166,12 +193,11 @@ class Workbench(Player):
     def open_preset(self, name: str) -> None:
         """Switch to a preset. Whatever was open is kept, edits and all, to come back to."""
         self.halt()
-        self.opened[self.preset] = self.experiment, self.shader
-        if name not in self.opened:
-            start = PRESETS[name]()
-            self.opened[name] = Experiment(start), start.shader
+        left = _Opened(self.experiment, self.shader, self.unread, self.shows_struct, self._rules)
+        self.opened[self.preset] = left
+        self._open(self.opened.get(name) or _Opened.of(PRESETS[name]()))
         self.preset = name
-        self._open(*self.opened[name])
+        self._first_work.setdefault(name, work.work_of(self))
         self.changed("opened", "fresh values", "tree", "kernel", "values", "selection", "run")
 
     def show_struct(self, shader: Shader | None = None, shown: bool = True) -> None:
@@ -252,6 +278,34 @@ class Workbench(Player):
     def rows(self) -> list[tree_edits.TreeRow]:
         return tree_edits.rows(self.experiment.data.draft)
 
+    # Keeping work
+
+    def share(self) -> None:
+        first = self._first_work[self.preset]
+        self._work = {"home": self._home, "now": work.work_of(self)}
+        self._first = {"tree": first["tree"], "texts": first["texts"]}
+
+    def on_take_back(self, tree: str, texts: dict[str, str], choices: dict[str, Any]) -> None:
+        """Go back to what `work_of` once gave. Undo brings back the tree that it replaces."""
+        if choices["preset"] in (*PRESETS, *self.opened):
+            self.open_preset(choices["preset"])
+        self.experiment.arguments |= choices["arguments"]
+        self.edit(work.draft_of(tree))
+        self.act("kernel", "text", value=texts["kernel"])
+        if choices["entry"] in self.experiment.functions:
+            self.experiment.entry = choices["entry"]
+        if choices["struct"]:
+            language, chosen = choices["struct"]
+            folder = self.shader.folder if self.shader else None
+            self.show_struct(shown=choices["shows_struct"])
+            self.unread = texts["structure"], language
+            with contextlib.suppress(FormatError):  # Then it stays unread, as it was.
+                self.shader, self.unread = Shader.read(*self.unread, chosen, folder), None
+        else:
+            self.shows_struct = False
+        self._rules[self.shows_struct] = choices["rules"]
+        self.changed("tree", "kernel")
+
     # Showing
 
     def to_python(self) -> str:
@@ -266,18 +320,27 @@ class Workbench(Player):
         return "\n".join(filter(None, parts))
 
     def still(self) -> Markup:
-        if self.shows_struct:
-            return to_html(self.laid_out())
-        shown = [self.tree, *list(self.holders.values())[:2]]
-        return markup.panel(
-            markup.side_by_side(*map(to_html, shown)),
-            to_html(self.laid_out()),
-            markup.preformatted(self.experiment.text),
-        )
+        cell = markup.preformatted(work.reopening(self))
+        parts = [markup.details("The Python that opens this workbench again", cell)]
+        if self.unread:
+            parts += outputs.unsent_html({"structure": self.unread[0]})
+        if not self.shows_struct:
+            shown = [self.tree, *list(self.holders.values())[:2]]
+            parts += [markup.preformatted(self.experiment.text)]
+            parts += [markup.side_by_side(*map(to_html, shown))]
+        try:
+            parts.append(to_html(self.laid_out()))
+        except LayoutError as error:
+            parts.append(markup.warnings([error.message]))
+        return markup.panel(parts)
 
     def __repr__(self) -> str:
         tree = [] if self.shows_struct else [to_text(self.tree)]
-        return "\n\n".join([*tree, to_text(self.laid_out()), self.experiment.text]).rstrip()
+        try:
+            table = to_text(self.laid_out())
+        except LayoutError as error:
+            table = error.message
+        return "\n\n".join([*tree, table, self.experiment.text]).rstrip()
 
 
 def explore(*things: Any, **arguments: Any) -> Workbench:

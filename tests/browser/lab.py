@@ -77,6 +77,18 @@ class Tab:
     def command(self, name):
         self.page.evaluate("async (name) => { await jupyterapp.commands.execute(name) }", name)
 
+    def wait_for_kernel(self):
+        self.page.wait_for_function("() => window.jupyterapp")
+        assert self.page.evaluate(KERNEL_ANSWERS, 2 * PATIENCE), "the kernel did not start"
+
+    def reload(self):
+        self.page.reload()
+        self.wait_for_kernel()
+
+    def restart_kernel(self):
+        self.page.evaluate("() => jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        self.wait_for_kernel()
+
     def board(self, number=0):
         board = self.page.locator(".ex-board").nth(number)
         board.locator(".ex-pane:visible > :visible").first.wait_for()
@@ -128,8 +140,7 @@ class Lab:
     def notebook(self, *cells, run=True, address=LAB, **options):
         """Open a new notebook of these cells, or a copy of a notebook's file, and run it."""
         with self._opened(address, cells, options) as tab:
-            tab.page.wait_for_function("() => window.jupyterapp")
-            assert tab.page.evaluate(KERNEL_ANSWERS, 2 * PATIENCE), "the kernel did not start"
+            tab.wait_for_kernel()
             tab.page.evaluate(
                 "() => jupyterapp.restored.then(() => jupyterapp.shell.collapseLeft())"
             )

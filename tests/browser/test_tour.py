@@ -45,7 +45,8 @@ def test_the_tour_runs_and_its_widgets_work(lab):
     # As its author finds it the next day: trusted, but the widgets went with the kernel.
     with lab.notebook(tab.path, run=False) as tab:
         cell = tab.page.locator(".jp-CodeCell", has_text="bench = ex.explore")
-        expect(cell).to_contain_text("model not found")
+        expect(cell.get_by_text("model not found")).to_be_attached()
+        expect(cell.get_by_text("model not found")).to_be_hidden()
         expect(cell.get_by_alt_text("A field tree")).to_be_visible()
 
     # As someone else would get it: with no signature, and no widget state.

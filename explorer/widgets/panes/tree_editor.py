@@ -42,12 +42,10 @@ class TreeEditor(Pane["Workbench"]):
     def __init__(self, board: Workbench) -> None:
         super().__init__(board)
         self.cursor: Path = ()
-        # Shader text and its language, while they cannot be read.
-        self.unread: tuple[str, str] | None = None
 
     def notice(self, topic: str) -> None:
         if topic == "opened":
-            self.cursor, self.unread = (), None
+            self.cursor = ()
         elif topic == "selection" and not self.board.shows_struct:
             keys = set(self.board.selection.keys)
             row = next((row for row in self.board.rows() if keys.intersection(row.keys)), None)
@@ -179,7 +177,7 @@ class TreeEditor(Pane["Workbench"]):
     def _struct_html(self) -> Markup:
         shader = self.board.shader
         assert shader
-        text, language = self.unread or (shader.text, shader.language)
+        text, language = self.board.unread or (shader.text, shader.language)
         line = self.error.line if isinstance(self.error, FormatError) else None
         return controls.bar(
             controls.select("Language", "language", SUFFIXES.keys(), language),
@@ -195,11 +193,11 @@ class TreeEditor(Pane["Workbench"]):
     def _read(self, text: str | None = None, language: str | None = None) -> None:
         old = self.board.shader
         assert old
-        last_text, last_language = self.unread or (old.text, old.language)
-        self.unread = (last_text if text is None else text, language or last_language)
-        if self.unread != (old.text, old.language):
-            self.board.show_struct(Shader.read(*self.unread, old.chosen, old.folder))
-        self.unread = None
+        last_text, last_language = self.board.unread or (old.text, old.language)
+        self.board.unread = (last_text if text is None else text, language or last_language)
+        if self.board.unread != (old.text, old.language):
+            self.board.show_struct(Shader.read(*self.board.unread, old.chosen, old.folder))
+        self.board.unread = None
 
     def on_text(self, value: str) -> None:
         self._read(value)

@@ -1,7 +1,9 @@
 // A view of a board: it shows the HTML of each pane, and sends back what is done to its controls.
 
+import { Connection } from "./connection.js";
 import * as editor from "./editor.js";
 import * as figures from "./figures.js";
+import * as keeping from "./keeping.js";
 import * as links from "./links.js";
 import { morph } from "./morph.js";
 import * as probe from "./probe.js";
@@ -9,7 +11,7 @@ import * as room from "./room.js";
 
 // Each part is attached to a view once, and settles after every redraw, in this order.
 /** @type {Part[]} */
-const PARTS = [room, probe, links, editor, figures];
+const PARTS = [room, probe, links, editor, figures, keeping];
 
 /** @param {string} html What Python sent, in which every name is already escaped. */
 const parsed = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content;
@@ -20,8 +22,7 @@ class BoardView {
     this.model = model;
     this.isOffline = Boolean(model.isOffline);
     this.id = Math.random().toString(36).slice(2);
-    this.requests = 0;
-    this.waiting = new Map();
+    this.connection = new Connection(this, () => this.drawAll());
     this.followed = new Set();
     this.selected = model.get("_selected");
     this.closing = new AbortController();
@@ -42,6 +43,7 @@ class BoardView {
     this.listen();
     for (const part of PARTS) part.attach(this);
     this.drawShell();
+    this.connection.open();
   }
 
   // Drawing
@@ -55,6 +57,11 @@ class BoardView {
       if (!pane.firstChild) this.drawPane(name);
     }
     this.settle();
+  }
+
+  drawAll() {
+    this.drawShell();
+    for (const name of this.followed) this.drawPane(name);
   }
 
   drawPane(name) {
@@ -77,32 +84,33 @@ class BoardView {
   // Put back what the browser alone knows about.
   settle() {
     for (const part of PARTS) part.settle(this);
-    if (this.isOffline) {
-      for (const control of this.root.querySelectorAll("[data-act]")) control.toggleAttribute("disabled", true);
-    }
+    if (this.isOffline) this.disable();
     this.play();
+  }
+
+  // With no Python nothing can be changed, and a pane that is out of date cannot be drawn.
+  disable() {
+    const tabs = (this.model.get("_undrawn") ?? []).map((name) => `[role="tab"][data-value="${name}"]`);
+    const controls = ["[data-act]", ...tabs].join();
+    for (const control of this.root.querySelectorAll(controls)) control.toggleAttribute("disabled", true);
   }
 
   // Talking to Python
 
+  send(message) {
+    return this.connection.send(message);
+  }
+
   request(pane, action, args = {}) {
-    if (this.isOffline) return Promise.resolve();
-    const token = `${this.id}:${this.requests++}`;
-    this.root.setAttribute("aria-busy", "true");
-    this.model.send({ pane, action, arguments: args, token });
-    return new Promise((resolve) => this.waiting.set(token, resolve));
+    return this.send({ pane, action, arguments: args });
   }
 
   receive(message, buffers) {
     message.pictures?.forEach((name, number) => {
       figures.paintCanvases(this.root.querySelector(`[data-pane="${name}"]`), [buffers[number]]);
     });
-    if (message.download && this.waiting.size) figures.download(message.download, "text/html", message.text);
-    for (const token of message.answered ?? []) {
-      this.waiting.get(token)?.();
-      this.waiting.delete(token);
-    }
-    if (!this.waiting.size) this.root.removeAttribute("aria-busy");
+    if (message.download && this.connection.isBusy) figures.download(message.download, "text/html", message.text);
+    if (message.answered) this.connection.answered(message.answered);
   }
 
   act(element, action, args) {
@@ -130,7 +138,7 @@ class BoardView {
     if (this.isPlaying || this.isOffline) return;
     this.isPlaying = true;
     const flag = () => this.root.querySelector("[data-playing]");
-    while (!this.closed.aborted && flag()) {
+    while (!this.closed.aborted && !this.isOffline && flag()) {
       await Promise.all([this.act(flag(), "frame"), new Promise(requestAnimationFrame)]);
     }
     this.isPlaying = false;
@@ -170,7 +178,7 @@ class BoardView {
   press(button) {
     const { act, copy } = button?.dataset ?? {};
     if (act) this.operate(button);
-    if (copy) this.copy(button, JSON.parse(copy));
+    if (copy) this.copy(button, keeping.withTyped(this, JSON.parse(copy)));
   }
 
   async copy(button, text) {

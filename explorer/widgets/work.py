@@ -1,0 +1,102 @@
+"""What the user has made in a workbench, in forms that outlast Python.
+
+The browser keeps `work_of` a workbench, and offers it to the next one that the same cell makes. A
+saved notebook keeps the source that is `reopening` it.
+"""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import math
+from collections import Counter
+from typing import TYPE_CHECKING, Any
+
+from IPython.core.getipython import get_ipython
+
+from explorer.errors import TreeError, counted
+from explorer.trees import Node, Place
+from explorer.typeir import scalar_named
+
+if TYPE_CHECKING:
+    from explorer.widgets.workbench import Workbench
+
+# How many workbenches each run of a cell has made.
+_made: Counter[str] = Counter()
+
+
+def home_of(first_work: Any) -> str:
+    """A name that a workbench will have again when its cell is run again, in any session."""
+    request = getattr(get_ipython(), "parent_header", None) or {}
+    if cell := request.get("metadata", {}).get("cellId"):
+        run = request["header"]["msg_id"]
+        _made[run] += 1
+        return f"{cell}/{_made[run]}"
+    # Voila and marimo do not say which cell this is.
+    return hashlib.sha256(json.dumps(first_work).encode()).hexdigest()[:16]
+
+
+def work_of(bench: Workbench) -> dict[str, Any]:
+    """The tree and the texts of the editors, with the choices that go with them, as JSON."""
+    experiment, shader = bench.experiment, bench.shader
+    fields = counted(len(experiment.data.fields), "field")
+    return {
+        "tree": json.dumps(experiment.data.draft, default=_written, separators=(",", ":")),
+        "texts": {"kernel": experiment.text, "structure": bench.struct_text},
+        "summary": shader.chosen if shader and bench.shows_struct else fields,
+        "choices": {
+            "preset": bench.preset,
+            "rules": bench.rules,
+            "shows_struct": bench.shows_struct,
+            "struct": [shader.language, shader.chosen] if shader else None,
+            "entry": experiment.entry,
+            "arguments": _numbers(experiment.arguments),
+        },
+    }
+
+
+def _numbers(arguments: dict[str, Any]) -> dict[str, Any]:
+    plain = {name: each for name, each in arguments.items() if type(each) in (bool, int, float)}
+    return {name: each for name, each in plain.items() if math.isfinite(each)}
+
+
+def _written(part: Any) -> Any:
+    # A tree's own JSON will not do, because a draft may have nodes with nothing in them.
+    return vars(part) if isinstance(part, Node | Place) else part.name
+
+
+def draft_of(text: str) -> Node:
+    """The draft that `work_of` wrote."""
+
+    def read(parts: dict[str, Any]) -> Node | Place:
+        if "dtype" not in parts:
+            return Node(**parts)
+        if dtype := scalar_named(parts["dtype"]):
+            parts["dtype"] = dtype
+            return Place(**parts)
+        raise TreeError(f"there is no scalar type `{parts['dtype']}`")
+
+    draft: Node = json.loads(text, object_hook=read)
+    return draft
+
+
+def reopening(bench: Workbench) -> str:
+    """A cell that opens a workbench like this one."""
+    if bench.shader and bench.shows_struct:
+        text, language, _, chosen, folder = bench.shader
+        included = f", include_dirs=[{str(folder)!r}]" if folder else ""
+        declared = f"import explorer as ex\n\nsource = {_literal(text)}\n"
+        things = [f"ex.read_types(source, {language!r}{included})[{chosen!r}]"]
+    else:
+        experiment, declared = bench.experiment, bench.to_python()
+        things = [name for name in bench.fields if name.isidentifier()]
+        things += sorted(experiment.functions, key=lambda name: name != experiment.entry)
+        if experiment.entry in things:
+            given, wanted = _numbers(experiment.arguments), experiment.parameters()
+            things += [f"{p.name}={given[p.name]!r}" for p in wanted if p.name in given]
+    opened = f"bench = ex.explore({', '.join(things) or repr('empty tree')})"
+    return f"{declared}\n{opened}\nbench.rules = {bench.rules!r}\nbench\n"
+
+
+def _literal(text: str) -> str:
+    return '"""\\\n' + text.replace("\\", "\\\\").replace('"', '\\"') + '"""'
