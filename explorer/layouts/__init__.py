@@ -8,8 +8,17 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from explorer.layouts.addresses import Allocation, Location, Step, indexed
-from explorer.layouts.base import BaseLayout, ByteMap, Occupant
+from explorer.layouts.base import BaseLayout, ByteMap, Occupant, span_at
 from explorer.layouts.choose import RULE_NAMES, layout, own_rules
+from explorer.layouts.elements import (
+    element_in,
+    element_name,
+    location_in,
+    node_key,
+    selectors,
+    tree_in,
+    written,
+)
 from explorer.layouts.regions import Region, Span, amount, in_bytes, spans
 from explorer.layouts.rows import CACHE_LINE, Row, flatten
 from explorer.layouts.rule_sets import RULE_SETS
@@ -43,7 +52,8 @@ __all__ = [
     "POINTER_BYTES", "RULE_NAMES", "RULE_SETS", "TREE_RULES", "Allocation", "BaseLayout", "ByteMap",
     "Change", "Decoded", "Diff", "Location", "MemoryOrder", "Occupant", "Reading",
     "Region", "Repacking", "Row", "Span", "Step", "TreeLayout", "TypeLayout", "amount", "c_writer",
-    "diff", "flatten", "in_bytes", "indexed", "layout", "own_rules", "spans",
+    "diff", "element_in", "element_name", "flatten", "in_bytes", "indexed", "layout", "location_in",
+    "node_key", "own_rules", "selectors", "span_at", "spans", "tree_in", "written",
 ]  # fmt: skip
 
 

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from explorer.layouts.base import BaseLayout
+from explorer.layouts.elements import nodes_in, tree_in
 from explorer.layouts.regions import Region
 from explorer.layouts.rows import Placed, Row
 from explorer.layouts.tree_layout import TreeLayout
+from explorer.layouts.tree_rules import NodeLayout
 from explorer.layouts.type_layout import TypeLayout
 
 FILLER = re.compile(r"(.*[._])?_*(pad|padding|reserved|unused|spare)_*\d*_*", re.IGNORECASE)
@@ -85,6 +87,11 @@ def footprints(of: BaseLayout, layouts: Sequence[BaseLayout]) -> dict[str, Footp
         of = of.with_length(2)
     found: dict[str, Footprint] = {}
     inside = None
+    # Whatever the rules, the fields of trees go by their own names, and not by their paths.
+    are_trees = all(tree_in(each) for each in layouts)
+    nodes = of.nodes if isinstance(of, TreeLayout) else ()
+    if are_trees and isinstance(of, TypeLayout):
+        nodes = tuple(nodes_in(of))
     for at, row in zip(of.placed, of.rows, strict=True):
         if inside is not None and row.depth > inside:
             continue
@@ -94,22 +101,24 @@ def footprints(of: BaseLayout, layouts: Sequence[BaseLayout]) -> dict[str, Footp
             continue
         wanted = _items(twin) if twin else None
         if items := _items(at.region, wanted[1] if wanted else None):
-            end, outer = at.start + at.region.length, _outer_loops(of, at)
+            end, outer = at.start + at.region.length, _outer_loops(of, at, nodes)
+            row = row._replace(name=row.label) if are_trees else row
             found[row.name] = Footprint(row, at.start, end, outer, *items, of.rules == "c")
             inside = row.depth
     return found
 
 
-def _outer_loops(of: BaseLayout, at: Placed) -> Loops:
-    if not isinstance(of, TreeLayout):
+def _outer_loops(of: BaseLayout, at: Placed, nodes: Sequence[NodeLayout]) -> Loops:
+    tree = tree_in(of)
+    if not (tree and nodes and at.region.label in tree.places):
         return _merged(tuple((loop.cells, loop.stride) for loop in at.loops))
     # Rows and columns cover the same bytes, so a tree's loops are taken axis by axis.
-    site, loops = of.tree.place(at.path), []
+    site, loops = tree.place(at.region.label), []
     for position in range(len(site.shape)):
         for level in site.levels:
             # A step to another allocation has no fixed distance, and is written as 0.
             fixed = level.site.kind != "pointer" or of.rules != "cpu"
-            cell = (8 * of[level.site].cell_size or at.region.length) if fixed else 0
+            cell = (8 * nodes[level.site.id].cell_size or at.region.length) if fixed else 0
             loops += [(d.extent, d.stride * cell) for d in level.digits if d.position == position]
     return _merged(tuple(loops))
 
