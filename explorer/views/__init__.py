@@ -18,7 +18,7 @@ from explorer.views.data import (  # noqa: F401
     value_views,
 )
 from explorer.views.data.address_views import block_phrase, byte_phrase
-from explorer.views.data.diff_views import diff_html, diff_table, diff_text
+from explorer.views.data.diff_views import changes_table, diff_html, diff_text
 from explorer.views.data.layout_views import layout_html, layout_text
 from explorer.views.data.tree_views import tree_graph
 from explorer.views.data.type_graphs import reduction_graph
@@ -34,15 +34,18 @@ from explorer.views.kernels import (  # noqa: F401
     recording_views,
     trace_views,
 )
-from explorer.views.kernels.kernel_views import forms, stage_summary
-from explorer.views.kernels.listings import ListingRow, Listings, difference, listing_html, tint
+from explorer.views.kernels.kernel_views import forms, loop_place, stage_summary
+from explorer.views.kernels.listing_views import live_listing
+from explorer.views.kernels.listings import ListingRow, Listings, difference, tint
 from explorer.views.kernels.module_views import module_text
-from explorer.views.kernels.timeline_views import Chosen, Frames
+from explorer.views.kernels.timeline_views import Frames, Turn
+from explorer.views.kernels.traced_cells import Chosen, typed_cell
 
 __all__ = [
-    "SCATTER", "TABLE", "Chosen", "Frames", "ListingRow", "Listings", "Marks",
-    "block_phrase", "byte_maps", "byte_phrase", "cache_views", "diff_html", "diff_table",
+    "SCATTER", "TABLE", "Chosen", "Frames", "ListingRow", "Listings", "Marks", "Turn",
+    "block_phrase", "byte_maps", "byte_phrase", "cache_views", "changes_table", "diff_html",
     "diff_text", "difference", "drawing", "field_views", "forms", "ir_graphs", "layout_html",
-    "layout_text", "layout_views", "listing_html", "module_text", "reduction_graph",
-    "stage_summary", "tint", "to_html", "to_text", "trace_views", "tree_graph", "value_views",
+    "layout_text", "layout_views", "live_listing", "loop_place", "module_text", "reduction_graph",
+    "stage_summary", "tint", "to_html", "to_text", "trace_views", "tree_graph", "typed_cell",
+    "value_views",
 ]  # fmt: skip

@@ -17,15 +17,7 @@ from explorer.fields import Field
 from explorer.fields.windows import Holder
 from explorer.inspection import Compilation
 from explorer.kernels import Kernel
-from explorer.layouts import (
-    RULE_SETS,
-    TREE_RULES,
-    Allocation,
-    BaseLayout,
-    TreeLayout,
-    layout,
-    own_rules,
-)
+from explorer.layouts import RULE_SETS, TREE_RULES, BaseLayout, TreeLayout, layout, own_rules
 from explorer.trees import Node, Tree
 from explorer.typeir import Type, type_of
 from explorer.views import to_html, to_text
@@ -38,6 +30,7 @@ from explorer.widgets.model.presets import PRESETS, SHADER
 from explorer.widgets.model.shaders import Shader
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes import PANES
+from explorer.widgets.picking import pick
 from explorer.widgets.player import Player
 from explorer.widgets.runner import Run
 from explorer.widgets.selections import Selectable, Selection, named
@@ -265,15 +258,10 @@ class Workbench(Player):
 
     def on_select(self, keys: Sequence[str] = (), **details: Any) -> None:
         """A click on a byte selects the element that it belongs to."""
-        if "offset" in details and isinstance(shown := self.laid_out(), TreeLayout):
-            block = None
-            if key := details.get("block"):
-                site = self.tree.sites[int(key[1:])]
-                block = Allocation(site, tuple(details.get("cells") or (0,) * len(site.path)))
-            found = shown.at(details["offset"], block=block)
-            if found.kind == "field" and found.name in self.tree.places:
-                details = {"element": found.name, "index": found.index}
-        super().on_select(keys, **details)
+        if "offset" in details:
+            self.select(pick(self.laid_out(), keys=keys, **details))
+        else:
+            super().on_select(keys, **details)
 
     def rows(self) -> list[tree_edits.TreeRow]:
         return tree_edits.rows(self.experiment.data.draft)

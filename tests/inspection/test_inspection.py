@@ -7,7 +7,8 @@ import explorer as ex
 from explorer.backend import jit
 from explorer.inspection.compilations import inspect
 from explorer.views.kernels.kernel_views import forms
-from explorer.views.kernels.listings import Listings, difference, listing_text
+from explorer.views.kernels.listing_views import listing_text
+from explorer.views.kernels.listings import Listings, difference
 from explorer.widgets.results import to_widget
 
 
@@ -193,5 +194,7 @@ def test_loops_that_look_alike_are_listed_with_their_lines():
             x[i] *= 2
 
     compiled = inspect(twice)
-    listed = re.findall(r"(\d+) <code[^>]*>for i in x:", to_widget(compiled).html_of("code"))
+    listed = re.findall(
+        r"line (\d+)</span> <code[^>]*>for i in x:", to_widget(compiled).html_of("code")
+    )
     assert listed == [str(loop.line) for loop in compiled.loops]

@@ -8,7 +8,8 @@ import pytest
 import explorer as ex
 from explorer.tracing.moments import Moments
 from explorer.views.drawing.quantities import number_within
-from explorer.views.kernels.timeline_views import Chosen, Frames
+from explorer.views.kernels.timeline_views import Frames
+from explorer.views.kernels.traced_cells import Chosen
 
 
 def test_every_step_shows_the_values_and_activity_of_that_moment():

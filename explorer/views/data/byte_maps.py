@@ -9,16 +9,33 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from explorer.errors import counted
-from explorer.layouts import CACHE_LINE, BaseLayout, Region, Span, amount, flatten, spans
+from explorer.layouts import (
+    CACHE_LINE,
+    BaseLayout,
+    Region,
+    Span,
+    amount,
+    element_in,
+    flatten,
+    node_key,
+    selectors,
+    spans,
+    written,
+)
+from explorer.trees import Place
 from explorer.views.drawing import CHAR_WIDTH, HATCHED, Canvas, Figure, fitting
 from explorer.views.drawing.markup import shortened
 from explorer.views.drawing.palette import BOOKKEEPING, Palette
 
-WIDTH = 736
+WIDTH = 640
 ROW, FOLD, BAND = 26, 20, 40
 MAX_BIT_MAP, MAX_GRID = 16, 1024
 # A layout's own display shows this many rows of bytes, and folds the rest.
 MAX_ROWS = 14
+WIDEST_ROW = 32
+MAX_UNFOLDED = WIDEST_ROW * MAX_ROWS
+# The key of a fold in a grid, and the rows that each click on one brings out.
+FOLD_KEY, UNFOLDED_ROWS = "bytes", 8
 _THINNEST = 4
 
 
@@ -35,13 +52,20 @@ def byte_map(
     return _Grid(layout, layout.region, palette, per_row).draw(rows, start, stop)
 
 
-def summary_map(layout: BaseLayout, palette: Palette, top: Region | None = None) -> Figure:
-    """The bytes of a buffer, or of the block `top`, folded down to where each member begins."""
+def summary_map(
+    layout: BaseLayout, palette: Palette, top: Region | None = None, opened: Iterable[int] = ()
+) -> Figure:
+    """The bytes of a buffer, or of the block `top`, folded down to where each member begins.
+
+    A few more rows are drawn from each of the `opened` offsets.
+    """
     top = top or layout.region
     size = top.length // 8
     per_row = _bytes_per_row(size)
     last = (size - 1) // per_row
     rows = set(range(last + 1)) if last < MAX_ROWS else _telling_rows(top, 8 * per_row, last)
+    for first in (offset // per_row for offset in opened):
+        rows.update(range(first, min(first + UNFOLDED_ROWS, last + 1)))
     return _Grid(layout, top, palette, per_row).draw(sorted(rows), 0, size)
 
 
@@ -55,7 +79,7 @@ def _gutter(last_offset: int) -> float:
 
 
 def _bytes_per_row(size: int) -> int:
-    return 16 if size <= 16 * MAX_ROWS else 32
+    return 16 if size <= 16 * MAX_ROWS else WIDEST_ROW
 
 
 def _telling_rows(top: Region, row_bits: int, last: int) -> set[int]:
@@ -71,6 +95,18 @@ def _telling_rows(top: Region, row_bits: int, last: int) -> set[int]:
         rows = wider if len(wider) <= MAX_ROWS - 4 else rows
     # Folding one row would save nothing.
     return rows | {row + 1 for row in rows if row + 2 in rows}
+
+
+def names_of(layout: BaseLayout, span: Span) -> list[str]:
+    """What a span holds, as its user would write it, and then in fewer characters."""
+    if element := element_in(layout, span):
+        site, index = element
+        assert isinstance(site.node, Place)
+        steps = selectors(site.node)
+        brief = "".join(steps).replace(" ", "")
+        return [written(steps, index), brief.rpartition(".")[2] if steps[1:] else brief]
+    name, _, text = layout.identify(span)
+    return [text, name.rpartition(".")[2]]
 
 
 def _fill(region: Region, palette: Palette) -> str:
@@ -99,7 +135,7 @@ class _Grid:
             canvas.text(self.left + WIDTH + 8, 11, "cache", "muted", "start")
         for row in rows:
             first = row * per_row
-            y = self.fold(y, first - end)
+            y = self.fold(y, end, first)
             if first % CACHE_LINE == 0 and has_lines:
                 y = self.cache_line(y, first)
             canvas.text(self.left - 8, y + ROW / 2, f"{first:,}", "muted", "end")
@@ -107,7 +143,7 @@ class _Grid:
             for span in spans(self.top, 8 * low, 8 * end, lambda r: self.in_bits or not r.whole):
                 self.box(span, max(span.start, 8 * low), min(span.end, 8 * end), 8 * first, y)
             y += ROW
-        y = self.fold(y, 0 if self.in_bits else stop - end)
+        y = self.fold(y, end, end if self.in_bits else stop)
         margin = 16 + CHAR_WIDTH * len(f"line {max(rows, default=0) * per_row // CACHE_LINE:,}")
         return canvas.finish(self.left + WIDTH + margin, y + 4)
 
@@ -117,11 +153,12 @@ class _Grid:
         for column in range(0, columns, 1 if columns == 16 else 4):
             self.canvas.text(self.left + (column + 0.5) * WIDTH / columns, 11, str(column), "muted")
 
-    def fold(self, y: float, hidden: int) -> float:
-        if hidden <= 0:
+    def fold(self, y: float, start: int, stop: int) -> float:
+        if stop <= start:
             return y
-        label = f"⋯ {counted(hidden, 'byte')} folded ⋯"
-        self.canvas.text(self.left + WIDTH / 2, y + FOLD / 2, label, "muted")
+        label = f"⋯ {counted(stop - start, 'byte')} folded ⋯"
+        with self.canvas.group("" if self.in_bits else FOLD_KEY, offset=start):
+            self.canvas.text(self.left + WIDTH / 2, y + FOLD / 2, label, "muted")
         return y + FOLD
 
     def cache_line(self, y: float, first: int) -> float:
@@ -136,9 +173,9 @@ class _Grid:
     def box(self, span: Span, low: int, high: int, row_start: int, y: float) -> None:
         region, canvas = span.region, self.canvas
         x, width = self.left + (low - row_start) * self.scale, (high - low) * self.scale
-        name, _, text = self.layout.identify(span)
+        text, *shorter = names_of(self.layout, span)
         tooltip = f"{text}: {amount(span.end - span.start)} at byte {span.start // 8:,}"
-        with canvas.group(region.key, tooltip, offset=low // 8):
+        with canvas.group(node_key(self.layout, region.key), tooltip, offset=low // 8):
             inset = min(1, width / 4)
             canvas.box(x + inset, y + 1, width - 2 * inset, ROW - 2, _fill(region, self.palette), 3)
             step = 1 if self.in_bits else region.stride
@@ -147,7 +184,7 @@ class _Grid:
                     at = self.left + (tick - row_start) * self.scale
                     canvas.line([(at, y + ROW - 5), (at, y + ROW - 1)])
             if region.kind != "padding":
-                label = fitting(width, text, text.replace(" ", ""), name.rpartition(".")[2])
+                label = fitting(width, text, text.replace(" ", ""), *shorter)
                 canvas.text(x + width / 2, y + ROW / 2 - 1, label, "on colour")
 
 
@@ -231,12 +268,12 @@ def _draw_piece(
     first, length = piece[0], piece[-1].end - piece[0].start
     names = ", ".join(dict.fromkeys(name for _, name in shares if name))
     if len(piece) == 1 and first.region.kind == "field":
-        text = layout.identify(first)[2]
+        text = names_of(layout, first)[0]
     else:
         fields = [child for child in first.region.cover if child.kind == "field"]
         text = fields[0].label if len(piece) == len(fields) == len(shares) == 1 else names
     tooltip = f"{text or 'padding'}: {amount(length)} at byte {first.start // 8:,}"
-    with canvas.group(first.region.key, tooltip, offset=first.start // 8):
+    with canvas.group(node_key(layout, first.region.key), tooltip, offset=first.start // 8):
         inset, top, radius = min(1, width / 8), y, 3 if len(stripes) == 1 else 0
         for (fill, _), bits in stripes.items():
             height = BAND * bits / sum(stripes.values())

@@ -2,11 +2,25 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from explorer.errors import counted
-from explorer.layouts import HARMLESS, Change, Diff, Region, Repacking, amount, diff, in_bytes
+from explorer.layouts import (
+    HARMLESS,
+    Change,
+    Diff,
+    Region,
+    Repacking,
+    amount,
+    diff,
+    element_name,
+    in_bytes,
+    node_key,
+    tree_in,
+)
+from explorer.trees import Place
 from explorer.views.data.byte_maps import band_map
 from explorer.views.data.layout_views import offset_text, title
 from explorer.views.dispatch import to_html, to_text
@@ -47,6 +61,51 @@ def diff_table(compared: Diff, titles: Sequence[str] = (), palette: Palette | No
     rows.append(TableRow(["(size)", "", *sizes, "other size" if marked else ""], marked=marked))
     offset_columns = [Column(name, "number") for name in titles or _titles(compared)]
     return Table([Column("member"), Column("type"), *offset_columns, Column("", "prose")], rows)
+
+
+def changes_table(compared: Diff, palette: Palette) -> Table:
+    """What has changed from a pinned layout, which is the first of two, to the present one."""
+    columns, (*rows, sizes) = diff_table(compared, ["pinned", "now"], palette)
+    now = compared.layouts[1]
+    for position, change in enumerate(compared.rows):
+        # The pinned layout's keys are those of another tree.
+        row, present = rows[position], change.rows[1]
+        cells = row.cells if present or not change.differs else [*row.cells[:-1], "removed"]
+        rows[position] = row._replace(
+            cells=cells, key=node_key(now, present.key) if present else ""
+        )
+    fields = _by_field(compared, rows)
+    changed = [row for field in fields if field[0].cells[-1] for row in field]
+    same = [field for field in fields if not field[0].cells[-1]]
+    if same:
+        changed.append(TableRow([f"{len(same):,} unchanged", *[""] * 4], muted=True, fold="shut"))
+        changed += [row._replace(depth=row.depth + 1) for field in same for row in field]
+    return Table(columns, [*changed, sizes])
+
+
+def _by_field(compared: Diff, rows: Sequence[TableRow]) -> list[list[TableRow]]:
+    """The rows of each member. A tree's vector or matrix gets one that opens into its scalars'."""
+    trees = [tree for each in compared.layouts if (tree := tree_in(each))]
+    sites = {name: site for tree in trees for name, site in tree.places.items()}
+    fields: dict[str, list[TableRow]] = {}
+    for change, row in zip(compared.rows, rows, strict=True):
+        site, name = sites.get(change.name), change.name
+        if site and isinstance(site.node, Place) and site.node.element_shape:
+            name = site.node.field_name
+            row = row._replace(cells=[element_name(site, site.origin), *row.cells[1:]])
+        fields.setdefault(name, []).append(row)
+    return [_under_one_row(name, parts) if parts[1:] else parts for name, parts in fields.items()]
+
+
+def _under_one_row(name: str, parts: Sequence[TableRow]) -> list[TableRow]:
+    verdicts = dict.fromkeys(word for part in parts for word in str(part.cells[-1]).split(", "))
+    _, type, *offsets, _ = parts[0].cells
+    whole = parts[0]._replace(
+        cells=[name, f"{len(parts)} × {type}", *offsets, ", ".join(filter(None, verdicts))],
+        key=" ".join(filter(None, (part.key for part in parts))),
+        fold="shut",
+    )
+    return [whole, *(part._replace(depth=1) for part in parts)]
 
 
 def _offsets(change: Change, steps: Sequence[Mapping[str, int]]) -> list[str]:
@@ -117,12 +176,13 @@ def _comparison_html(compared: Diff, titles: Sequence[str], limit: int | None) -
         for n, each in enumerate(compared.layouts)
     ]
     figure = band_map(compared.layouts, palette, titles=sized, tops=tops)
-    table = diff_table(compared, titles, palette)
+    columns, (*rows, sizes) = diff_table(compared, titles, palette)
+    table = Table(columns, [*itertools.chain(*_by_field(compared, rows)), sizes])
     return figure.to_html("The layouts to scale") + table.to_html(limit)
 
 
 def diff_html(compared: Diff, limit: int | None = MAX_ROWS, titles: Sequence[str] = ()) -> Markup:
-    """A diff as static HTML, with at most `limit` rows. `titles` name the layouts."""
+    """A diff as static HTML, with rows beyond `limit` in a fold. `titles` name the layouts."""
     heading = markup.heading(*_verdict(compared))
     return markup.panel(heading, _comparison_html(compared, titles or _titles(compared), limit))
 

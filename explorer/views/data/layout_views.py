@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -21,28 +21,54 @@ from explorer.layouts import (
     spans,
 )
 from explorer.views.data import byte_maps
+from explorer.views.data.field_rows import FieldRow, field_rows
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import HOLLOW, MAX_ROWS, Column, Figure, Markup, Table, TableRow, markup
+from explorer.views.drawing import (
+    HOLLOW,
+    MAX_ROWS,
+    Column,
+    Figure,
+    Fold,
+    Markup,
+    Table,
+    TableRow,
+    markup,
+)
 from explorer.views.drawing.palette import BOOKKEEPING, Palette
 
 MAX_BLOCKS = 4
 MAX_WORDS = 8
+# In a table of no more rows than this, struct fields start open.
+SHORT_TABLE = 24
 
 
-def layout_table(layout: BaseLayout, palette: Palette | None = None) -> Table:
-    """A row for each member, gap and piece of bookkeeping, with the reason for its offset."""
-    palette = palette or Palette(layout)
-    numbers = ("offset", "size", "align", "count", "stride")
+def scalar_table(layout: BaseLayout) -> Table:
+    """A row for each of `layout.rows`: each member, gap and piece of bookkeeping."""
+    return _table(layout, [FieldRow(row) for row in layout.rows], Palette(layout))
+
+
+def layout_table(
+    layout: BaseLayout, palette: Palette | None = None, with_padding: bool = False
+) -> Table:
+    """A row for each field, with the reason for its offset. One that has parts opens into them."""
+    rows = field_rows(layout, open_structs=len(layout.rows) <= SHORT_TABLE)
+    return _table(layout, rows, palette or Palette(layout), with_padding)
+
+
+def _table(
+    layout: BaseLayout, rows: list[FieldRow], palette: Palette, with_padding: bool = False
+) -> Table:
+    numbers = ("offset", "size", "padding", "align", "count", "stride")
     columns = [
         Column("node" if isinstance(layout, TreeLayout) else "member"),
         Column("type"),
         *(Column(title, "number") for title in numbers),
         Column("why", "prose"),
     ]
-    return Table(columns, [_table_row(row, palette) for row in layout.rows])
+    return Table(columns, [_table_row(*each, palette, with_padding) for each in rows])
 
 
-def _table_row(row: Row, palette: Palette) -> TableRow:
+def _table_row(row: Row, fold: Fold, palette: Palette, with_padding: bool) -> TableRow:
     # A vector's items need no count: its type has said so.
     is_array = row.kind != "field" or not row.type.startswith("vec") or row.type.endswith("]")
     cells = [
@@ -50,14 +76,14 @@ def _table_row(row: Row, palette: Palette) -> TableRow:
         row.type,
         offset_text(row),
         row.size if row.bits is None else counted(row.bits, "bit"),
+        _bytes_or_bits(row.padding) if with_padding and row.padding else None,
         row.align,
         row.cells if is_array else None,
         _bytes_or_bits(row.stride) if is_array else None,
         row.reason,
     ]
-    return TableRow(
-        cells, row.key, row.depth, row_colour(row, palette), muted=row.kind == "padding"
-    )
+    colour = row_colour(row, palette)
+    return TableRow(cells, row.key, row.depth, colour, muted=row.kind == "padding", fold=fold)
 
 
 def _bytes_or_bits(size: int | float | None) -> int | str | None:
@@ -95,7 +121,7 @@ def totals(layout: BaseLayout) -> str:
 def notes(layout: BaseLayout) -> Iterator[str]:
     """What a reader of the table should also know."""
     if names := [f"`{markup.shortened(row.name, 60)}`" for row in layout.rows if row.straddles]:
-        listed = ", ".join(markup.capped(names))
+        listed = ", ".join(markup.capped(dict.fromkeys(names)))
         some = "some cells of " if isinstance(layout, TreeLayout) else ""
         yield f"A boundary between {CACHE_LINE}-byte cache lines runs through {some}{listed}."
     if any(row.in_block for row in layout.rows):
@@ -108,13 +134,17 @@ def layout_text(layout: BaseLayout, limit: int | None = MAX_ROWS) -> str:
     """A layout for a terminal, with at most `limit` rows."""
     warnings = layout.warnings if limit is None else markup.capped(layout.warnings)
     lines = [*notes(layout), *(f"warning: {markup.printable(text)}" for text in warnings)]
-    table = layout_table(layout).to_text(limit)
-    return "\n".join([f"{title(layout)}: {totals(layout)}", table, *lines])
+    table = scalar_table(layout)
+    if limit is not None and len(table.rows) > limit:  # Every field comes before any component.
+        table = _table(layout, field_rows(layout, open_structs=True), Palette(layout))
+        lines.append("`.rows` has a row for every scalar.")
+    return "\n".join([f"{title(layout)}: {totals(layout)}", table.to_text(limit), *lines])
 
 
 def layout_html(layout: BaseLayout, limit: int | None = MAX_ROWS) -> Markup:
-    """A layout as static HTML, with at most `limit` rows."""
+    """A layout as static HTML. Rows beyond the first `limit` are in a fold."""
     palette = Palette(layout)
+    is_large = layout.size > byte_maps.MAX_UNFOLDED
     return markup.panel(
         markup.heading(title(layout), totals(layout)),
         markup.warnings(layout.warnings),
@@ -122,6 +152,8 @@ def layout_html(layout: BaseLayout, limit: int | None = MAX_ROWS) -> Markup:
             markup.caption(text) + figure.to_html(text or "The byte map")
             for text, figure in figures(layout, palette)
         ),
+        markup.caption("`.byte_map(start, stop)` draws any of the bytes." if is_large else ""),
+        markup.first_few(_further_blocks(layout, palette), "block", 0),
         layout_table(layout, palette).to_html(limit),
         *map(markup.caption, notes(layout)),
     )
@@ -132,14 +164,17 @@ to_html.register(BaseLayout, layout_html)
 
 
 def figures(
-    layout: BaseLayout, palette: Palette, with_blocks: bool = True
+    layout: BaseLayout, palette: Palette, with_blocks: bool = True, opened: Iterable[int] = ()
 ) -> Iterator[tuple[str, Figure]]:
-    """A layout's byte maps from coarse to fine, each with its caption."""
+    """A layout's byte maps from coarse to fine, each with its caption.
+
+    Folds are opened at the offsets in `opened`.
+    """
     if not layout.size:
         return
-    if layout.size > 32 * byte_maps.MAX_ROWS:
+    if layout.size > byte_maps.MAX_UNFOLDED:
         yield "", byte_maps.band_map([layout], palette)
-    yield "", byte_maps.summary_map(layout, palette)
+    yield "", byte_maps.summary_map(layout, palette, opened=opened)
     tops = {"": layout.region}
     owners = [at.region for at in layout.placed if at.region.block]
     for owner in owners[:MAX_BLOCKS]:
@@ -151,6 +186,17 @@ def figures(
     for where, top in tops.items():
         if words := _packed_words(top):
             yield f"The packed bits{where}", byte_maps.bit_map(layout, palette, top, words)
+
+
+def _further_blocks(layout: BaseLayout, palette: Palette) -> list[Markup]:
+    """A map of each block that `figures` leaves out."""
+    owners = [at.region for at in layout.placed if at.region.block]
+    return [
+        markup.caption(text := f"The first {owner.block.label} of `{owner.label}`, once allocated")
+        + byte_maps.summary_map(layout, palette, owner.block).to_html(text)
+        for owner in owners[MAX_BLOCKS:]
+        if owner.block
+    ]
 
 
 def _packed_words(top: Region) -> list[int]:

@@ -10,8 +10,8 @@ from __future__ import annotations
 
 import base64
 import re
-from collections.abc import Iterable
-from functools import cache
+from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from importlib import resources
 
 from markupsafe import Markup, escape
@@ -25,6 +25,7 @@ MUTED = "opacity:0.72"
 RULE = "1px solid rgba(128,128,128,0.3)"
 WARNING = "#d55e00"
 MAX_NOTES = 12
+_SPECIAL = re.compile("[&<>\"']")
 _CHILDLESS = {"br", "image", "img", "input", "meta", "path", "polyline", "rect"}
 
 
@@ -42,11 +43,21 @@ def shortened(text: str, most: int) -> str:
     return text if len(text) <= most else text[: most - 1] + "…"
 
 
+def _escaped(text: str) -> str:
+    # Little text needs it, and looking is several times quicker than escaping.
+    return str(escape(text)) if _SPECIAL.search(text) else text
+
+
+@cache
+def _attribute(keyword: str) -> str:
+    return keyword.rstrip("_").replace("_", "-")
+
+
 def _written(content: Content) -> str:
     if isinstance(content, Markup):
         return content
     if isinstance(content, str):
-        return escape(printable(content))
+        return _escaped(printable(content))
     return "".join(map(_written, content))
 
 
@@ -63,16 +74,17 @@ def tag(name: str, /, *content: Content, **attributes: object) -> Markup:
     start = name
     for key, value in attributes.items():
         if value is not None and value is not False:
-            text = "" if value is True else escape(str(value))
-            start += f' {key.rstrip("_").replace("_", "-")}="{text}"'
+            text = "" if value is True else _escaped(str(value))
+            start += f' {_attribute(key)}="{text}"'
     whole = f"<{start}/>" if name in _CHILDLESS else f"<{start}>{_written(content)}</{name}>"
     return Markup(whole)  # noqa: S704 (its parts have just been escaped)
 
 
-def prose(text: str) -> Markup:
-    """A sentence, with its `quoted` names in the code font."""
+def prose(text: str, plain: bool = False) -> Markup:
+    """A sentence, with its `quoted` names as code. If `plain`, a style sheet is to set those."""
     parts = re.split(r"`([^`]*)`", text)
-    return fragment(code(part) if n % 2 else part for n, part in enumerate(parts))
+    quoted = partial(tag, "code") if plain else code
+    return fragment(quoted(part) if n % 2 else part for n, part in enumerate(parts))
 
 
 def code(text: str) -> Markup:
@@ -104,15 +116,22 @@ def paragraph(text: str) -> Markup:
 
 
 def folded(hidden: int, noun: str) -> list[str]:
-    """The line that ends a list which has been cut short, if it has."""
+    """The line that ends a text which has been cut short, if it has. HTML has `first_few`."""
     return [f"… {counted(hidden, f'more {noun}')} folded"] if hidden > 0 else []
+
+
+def first_few(items: Sequence[Markup], noun: str, most: int = MAX_NOTES) -> Markup:
+    """The first `most` items, and the rest in a fold."""
+    rest = items[most:]
+    return fragment(items[:most], details(counted(len(rest), f"more {noun}"), rest) if rest else "")
 
 
 def warnings(messages: Iterable[str]) -> Markup:
     """Warnings, a line each."""
     style = f"margin:6px 0;padding:2px 10px;border-left:3px solid {WARNING}"
     label = tag("b", "Warning:")
-    return fragment(tag("div", label, " ", prose(text), style=style) for text in capped(messages))
+    lines = [tag("div", label, " ", prose(text), style=style) for text in messages]
+    return first_few(lines, "warning")
 
 
 def capped(messages: Iterable[str]) -> list[str]:

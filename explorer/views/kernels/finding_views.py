@@ -11,7 +11,7 @@ from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import Column, Markup, Table, TableRow, markup
 from explorer.views.kernels.trace_views import events_table
 
-_MOST_EVENTS, _LONGEST_SOURCE = 40, 60
+_MOST_EVENTS, _MOST_FOLDED, _LONGEST_SOURCE = 40, 200, 60
 _CUT = "The trace is cut, so this covers only the accesses that it lists."
 
 
@@ -59,10 +59,12 @@ def _history(history: History) -> _Report:
     if len(history) <= _MOST_EVENTS:
         return _Report(title, events_table(history), [])
     half = _MOST_EVENTS // 2
-    table = events_table([*history[:half], *history[-half:]])
-    gap = TableRow(["…"] + [""] * (len(table.columns) - 1), muted=True)
-    table = table._replace(rows=[*table.rows[:half], gap, *table.rows[half:]])
-    return _Report(title, table, [f"The first and last {half} are shown."])
+    columns, rows = events_table([*history[:half], *history[-half:]])
+    between = history[half : min(len(history) - half, half + _MOST_FOLDED)]
+    notes = [f"The first and last {half} are shown. Index it or slice it for any other."]
+    gap = TableRow(["…", f"the next {len(between)}", *[""] * (len(columns) - 2)], fold="shut")
+    folded = [row._replace(depth=1) for row in events_table(between).rows]
+    return _Report(title, Table(columns, [*rows[:half], gap, *folded, *rows[half:]]), notes)
 
 
 def _register(kind: type, report_of: Callable[[Any], _Report]) -> None:

@@ -8,27 +8,33 @@ from explorer.ir import Program, print_lines
 from explorer.kernels import Kernel
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import Column, Markup, Table, TableRow, markup, tag
-from explorer.views.kernels.listings import (
-    ListingRow,
-    Listings,
-    difference,
-    listing_html,
-    listing_text,
-)
-
-# A static view is saved in the notebook, so it keeps fewer lines than the widget shows.
-MAX_LINES = 300
+from explorer.views.kernels.listing_views import COUNTS_NOTE, listing_html, listing_text
+from explorer.views.kernels.listings import ListingRow, Listings, difference
 
 
 def forms(compilation: Compilation, machine: str = HOST) -> dict[str, list[ListingRow]]:
     """The four listings, by title."""
     listings = Listings(compilation)
+    llvm = listings.machine(compilation.llvm_lines, "llvm")
+    assembly = listings.machine(compilation.assembly_lines(machine), "assembly")
     return {
-        "Source": listings.source(),
+        "Source": listings.source(llvm, assembly),
         "IR": listings.ir(compilation.stages[-1].program),
-        "LLVM": listings.machine(compilation.llvm_lines, "llvm"),
-        "Assembly": listings.machine(compilation.assembly_lines(machine), "assembly"),
+        "LLVM": llvm,
+        "Assembly": assembly,
     }
+
+
+def loop_place(compilation: Compilation, span: Span) -> str:
+    """Where a loop is: its line and, if it is in a func, that and the line of the call."""
+    *calls, outermost = span.user_chain()
+    if span not in (*calls, outermost):  # It is in one of our own functions.
+        called = next(each for each in reversed(span.chain()) if each not in (*calls, outermost))
+        return f"line {outermost.line}, in {called.source.function}"
+    if calls:
+        return f"line {calls[0].line} of {calls[0].source.function}, from line {outermost.line}"
+    is_own = outermost.source == compilation.sources[0]
+    return f"line {outermost.line}" + ("" if is_own else f" of {outermost.source.function}")
 
 
 def loop_table(compilation: Compilation) -> Table:
@@ -36,7 +42,12 @@ def loop_table(compilation: Compilation) -> Table:
     listings = Listings(compilation)
     rows = [
         TableRow(
-            [loop.line, markup.shortened(loop.text, 44), loop.verdict], listings.key(loop.span)
+            [
+                loop_place(compilation, loop.span).removeprefix("line "),
+                markup.shortened(loop.text, 44),
+                loop.verdict,
+            ],
+            listings.key(loop.span),
         )
         for loop in compilation.loops
     ]
@@ -50,7 +61,7 @@ def _summary(compilation: Compilation) -> str:
 
 def _boxed(rows: list[ListingRow]) -> Markup:
     style = f"overflow:auto;max-height:420px;border:{markup.RULE};padding:4px 0"
-    return tag("div", listing_html(rows, MAX_LINES), style=style)
+    return tag("div", listing_html(rows), style=style)
 
 
 @to_html.register
@@ -62,6 +73,7 @@ def _compilation_html(compilation: Compilation) -> Markup:
     return markup.panel(
         markup.heading(f"Kernel {compilation.name}", _summary(compilation)),
         _boxed(source),
+        markup.caption(COUNTS_NOTE),
         loop_table(compilation).to_html() if compilation.loops else "",
         *(
             markup.details(
@@ -78,7 +90,7 @@ def _compilation_html(compilation: Compilation) -> Markup:
 def _compilation_text(compilation: Compilation) -> str:
     parts = [f"kernel {compilation.name}: {_summary(compilation)}"]
     for title, rows in forms(compilation).items():
-        parts.append(f"── {title} ──\n{listing_text(rows, MAX_LINES)}")
+        parts.append(f"── {title} ──\n{listing_text(rows)}")
     if compilation.loops:
         parts.append(f"── Loops ──\n{loop_table(compilation).to_text()}")
     return "\n\n".join(parts)
@@ -112,7 +124,7 @@ def _stage_html(stage: Stage) -> Markup:
 @to_text.register
 def _stage_text(stage: Stage) -> str:
     rows = [row._replace(text=f"{row.change:1} {row.text}") for row in _stage_rows(stage)]
-    return f"{stage.name}: {stage_summary(stage)}\n{listing_text(rows, MAX_LINES)}"
+    return f"{stage.name}: {stage_summary(stage)}\n{listing_text(rows)}"
 
 
 def _source_rows(kernel: Kernel) -> list[ListingRow]:
@@ -143,4 +155,4 @@ def _kernel_html(kernel: Kernel) -> Markup:
 def _kernel_text(kernel: Kernel) -> str:
     # A repr is asked for by debuggers and containers, so it compiles nothing.
     note = f"kernel {kernel.name}; `ex.inspect({kernel.name})` has its IR, LLVM and assembly"
-    return f"{note}\n{listing_text(_source_rows(kernel), MAX_LINES)}".rstrip()
+    return f"{note}\n{listing_text(_source_rows(kernel))}".rstrip()

@@ -1,29 +1,31 @@
-"""Code as highlighted lines, each tinted by the source line that it came from."""
+"""Code as rows, each of which knows the source line that it came from and the calls on the way."""
 
 from __future__ import annotations
 
-import difflib
-import itertools
 import re
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from explorer.backend import Line
-from explorer.errors import Span, counted
+from explorer.errors import Source, Span
 from explorer.inspection import Compilation
-from explorer.ir import Op, Program, print_lines
-from explorer.views.drawing import Markup, highlighted, tag
-from explorer.views.drawing.markup import MONO, MUTED, folded, shortened
+from explorer.ir import Op, Program, ops, print_lines, walk
 from explorer.views.drawing.palette import FIELD_COLOURS
+from explorer.views.kernels.line_matching import matching_lines
 
-MAX_LINES, MAX_WIDTH = 1500, 400
 CONTEXT = 3
-_FOLDED = {"support": "support code", "failure": "failed checks", "constant": "constants"}
-_CHANGE_FILLS = {"+": "#2ea04338", "-": "#f8514938", " ": ""}
+_NUMBERING = re.compile(r"%\d+|'\d+")
+_PROFILE = re.compile(r", !prof !\d+$")
 
 
 class ListingRow(NamedTuple):
-    """A line to show. `key` names its source line, and `fields` the places that it touches."""
+    """A line to show. `key` names its source line, and `callers` the lines whose calls led there.
+
+    `fields` has the keys of the places that it touches. A line of source says how many
+    `instructions` it made, in each form that was counted.
+    """
 
     text: str
     key: str = ""
@@ -32,6 +34,8 @@ class ListingRow(NamedTuple):
     gutter: str = ""
     fields: str = ""
     change: str = ""
+    callers: tuple[str, ...] = ()
+    instructions: tuple[int, ...] = ()
 
 
 class Listings:
@@ -40,39 +44,86 @@ class Listings:
     def __init__(self, compilation: Compilation) -> None:
         self.compilation = compilation
         self._numbers = {source: number for number, source in enumerate(compilation.sources)}
+        self._links: dict[Span | None, tuple[str, tuple[str, ...]]] = {None: ("", ())}
 
     def key(self, span: Span | None) -> str:
         """The key of the innermost line of the user's own that led to a span."""
-        own = span.user_chain()[0] if span else None
-        return f"s{self._numbers.get(own.source, 0)}.{own.line}" if own else ""
+        return self.links(span)[0]
 
-    def source(self) -> list[ListingRow]:
-        used = {row.key for row in self.ir(self.compilation.plan.program)}
+    def links(self, span: Span | None) -> tuple[str, tuple[str, ...]]:
+        """A span's key, and the keys of the lines whose calls led to it."""
+        found = self._links.get(span)
+        if found is None:
+            assert span is not None
+            key, *callers = self._chain(span)
+            callers += self._real_callers.get(span.chain()[-1].source, ())
+            found = self._links[span] = key, tuple(c for c in dict.fromkeys(callers) if c != key)
+        return found
+
+    def _chain(self, span: Span) -> list[str]:
+        return [f"s{self._numbers.get(own.source, 0)}.{own.line}" for own in span.user_chain()]
+
+    @cached_property
+    def _real_callers(self) -> dict[Source, list[str]]:
+        """The lines that lead to each `real_func`. It is compiled once, so its spans do not say."""
+        program = self.compilation.plan.program
+        functions = {function.name: function for function in program.functions}
+        callers: dict[Source, list[str]] = defaultdict(list)
+        for call in walk(*(each.body for each in program.all_functions)) if functions else ():
+            if call.kind is not ops.CALL or call.span is None:
+                continue
+            waiting, reached = [call.attr], set()
+            while waiting:
+                if (name := waiting.pop()) not in reached:
+                    reached.add(name)
+                    waiting += [op.attr for op in walk(functions[name].body) if op.kind is ops.CALL]
+            for span in filter(None, (functions[name].span for name in sorted(reached))):
+                callers[span.source] += self._chain(call.span)
+        return callers
+
+    def source(self, *counted: Sequence[ListingRow]) -> list[ListingRow]:
+        """The user's text. Each line has its instructions, with its funcs', in the `counted`."""
+        callers = self._callers_by_line()
+        made = [_instructions_by_line(listing) for listing in counted]
         rows = []
         for source, number in self._numbers.items():
             indent = len(source.lines[0]) - len(source.lines[0].lstrip())
             for line, text in enumerate(source.lines, source.first_line):
-                key = f"s{number}.{line}"
                 text = text[indent:] if not text[:indent].strip() else text
-                rows.append(
-                    ListingRow(text.expandtabs(4), key if key in used else "", gutter=str(line))
-                )
+                row = ListingRow(text.expandtabs(4), gutter=str(line))
+                if (key := f"s{number}.{line}") in callers:
+                    counts = tuple(each[key] for each in made)
+                    row = row._replace(key=key, callers=tuple(callers[key]), instructions=counts)
+                rows.append(row)
             rows.append(ListingRow(""))
         return rows[:-1]
 
+    def _callers_by_line(self) -> dict[str, dict[str, None]]:
+        """For the key of each line that made any IR, those of the lines that lead to it."""
+        functions = self.compilation.plan.program.all_functions
+        bodies = walk(*(function.body for function in functions))
+        spans = dict.fromkeys([*(each.span for each in functions), *(op.span for op in bodies)])
+        callers: dict[str, dict[str, None]] = defaultdict(dict)
+        for own in dict.fromkeys(own for span in spans if span for own in span.user_chain()):
+            key, above = self.links(own)
+            callers[key] |= dict.fromkeys(above)
+        return callers
+
     def ir(self, program: Program) -> list[ListingRow]:
-        return [
-            ListingRow(line.text, self.key(line.span), "ir", fields=self._places(line.op))
-            for line in print_lines(program)
-        ]
+        rows = []
+        for text, span, op in print_lines(program):
+            key, callers = self.links(span)
+            rows.append(ListingRow(text, key, "ir", fields=self._places(op), callers=callers))
+        return rows
 
     def machine(self, lines: Iterable[Line], language: str) -> list[ListingRow]:
         """Rows for "llvm" or "assembly"."""
-        return [
-            ListingRow(re.sub(r", !prof !\d+$", "", text), self.key(span), language, role)
-            for text, span, role in lines
-            if text
-        ]
+        rows = []
+        for text, span, role in lines:
+            key, callers = self.links(span)
+            for part in _PROFILE.sub("", text).splitlines():
+                rows.append(ListingRow(part, key, language, role, callers=callers))
+        return rows
 
     def _places(self, op: Op | None) -> str:
         target, attr = self.compilation.plan.target, op.attr if op else None
@@ -83,57 +134,16 @@ class Listings:
         return f"n{area[1]}" if area and any(area in row for row in target.bindings) else ""
 
 
+def _instructions_by_line(rows: Sequence[ListingRow]) -> Counter[str]:
+    # What is not indented is a label, or the head of a function.
+    instructions = (row for row in rows if row.text.startswith(" ") and row.role != "constant")
+    return Counter(key for row in instructions for key in (row.key, *row.callers))
+
+
 def tint(key: str) -> str:
     """The colour of a source line. Neighbouring lines never share one."""
     source, line = map(int, key[1:].split("."))
     return FIELD_COLOURS[(line + 3 * source) % 8]
-
-
-def _row_html(row: ListingRow) -> Markup:
-    colour = tint(row.key) if row.key else ""
-    fill = _CHANGE_FILLS.get(row.change, f"{colour}30" if colour else "")
-    styles = ["white-space:pre;padding:0 8px", f"border-left:4px solid {colour or 'transparent'}"]
-    if fill:
-        styles.append(f"background:{fill}")
-    if row.role != "code":
-        styles.append(MUTED)
-    margin = f"{row.gutter:>3}" if row.gutter else row.change
-    gutter = tag("span", f"{margin} ", style="opacity:0.6;user-select:none") if margin else ""
-    text = highlighted(shortened(row.text, MAX_WIDTH), row.language) or " "
-    links = {"data-k": row.key or None, "data-also": row.fields or None}
-    return tag("div", gutter, text, **links, style=";".join(styles))
-
-
-def _runs(rows: Sequence[ListingRow]) -> Iterable[tuple[str, Sequence[ListingRow]]]:
-    """Rows in runs, each with the words that stand for it if it is folded."""
-    for is_code, group in itertools.groupby(rows, lambda row: row.role == "code"):
-        run = list(group)
-        if is_code or len(run) < 2:
-            yield "", run
-        else:
-            kinds = dict.fromkeys(_FOLDED.get(row.role, row.role) for row in run)
-            yield f"{counted(len(run), 'line')}: {', '.join(kinds)}", run
-
-
-def listing_html(rows: Sequence[ListingRow], limit: int = MAX_LINES) -> Markup:
-    """Rows as HTML. Runs of what is not the user's own code are folded."""
-    parts: list[Markup] = []
-    for summary, run in _runs(rows[:limit]):
-        shown = [_row_html(row) for row in run]
-        style = "cursor:pointer;opacity:0.7;padding-left:12px;font-style:italic"
-        parts += [tag("details", tag("summary", summary, style=style), shown)] if summary else shown
-    parts += [_row_html(ListingRow(text)) for text in folded(len(rows) - limit, "line")]
-    style = f"{MONO};font-size:11.5px;line-height:1.45;width:max-content;min-width:100%"
-    return tag("div", parts, class_="ex-listing", style=style)
-
-
-def listing_text(rows: Sequence[ListingRow], limit: int = MAX_LINES) -> str:
-    """Rows for a terminal, folded likewise."""
-    lines = []
-    for summary, run in _runs(rows[:limit]):
-        shown = [f"{row.gutter:>3}  {row.text}" if row.gutter else row.text for row in run]
-        lines += [f"  … {summary}"] if summary else shown
-    return "\n".join(lines + folded(len(rows) - limit, "line"))
 
 
 def difference(before: Sequence[ListingRow], after: Sequence[ListingRow]) -> list[ListingRow]:
@@ -143,17 +153,15 @@ def difference(before: Sequence[ListingRow], after: Sequence[ListingRow]) -> lis
     """
 
     def shapes(rows: Sequence[ListingRow]) -> list[tuple[str, str]]:
-        return [(re.sub(r"%\d+|'\d+", "%", row.text.strip()), row.key) for row in rows]
+        return [(_NUMBERING.sub("%", row.text.strip()), row.key) for row in rows]
 
-    before, after = before[:MAX_LINES], after[:MAX_LINES]
-    matcher = difflib.SequenceMatcher(None, shapes(before), shapes(after), len(after) > 400)
     rows: list[ListingRow] = []
-    for verb, old_start, old_stop, start, stop in matcher.get_opcodes():
-        if verb != "equal":
-            rows += [row._replace(change="-", role="code") for row in before[old_start:old_stop]]
-            rows += [row._replace(change="+", role="code") for row in after[start:stop]]
-            continue
-        for at in range(start, stop):
-            is_far = stop - start > 8 * CONTEXT and start + CONTEXT <= at < stop - CONTEXT
+    old = new = 0
+    for old_start, start, length in matching_lines(shapes(before), shapes(after)):
+        rows += [row._replace(change="-", role="code") for row in before[old:old_start]]
+        rows += [row._replace(change="+", role="code") for row in after[new:start]]
+        old, new = old_start + length, start + length
+        for at in range(start, new):
+            is_far = length > 8 * CONTEXT and start + CONTEXT <= at < new - CONTEXT
             rows.append(after[at]._replace(change=" ", role="unchanged" if is_far else "code"))
     return rows

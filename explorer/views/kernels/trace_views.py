@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from explorer.errors import counted
 from explorer.tracing import Event, Trace
@@ -54,11 +54,13 @@ def change(event: Event) -> str:
     return f"length {event.before} → {event.after}, {cost}" if is_list else cost
 
 
-def events_table(events: Iterable[Event], now: int | None = None) -> Table:
+def events_table(
+    events: Iterable[Event], now: int | None = None, name: Callable[[Event], str] = lambda e: e.cell
+) -> Table:
     """A row for each event, keyed "t" and its step. Those after `now` are muted."""
     rows = [
         TableRow(
-            [e.step, e.kind, e.cell, change(e), f"{e.span.source.function}:{e.line}", e.turn],
+            [e.step, e.kind, name(e), change(e), f"{e.span.source.function}:{e.line}", e.turn],
             key=f"t{e.step}",
             muted=now is not None and e.step > now,
             marked=(0,) if e.step == now else (),

@@ -13,7 +13,8 @@ from explorer.views import (
     Listings,
     difference,
     forms,
-    listing_html,
+    live_listing,
+    loop_place,
     stage_summary,
 )
 from explorer.views.drawing import Markup, markup, tag
@@ -25,6 +26,25 @@ _LLVM_PASSES = {
     "InstCombinePass": "Rewrites small groups of instructions into cheaper or standard forms.",
     "SimplifyCFGPass": "Merges blocks, and removes branches that decide nothing.",
 }
+_SEARCH = tag(
+    "input",
+    type="search",
+    data_search=True,
+    placeholder="Find in the code",
+    aria_label="Find in the code",
+    spellcheck="false",
+)
+
+
+def _listing(title: str, detail: str, rows: Sequence[ListingRow], **attributes: Any) -> Markup:
+    """A column of code, under buttons that go to the lines that are lit or found."""
+    hops = (
+        controls.tool(arrow, f"{word} marked line of {title}", data_hop=by)
+        for arrow, word, by in (("▲", "Previous", -1), ("▼", "Next", 1))
+    )
+    hits = tag("span", controls.quiet(""), hops, class_="ex-hits", hidden=True)
+    header = tag("div", tag("b", title), controls.quiet(detail), hits, class_="ex-about")
+    return controls.column(header, live_listing(rows, f"{title} listing"), **attributes)
 
 
 class CompilerPane(Pane[Any]):
@@ -63,13 +83,14 @@ class CodePane(CompilerPane):
             toggles.append(
                 controls.switch(group, "on", title, data_toggle=True, data_first=title not in shut)
             )
-            heading = markup.heading(title, counted(len(rows), "line"))
-            listing, shown = controls.scrolling(listing_html(rows)), controls.when(group, "on")
-            columns.append(controls.column(heading, listing, **shown, data_form=title))
+            detail = "" if title == "Source" else counted(len(rows), "line")
+            shown = controls.when(group, "on")
+            columns.append(_listing(title, detail, rows, **shown, data_form=title))
         off = f"without {', '.join(sorted(compilation.off))}" if compilation.off else ""
+        legend = controls.quiet("instructions: LLVM → assembly")
         machines = controls.select("Machine", "machine", list(MACHINES), self.machine)
         return (
-            controls.bar(controls.joined(*toggles), machines, controls.quiet(off))
+            controls.bar(controls.joined(*toggles), machines, _SEARCH, legend, controls.quiet(off))
             + controls.columns(*columns, kind="ex-wrapping")
             + _verdicts(compilation)
         )
@@ -82,9 +103,9 @@ def _verdicts(compilation: Compilation) -> Markup:
     listings, lines = Listings(compilation), []
     for loop in compilation.loops:
         text, verdict = markup.code(markup.shortened(loop.text, 40)), markup.prose(loop.verdict)
-        lines.append(
-            tag("div", f"{loop.line} ", text, " ", verdict, data_k=listings.key(loop.span))
-        )
+        place, (key, callers) = loop_place(compilation, loop.span), listings.links(loop.span)
+        links = {"data-k": key, "data-also": " ".join(callers) or None}
+        lines.append(tag("div", controls.quiet(place), " ", text, " ", verdict, **links))
     return tag("div", lines, class_="ex-verdicts", tabindex=0) if lines else Markup()
 
 
@@ -105,8 +126,7 @@ class _Page(NamedTuple):
         return tag("div", self.checkbox or tag("i"), button, class_="ex-pass")
 
     def html(self) -> Markup:
-        heading, shown = markup.heading(self.name, self.summary), controls.when("pass", self.id)
-        return controls.column(heading, controls.scrolling(listing_html(self.rows)), **shown)
+        return _listing(self.name, self.summary, self.rows, **controls.when("pass", self.id))
 
 
 def _our_pages(compilation: Compilation, with_unchanged: bool) -> Iterator[_Page]:
@@ -153,6 +173,7 @@ class PassesPane(CompilerPane):
             controls.joined(*arrows),
             controls.checkbox(f"{idle} unchanged", "unchanged", self.shows_unchanged, label),
             controls.checkbox("LLVM's passes", "llvm", self.shows_llvm),
+            _SEARCH,
             controls.quiet(f"The IR ends at {counted(size, 'line')}."),
         )
         return bar + controls.columns(tag("div", items, class_="ex-passes"), map(_Page.html, pages))

@@ -5,14 +5,13 @@ from __future__ import annotations
 import re
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from explorer.errors import ArgumentError
-from explorer.tracing import Moments, Trace, trace
-from explorer.views import Chosen, Frames, cache_views, trace_views
-from explorer.views.drawing import Content, Markup, fragment, markup, tag
+from explorer.tracing import Index, Moments, Subject, Trace, trace
+from explorer.views import Chosen, Frames, Turn, cache_views, trace_views, typed_cell
+from explorer.views.drawing import Content, Markup, markup, tag
 from explorer.widgets import controls
-from explorer.widgets.board import Selection
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes.measuring import Measuring
+from explorer.widgets.selections import Selection
 
 if TYPE_CHECKING:
     from explorer.widgets.workbench import Workbench
@@ -42,11 +41,13 @@ class TimelinePane(Pane[Any]):
         self.frames: Frames | None = None
         self.chosen: Chosen | None = None
         self.step = 0
+        self.pages: dict[Subject, Index] = {}  # A cell of each page that was turned to by hand.
         self._cache_html = Markup()  # No step changes it, so it is drawn once.
 
     def open(self, trace: Trace) -> None:
         log, line = trace.log, min(trace.cache.levels[0].line, _WIDEST_LINE)
-        self.frames = Frames(Moments(log, line)) if len(log) else None
+        self.frames = Frames(Moments(log, line), trace.is_cut, self._pager) if len(log) else None
+        self.pages.clear()
         self.trace, self.chosen, self.step = trace, None, len(log) - 1
         heading = markup.heading(*trace_views.summary(trace))
         self._cache_html = heading + cache_views.cache_html(trace)
@@ -65,9 +66,11 @@ class TimelinePane(Pane[Any]):
             controls.group(self._stepper(), **on_timeline),
             controls.group(cache_controls, **on_cache),
         )
-        frame = self.frames.html(self.step, self.chosen, self.source_lines) if self.frames else ""
+        frame = controls.empty("No access is listed.")
+        if self.frames:
+            frame = self.frames.html(self.step, self.chosen, self.source_lines, self.pages)
         notes = map(markup.caption, trace_views.cut_note(self.trace))
-        timeline = self._findings(), frame or controls.empty("No access is listed."), notes
+        timeline = notes, self._findings(), frame
         return bar + controls.scrolling(
             trace_views.failure_html(self.trace),
             tag("div", timeline, class_="ex-timeline", **on_timeline),
@@ -85,7 +88,7 @@ class TimelinePane(Pane[Any]):
             ("▸|", "Last access", last),
         )
         buttons = [controls.button(text, "move", label, by=by) for text, label, by in moves]
-        cell = self.frames.name(self.chosen) if self.chosen else ""
+        cell = self.chosen.name if self.chosen else ""
         padding = Markup("&numsp;") * (len(f"{last:,}") - len(f"{self.step:,}"))
         return [
             controls.joined(*buttons),
@@ -94,13 +97,21 @@ class TimelinePane(Pane[Any]):
             controls.labelled("cell", controls.text_box("Cell to follow", "find", cell, 8)),
         ]
 
+    def _pager(self, turn: Turn) -> Markup:
+        assert self.frames
+        buttons = []
+        for arrow, word, cell in (("◂", "Previous", turn.back), ("▸", "Next", turn.on)):
+            key, label = self.frames.key(*cell) if cell else "", f"{word} page along {turn.axis}"
+            buttons.append(controls.button(arrow, "page", label, enabled=bool(cell), key=key))
+        return tag("span", controls.quiet(turn.axis), controls.joined(*buttons))
+
     def _findings(self) -> Markup:
         assert self.trace
-        found, rows = trace_views.findings(self.trace), []
-        for text, event in found[:_MOST_FINDINGS]:
+        rows = []
+        for text, event in trace_views.findings(self.trace):
             show = controls.button("Show", "visit", "Show this access", step=event.step)
             rows.append(tag("div", tag("span", markup.prose(text)), show, class_="ex-finding"))
-        return fragment(rows, map(markup.caption, markup.folded(len(found) - len(rows), "finding")))
+        return markup.first_few(rows, "finding", _MOST_FINDINGS)
 
     def notice(self, topic: str) -> None:
         if topic != "selection" or not self.frames:
@@ -110,39 +121,40 @@ class TimelinePane(Pane[Any]):
             self.on_scrub(int(key[1:]))
             self._choose(self.chosen)
         else:
-            self.chosen = self.frames.chosen(key)
+            self._follow(self.frames.chosen(key))
+
+    def _follow(self, chosen: Chosen | None) -> None:
+        self.chosen = chosen
+        if chosen:
+            self.pages.pop(chosen.subject, None)
 
     def _choose(self, chosen: Chosen | None) -> None:
         assert self.frames
         self.board.select(Selection((self.frames.key(*chosen),) if chosen else ()))
-        self.chosen = chosen
+        self._follow(chosen)
 
     def on_scrub(self, value: int) -> None:
         if self.frames:
             self.step = min(max(int(value), 0), len(self.frames.log) - 1)
+            self.pages.clear()
 
     def on_move(self, by: int) -> None:
         self.on_scrub(self.step + by)
 
     def on_visit(self, step: int) -> None:
         assert self.frames
-        log = self.frames.log
         self.on_scrub(step)
-        self._choose(Chosen(log.subjects[log.subject[self.step]], log[self.step].index))
+        self._choose(self.frames.cell_of(self.frames.log[self.step]))
 
     def on_find(self, value: str) -> None:
         assert self.frames
-        if not value.strip():
-            return self._choose(None)
-        name, _, index = value.replace("None", "").strip().removesuffix("]").partition("[")
-        subject = self.frames.log.subjects_named(name.strip())[0]
-        chosen = self.frames.chosen(f"c{self.frames.log.numbers[subject]}:{index.strip()}")
-        if not chosen:
-            raise ArgumentError(
-                f"the trace has no cell `{value[:40]}`",
-                help=f"`{subject.name}` has shape {subject.shape}",
-            )
-        self._choose(chosen)
+        moments = self.frames.moments
+        self._choose(typed_cell(value, moments, self.step, self.chosen) if value.strip() else None)
+
+    def on_page(self, key: str) -> None:
+        assert self.frames
+        if cell := self.frames.chosen(key):
+            self.pages[cell.subject] = cell.cell
 
 
 class TracePane(TimelinePane, Measuring):
@@ -181,9 +193,7 @@ class TracePane(TimelinePane, Measuring):
         keys, place, at = self.board.selection
         if at is not None:
             found = (each for each in self.frames.moments.steps if each.name == place)
-            self.chosen = next(
-                (Chosen(each, at) for each in found if len(each.shape) == len(at)), None
-            )
+            self._follow(next((cell for each in found if (cell := Chosen(each, at)).exists), None))
         elif self.chosen and (site := self.board.tree.places.get(self.chosen.subject.name)):
             self.board.select(Selection((*keys, site.key), site.label, self.chosen.cell))
 
