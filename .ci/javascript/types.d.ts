@@ -50,7 +50,7 @@ interface View {
 /** A module that adds behaviour to every view. */
 interface Part {
   attach(view: View): void;
-  settle(view: View): void;
+  settle?(view: View): void;
 }
 
 /** What `probes.probe_of` sends. */
@@ -61,6 +61,8 @@ interface Probe {
   columns: { name: string; dtype: string; bytes: DataView }[];
   active: DataView | null;
   bounds: [left: number, right: number, bottom: number, top: number] | null;
+  isBinned: boolean;
+  notFinite: { place: number[]; element: string; index: number[]; text: string }[];
 }
 
 // Whatever a selector finds in a board, HTML or SVG, has a `dataset` and a `style`.

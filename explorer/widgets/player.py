@@ -8,9 +8,11 @@ import weakref
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+import traitlets
 from IPython.core.getipython import get_ipython
 
 from explorer.fields import Field, Leaf, leaves_of
+from explorer.fields.not_finite import NotFinite, not_finite
 from explorer.fields.windows import Holder
 from explorer.runtime.state import runtime
 from explorer.views.drawing import Markup, fragment, markup, tag
@@ -30,7 +32,12 @@ _players: weakref.WeakSet[Player] = weakref.WeakSet()
 class Player(Board):
     """A board that can step and play. The browser asks for frames once it has drawn the last."""
 
+    # The values on show are "current", or a cell may be "changing" them, or they are "outdated".
+    _freshness = traitlets.Unicode("current").tag(sync=True)
+
     def __init__(self) -> None:
+        self._not_finite: dict[str, NotFinite] = {}
+        self._is_cell_running = self._is_outdated = False
         super().__init__()
         self.playing = False
         self.steps = 0
@@ -71,6 +78,17 @@ class Player(Board):
         sites = {name: leaf.site for name, leaf in self.scalars().items()}
         return {name: Selectable(self.key_of(name), site) for name, site in sites.items() if site}
 
+    def not_finite(self, name: str) -> NotFinite:
+        """The NaNs and infinities in one of the `holders`."""
+        if name not in self._not_finite:
+            self._not_finite[name] = not_finite(self.holders[name])
+        return self._not_finite[name]
+
+    def changed(self, *topics: str) -> None:
+        if "values" in topics:
+            self._not_finite = {}
+        super().changed(*topics)
+
     def on_select(self, keys: Sequence[str] = (), **details: Any) -> None:
         if place := details.get("element"):
             self.select(Selection((self.key_of(place),), place, tuple(details["index"])))
@@ -104,11 +122,38 @@ class Player(Board):
             self.playing = False
         self.changed("values")
 
+    # Keeping up with the notebook
+
     def update(self) -> None:
-        """Show the values as they are now, after a cell has changed them."""
+        """Show the values as they are now. In Jupyter, that happens anyway when a cell ends."""
+        self._is_outdated = True
+        self.refresh()
+
+    def outdate(self) -> None:
+        """Say that the values may have changed. They are read only if someone is looking."""
+        self._is_outdated, self._freshness = True, "outdated"
+
+    def refresh(self, everything: bool = False) -> None:
         with self._lock:
-            self.changed("fresh values", "values")
-            self.refresh()
+            if self._is_outdated or everything:
+                self._is_outdated = False
+                self.changed("fresh values", "values")
+            super().refresh(everything)
+
+    def on_catch_up(self) -> None:
+        self._freshness = "changing" if self._is_cell_running else "current"
+
+    def before_cell(self) -> None:
+        run = self.running
+        if run and self.is_in_the_way() and not run.finished.wait(_PATIENCE_OF_A_CELL):
+            self.act("", "halt")
+        self._is_cell_running = True
+        if self._freshness == "current":
+            self._freshness = "changing"
+
+    def after_cell(self) -> None:
+        self._is_cell_running = False
+        self.outdate()
 
     def halt(self) -> None:
         self.playing = False
@@ -117,11 +162,14 @@ class Player(Board):
     on_halt = halt
 
 
-def _make_way_for_cell(_: object) -> None:
+def _before_cell(_: object) -> None:
     for player in list(_players):
-        run = player.running
-        if run and player.is_in_the_way() and not run.finished.wait(_PATIENCE_OF_A_CELL):
-            player.act("", "halt")
+        player.before_cell()
+
+
+def _after_cell(_: object) -> None:
+    for player in list(_players):
+        player.after_cell()
 
 
 def _let_go_of_values() -> None:
@@ -132,7 +180,8 @@ def _let_go_of_values() -> None:
 
 runtime.on_reset.append(_let_go_of_values)
 if shell := get_ipython():
-    shell.events.register("pre_run_cell", _make_way_for_cell)
+    shell.events.register("pre_run_cell", _before_cell)
+    shell.events.register("post_run_cell", _after_cell)
 
 
 class Transport(Pane[Any]):

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import weakref
 from collections.abc import Callable
 from typing import Any
 
@@ -22,6 +23,8 @@ from explorer.widgets.pane import Pane
 from explorer.widgets.panes.values import ValuesPane
 from explorer.widgets.player import Player, Transport
 
+_watchers: weakref.WeakSet[Watcher] = weakref.WeakSet()
+
 
 class Watcher(Player):
     """What `watch` returns. It shows, steps and edits your own data."""
@@ -36,6 +39,7 @@ class Watcher(Player):
         for number, name in enumerate(holders):
             panes.append(ValuesPane(self, only=name, number=number))
         self.mount(panes)
+        _watchers.add(self)
 
     @property
     def holders(self) -> dict[str, Holder]:
@@ -57,7 +61,14 @@ class Watcher(Player):
             for leaf in self.scalars().values():
                 with contextlib.suppress(ExplorerError):  # The step will say what is wrong.
                     backup.touch(leaf)
+        if "values" in topics and "fresh values" not in topics:
+            self._outdate_the_others()
         super().changed(*topics)
+
+    def _outdate_the_others(self) -> None:
+        """They may be showing the data that this one has changed."""
+        for other in set(_watchers) - {self}:
+            other.outdate()
 
     def call(self) -> Any:
         assert self._step and self._backup
@@ -66,6 +77,7 @@ class Watcher(Player):
     def restore(self) -> None:
         if self._backup:
             self._backup.restore()
+            self._outdate_the_others()
         self._backup = None
 
     def still(self) -> Markup:

@@ -54,8 +54,9 @@ def test_a_heat_map_rises_with_the_values_and_keeps_a_lone_nan():
     x[101, 201] = float("nan")
     pixels = pixels_of(figure_of(x))
     assert pixels.shape == (512, 512) and (np.diff(pixels[:, 0].astype(int)) >= 0).all()
-    assert np.argwhere(pixels == _NAN).tolist() == [[50, 100]]
-    assert "1 NaN" in x._repr_html_()
+    marked = np.argwhere(pixels == _NAN)  # A square about it, large enough to be seen.
+    assert marked.mean(0).tolist() == [50, 100] and 8 <= np.ptp(marked[:, 0]) <= 16
+    assert "1 NaN: x[101, 201] = nan" in x._repr_html_()
 
 
 @pytest.mark.parametrize("dtype", [ex.u1, ex.u8, ex.i64, ex.u64, ex.f16, ex.f64])

@@ -391,7 +391,7 @@ def test_a_cell_never_sees_the_variables_of_a_run_in_the_background(monkeypatch)
     bench.act("kernel", "step")
     while not state["turns"]:
         assert bench.running
-    player._make_way_for_cell(None)
+    bench.before_cell()
     assert not bench.running and state == {"turns": 0} and x[0] == 0
 
 

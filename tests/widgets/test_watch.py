@@ -119,3 +119,22 @@ def test_play_sends_pictures_as_binary_buffers(monkeypatch):
 def test_markup_is_sent_as_plain_strings_since_marimo_makes_objects_of_subclasses():
     state = ex.watch(ex.field(ex.f32, 4)).get_state()
     assert type(state["_shell"]) is type(state["_pane_values0"]["html"]) is str
+
+
+def test_a_step_in_one_watcher_reaches_another():
+    x = ex.field(ex.i32, 2)
+    x.fill(7)
+    stepping, looking = ex.watch(x, step=lambda: x.fill(8)), ex.watch(x)
+    do(stepping, "transport", "step")
+    assert looking._freshness == "outdated"
+    looking.act("", "catch_up")
+    assert "all 8" in looking.html_of("values0") and looking._freshness == "current"
+    assert stepping._freshness == "current"
+
+
+def test_a_saved_page_has_the_values_of_the_moment():
+    x = ex.field(ex.i32, 2)
+    x.fill(7)
+    watcher = ex.watch(x)
+    x.fill(8)
+    assert "all 8" in watcher.to_html()

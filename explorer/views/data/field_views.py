@@ -22,6 +22,7 @@ from explorer.fields import (
     why_unusable,
     windows,
 )
+from explorer.fields.not_finite import not_finite
 from explorer.fields.windows import Holder, Window
 from explorer.layouts import indexed
 from explorer.trees import Tree
@@ -106,11 +107,16 @@ def values_html(holder: Holder) -> Markup:
         return markup.panel(markup.heading(holder.name, described(holder)), markup.caption(why))
     window = windows.read_window(holder)
     style = value_views.styles(window)[0]
-    parts = [markup.heading(holder.name, f"{described(holder)}; {value_views.statistics(window)}")]
+    found = not_finite(holder)
+    parts = [
+        markup.heading(holder.name, f"{described(holder)}; {value_views.value_range(window)}"),
+        markup.warnings(value_views.not_finite_sentences(found)),
+    ]
     if style == value_views.TABLE:
         body = [value_views.table_html(window)]
     else:
-        body = [value_views.figure(window, style).to_html(f"A {style} of {holder.name}")]
+        figure = value_views.figure(window, style, value_views.Marks(not_finite=found.cells))
+        body = [figure.to_html(f"A {style} of {holder.name}")]
         if len(window.shape) == 1 and len(window.columns) > 1 and window.cells is None:
             body.append(value_views.table_html(window, most_rows=MAX_LISTED))
     if isinstance(holder, Field) and window.cells is not None:
@@ -130,6 +136,8 @@ def values_text(holder: Holder) -> str:
     if why := windows.obstacle(holder):
         return f"{title}\n{markup.printable(why)}"
     window = windows.read_window(holder)
+    warnings = value_views.not_finite_sentences(not_finite(holder))
+    title = "\n".join([title, *map(markup.printable, warnings)])
     if isinstance(holder, Field) and window.cells is not None:
         table, sentence = activity_table(holder)
         cells = _active_table(window).to_text() if len(window.cells) else "No cell is active."

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from explorer.fields.not_finite import Cell, NotFinite
 from explorer.fields.windows import MAX_ACTIVE, Index, Window
 from explorer.layouts import indexed
 from explorer.runtime.memory import Array
@@ -18,15 +19,17 @@ from explorer.views.drawing.quantities import number
 
 TABLE, PLOT, SCATTER, HEAT_MAP, IMAGE = "table", "plot", "scatter", "heat map", "image"
 MAX_ROWS, MAX_COLUMNS, MAX_COMPONENTS = 32, 16, 16
+_MOST_NAMED = 4
 
 
 class Marks(NamedTuple):
-    """What a live view adds: the cells that changed, the chosen element, and each scalar's key."""
+    """What is drawn over the values: changed cells, the chosen element, and each scalar's key."""
 
     changed: Mapping[str, Array] = {}
     chosen: Index | None = None
     keys: Mapping[str, str] = {}
     blocks: Sequence[int] = ()
+    not_finite: Sequence[Cell] = ()  # Of the whole field: the window may have passed over some.
 
 
 NO_MARKS = Marks()
@@ -61,8 +64,25 @@ def plane(window: Window) -> Array:
         return functools.reduce(np.hypot, others, first.astype(np.float64)) if others else first
 
 
+def positions_of(cells: Sequence[Cell], window: Window) -> list[tuple[Index, Cell]]:
+    """Those of the cells that are within a window, each with where it is drawn."""
+    placed = ((window.position_of(cell.at), cell) for cell in cells if cell.place in window.columns)
+    return [(position, cell) for position, cell in placed if position is not None]
+
+
+def _with_cells(window: Window, cells: Sequence[Cell]) -> Window:
+    """The window with these values in place of the samples that stand for them."""
+    if not cells:
+        return window
+    columns = {name: values.copy() for name, values in window.columns.items()}
+    for position, cell in positions_of(cells, window):
+        columns[cell.place][position] = cell.value
+    return window._replace(columns=columns)
+
+
 def figure(window: Window, style: str, marks: Marks = NO_MARKS, side: int = 288) -> Figure:
     """A window drawn in any style but `TABLE`."""
+    window = _with_cells(window, marks.not_finite)
     pairs = zip(window.drawn, window.ranges, strict=True)
     axes = [plots.Axis(window.letters[axis], indices) for axis, indices in pairs]
     if style == PLOT:
@@ -168,8 +188,8 @@ def notes(window: Window, shape: Index, style: str = TABLE) -> list[str]:
     return found
 
 
-def statistics(window: Window) -> str:
-    """The range of the values, and how many are not finite."""
+def value_range(window: Window) -> str:
+    """The range of the finite values."""
     arrays = [
         values if window.active is None else values[window.active]
         for values in window.columns.values()
@@ -177,11 +197,26 @@ def statistics(window: Window) -> str:
     if not arrays[0].size:
         return "no active cells"
     ends = [pixels.limits(values) for values in arrays if np.isfinite(values).any()]
-    parts = []
-    if ends:
-        low, high = number(min(e[0] for e in ends)), number(max(e[1] for e in ends))
-        parts.append(f"all {low}" if low == high else f"from {low} to {high}")
-    for label, test, _ in pixels.NOT_FINITE:
-        if count := sum(np.count_nonzero(test(values)) for values in arrays):
-            parts.append(f"{count:,} {label}")
-    return ", ".join(parts)
+    if not ends:
+        return "nothing finite"
+    low, high = number(min(end[0] for end in ends)), number(max(end[1] for end in ends))
+    return f"all {low}" if low == high else f"from {low} to {high}"
+
+
+def not_finite_counts(found: NotFinite) -> str:
+    counts = ((found.nans, "NaN"), (found.infinities, "infinite"))
+    return ", ".join(f"{count:,} {kind}" for count, kind in counts if count)
+
+
+def cell_text(cell: Cell) -> str:
+    return f"{indexed(cell.place, cell.at)} = {cell.value}"
+
+
+def not_finite_sentences(found: NotFinite) -> list[str]:
+    """How many values are not finite, and where the first few are; or nothing."""
+    if not found.cells:
+        return []
+    more = ", …" if len(found.cells) > _MOST_NAMED else "."
+    return [
+        f"{not_finite_counts(found)}: {', '.join(map(cell_text, found.cells[:_MOST_NAMED]))}{more}"
+    ]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import struct
 import zlib
 from typing import Any
@@ -49,9 +50,9 @@ def fractions(values: Array, low: Any, high: Any) -> Array:
         return np.asarray(np.fmin(np.fmax(scaled, 0, out=scaled), 1, out=scaled))
 
 
-def shades(values: Array, active: Array | None = None) -> Array:
+def shades(values: Array, low: Any, high: Any, active: Array | None = None) -> Array:
     """For each value, its place in the table of colours."""
-    found = (fractions(values, *limits(values, active)) * (SHADES - 1)).astype(np.uint8)
+    found = (fractions(values, low, high) * (SHADES - 1)).astype(np.uint8)
     if values.dtype.kind == "f" and not np.isfinite(values).all():
         found = np.where(np.isnan(values), _NAN, np.where(np.isinf(values), _INFINITE, found))
     return (found if active is None else np.where(active, found, _INACTIVE)).astype(np.uint8)
@@ -66,6 +67,18 @@ def thinned(values: Array) -> tuple[Array, tuple[int, int]]:
     rows, columns, *rest = odd = np.nonzero(~np.isfinite(values))
     kept[(rows // down, columns // across, *rest)] = values[odd]
     return kept, (down, across)
+
+
+def enlarged(values: Array, down: int, across: int) -> Array:
+    """The values, with each that is not finite spread over so many neighbours each way."""
+    odd = np.nonzero(~np.isfinite(values))
+    if not len(odd[0]) or len(odd[0]) > values.size // 16:  # So many are plain to see already.
+        return values
+    (rows, columns, *channels), spread = odd, values.copy()
+    for dy, dx in itertools.product(range(-down, down + 1), range(-across, across + 1)):
+        near = (rows + dy).clip(0, len(values) - 1), (columns + dx).clip(0, values.shape[1] - 1)
+        spread[(*near, *channels)] = values[odd]
+    return spread
 
 
 def png(pixels: Array) -> bytes:

@@ -28,6 +28,7 @@ from explorer.views.drawing.quantities import number
 
 LINE_COLOURS = ("#2b8cd6", "#e08a00", "#12a37f", "#cc6fa8", "#8a7fe0", "#d5603a")
 CHANGED = "#e69f00"
+_LEAST_RADIUS = 3  # In pixels, of the mark for a value that is not finite.
 _DOT_RADII = ((100, 6), (5000, 4))  # For up to so many dots, this many pixels.
 
 
@@ -150,7 +151,15 @@ def grid_plot(
     grid, is_colour = _Grid(axes, side), values.ndim == 3
     shown, strides = pixels.thinned(values)
     live = None if active is None else active[:: strides[0], :: strides[1]]
-    grid.image(pixels.colour_pixels(shown, live) if is_colour else pixels.shades(shown, live))
+    low, high = limits(shown, live)
+    # A browser that shrinks a picture drops pixels, and one NaN is easily among them.
+    reach = _LEAST_RADIUS / (grid.dy * strides[0]), _LEAST_RADIUS / (grid.dx * strides[1])
+    shown = pixels.enlarged(shown, int(reach[0]), int(reach[1]))
+    live = None if live is None else live | ~np.isfinite(shown).reshape(*live.shape, -1).all(-1)
+    if is_colour:
+        grid.image(pixels.colour_pixels(shown, live))
+    else:
+        grid.image(pixels.shades(shown, low, high, live))
     keys = not_finite_kinds(shown) | ({} if active is None else {"inactive": "#96969670"})
     if blocks:
         grid.rule(*blocks)
@@ -166,7 +175,7 @@ def grid_plot(
 
     x, y = grid.left + grid.width + 14, grid.top + 6.0
     if not is_colour:
-        y += grid.colour_scale(x, *limits(shown, live)) + 12
+        y += grid.colour_scale(x, low, high) + 12
     grid.keys(x, y, keys)
     return grid.finish(x + 92, max(grid.height + 42, y + 18 * len(keys)))
 
@@ -191,7 +200,7 @@ def line_plot(
     height: int = 190,
 ) -> Figure:
     """A line for each series. Where values share a pixel, it covers their whole range."""
-    series = dict(list(series.items())[: len(LINE_COLOURS)])
+    everything, series = series.values(), dict(list(series.items())[: len(LINE_COLOURS)])
     ends = [limits(values, active) for values in series.values()]
     low, high = min(end[0] for end in ends), max(end[1] for end in ends)
     plot = Plot(round(12 + CHAR_WIDTH * max(len(number(low)), len(number(high)))), 6, width, height)
@@ -204,14 +213,15 @@ def line_plot(
         ys = np.where(known, plot.top + 4 + (1 - heights) * (height - 8), np.nan)
         tops, bottoms = (pick.reduceat(ys, starts).tolist() for pick in (np.fmin, np.fmax))
         plot.path(_strokes(xs, tops, bottoms), colour)
-        for _, test, warning in NOT_FINITE:
-            odd = np.flatnonzero(np.logical_or.reduceat(test(values), starts))
-            if len(odd):
-                plot.path("".join(f"M{xs[at]:.1f} {plot.top}v{height}" for at in odd), warning)
+    for _, test, warning in NOT_FINITE:
+        anywhere = np.any([test(values) for values in everything], axis=0)
+        odd = np.flatnonzero(np.logical_or.reduceat(anywhere, starts))
+        if len(odd):
+            plot.path("".join(f"M{xs[at]:.1f} {plot.top}v{height}" for at in odd), warning)
     plot.frame()
     plot.along_bottom(axis)
     plot.value_scale(low, high)
-    keys = dict(zip(series, LINE_COLOURS, strict=False)) | not_finite_kinds(*series.values())
+    keys = dict(zip(series, LINE_COLOURS, strict=False)) | not_finite_kinds(*everything)
     plot.keys(plot.left + width + 12, plot.top + 6, keys)
     room = 34 + CHAR_WIDTH * min(max(map(len, keys)), 14)
     return plot.finish(plot.left + width + room, height + 42)

@@ -24,10 +24,10 @@ class _Finding(NamedTuple):
 
 class ComparePane(Measuring):
     name, title, area = "compare", "Compare", "layout"
-    follows = ("run", "tree", "kernel")
+    follows = ("run", "tree", "kernel", "arguments")
 
     found: _Finding | None = None
-    measured: tuple[Tree, str]  # The tree and the code that it was found for.
+    measured: tuple[Tree, str]  # The tree and the `_question` that it was found for.
 
     def notice(self, topic: str) -> None:
         if topic == "opened":
@@ -43,13 +43,36 @@ class ComparePane(Measuring):
         if not self.found:
             hint = "Compare times the kernel on common layouts and the pinned one. Tune searches."
             return controls.bar(*buttons) + controls.empty(hint)
-        bar = controls.bar(*buttons, controls.SPRING, self._offer(self.found.trees))
-        return bar + controls.scrolling(to_html(self.found.result))
+        (tree, question), now, trees = self.measured, self.board.tree, self.found.trees
+        result = to_html(self.found.result)
+        if question != self._question() or now not in (tree, *trees.values()):
+            said = markup.paragraph(
+                "The code, its arguments or the tree have changed. Measure again."
+            )
+            earlier = markup.details("What was measured before", result)
+            return controls.bar(*buttons) + controls.scrolling(markup.panel(said, earlier))
+        if now != tree:
+            name = next(name for name, each in trees.items() if each == now)
+            said = markup.paragraph(f"The tree is now `{name}`.")
+            earlier = markup.details("What was measured, against the tree before", result)
+            result = markup.panel(said, earlier)
+        bar = controls.bar(*buttons, controls.SPRING, self._offer(trees))
+        return bar + controls.scrolling(result)
+
+    def _question(self) -> str:
+        """All but the tree that a measurement depends on."""
+        experiment = self.board.experiment
+        given = [
+            experiment.argument(each)
+            if each.kind == "value"
+            else list(experiment.choices(each))[:1]
+            for each in experiment.parameters()
+        ]
+        passes = [step.name for step in experiment.kernel.passes] if experiment.kernel else []
+        return repr([experiment.text, experiment.entry, given, passes])
 
     def _offer(self, trees: dict[str, Tree]) -> Markup:
-        (tree, text), now = self.measured, self.board.tree
-        if text != self.board.experiment.text or now not in (tree, *trees.values()):
-            return controls.quiet("The code or the tree has changed since.")
+        now = self.board.tree
         uses = [
             controls.button(
                 markup.shortened(name, 30), "use", f"Use {name}", pressed=each == now, name=name
@@ -59,12 +82,13 @@ class ComparePane(Measuring):
         return controls.group(controls.quiet("use"), controls.joined(*uses)) if uses else Markup()
 
     def _measure(self, doing: str, job: Callable[[Recording], _Finding]) -> None:
-        measured = self.board.tree, self.board.experiment.text
+        def measure(step: Recording) -> tuple[tuple[Tree, str], _Finding]:
+            return (self.board.tree, self._question()), job(step)
 
-        def keep(found: _Finding) -> None:
-            self.found, self.measured = found, measured
+        def keep(result: tuple[tuple[Tree, str], _Finding]) -> None:
+            self.measured, self.found = result
 
-        self.start(doing, job, keep)
+        self.start(doing, measure, keep)
 
     def on_compare(self) -> None:
         trees = common_layouts(self.board.tree)

@@ -18,6 +18,7 @@ from explorer.widgets import controls, probes
 from explorer.widgets.board import Selection
 from explorer.widgets.model import arguments
 from explorer.widgets.pane import Pane
+from explorer.widgets.panes import not_finite
 
 if TYPE_CHECKING:
     from explorer.widgets.player import Player
@@ -140,8 +141,8 @@ class ValuesPane(Pane["Player"]):
             self.pictures = [image.png for image in figure.images]
             # During play, a large grid's numbers would cost more than its picture.
             if not (self.board.playing and math.prod(window.shape) > probes.MAX_POINTS):
-                self._probe = probes.probe_of(window, style)
-        facts = [f"{field_views.described(holder)}; {value_views.statistics(window)}."]
+                self._probe = probes.probe_of(window, style, marks.not_finite)
+        facts = [f"{field_views.described(holder)}; {value_views.value_range(window)}."]
         facts += value_views.notes(window, holder.shape, style)
         if changes := sum(map(np.count_nonzero, marks.changed.values())):
             facts.append(f"{changes:,} changed.")
@@ -156,10 +157,16 @@ class ValuesPane(Pane["Player"]):
             self._slices(whole, holder),
             self._entry(holder, whole),
         )
-        return bar + controls.columns(
-            controls.column("", controls.scrolling(body, markup.caption(" ".join(facts)))),
-            controls.column("", controls.scrolling(sparse, self._memory(holder, whole, marks))),
-            kind="ex-wrapping ex-live",
+        searched = [name] if self.only else self.board.holders
+        found = {each: self.board.not_finite(each) for each in searched}
+        return (
+            bar
+            + not_finite.strip(found, self.board.selection)
+            + controls.columns(
+                controls.column("", controls.scrolling(body, markup.caption(" ".join(facts)))),
+                controls.column("", controls.scrolling(sparse, self._memory(holder, whole, marks))),
+                kind="ex-wrapping ex-live",
+            )
         )
 
     def probe(self) -> dict[str, Any] | None:
@@ -174,7 +181,9 @@ class ValuesPane(Pane["Player"]):
         _, place, at = self.board.selection
         keys = {each: self.board.key_of(each) for each in window.columns}
         chosen = at if place in window.columns else None
-        return Marks(changed, chosen, keys, _blocks(holder, window))
+        return Marks(
+            changed, chosen, keys, _blocks(holder, window), self.board.not_finite(name).cells
+        )
 
     # Controls
 
@@ -237,6 +246,12 @@ class ValuesPane(Pane["Player"]):
             place, arguments.typed_index(value), holder.shape, windows.origin_of(holder)
         )
         self.board.on_select(element=place, index=at)
+
+    def on_go_to(self, place: str, at: list[int]) -> None:
+        if self.component != place:
+            self.component = ALL
+        self.board.on_select(element=place, index=at)
+        self._follow(self.board.selection)
 
     def on_field(self, value: str) -> None:
         self._show(value)

@@ -3,6 +3,7 @@
 import { Connection } from "./connection.js";
 import * as editor from "./editor.js";
 import * as figures from "./figures.js";
+import * as freshness from "./freshness.js";
 import * as keeping from "./keeping.js";
 import * as links from "./links.js";
 import { morph } from "./morph.js";
@@ -11,7 +12,7 @@ import * as room from "./room.js";
 
 // Each part is attached to a view once, and settles after every redraw, in this order.
 /** @type {Part[]} */
-const PARTS = [room, probe, links, editor, figures, keeping];
+const PARTS = [room, freshness, probe, links, editor, figures, keeping];
 
 /** @param {string} html What Python sent, in which every name is already escaped. */
 const parsed = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content;
@@ -83,7 +84,7 @@ class BoardView {
 
   // Put back what the browser alone knows about.
   settle() {
-    for (const part of PARTS) part.settle(this);
+    for (const part of PARTS) part.settle?.(this);
     if (this.isOffline) this.disable();
     this.play();
   }

@@ -33,6 +33,7 @@ function morphNode(old, fresh) {
   if (old.isEqualNode(fresh) && !old.matches("input, select") && !old.querySelector("input, select")) return;
   const sameControl = old.dataset.args === fresh.dataset.args && old.dataset.act === fresh.dataset.act;
   const sameValue = old.getAttribute("value") === fresh.getAttribute("value");
+  const shown = old.value;
   for (const { name } of [...old.attributes]) {
     if (!fresh.hasAttribute(name) && name !== "open") old.removeAttribute(name);
   }
@@ -50,6 +51,9 @@ function morphNode(old, fresh) {
     // What is being typed or dragged is left alone.
     const inUse = old.matches(":focus") && sameControl;
     const isDirty = old.type === "range" ? old.matches(":active") : sameValue || old.isBeingTyped;
-    if (!(inUse && isDirty)) old.value = old.getAttribute("value");
+    if ((inUse && isDirty) || shown === old.getAttribute("value")) return;
+    old.value = old.getAttribute("value");
+    // Whoever is about to type here means to replace the value, not to add to a new one.
+    if (inUse) old.select();
   }
 }
