@@ -178,6 +178,7 @@ def editor(
     text: str,
     error_line: int | None = None,
     lines: Mapping[int, tuple[str, str]] | None = None,
+    **attributes: Any,
 ) -> Markup:
     """A code editor. It calls `on_text` when left and `on_submit` on Shift-Enter.
 
@@ -185,4 +186,4 @@ def editor(
     """
     state = {"data-text": json.dumps(text), "data-lines": json.dumps(lines or {})}
     state |= {"data-error": str(error_line)} if error_line else {}
-    return tag("div", class_="ex-editor", data_keep=True, data_editor=label, **state)
+    return tag("div", class_="ex-editor", data_keep=True, data_editor=label, **state, **attributes)
