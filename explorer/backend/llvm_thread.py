@@ -18,6 +18,8 @@ from explorer import locks
 P = ParamSpec("P")
 T = TypeVar("T")
 
+# Only the main thread can be interrupted while it waits, so each wait is this short.
+_WAIT = 0.05
 _here = threading.local()
 
 
@@ -54,7 +56,8 @@ def _on_another_thread(job: Callable[[], T]) -> T:
         _thread.start_new_thread(run, ())
     except RuntimeError:
         run()  # There are no new threads while Python is shutting down.
-    finished.acquire()
+    while not finished.acquire(timeout=_WAIT):
+        pass
     if errors:
         raise errors.pop()
     return results[0]

@@ -144,6 +144,7 @@ class Leaf(FieldBase):
         """Where it points, whatever sandbox the caller is in."""
         if freeze:
             self._check_own_storage()
+        if freeze and self.pending:  # Otherwise there is no need to wait for a compile to end.
             with runtime.lock:
                 if self.pending:
                     self.pending.freeze()
