@@ -18,11 +18,13 @@ class Types(Displayable, dict[str, Type]):
     """The types of a source by name, in the order declared.
 
     `skipped` has, by name, why a declaration was left out; asking for one raises with that cause.
+    `blocks` names those that are a shader's buffers, and not just structs.
     """
 
     def __init__(self, types: Mapping[str, Type] | None = None) -> None:
         super().__init__(types or {})
         self.skipped: dict[str, str] = {}
+        self.blocks: list[str] = []
 
     def __missing__(self, name: str) -> NoReturn:
         if name in self.skipped:

@@ -60,6 +60,7 @@ class CLikeReader:
         assert isinstance(type, Struct)
         self.found[name.text] = replace(type, rules=rules or self.default_rules)
         if rules:
+            self.found.blocks.append(name.text)
             self._used.add(name.text)
             self._imply(type, rules)
 

@@ -9,6 +9,7 @@ import functools
 import re
 from dataclasses import replace
 
+from explorer.errors import did_you_mean
 from explorer.formats.found import Types
 from explorer.formats.shaders.c_like import BOOL, CLikeReader, opaque, struct_of
 from explorer.formats.shaders.preprocessor import preprocess
@@ -56,6 +57,9 @@ _QUALIFIERS = frozenset(
 )
 _PACKINGS = ("std140", "std430", "scalar", "shared", "packed")
 _ORDERS = ("row_major", "column_major")
+# What `layout(...)` may say of a buffer without giving a value. A vendor's words end in its tag.
+_BUFFER_WORDS = (*_PACKINGS, *_ORDERS, "push_constant", "buffer_reference", "descriptor_heap")
+_EXTENSION_WORD = re.compile(r"\w+(ext|khr|nv|amd|amdx|arm|qcom)|(bindless|bound)_\w+")
 
 # Each word of a declaration's qualifiers, with the value that `layout(...)` gives it.
 _Qualifiers = dict[str, Cursor]
@@ -77,6 +81,15 @@ def _built_in(name: str) -> Type | None:
 
 def _last_of(words: tuple[str, ...], layout: _Qualifiers, default: str) -> str:
     return next((word for word in reversed(layout) if word in words), default)
+
+
+def _refuse_unknown(qualifiers: list[Token]) -> None:
+    """A misspelt packing would otherwise give the default one, and other offsets."""
+    for token in qualifiers:
+        word = token.text.lower()
+        if word not in _BUFFER_WORDS and not _EXTENSION_WORD.fullmatch(word):
+            help = did_you_mean(word[:80], _BUFFER_WORDS) or "is it a macro that is not defined?"
+            raise token.error(f"{token.shown} is not a layout qualifier of a buffer", help)
 
 
 class _Reader(CLikeReader):
@@ -110,16 +123,19 @@ class _Reader(CLikeReader):
         else:
             self.skip_declaration(cursor)
 
-    def qualifiers(self, cursor: Cursor) -> tuple[list[str], _Qualifiers]:
+    def qualifiers(self, cursor: Cursor, is_member: bool = False) -> tuple[list[str], _Qualifiers]:
         words: list[str] = []
         layout: _Qualifiers = {}
+        bare: list[Token] = []
         while True:
             text = cursor.peek().text
             if cursor.accept("layout"):
                 inside = cursor.group("(")
                 while inside:
-                    word = inside.name("a layout qualifier").text.lower()
-                    inside.accept("=")
+                    token = inside.name("a layout qualifier")
+                    word = token.text.lower()
+                    if not inside.accept("="):
+                        bare.append(token)
                     # When a qualifier is repeated, the last one counts.
                     layout.pop(word, None)
                     layout[word] = inside.until(",")
@@ -129,6 +145,9 @@ class _Reader(CLikeReader):
             elif text in _QUALIFIERS or text in _STORAGE or _INTERFACE.fullmatch(text):
                 words.append(cursor.take().text)
             else:
+                is_buffer = cursor.at(";") or cursor.peek(1).text == "{"
+                if is_member or (is_buffer and not set(words).isdisjoint(_STORAGE)):
+                    _refuse_unknown(bare)
                 return words, layout
 
     def block(self, cursor: Cursor, storage: str, layout: _Qualifiers) -> None:
@@ -155,7 +174,7 @@ class _Reader(CLikeReader):
         members = []
         while body:
             with blame(body.peek()):
-                own = self.qualifiers(body)[1]
+                own = self.qualifiers(body, is_member=True)[1]
                 layout = inherited | own
                 numbers = {
                     word: self.constants.evaluate(layout[word].copy())

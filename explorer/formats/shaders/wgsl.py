@@ -45,6 +45,8 @@ def read(source: Source, options: Options) -> Types:
     for name, (kind, token, _) in reader.declared.items():
         if kind != "alias":
             found[name] = reader.resolve(token)
+        if kind == "var":
+            found.blocks.append(name)
     return found
 
 
