@@ -14,56 +14,16 @@ from collections import deque
 import numpy as np
 
 from explorer.errors import AllocationError, FormatError
-from explorer.fields import Storage
-from explorer.layouts import CHUNK_CELLS_OFFSET, LIST_HEAD_OFFSET, POINTER_BYTES, TreeLayout
-from explorer.runtime.memory import Array
-from explorer.runtime.native import native
-from explorer.trees import Site
+from explorer.fields import Storage, heap_blocks
+from explorer.layouts import POINTER_BYTES
 
-Slots = dict[int, Array]  # The offsets of addresses, by the node whose blocks they point to.
 _HEADER = struct.Struct("=4Q")
-_ALLOCATE = ctypes.CFUNCTYPE(
-    ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p
-)
-
-
-def _repeated(slots: Slots, start: int, count: int, step: int) -> Slots:
-    """The slots of `count` cells that lie `step` bytes apart, given those of one."""
-    return {n: (start + step * np.arange(count)[:, None] + at).ravel() for n, at in slots.items()}
-
-
-def _slots_in_cell(layout: TreeLayout, site: Site) -> Slots:
-    """Where one cell of a node keeps addresses."""
-    slots: Slots = {}
-    for child in site.children:
-        at, cells = layout[child], child.node.cells
-        if child.kind == "pointer":
-            slots[child.id] = at.offset + (at.table_offset or 0) + POINTER_BYTES * np.arange(cells)
-        elif child.kind == "dynamic":
-            slots[child.id] = np.array([at.offset + LIST_HEAD_OFFSET])
-        else:
-            slots |= _repeated(_slots_in_cell(layout, child), at.offset, cells, at.cell_size)
-    return slots
-
-
-def _slots_in_blocks(layout: TreeLayout) -> dict[int, Slots]:
-    """The slots of the buffer, which is node 0's, and those of each kind of block."""
-    found = {}
-    for site in layout.tree.sites:
-        at = layout[site]
-        if site.kind in ("root", "pointer"):
-            found[site.id] = _slots_in_cell(layout, site)
-        elif site.kind == "dynamic":
-            cells = ((at.alloc_size or 0) - CHUNK_CELLS_OFFSET) // max(at.cell_size, 1)
-            inner = _repeated(_slots_in_cell(layout, site), CHUNK_CELLS_OFFSET, cells, at.cell_size)
-            found[site.id] = {site.id: np.array([0])} | inner  # A chunk starts with the next.
-    return found
 
 
 def values_of(storage: Storage) -> tuple[bytes, int]:
     """A storage's values and active cells, and the number of its blocks."""
     layout, memory = storage.layout, storage.memory
-    slots = _slots_in_blocks(layout)
+    slots = heap_blocks.slots_in_blocks(layout)
     pieces: list[bytes | memoryview] = []
     waiting = deque([(0, memory.address, layout.size, b"")])
     number = -1
@@ -91,7 +51,7 @@ def restore(storage: Storage, data: bytes, blocks: int) -> None:
     if len(data) < layout.size:
         raise misfit
     memory.buffer[:] = np.frombuffer(data, np.uint8, layout.size)
-    allocate = _ALLOCATE(native().symbols["explorer_allocate"])
+    allocate = heap_blocks.allocator()
     made, position = [(memory.address, layout.size)], layout.size
     for _ in range(blocks):
         if position + _HEADER.size > len(data):

@@ -17,6 +17,7 @@ __all__ = [
     "MatrixNdarray", "Ndarray", "NumberField", "Parent", "Placement", "Root", "SNode", "SNodeTree",
     "ScalarField", "ScalarNdarray", "Storage", "StructField", "VectorNdarray", "accessors", "axes",
     "deactivate_all_snodes", "describe", "drafts_of", "elements", "field", "fields_of",
-    "frozen_node", "label_of", "leaves_of", "live_storages", "ndarray", "not_finite", "raw_memory",
-    "rebinding", "root", "runnable_layout", "site_of", "storages_of", "why_unusable", "windows",
+    "frozen_node", "heap_blocks", "label_of", "leaves_of", "live_storages", "ndarray", "not_finite",
+    "raw_memory", "rebinding", "root", "runnable_layout", "site_of", "storages_of", "why_unusable",
+    "windows",
 ]  # fmt: skip

@@ -6,22 +6,66 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from explorer.fields import Leaf, accessors, elements
+from explorer.fields import Leaf, accessors, elements, heap_blocks
 from explorer.fields.windows import digit_coordinates
 from explorer.runtime.memory import Array
 from explorer.trees import Site
 from explorer.typeir import Quant
+from explorer.widgets.model.tree_edits import places
 
 
 def has_values(leaf: Leaf) -> bool:
     return bool(leaf.storage and not leaf.storage.fate) and not isinstance(leaf.dtype, Quant)
 
 
+def _less_whole_branches(sources: dict[Leaf, Leaf]) -> dict[Leaf, Leaf]:
+    """Copy as bytes each branch that an edit has left alone. Gives the targets that remain.
+
+    Most edits change one branch, and the cells of a sparse one take a compile to reach.
+    """
+    branches: dict[Site, list[Leaf]] = {}
+    for target in sources:
+        assert target.site
+        branches.setdefault(target.site.path[0], []).append(target)
+    remaining: dict[Leaf, Leaf] = {}
+    for new, targets in branches.items():
+        first, storage = sources[targets[0]], targets[0].storage
+        assert first.site and first.storage and storage
+        old = first.site.path[0]
+        is_same = (old.node, first.storage.layout.rules) == (new.node, storage.layout.rules)
+        if is_same and _match_one_to_one(targets, sources, new):
+            heap_blocks.copy_branch(first.storage, old, storage, new)
+        else:
+            remaining |= {each: sources[each] for each in targets if not _is_empty(sources[each])}
+    return remaining
+
+
+def _match_one_to_one(targets: list[Leaf], sources: dict[Leaf, Leaf], top: Site) -> bool:
+    """Whether every place of a branch takes its values from its namesake in one storage."""
+    storage = sources[targets[0]].storage
+    return len(targets) == len(list(places(top.node))) and all(
+        sources[each].storage is storage and _label(sources[each]) == _label(each)
+        for each in targets
+    )
+
+
+def _label(leaf: Leaf) -> str:
+    return leaf.site.label if leaf.site else ""
+
+
+def _is_empty(leaf: Leaf) -> bool:
+    """Whether a sparse place is sure to have no active cell."""
+    assert leaf.site and leaf.storage
+    top = leaf.site.path[0]
+    return leaf.site.is_sparse and not heap_blocks.branch_bytes(leaf.storage, top).any()
+
+
 def carry(pairs: Iterable[tuple[Leaf, Leaf]]) -> None:
     """Copy each source to its new, zeroed target. A dense source's zeros activate nothing."""
     active: dict[Site | None, Array] = {}  # Listed once for all the places of a cell.
-    for source, target in pairs:
-        if not (has_values(source) and has_values(target)):
+    usable = {target: source for source, target in pairs if has_values(source)}
+    for target, source in _less_whole_branches(usable).items():
+        if not has_values(target):
             continue
         assert source.site and target.site and target.storage
         if len(source.shape) != len(target.shape):

@@ -1,0 +1,95 @@
+"""The blocks of pointer and dynamic nodes, reached from Python with no kernel to compile."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+
+import numpy as np
+
+from explorer.errors import AllocationError
+from explorer.fields.storage import Storage
+from explorer.layouts import CHUNK_CELLS_OFFSET, LIST_HEAD_OFFSET, POINTER_BYTES, TreeLayout
+from explorer.runtime.memory import Array
+from explorer.runtime.native import native
+from explorer.trees import Site
+
+Slots = dict[int, Array]  # The offsets of addresses, by the node whose blocks they point to.
+_ALLOCATE = ctypes.CFUNCTYPE(
+    ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p
+)
+
+
+def allocator() -> Callable[..., int | None]:
+    """Takes a heap, a node's number, a size, and the address of an empty slot, which it fills."""
+    return _ALLOCATE(native().symbols["explorer_allocate"])
+
+
+def _repeated(slots: Slots, start: int, count: int, step: int) -> Slots:
+    """The slots of `count` cells that lie `step` bytes apart, given those of one."""
+    return {n: (start + step * np.arange(count)[:, None] + at).ravel() for n, at in slots.items()}
+
+
+def _slots_in_cell(layout: TreeLayout, site: Site) -> Slots:
+    """Where one cell of a node keeps addresses."""
+    slots: Slots = {}
+    for child in site.children:
+        at, cells = layout[child], child.node.cells
+        if child.kind == "pointer":
+            slots[child.id] = at.offset + (at.table_offset or 0) + POINTER_BYTES * np.arange(cells)
+        elif child.kind == "dynamic":
+            slots[child.id] = np.array([at.offset + LIST_HEAD_OFFSET])
+        else:
+            slots |= _repeated(_slots_in_cell(layout, child), at.offset, cells, at.cell_size)
+    return slots
+
+
+def slots_in_blocks(layout: TreeLayout) -> dict[int, Slots]:
+    """The slots of the buffer, which is node 0's, and those of each kind of block."""
+    found = {}
+    for site in layout.tree.sites:
+        at = layout[site]
+        if site.kind in ("root", "pointer"):
+            found[site.id] = _slots_in_cell(layout, site)
+        elif site.kind == "dynamic":
+            cells = ((at.alloc_size or 0) - CHUNK_CELLS_OFFSET) // max(at.cell_size, 1)
+            inner = _repeated(_slots_in_cell(layout, site), CHUNK_CELLS_OFFSET, cells, at.cell_size)
+            found[site.id] = {site.id: np.array([0])} | inner  # A chunk starts with the next.
+    return found
+
+
+def _has_blocks(site: Site) -> bool:
+    return site.kind in ("pointer", "dynamic") or any(map(_has_blocks, site.children))
+
+
+def branch_bytes(storage: Storage, top: Site) -> Array:
+    """The part of the buffer that one child of the root has."""
+    at = storage.layout[top]
+    return storage.memory.buffer[at.offset : at.offset + at.container_size]
+
+
+def copy_branch(source: Storage, old: Site, target: Storage, new: Site) -> None:
+    """Copy a child of one root to an equal, empty child of another that has the same rules."""
+    branch_bytes(target, new)[:] = branch_bytes(source, old)
+    if not _has_blocks(new):
+        return
+    slots, allocate, memory = slots_in_blocks(target.layout), allocator(), target.memory
+    on_root = {node: at for node, at in slots[0].items() if target.tree.sites[node].path[0] is new}
+    waiting = [(memory.address, target.layout.size, on_root)]
+    while waiting:
+        address, size, own = waiting.pop()
+        in_memory = (ctypes.c_char * (size - size % POINTER_BYTES)).from_address(address)
+        words = np.frombuffer(memoryview(in_memory), np.uint64)
+        for node, offsets in own.items():
+            # These slots still point at the blocks of the source.
+            used = offsets[words[offsets // POINTER_BYTES] != 0]
+            originals = words[used // POINTER_BYTES].tolist()
+            words[used // POINTER_BYTES] = 0
+            block_size = target.layout.nodes[node].alloc_size or 0
+            for slot, original in zip(used.tolist(), originals, strict=True):
+                block = allocate(memory.heap, node, block_size, address + slot)
+                if not block:
+                    raise AllocationError("there is no memory left for a copy of the active cells")
+                ctypes.memmove(block, original, block_size)
+                if slots[node]:
+                    waiting.append((block, block_size, slots[node]))
