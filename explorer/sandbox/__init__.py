@@ -7,7 +7,7 @@ question about the step is then a `Replay` of its `Recording`.
 
 from explorer.sandbox.backups import Backup
 from explorer.sandbox.copies import Arrangement, Sandbox
-from explorer.sandbox.reach import Reach
+from explorer.sandbox.reach import Reach, slots_of
 from explorer.sandbox.recordings import Launched, Recording, record, recording_of
 from explorer.sandbox.replays import Replay
 from explorer.sandbox.spots import attribute_spot
@@ -17,5 +17,5 @@ from explorer.sandbox.workspaces import Workspace
 __all__ = [
     "NOISE", "Arrangement", "Backup", "Contest", "Launched", "Reach", "Recording", "Replay",
     "Sandbox", "Stopwatch", "Timing", "Workspace", "attribute_spot", "brevity_note", "record",
-    "recording_of",
+    "recording_of", "slots_of",
 ]  # fmt: skip

@@ -8,5 +8,5 @@ from explorer.trees.tree import Tree
 
 __all__ = [
     "AXES", "PACKED_KINDS", "SPARSE_KINDS", "Level", "Node", "Place", "Site", "Tree",
-    "check_size", "json_form", "live", "member_names",
+    "check_size", "json_form", "live", "member_names", "python_form",
 ]  # fmt: skip

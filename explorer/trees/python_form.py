@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from explorer.errors import TreeError
 from explorer.trees.nodes import AXES, Node, Place
@@ -37,11 +38,33 @@ def write(sites: Sequence[Site], alias: str) -> str:
     if not isinstance(alias, str) or not alias.isidentifier() or keyword.iskeyword(alias):
         raise TreeError(f"{alias!r} cannot be the name of a module")
     writer = _Writer(alias)
-    places = [site.node for site in sites if isinstance(site.node, Place)]
-    for name, declared in _gather_structs(_gather_fields(places)).items():
-        writer.declare(name, declared)
+    writer.declare_all(sites)
     writer.fill(f"{alias}.root", sites[0].node.children)
     return "".join(line + "\n" for line in writer.lines)
+
+
+class Declaration(NamedTuple):
+    """Source for a tree, and the variables that it sets.
+
+    `parts` has, for each place, the expressions that start with it and the places that each covers.
+    """
+
+    text: str
+    variables: set[str]
+    parts: dict[str, list[tuple[str, list[str]]]]
+
+
+def built_apart(sites: Sequence[Site], reserved: set[str]) -> Declaration:
+    """The tree under a root of its own, so that no other field can change its layout."""
+    writer = _Writer("ex")
+    writer.variables |= reserved
+    writer.declare_all(sites)
+    if sites[0].children:
+        root = writer.variable("root")
+        writer.lines.append(f"{root} = ex.FieldsBuilder()")
+        writer.fill(root, sites[0].node.children)
+        writer.lines.append(f"{root}.finalize()")
+    return Declaration("\n".join(writer.lines), writer.variables - reserved, writer.starts)
 
 
 def _gather_fields(places: list[Place]) -> dict[str, _Field]:
@@ -129,6 +152,11 @@ class _Writer:
         kind, arguments = self.arguments(declared)
         stars = "**" if kind == "Struct" else ""
         return f"{self.alias}.types.{kind.lower()}({stars}{arguments})" if kind else arguments
+
+    def declare_all(self, sites: Sequence[Site]) -> None:
+        places = [site.node for site in sites if isinstance(site.node, Place)]
+        for name, declared in _gather_structs(_gather_fields(places)).items():
+            self.declare(name, declared)
 
     def declare(self, name: str, declared: _Field) -> None:
         variable = self.variable(name)

@@ -14,7 +14,7 @@ import anywidget
 import traitlets
 
 from explorer.views.drawing import Markup, fragment
-from explorer.widgets import bundle, controls, outputs, selections
+from explorer.widgets import bundle, controls, interrupts, outputs, selections
 from explorer.widgets.areas import area_html
 from explorer.widgets.pane import Pane
 from explorer.widgets.runner import Run
@@ -25,6 +25,8 @@ from explorer.widgets.traits import Linked, announce
 # A job that takes longer than this carries on in the background, and can be stopped.
 PATIENCE = 0.4
 _STOP_WAIT = 2.0
+# How often the status of such a job, and what it has printed, are drawn again.
+_REPORT_EVERY = 0.5
 
 
 class Board(anywidget.AnyWidget):
@@ -243,11 +245,28 @@ class Board(anywidget.AnyWidget):
         """Do a job that may never end, and pass it to `then` when it has. It replaces any other."""
         self.stop()
         self._then = then
+        interrupts.listen(self)
         self.running = run = Run(job, self._finish_late)
-        if run.finished.wait(PATIENCE):
-            self._finish()
-        else:
+        try:
+            run.finished.wait(PATIENCE)
+        except KeyboardInterrupt:
+            run.stop()
+            raise
+        if not self._finish():
             self.changed("run")
+            threading.Thread(target=self._report_on, args=(run,), daemon=True).start()
+
+    def _report_on(self, run: Run) -> None:
+        while not run.finished.wait(_REPORT_EVERY):
+            with self._lock:
+                self.changed("run")
+                self.refresh()
+
+    def interrupt(self) -> None:
+        """Do what Stop does. The job goes first, since a redraw may be waiting for it."""
+        if run := self.running:
+            run.stop()
+        self.act("", "halt")
 
     def stop(self) -> None:
         """Stop the job, if there is one."""
@@ -256,6 +275,8 @@ class Board(anywidget.AnyWidget):
             if not self.running.finished.wait(_STOP_WAIT):
                 raise TimeoutError("the last run has been asked to stop, but has not yet")
             self._finish()
+
+    on_halt = stop
 
     def _finish(self) -> bool:
         run = self.running

@@ -206,7 +206,7 @@ class Transport(Pane[Any]):
     def status(self) -> Markup:
         run, words = self.board.last_run, ""
         if self.board.running:
-            words = "running…"
+            words = "compiling…" if self.board.running.is_compiling else "running…"
         elif run and not run.error:
             words = f"step {self.board.steps:,}"
             if run.result is not None:

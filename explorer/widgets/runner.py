@@ -39,6 +39,8 @@ class Run:
         self.result: Any = None
         self.error: BaseException | None = None
         self.printed = ""
+        self.only_compiles = False
+        self.was_compiling = False  # When it was asked to stop.
         self.finished = threading.Event()
         self._guard = threading.Lock()
         self._stoppable = False
@@ -46,12 +48,20 @@ class Run:
         self._thread = threading.Thread(target=self._main, args=(job, then), daemon=True)
         self._thread.start()
 
+    @property
+    def is_compiling(self) -> bool:
+        """Whether it is waiting for a compile, which holds the runtime's lock while it lasts."""
+        if self.only_compiles or not locks.RUNTIME.acquire(blocking=False):
+            return True
+        locks.RUNTIME.release()
+        return False
+
     def stop(self) -> None:
         """Raise `KeyboardInterrupt` in the job. A kernel notices as it would notice Ctrl-C."""
         with self._guard:
             self._stopped = True
             if self._stoppable:
-                self._stoppable = False
+                self._stoppable, self.was_compiling = False, self.is_compiling
                 thread = ctypes.c_ulong(self._thread.ident or 0)
                 ctypes.pythonapi.PyThreadState_SetAsyncExc(
                     thread, ctypes.py_object(KeyboardInterrupt)

@@ -48,7 +48,7 @@ def work_of(bench: Workbench) -> dict[str, Any]:
             "preset": bench.preset,
             "rules": bench.rules,
             "shows_struct": bench.shows_struct,
-            "struct": [shader.language, shader.chosen] if shader else None,
+            "struct": [(shader.unread or shader).language, shader.chosen] if shader else None,
             "entry": experiment.entry,
             "arguments": _numbers(experiment.arguments),
         },
@@ -83,7 +83,7 @@ def draft_of(text: str) -> Node:
 def reopening(bench: Workbench) -> str:
     """A cell that opens a workbench like this one."""
     if bench.shader and bench.shows_struct:
-        text, language, _, chosen, folder = bench.shader
+        text, language, _, chosen, folder, *_ = bench.shader
         included = f", include_dirs=[{str(folder)!r}]" if folder else ""
         declared = f"import explorer as ex\n\nsource = {_literal(text)}\n"
         things = [f"ex.read_types(source, {language!r}{included})[{chosen!r}]"]

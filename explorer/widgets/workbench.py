@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 import traitlets
 
-from explorer.errors import ArgumentError, ExplorerError, FormatError, LayoutError, did_you_mean
+from explorer.errors import ArgumentError, ExplorerError, LayoutError, did_you_mean
 from explorer.fields import Field
 from explorer.fields.windows import Holder
 from explorer.inspection import Compilation
@@ -23,7 +23,9 @@ from explorer.typeir import Type, type_of
 from explorer.views import to_html, to_text
 from explorer.views.drawing import Markup, Palette, markup
 from explorer.widgets import outputs, work
+from explorer.widgets.compiling import Compiler
 from explorer.widgets.model import tree_edits
+from explorer.widgets.model.copying import cell_of
 from explorer.widgets.model.experiment import Experiment
 from explorer.widgets.model.inputs import Start, take_in
 from explorer.widgets.model.presets import PRESETS, SHADER
@@ -42,7 +44,6 @@ class _Opened(NamedTuple):
 
     experiment: Experiment
     shader: Shader | None
-    unread: tuple[str, str] | None
     shows_struct: bool
     rules: dict[bool, str]
 
@@ -50,7 +51,7 @@ class _Opened(NamedTuple):
     def of(start: Start) -> _Opened:
         shows_struct = bool(start.shader) and not start.tree.places
         rules = {False: "", True: ""} | {shows_struct: start.rules}
-        return _Opened(Experiment(start), start.shader, None, shows_struct, rules)
+        return _Opened(Experiment(start), start.shader, shows_struct, rules)
 
 
 class Workbench(Player):
@@ -59,7 +60,6 @@ class Workbench(Player):
     kind = "workbench"
     _work = traitlets.Dict().tag(sync=True)
     _first = traitlets.Dict().tag(sync=True)
-    unread: tuple[str, str] | None  # Shader text and its language, while they cannot be read.
     _laid_out: tuple[Any, BaseLayout] | None
 
     def __init__(self, start: Start, preset: str = "") -> None:
@@ -67,6 +67,7 @@ class Workbench(Player):
         self.pinned: BaseLayout | None = None
         self.opened: dict[str, _Opened] = {}
         self.preset = preset
+        self.compiler = Compiler(self)
         self._loading = False  # Whether the step under way began by executing the editor's text.
         self._open(_Opened.of(start))
         self._first_work = {preset: work.work_of(self)}
@@ -124,7 +125,7 @@ class Workbench(Player):
     @property
     def struct_text(self) -> str:
         """The text in the struct editor, whether or not it can be read."""
-        return self.unread[0] if self.unread else self.shader.text if self.shader else SHADER
+        return (self.shader.unread or self.shader).text if self.shader else SHADER
 
     @property
     def rule_names(self) -> list[str]:
@@ -158,7 +159,12 @@ class Workbench(Player):
 
     def compilation(self) -> Compilation | None:
         """The kernel as compiled for this tree, less the passes that are switched off."""
-        return self.experiment.compilation()
+        return self.compiler.compilation(in_full=True)
+
+    def refresh(self, everything: bool = False) -> None:
+        with self._lock:
+            self.compiler.catch_up()
+            super().refresh(everything)
 
     def offers(self, pane: Pane[Any]) -> bool:
         return not (pane.needs_tree and self.shows_struct)
@@ -171,7 +177,7 @@ class Workbench(Player):
     # Changes
 
     def _open(self, opened: _Opened) -> None:
-        self.experiment, self.shader, self.unread, self.shows_struct, self._rules = opened
+        self.experiment, self.shader, self.shows_struct, self._rules = opened
         experiment = self.experiment
         self._laid_out = None
         self._selection, self.steps, self.last_run = Selection(), 0, None
@@ -186,7 +192,7 @@ class Workbench(Player):
     def open_preset(self, name: str) -> None:
         """Switch to a preset. Whatever was open is kept, edits and all, to come back to."""
         self.halt()
-        left = _Opened(self.experiment, self.shader, self.unread, self.shows_struct, self._rules)
+        left = _Opened(self.experiment, self.shader, self.shows_struct, self._rules)
         self.opened[self.preset] = left
         self._open(self.opened.get(name) or _Opened.of(PRESETS[name]()))
         self.preset = name
@@ -219,13 +225,9 @@ class Workbench(Player):
         self.changed("fresh values", "tree", "kernel", "values", "selection", "run")
 
     def load(self) -> None:
-        """Execute the editor's text."""
-
-        def loaded(run: Run) -> None:
-            self.load_error, self.last_run = run.error, None
-            self.changed("kernel", "values")
-
-        self.run(self.experiment.load, loaded)
+        """Have the editor's text executed, if all that it does is define things."""
+        self.compiler.wants_load, self.load_error = True, None
+        self.changed("kernel")
 
     def switch_off(self, passes: Collection[str]) -> None:
         self.experiment.switch_off(passes)
@@ -241,7 +243,8 @@ class Workbench(Player):
 
     def _stepped(self, run: Run) -> None:
         super()._stepped(run)
-        self.load_error = None if self.experiment.is_loaded else run.error
+        self.load_error = None if self.experiment.is_loaded or not self._loading else run.error
+        self.compiler.note_stop(run.was_compiling and run.error is not None)
         if self._loading:
             self.changed("kernel")
 
@@ -264,7 +267,7 @@ class Workbench(Player):
             super().on_select(keys, **details)
 
     def rows(self) -> list[tree_edits.TreeRow]:
-        return tree_edits.rows(self.experiment.data.draft)
+        return self.experiment.data.rows
 
     # Keeping work
 
@@ -281,14 +284,12 @@ class Workbench(Player):
         self.edit(work.draft_of(tree))
         self.act("kernel", "text", value=texts["kernel"])
         if choices["entry"] in self.experiment.functions:
-            self.experiment.entry = choices["entry"]
+            self.experiment.choose_entry(choices["entry"])
         if choices["struct"]:
             language, chosen = choices["struct"]
-            folder = self.shader.folder if self.shader else None
-            self.show_struct(shown=choices["shows_struct"])
-            self.unread = texts["structure"], language
-            with contextlib.suppress(FormatError):  # Then it stays unread, as it was.
-                self.shader, self.unread = Shader.read(*self.unread, chosen, folder), None
+            shader = self.shader or Shader.read(SHADER, "glsl")
+            shader = shader.edited(texts["structure"], language).showing(chosen)
+            self.show_struct(shader, choices["shows_struct"])
         else:
             self.shows_struct = False
         self._rules[self.shows_struct] = choices["rules"]
@@ -297,21 +298,14 @@ class Workbench(Player):
     # Showing
 
     def to_python(self) -> str:
-        """Source that declares the tree and the kernel."""
-        text = self.experiment.text
-        imports = [
-            f"import {module} as {alias}"
-            for module, alias in (("numpy", "np"), ("explorer", "ex"), ("explorer", "ti"))
-            if alias == "ex" or re.search(rf"\b{alias}\.", text)
-        ]
-        parts = ["\n".join(imports) + "\n", self.tree.to_python(), text]
-        return "\n".join(filter(None, parts))
+        """A cell that runs by itself: the tree, the kernel, and what the kernel refers to."""
+        return cell_of(self.experiment)
 
     def still(self) -> Markup:
         cell = markup.preformatted(work.reopening(self))
         parts = [markup.details("The Python that opens this workbench again", cell)]
-        if self.unread:
-            parts += outputs.unsent_html({"structure": self.unread[0]})
+        if self.shader and self.shader.unread:
+            parts += outputs.unsent_html({"structure": self.struct_text})
         if not self.shows_struct:
             shown = [self.tree, *list(self.holders.values())[:2]]
             parts += [markup.preformatted(self.experiment.text)]

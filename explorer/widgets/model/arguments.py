@@ -11,9 +11,10 @@ from typing import Any
 
 import numpy as np
 
-from explorer.errors import ArgumentError
+from explorer.errors import ArgumentError, ExplorerError
 from explorer.fields import Ndarray
 from explorer.kernels import Kernel
+from explorer.kernels.arguments import numbers_of
 from explorer.language import MatrixType, Parameter, StructType, value_type
 from explorer.typeir import SCALARS, Float, Scalar, f32
 
@@ -59,6 +60,23 @@ def as_given(value: Any, type: Any) -> Any:
     takes_integers = isinstance(type, Scalar) and not isinstance(type, Float)
     is_whole = isinstance(value, float) and value.is_integer()
     return int(value) if is_whole and takes_integers else value
+
+
+def check(value: Any, parameter: Parameter) -> None:
+    """Raise unless a parameter can take a value."""
+    numbers_of(as_given(value, parameter.type), parameter.type, f"`{parameter.name}`")
+
+
+def unfit(functions: Mapping[str, Any], values: Mapping[str, Any]) -> set[str]:
+    """The names of the values that some function's parameter of that name cannot take."""
+    found = set()
+    for parameter in (p for each in functions.values() for p in parameters_of(each, values)):
+        if parameter.kind == "value" and parameter.name in values:
+            try:
+                check(values[parameter.name], parameter)
+            except ExplorerError:
+                found.add(parameter.name)
+    return found
 
 
 def typed(text: str) -> Any:

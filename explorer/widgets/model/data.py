@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 from explorer.errors import TreeError
-from explorer.fields import Field, Leaf, Storage, fields_of, leaves_of
+from explorer.fields import Field, Leaf, Storage, elements, fields_of, leaves_of
+from explorer.runtime.memory import Array
 from explorer.trees import Node
 from explorer.widgets.model import tree_edits
 from explorer.widgets.model.carrying import carry, has_values
@@ -46,6 +47,7 @@ class Data:
         leaves = {leaf.name: leaf for field in fields.values() for leaf in leaves_of(field)}
         carry((sources[name], leaf) for name, leaf in leaves.items() if name in sources)
         self.draft, self.tree, self.fields, self.leaves = draft, tree, fields, leaves
+        self.rows = tree_edits.rows(draft)
         self._places |= {leaf: name for name, leaf in leaves.items()}
 
     @property
@@ -114,6 +116,21 @@ class Data:
                 help="undo the edit that took it out, or change the code that uses it",
             )
         return self.leaves[self._places[leaf]]
+
+    def place_of(self, leaf: Leaf) -> str:
+        """The name that a component's place has now, or had last. Without one it is empty."""
+        return self._places.get(leaf, "")
+
+    def first_values(self, place: str) -> Array | None:
+        """What a dense place started with, if it still has that shape."""
+        first, now = self._first.get(place), self.leaves[place]
+        if not (first and first.site and now.site and has_values(first) and has_values(now)):
+            return None
+        if first.site.is_sparse or now.site.is_sparse or first.shape != now.shape:
+            return None
+        values = elements.new_array(place, first.shape, first.dtype)
+        elements.read_all(first, values)
+        return elements.saturated(values, now.dtype).astype(now.dtype.numpy)
 
     def counterpart(self, value: Any) -> Any:
         """The field here for a whole field of the user's, if there is one, or else the value."""

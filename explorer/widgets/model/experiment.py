@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import ast
 import linecache
-import re
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from types import FunctionType, MethodType
@@ -13,7 +13,7 @@ import numpy as np
 
 import explorer
 from explorer.errors import ArgumentError, RunError
-from explorer.fields import Field, Ndarray, leaves_of
+from explorer.fields import Ndarray
 from explorer.fields.windows import Holder
 from explorer.inspection import Compilation
 from explorer.kernels import Kernel, Plan
@@ -21,11 +21,11 @@ from explorer.language import Func, Marked, Parameter, run_text
 from explorer.passes import PIPELINE
 from explorer.runtime.memory import Array
 from explorer.sandbox import Recording, Workspace, attribute_spot, recording_of
-from explorer.trees import Place
 from explorer.widgets.model import arguments
 from explorer.widgets.model.data import Data
-from explorer.widgets.model.inputs import Start
+from explorer.widgets.model.inputs import Start, hidden_fields
 from explorer.widgets.model.scripts import plain, with_name_changed
+from explorer.widgets.model.statements import Parts, entry_after_edit, parts_of
 
 
 class Experiment:
@@ -42,10 +42,12 @@ class Experiment:
         self._chosen: dict[str, str] = {}
         self._off: frozenset[str] = frozenset()
         self._loaded: str | None = None
-        self._supplied: dict[str, Any] = {}
-        self._compilations: dict[Kernel, Compilation] = {}
+        self.supplied: dict[str, Any] = {}  # What the text can use without defining it.
+        self.parts = Parts("")  # Of the text that was last loaded.
+        self.compiled: dict[Kernel, Compilation | BaseException] = {}
+        self.version = object()  # Replaced whenever what has been compiled goes out of date.
         # A field such as `self.n` must not take the place of a variable that is also called `n`.
-        self._hidden = _hidden_fields(start)
+        self._hidden = hidden_fields(start)
         self.data = Data(start, self._follow_data)
         self.workspace = Workspace(self.data.stand_in, self._roots)
         for name, array in start.arrays.items():
@@ -101,26 +103,37 @@ class Experiment:
         names = self.start.script.names
         fields = {name: each for name, each in self.data.fields.items() if name not in self._hidden}
         supplied = {"ex": explorer, "ti": explorer, "np": np} | self.arrays | names | fields
-        for name, old in self._supplied.items():
+        for name, old in self.supplied.items():
             if self.namespace.get(name) is old:
                 del self.namespace[name]
         self.namespace.update(supplied | self.namespace)
-        self._supplied = supplied
+        self.supplied = supplied
         self._forget_code()
 
+    def _forget_compiled(self) -> None:
+        self.compiled, self.version = {}, object()
+
     def _forget_code(self) -> None:
-        self._compilations = {}
+        self._forget_compiled()
         self.workspace.forget_kernels()
-        self.workspace.edits = []
-        for name, function in self._defined().items():
-            if (receiver := self._receiver(function)) is not None:
-                # This makes `self.name` the function as it has been edited.
-                owner = self.start.script.owners.get(name, type(receiver))
-                self.workspace.edits.append((attribute_spot(owner, name), (function,)))
+        # These make `self.name` the function as it has been edited.
+        self.workspace.edits = [
+            (attribute_spot(owner, name), (self.namespace[name],)) for name, owner in self.methods
+        ]
+        for function in self._defined().values():
             if isinstance(function, Kernel):
                 function.passes = [step for step in PIPELINE if step.name not in self._off]
 
-    def _receiver(self, function: Any) -> Any:
+    @property
+    def methods(self) -> list[tuple[str, type]]:
+        """The name and the class of each function of the text that is a method."""
+        return [
+            (name, self.start.script.owners.get(name, type(receiver)))
+            for name, function in self._defined().items()
+            if (receiver := self.receiver(function)) is not None
+        ]
+
+    def receiver(self, function: Any) -> Any:
         """The user's object that a function of the text is a method of, if there is one."""
         receivers, code = self.start.script.receivers, plain(function).__code__
         if not code.co_argcount:
@@ -131,7 +144,7 @@ class Experiment:
 
     def _bound(self, function: Any, callee: Any) -> Any:
         """`callee`, with the object as its first argument if `function` is a method."""
-        receiver = self._receiver(function)
+        receiver = self.receiver(function)
         return callee if receiver is None else MethodType(callee, receiver)
 
     def switch_off(self, passes: Collection[str]) -> None:
@@ -144,21 +157,20 @@ class Experiment:
         return self._loaded == self.text
 
     def load(self) -> None:
-        """Execute the text if it has changed. After a mistake, the last good functions stay."""
+        """Execute a changed text, less its ending. After a mistake, the last functions stay."""
         text, before = self.text, self.functions
         if self.is_loaded:
             return
         self.workspace.call(partial(self._execute, text), is_python=True)
         self._forget_code()
-        added = [name for name in self.functions if before and name not in before]
-        if added or self.entry not in self.functions:
-            self.entry = next(reversed(added or self.functions), "")
+        self.entry = entry_after_edit(self.entry, before, self.functions, text)
+        self._drop_unfit_arguments(before)
 
     def _execute(self, text: str) -> None:
-        namespace = dict(self._supplied)
-        filename = run_text(text, namespace)
+        namespace, parts = dict(self.supplied), parts_of(text)
+        filename = run_text(parts.head, namespace)
         linecache.cache.pop(self.filename, None)
-        self.namespace, self.filename, self._loaded = namespace, filename, text
+        self.namespace, self.filename, self.parts, self._loaded = namespace, filename, parts, text
 
     def _defined(self) -> dict[str, Any]:
         return {
@@ -187,7 +199,18 @@ class Experiment:
         if function is None:
             return []
         found = arguments.parameters_of(function, self.start.arguments)
-        return found if self._receiver(function) is None else found[1:]
+        return found if self.receiver(function) is None else found[1:]
+
+    def _drop_unfit_arguments(self, before: Mapping[str, Any]) -> None:
+        """Forget each value that an edit to its parameter's type has left unsuitable."""
+        then, now = (arguments.unfit(each, self.arguments) for each in (before, self.functions))
+        for name in now - then if before else ():
+            del self.arguments[name]
+
+    def choose_entry(self, name: str) -> None:
+        """Have Run call another of the `functions`."""
+        self.entry = name
+        self._forget_compiled()
 
     def choices(self, parameter: Parameter) -> dict[str, Any]:
         """What a template or array parameter can be given, by name. The one in use is first."""
@@ -212,7 +235,7 @@ class Experiment:
     def choose(self, name: str, choice: str) -> None:
         """Give a template or array parameter one of its `choices`."""
         self._chosen[name] = choice
-        self._compilations = {}
+        self._forget_compiled()
 
     def argument(self, parameter: Parameter) -> Any:
         if parameter.kind == "value":
@@ -225,12 +248,16 @@ class Experiment:
 
     def compilation(self) -> Compilation | None:
         """The kernel as compiled for this tree."""
-        kernel = self.kernel
-        if kernel and kernel not in self._compilations:
+        kernel, compiled = self.kernel, self.compiled
+        if kernel is None:
+            return None
+        if kernel not in compiled:
             given = [self.argument(each) for each in self.parameters(kernel)]
             plan = self.workspace.call(partial(self._bound(kernel, kernel.plan), *given))
-            self._compilations[kernel] = Compilation(plan, PIPELINE, self._off)
-        return self._compilations[kernel] if kernel else None
+            compiled[kernel] = Compilation(plan, PIPELINE, self._off)
+        if isinstance(found := compiled[kernel], BaseException):
+            raise found
+        return found
 
     def callable_kernel(self) -> Any:
         """The kernel, in a form that runs on the workbench's data wherever it is called."""
@@ -238,16 +265,32 @@ class Experiment:
         return self._bound(kernel, _KernelInside(kernel, self.workspace)) if kernel else None
 
     def run(self) -> Any:
-        """Call the chosen function, and give its result."""
-        step = self._step()
-        is_kernel = isinstance(self.functions[self.entry], Kernel)
-        return self.workspace.call(step, is_python=not is_kernel)
+        """Do one step, and give its result."""
+        is_kernel = isinstance(self.functions.get(self.entry), Kernel) and not self.parts.ending
+        result = self.workspace.call(self._step(), is_python=not is_kernel)
+        # The step may have set whatever a kernel lacked when it failed to compile.
+        self.compiled = {k: v for k, v in self.compiled.items() if isinstance(v, Compilation)}
+        return result
 
     def record(self, caller: str) -> Recording:
-        """What calling the chosen function would do."""
+        """What one step would do."""
         return self.workspace.call(partial(recording_of, self._step(), (), {}, caller))
 
     def _step(self) -> Callable[[], Any]:
+        """The text's ending, then the chosen function unless the ending has made its own calls."""
+        if not self.parts.ending:
+            return self._call_of_entry()
+        ending = ast.Module(list(self.parts.ending), [])
+        code, namespace = compile(ending, self.filename, "exec", dont_inherit=True), self.namespace
+        then = self._call_of_entry() if self.entry and not self.parts.ending_calls else None
+
+        def step() -> Any:
+            exec(code, namespace)
+            return then() if then else None
+
+        return step
+
+    def _call_of_entry(self) -> Callable[[], Any]:
         function = self.functions.get(self.entry)
         if function is None:
             raise RunError("there is nothing to run", help="write a function under `@ex.kernel`")
@@ -284,21 +327,3 @@ def _label(given: Any, named: Mapping[str, Any]) -> str:
     if isinstance(given, int | float | str):
         return repr(given)
     return str(getattr(given, "name", type(given).__name__))
-
-
-def _hidden_fields(start: Start) -> set[str]:
-    """The names of the first fields that the script uses for something else."""
-    fields = {
-        site.label: site.node.field_name
-        for site in start.tree.places.values()
-        if isinstance(site.node, Place)
-    }
-
-    def is_hidden(name: str) -> bool:
-        if name not in start.script.names:  # Then a call of it is to a built-in, such as `max`.
-            return bool(re.search(rf"(?<![.\w]){re.escape(name)}\(", start.script.text))
-        value = start.script.names[name]
-        leaves = leaves_of(value) if isinstance(value, Field) else []
-        return not any(fields.get(start.places.get(leaf, "")) == name for leaf in leaves)
-
-    return set(filter(is_hidden, fields.values()))

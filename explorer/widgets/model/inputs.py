@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import inspect
+import itertools
 import json
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -31,12 +32,13 @@ from explorer.fields import (
 )
 from explorer.fields.rebinding import leaves_in
 from explorer.formats import Types, language_of, sources
+from explorer.frontend.captures import own_attributes
 from explorer.kernels import Kernel
 from explorer.language import Marked, need_usable
 from explorer.language import describe as what_is
 from explorer.layouts import TreeLayout, TypeLayout
 from explorer.sandbox import Reach
-from explorer.trees import Node, Tree, live
+from explorer.trees import Node, Place, Tree, live
 from explorer.widgets.model.scripts import Script, is_data_oriented, script_of
 from explorer.widgets.model.shaders import Shader
 
@@ -162,6 +164,22 @@ def _as_json(types: Mapping[str, typeir.Type]) -> Shader:
     return Shader(json.dumps(typeir.to_json(type), indent=1), "json", dict(types), name)
 
 
+def _unnamed_leaves(script: Script) -> Iterator[tuple[str, Leaf]]:
+    """A field that was made with no name, as in a comprehension, takes the one the code uses."""
+    attributes = (own_attributes(each).items() for each in script.receivers.values())
+    for name, value in itertools.chain(*attributes, script.names.items()):
+        if issubclass(type(value), Field) and (leaf := leaves_of(value)[0]).family.name is None:
+            if value.name == leaf.field_name.removesuffix(leaf.member):  # It is not just a part.
+                yield name, leaf
+
+
+def _age(owner: Any) -> tuple[int, int]:
+    """Puts storages, and then branches that are not frozen yet, in the order of their making."""
+    if isinstance(owner, Storage):
+        return 0, owner.number
+    return 1, owner.owner.branches.index(owner) if owner.owner else 0
+
+
 def _take_trees(start: Start, wholes: Sequence[Any], reached: Sequence[Field | SNode]) -> None:
     """One tree of every branch that holds something reached. A tree that is given has priority."""
     tops: list[Draft] = []
@@ -198,8 +216,11 @@ def _take_trees(start: Start, wholes: Sequence[Any], reached: Sequence[Field | S
             values[standing[leaf]] = leaf
 
     # Branches keep the order in which they were declared, whichever was reached first.
-    declared = [top for branches, _ in copies.values() for top in branches]
+    declared = [top for owner in sorted(copies, key=_age) for top in copies[owner][0]]
     tops.sort(key=lambda top: declared.index(top) if top in declared else -1)
+    for name, leaf in _unnamed_leaves(start.script):
+        if leaf in standing:
+            standing[leaf].family.name = name
     start.tree, sites = describe(tops)
     # A field that shares a branch with one that was found is in the tree, however it is reached.
     for owner, (_, leaves) in copies.items():
@@ -208,3 +229,21 @@ def _take_trees(start: Start, wholes: Sequence[Any], reached: Sequence[Field | S
             standing.setdefault(leaf, leaves[leaf.site.label])
     start.places = {leaf: sites[new].label for leaf, new in standing.items() if new in sites}
     start.values = {sites[new].label: old for new, old in values.items() if new in sites}
+
+
+def hidden_fields(start: Start) -> set[str]:
+    """The names of the first fields that the script uses for something else."""
+    fields = {
+        site.label: site.node.field_name
+        for site in start.tree.places.values()
+        if isinstance(site.node, Place)
+    }
+
+    def is_hidden(name: str) -> bool:
+        if name not in start.script.names:  # Then a call of it is to a built-in, such as `max`.
+            return bool(re.search(rf"(?<![.\w]){re.escape(name)}\(", start.script.text))
+        value = start.script.names[name]
+        leaves = leaves_of(value) if isinstance(value, Field) else []
+        return not any(fields.get(start.places.get(leaf, "")) == name for leaf in leaves)
+
+    return set(filter(is_hidden, fields.values()))

@@ -42,7 +42,7 @@ class Script:
     parameters: list[str] = field(default_factory=list)
 
 
-class _Entry:
+class Written:
     """One function or bound method, as it would stand alone."""
 
     def __init__(self, given: Any) -> None:
@@ -130,15 +130,15 @@ def _looked_up(node: ast.expr, scope: Mapping[str, Any]) -> Any:
 
 def script_of(functions: Iterable[Any]) -> Script:
     """Each function, after those that it calls. The first is the one to run."""
-    given = list(map(_Entry, functions))
+    given = list(map(Written, functions))
     seen, entries = {entry.function for entry in given}, []
 
-    def add(entry: _Entry) -> None:
+    def add(entry: Written) -> None:
         for callee in entry.callees():
             if (function := getattr(callee, "__func__", callee)) not in seen:
                 seen.add(function)
                 with contextlib.suppress(KernelSyntaxError):  # Its source is not to be found.
-                    add(_Entry(callee))
+                    add(Written(callee))
         entries.append(entry)
 
     for entry in given:

@@ -232,13 +232,45 @@ def change_field(draft: Node, row: TreeRow, part: str, text: str) -> Edited:
         _check_name(name, {place.field_name for place in places(draft)} - {first.field_name})
 
     def change(place: Place) -> list[Place]:
-        if part != "element":
-            return [_component(place, name, dtype, place.component, place.element_shape)]
-        shape = _numbers(text) if text else ()
-        count = math.prod(shape) if place.name == first.name else 0
-        return [_component(place, name, dtype, number, shape) for number in range(count)]
+        return [_component(place, name, dtype, place.component, place.element_shape)]
 
-    return _with_field(draft, first.field_name, change), row.path
+    if part != "element":
+        return _with_field(draft, first.field_name, change), row.path
+    draft = _with_element(draft, first, _numbers(text) if text else ())
+    kept = [each.path for each in rows(draft) if getattr(each.node, "field_name", "") == name]
+    return draft, row.path if row.path in kept else kept[0]
+
+
+def _with_element(draft: Node, like: Place, shape: Path) -> Node:
+    """Components stay where they are. New ones follow the last: apart, if that is on its own."""
+    name, count = like.field_name, math.prod(shape)
+    old = sorted((p for p in places(draft) if p.field_name == name), key=lambda p: p.component)
+    own = _own_branch(draft, old[-1]) if len(old) > 1 else ()
+    added = [_component(old[-1], name, like.dtype, n, shape) for n in range(len(old), count)]
+
+    def change(place: Place) -> list[Place]:
+        number = old.index(place)
+        kept = [_component(place, name, place.dtype, number, shape)] if number < count else []
+        return kept + added if place == old[-1] and not own else kept
+
+    def branch_for(place: Place) -> Node:
+        return _with_field(_at(draft, own), name, lambda _: [place])
+
+    changed = _with_field(draft, name, change)
+    if own and added:
+        changed = _spliced(changed, (*own[:-1], own[-1] + 1), 0, list(map(branch_for, added)))
+    return changed
+
+
+def _own_branch(node: Node, place: Place) -> Path:
+    """The way to the highest container that holds nothing but a place, if there is one."""
+    for position, child in enumerate(node.children):
+        if isinstance(child, Node):
+            if list(places(child)) == [place]:
+                return (position,)
+            if inner := _own_branch(child, place):
+                return (position, *inner)
+    return ()
 
 
 def _check_name(name: str, others: set[str]) -> None:

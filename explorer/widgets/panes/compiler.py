@@ -47,6 +47,10 @@ def _listing(title: str, detail: str, rows: Sequence[ListingRow], **attributes: 
     return controls.column(header, live_listing(rows, f"{title} listing"), **attributes)
 
 
+class NotCompiledError(Exception):
+    """A board has no compiled code to show just now. The message says why."""
+
+
 class CompilerPane(Pane[Any]):
     """A pane for any board that has `compilation()` and `switch_off(passes)`."""
 
@@ -59,6 +63,8 @@ class CompilerPane(Pane[Any]):
     def render(self) -> Markup:
         try:
             compilation = self.board.compilation()
+        except NotCompiledError as why:
+            return controls.empty(str(why))
         except Exception:  # The kernel editor shows the error, at its line.
             return controls.empty("The kernel does not compile for this tree.")
         if compilation is None:

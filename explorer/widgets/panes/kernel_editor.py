@@ -4,19 +4,28 @@ from __future__ import annotations
 
 import math
 import traceback
+import weakref
+from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from explorer.errors import ArgumentError, ExplorerError
-from explorer.kernels.arguments import numbers_of
+from explorer.inspection import Compilation
+from explorer.ir import walk
 from explorer.language import Parameter
 from explorer.views import Listings, tint
 from explorer.views.drawing import Markup, fragment, tag
 from explorer.widgets import controls
 from explorer.widgets.model import arguments
+from explorer.widgets.model.statements import parts_of
+from explorer.widgets.model.vocabulary import vocabulary_of
+from explorer.widgets.panes.compiler import NotCompiledError
 from explorer.widgets.player import Transport
 
 if TYPE_CHECKING:
     from explorer.widgets.workbench import Workbench
+
+Lines = dict[int, tuple[str, str]]  # The key and colour of each line that made some code.
+_lines: weakref.WeakKeyDictionary[Compilation, Lines] = weakref.WeakKeyDictionary()
 
 
 class KernelEditor(Transport):
@@ -34,23 +43,47 @@ class KernelEditor(Transport):
 
     def render(self) -> Markup:
         bench, experiment = self.board, self.board.experiment
-        error = bench.load_error or (bench.last_run.error if bench.last_run else None)
-        lines: dict[int, tuple[str, str]] = {}
+        is_current = experiment.is_loaded and not bench.running
+        error = bench.load_error or (
+            bench.last_run.error if is_current and bench.last_run else None
+        )
+        lines: Lines = {}
         try:
-            if experiment.is_loaded and (compilation := bench.compilation()):
-                lines = _linked_lines(Listings(compilation), experiment.filename)
+            if compilation := bench.compiler.compilation(in_full=False):
+                lines = _linked_lines(compilation, experiment.filename)
+        except NotCompiledError:
+            pass
         except Exception as found:  # Compiling runs the user's static code.
             error = error or found
-        entries = list(experiment.functions)
+        # A text that ends by calling its functions says itself what is run, and with what.
+        is_scripted = experiment.parts.ending_calls
+        entries = [] if is_scripted else list(experiment.functions)
         chooser = controls.select("Function to run", "entry", entries, experiment.entry)
+        parameters = [] if is_scripted else experiment.parameters()
+        about = {"data_document": bench.preset, "data_names": vocabulary_of(experiment)}
         return fragment(
             controls.bar(self.buttons("Run"), chooser if entries[1:] else "", self.status()),
-            controls.editor("Kernel text", experiment.text, _line_of(error), lines),
-            controls.problem(error),
-            _unseen_note(sorted(experiment.workspace.fields_copied)),
-            tag("div", map(self._control, experiment.parameters()), class_="ex-arguments"),
+            controls.editor("Kernel text", experiment.text, _line_of(error), lines, **about),
+            controls.problem(None if bench.compiler.was_stopped else error),
+            tag("div", self._notes(), class_="ex-notes"),
+            tag("div", map(self._control, parameters), class_="ex-arguments"),
             self.printed(),
         )
+
+    def _notes(self) -> Iterator[Markup]:
+        bench, experiment = self.board, self.board.experiment
+        parts = parts_of(experiment.text)
+        if bench.compiler.was_stopped and not bench.running:
+            again = controls.button("Compile", "compile", "Compile without running")
+            yield controls.group(controls.quiet("The compile was stopped."), again)
+        if not (experiment.is_loaded or parts.head_only_defines or bench.running):
+            yield controls.quiet("This text does more than define things, so it waits for Run.")
+        elif parts.ending_calls:
+            yield controls.quiet(f"Run executes the text from line {parts.ending[0].lineno}.")
+        if copied := ", ".join(sorted(experiment.workspace.fields_copied)):
+            yield controls.quiet(
+                f"Not in this tree, and run on copies that are not shown: {copied}."
+            )
 
     def _control(self, parameter: Parameter) -> Markup:
         name, experiment = parameter.name, self.board.experiment
@@ -86,22 +119,27 @@ class KernelEditor(Transport):
         value = arguments.typed(value) if isinstance(value, str) else value
         if isinstance(value, str):
             raise ArgumentError(f"`{name}` takes numbers, not text")
-        numbers_of(arguments.as_given(value, parameter.type), parameter.type, f"`{name}`")
+        arguments.check(value, parameter)
         self.board.experiment.arguments[name] = value
+        self.board.changed("arguments")
 
     def on_choose(self, value: str, name: str) -> None:
         self.board.experiment.choose(name, value)
         self.board.changed("kernel")
 
     def on_entry(self, value: str) -> None:
-        self.board.experiment.entry, self.board.last_run = value, None
+        self.board.experiment.choose_entry(value)
+        self.board.last_run = None
         self.board.changed("kernel")
 
     def on_text(self, value: str) -> None:
         if value != self.board.experiment.text:
-            self.board.stop()
             self.board.experiment.text = value
             self.board.load()
+
+    def on_compile(self) -> None:
+        self.board.compiler.note_stop(False)
+        self.board.last_run = None
 
     def on_submit(self, value: str) -> None:
         self.board.stop()
@@ -109,16 +147,14 @@ class KernelEditor(Transport):
         self.board.step()
 
 
-def _unseen_note(names: list[str]) -> Markup:
-    note = f"Not in this tree, and run on copies that are not shown: {', '.join(names)}."
-    return controls.quiet(note) if names else Markup()
-
-
-def _linked_lines(listings: Listings, filename: str) -> dict[int, tuple[str, str]]:
-    sources = listings.compilation.sources
-    own = tuple(f"s{n}." for n, source in enumerate(sources) if source.filename == filename)
-    rows = [row for row in listings.source() if row.key.startswith(own)]
-    return {int(row.gutter): (row.key, tint(row.key)) for row in rows}
+def _linked_lines(compilation: Compilation, filename: str) -> Lines:
+    if compilation not in _lines:
+        listings, functions = Listings(compilation), compilation.plan.program.all_functions
+        spans = {op.span for op in walk(*(each.body for each in functions))}
+        own = {span.user_chain()[0] for span in spans if span}
+        keys = {span.line: listings.key(span) for span in own if span.source.filename == filename}
+        _lines[compilation] = {line: (key, tint(key)) for line, key in sorted(keys.items())}
+    return _lines[compilation]
 
 
 def _line_of(error: BaseException | None) -> int | None:

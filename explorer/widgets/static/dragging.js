@@ -1,9 +1,11 @@
 // Dragging one row onto another, which calls their pane's `on_drop` with the `data-path` of each.
 
 import { keysOf } from "./links.js";
+import { editRow } from "./rows.js";
 
-/** @param {HTMLElement} root @param {View} host */
-export function handleDragging(root, host) {
+/** @param {View} view */
+export function attach(view) {
+  const root = view.root;
   const rowAt = (event) => event.target.closest?.("[data-path]");
   let dragged = null;
   root.addEventListener("dragstart", (event) => {
@@ -14,13 +16,13 @@ export function handleDragging(root, host) {
   root.addEventListener("dragover", (event) => {
     if (!dragged || !rowAt(event)) return;
     event.preventDefault();
-    host.hover(keysOf(rowAt(event)));
+    view.hover(keysOf(rowAt(event)));
   });
   root.addEventListener("drop", (event) => {
     const target = rowAt(event);
     if (!dragged || !target || target === dragged) return;
     event.preventDefault();
     const [path, onto] = [dragged, target].map((row) => JSON.parse(row.dataset.path));
-    host.act(target, "drop", { path, onto });
+    editRow(view, target, "drop", { path, onto });
   });
 }

@@ -1,62 +1,160 @@
-// A small code editor: a see-through textarea over highlighted lines.
-// It colours each keystroke, with or without a kernel, so it cannot ask Pygments.
+// A code editor: a see-through textarea over coloured lines, with the keys of a notebook's cell.
 
-import { handleDragging } from "./dragging.js";
+import { Completer } from "./completion.js";
+import * as dragging from "./dragging.js";
+import { made } from "./elements.js";
+import { History } from "./history.js";
+import * as keyboard from "./keyboard.js";
+import * as rows from "./rows.js";
+import { bracketAt, colouredLines, tokensOf } from "./syntax.js";
+import * as typing from "./typing.js";
 
-const INDENT = "    ";
-const TOKENS = new RegExp(
-  [
-    /(?<comment>#.*|\/\/.*)/,
-    /(?<string>"[^"]*"|'[^']*')/,
-    /(?<name>@[\w.]+)/,
-    /(?<number>\b\d[\w.]*)/,
-    /(?<keyword>\b(?:def|for|in|if|elif|else|while|return|break|continue|and|or|not|assert|pass|import|from|as|True|False|None|struct|uniform|buffer|cbuffer|layout)\b)/,
-  ].map((pattern) => pattern.source).join("|"),
-  "g",
-);
+/** @type {Record<string, (typed: Typed, commentSign: string) => Typed | null>} */
+const EDITS = {
+  Enter: typing.newLine,
+  Backspace: typing.backspace,
+  Tab: typing.tab,
+  "Shift-Tab": typing.unindent,
+  "Ctrl-]": typing.indent,
+  "Ctrl-[": typing.unindent,
+  "Ctrl-/": typing.toggleComment,
+  "Ctrl-Shift-/": typing.toggleComment, // Many keyboards need Shift for a slash.
+  Home: typing.home,
+  "Alt-ArrowUp": (typed) => typing.moveLines(typed, -1),
+  "Alt-ArrowDown": (typed) => typing.moveLines(typed, 1),
+};
+// How much is kept in view around the caret, in pixels.
+const MARGIN = { x: 44, y: 20 };
 const editors = new WeakMap();
 
-function made(tag, className, ...children) {
-  const element = Object.assign(document.createElement(tag), { className });
-  element.append(...children);
-  return element;
-}
-
-function highlightedLine(text) {
-  const parts = [];
-  let end = 0;
-  for (const match of text.matchAll(TOKENS)) {
-    const kind = Object.keys(match.groups).find((name) => match.groups[name] !== undefined);
-    parts.push(text.slice(end, match.index), made("span", `ex-${kind}`, match[0]));
-    end = match.index + match[0].length;
-  }
-  return [...parts, text.slice(end)];
-}
-
 class Editor {
-  /** @param {HTMLElement} element @param {View} host */
-  constructor(element, host) {
+  /** @param {HTMLElement} element @param {View} view */
+  constructor(element, view) {
     this.element = element;
+    this.view = view;
+    this.isPython = "names" in element.dataset;
+    this.histories = new Map();
     this.lines = made("div", "ex-lines");
     this.lines.setAttribute("aria-hidden", "true");
     this.area = made("textarea", "");
-    Object.assign(this.area, { spellcheck: false, wrap: "off", readOnly: host.isOffline });
-    this.area.placeholder = "@ex.kernel\ndef step():\n    ...\n\nShift-Enter runs it.";
+    Object.assign(this.area, { spellcheck: false, autocapitalize: "off", wrap: "off" });
+    if (this.isPython) this.area.placeholder = "@ex.kernel\ndef step():\n    ...\n\nShift-Enter runs it.";
     this.area.setAttribute("aria-label", element.dataset.editor);
-    this.area.setAttribute("aria-description", "Shift-Enter runs. Escape, then Tab, leaves.");
+    this.area.setAttribute("aria-description", "Shift-Enter runs. Tab completes or indents. Escape, then Tab, leaves.");
     element.append(made("div", "ex-sheet", this.lines, this.area));
+    this.completer = new Completer(this, view.root);
+    this.last = this.typed; // As it was before the edit that is being made.
+    this.listen();
+  }
 
-    this.send = (action) => {
-      this.sent = this.area.value;
-      host.act(element, action, { value: this.sent });
-    };
-    this.area.addEventListener("input", () => this.paint());
-    this.area.addEventListener("blur", () => {
-      if (this.area.value !== this.sent) this.send("text");
+  listen() {
+    const on = (type, handle) => this.area.addEventListener(type, handle);
+    on("keydown", (event) => this.onKey(event));
+    on("beforeinput", (event) => {
+      const action = { historyUndo: "undo", historyRedo: "redo" }[event.inputType];
+      this.last = this.typed;
+      if (!action) return;
+      event.preventDefault(); // It comes from a menu.
+      this.show(this.history[action]());
     });
-    this.area.addEventListener("keydown", (event) => this.onKey(event));
-    this.area.addEventListener("mousemove", (event) => host.hover(this.keysAt(event)));
-    this.area.addEventListener("click", (event) => host.select({ keys: this.keysAt(event) }, element));
+    on("input", (event) => {
+      const kind = /^(insertText|insertCompositionText|deleteContent\w+)$/.test(event.inputType) ? event.inputType : "";
+      this.history.record(this.last, this.typed, kind);
+      this.last = this.typed;
+      this.paint();
+      this.reveal(this.boxAt(this.area.selectionEnd));
+      if (this.completer.isOpen) this.completer.update();
+    });
+    on("blur", () => {
+      this.completer.close();
+      this.handIn();
+      this.paint();
+    });
+    on("mousemove", (event) => this.view.hover(this.keysAt(event)));
+    on("click", (event) => {
+      this.completer.close();
+      this.view.select({ keys: this.keysAt(event) }, this.element);
+    });
+    const onCaretMoved = () => this.area.matches(":focus") && this.paint();
+    document.addEventListener("selectionchange", onCaretMoved, { signal: this.view.closed });
+    on("keyup", onCaretMoved);
+  }
+
+  /** @returns {Typed} */
+  get typed() {
+    return { text: this.area.value, start: this.area.selectionStart, end: this.area.selectionEnd };
+  }
+
+  /** @returns {Vocabulary} */
+  get vocabulary() {
+    return JSON.parse(this.element.dataset.names);
+  }
+
+  // Talking to Python
+
+  send(action) {
+    this.sent = this.area.value;
+    this.view.act(this.element, action, { value: this.sent });
+  }
+
+  handIn() {
+    if (this.area.value !== this.sent) this.send("text");
+  }
+
+  // Take Python's text if that has changed, unless the user has typed more since.
+  sync() {
+    const { text: json, document: name } = this.element.dataset;
+    const text = JSON.parse(json);
+    if (!this.histories.has(name)) this.histories.set(name, new History());
+    if (this.history !== this.histories.get(name)) {
+      this.history = this.histories.get(name);
+      this.area.value = this.sent = text;
+      this.area.setSelectionRange(0, 0);
+    } else if (text !== this.known && this.area.value === this.sent) {
+      const before = this.typed;
+      if (before.text !== text) this.put({ ...before, text });
+      this.history.record(before, this.typed, "");
+      this.sent = text;
+    }
+    this.area.readOnly = this.view.isOffline;
+    this.last = this.typed;
+    this.known = text;
+    this.paint();
+    const mistake = this.lines.querySelector(".ex-mistake");
+    if (mistake && mistake !== this.mistake) this.reveal(mistake.firstChild.getBoundingClientRect());
+    this.mistake = mistake;
+  }
+
+  // Drawing
+
+  paint() {
+    const { text, start, end } = this.typed;
+    // Marks belong to the text that Python has seen, so they go when it is changed.
+    const { error, lines } = text === this.known ? this.element.dataset : {};
+    if (text !== this.read?.text) this.read = { text, tokens: tokensOf(text, this.isPython) };
+    const bracket = start === end && this.area.matches(":focus") ? bracketAt(this.read.tokens, start) : undefined;
+    const state = [this.read, bracket, error, lines];
+    if (state.every((each, position) => each === this.painted?.[position])) return;
+    this.painted = state;
+    const links = JSON.parse(lines ?? "{}");
+    const wanted = colouredLines(text, this.read.tokens, bracket);
+    wanted.forEach((parts, position) => {
+      this.paintLine(position + 1, parts, links[position + 1], position + 1 === Number(error));
+    });
+    while (this.lines.children.length > wanted.length) this.lines.lastChild.remove();
+    this.area.scrollTo(0, 0); // It may have scrolled before the lines under it had grown.
+  }
+
+  paintLine(number, parts, link, isMistake) {
+    const old = this.lines.children[number - 1];
+    const looks = JSON.stringify([parts, link, isMistake]);
+    if (old?.looks === looks) return;
+    const spans = parts.map(([kind, text]) => (kind ? made("span", `ex-${kind}`, text) : text));
+    const line = Object.assign(made("div", isMistake ? "ex-mistake" : "", made("i", "", number), ...spans), { looks });
+    if (link) [line.dataset.k, line.style.borderColor] = link;
+    if (link && this.view.selected.includes(link[0])) line.classList.add("ex-selected");
+    if (old) old.replaceWith(line);
+    else this.lines.append(line);
   }
 
   keysAt(event) {
@@ -64,73 +162,93 @@ class Editor {
     return line?.dataset.k ? [line.dataset.k] : [];
   }
 
-  // Take Python's text if that has changed, unless the user has typed more since.
-  sync() {
-    const text = JSON.parse(this.element.dataset.text);
-    if (text !== this.known && (this.sent === undefined || this.area.value === this.sent)) {
-      if (this.area.value !== text) this.area.value = text;
-      this.sent = text;
+  // Where on the screen a position in the text is.
+  boxAt(position) {
+    const above = this.area.value.slice(0, position).split("\n");
+    const [gutter, ...parts] = this.lines.children[above.length - 1].childNodes;
+    let column = above.at(-1).length;
+    for (const part of parts) {
+      if (column <= part.textContent.length) {
+        const range = document.createRange();
+        range.setStart(part.firstChild ?? part, column);
+        range.collapse(true);
+        return range.getBoundingClientRect();
+      }
+      column -= part.textContent.length;
     }
-    this.known = text;
-    this.paint();
+    const { right, top, height } = gutter.getBoundingClientRect();
+    return new DOMRect(right, top, 0, height);
   }
 
-  paint() {
-    // Marks belong to the text that Python has seen, so they go when it is changed.
-    const isCurrent = this.area.value === this.known;
-    const { error, lines } = isCurrent ? this.element.dataset : {};
-    const state = JSON.stringify([this.area.value, error, lines]);
-    if (state === this.painted) return;
-    this.painted = state;
-    const links = JSON.parse(lines ?? "{}");
-    const rows = this.area.value.split("\n").map((text, position) => {
-      const number = position + 1;
-      const row = made("div", "", made("i", "", number), ...highlightedLine(text));
-      if (number === Number(error)) row.className = "ex-mistake";
-      if (links[number]) [row.dataset.k, row.style.borderColor] = links[number];
-      return row;
-    });
-    this.lines.replaceChildren(...rows);
+  /** @param {DOMRect} box */
+  reveal(box) {
+    const { left, top } = this.element.getBoundingClientRect();
+    const needed = (from, to, size, margin) => Math.min(from - margin, 0) + Math.max(to + margin - size, 0);
+    this.element.scrollBy(
+      needed(box.left - left, box.right - left, this.element.clientWidth, MARGIN.x),
+      needed(box.top - top, box.bottom - top, this.element.clientHeight, MARGIN.y),
+    );
   }
 
-  // `execCommand` is the only way to insert text that keeps the browser's own undo.
-  replace(start, end, text) {
+  // Editing
+
+  /** @param {Typed} typed */
+  put({ text, start, end }) {
+    if (this.area.value !== text) this.area.value = text;
     this.area.setSelectionRange(start, end);
-    if (text || start < end) document.execCommand(text ? "insertText" : "delete", false, text);
   }
 
+  // Make an edit as if it had been typed.
+  /** @param {Typed} typed */
+  change(typed) {
+    this.history.record(this.typed, typed, "");
+    this.show(typed);
+  }
+
+  /** @param {Typed} [typed] */
+  show(typed) {
+    if (!typed) return;
+    this.put(typed);
+    this.last = typed;
+    this.area.dispatchEvent(new Event("input", { bubbles: true }));
+  }
+
+  /** @param {KeyboardEvent} event */
   onKey(event) {
-    const { value, selectionStart: start, selectionEnd: end } = this.area;
-    const lineStart = value.slice(0, start).lastIndexOf("\n") + 1;
-    const before = value.slice(lineStart, start);
-    const mayLeave = this.wasEscaped || this.area.readOnly;
-    if (event.key !== "Shift") this.wasEscaped = event.key === "Escape";
     if (event.isComposing || this.area.readOnly) return;
-    if (event.key === "Enter" && (event.shiftKey || event.ctrlKey || event.metaKey)) {
-      this.send("submit");
-    } else if (event.key === "Enter") {
-      const deeper = /[:{(]\s*$/.test(before) ? INDENT : "";
-      this.replace(start, end, `\n${before.match(/^\s*/)[0]}${deeper}`);
-    } else if (event.key === "Tab" && !mayLeave && start === end && !event.shiftKey) {
-      this.replace(start, end, INDENT.slice(before.length % INDENT.length));
-    } else if (event.key === "Tab" && !mayLeave) {
-      const stop = Math.max(end, lineStart + value.slice(lineStart).match(/^ */)[0].length);
-      const block = value.slice(lineStart, stop);
-      const moved = event.shiftKey ? block.replace(/^ {1,4}/gm, "") : block.replace(/^(?=.)/gm, INDENT);
-      this.replace(lineStart, stop, moved);
-      if (start !== end) this.area.setSelectionRange(lineStart, lineStart + moved.length);
-    } else if (event.key === "Backspace" && start === end && /^( {4})+$/.test(before)) {
-      this.replace(start - INDENT.length, end, "");
-    } else {
-      return;
+    const keys = keyboard.keysOfEvent(event);
+    const isTaken = this.completer.isOpen && this.completer.takes(keys);
+    const isLeaving = this.wasEscaped && event.key === "Tab";
+    if (event.key !== "Shift") this.wasEscaped = keys === "Escape" && !isTaken;
+    if (keys === "Ctrl-s") this.handIn(); // The board then saves the notebook.
+    if (isTaken || (!isLeaving && this.obey(keys))) {
+      event.preventDefault();
+      event.stopPropagation();
     }
-    event.preventDefault();
+  }
+
+  // Do what some keys ask, and say whether they mean anything here.
+  obey(keys) {
+    const typed = this.typed;
+    const isAfterWord = typed.start === typed.end && /[\p{L}\p{N}_.]$/u.test(typing.beforeCaret(typed));
+    if (keys === "Shift-Enter" || keys === "Ctrl-Enter") {
+      this.send("submit");
+    } else if (keyboard.HISTORY_KEYS[keys]) {
+      this.show(this.history[keyboard.HISTORY_KEYS[keys]]());
+    } else if (this.isPython && (keys === "Ctrl- " || (keys === "Tab" && isAfterWord))) {
+      this.completer.start();
+    } else {
+      const edited = EDITS[keys]?.(typed, this.isPython ? "#" : "//");
+      if (!edited) return false;
+      this.change(edited);
+    }
+    return true;
   }
 }
 
 /** @param {View} view */
 export function attach(view) {
-  handleDragging(view.root, view);
+  for (const part of [keyboard, rows, dragging]) part.attach(view);
 }
 
 /** @param {View} view */
@@ -139,4 +257,6 @@ export function settle(view) {
     if (!editors.has(element)) editors.set(element, new Editor(element, view));
     editors.get(element).sync();
   }
+  rows.settle(view);
+  keyboard.settle(view);
 }

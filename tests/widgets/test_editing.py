@@ -1,0 +1,222 @@
+"""What the two editors do with what is typed, and when they run it."""
+
+import json
+import re
+import threading
+from html import unescape
+
+import numpy as np
+import pytest
+
+import explorer as ex
+from explorer.widgets import interrupts
+from tests.widgets.test_workbench import complaint, do
+
+COUNT = "@ex.kernel\ndef count(by: ex.i32):\n    x[0] += by\n"
+
+
+@pytest.fixture
+def bench():
+    x = ex.field(ex.i32, 4)
+    bench = ex.explore(x)
+    do(bench, "kernel", "text", value=COUNT)
+    return bench
+
+
+def finish(bench):
+    while run := bench.running:
+        run._thread.join(60)
+
+
+@pytest.mark.parametrize(
+    "added", ["def helper(n):\n    return n\n", "def twice():\n    count(2)\n    count(2)\n"]
+)
+def test_adding_a_plain_function_does_not_change_what_runs(bench, added):
+    for text in (added + COUNT, COUNT + added.replace("def ", "def other_")):
+        assert do(bench, "kernel", "submit", value=text) == ""
+    assert bench.fields["x"][0] == 2
+
+
+def test_a_new_kernel_takes_over_unless_something_calls_it(bench):
+    step = "def step():\n    count(5)\n"
+    do(bench, "kernel", "text", value=COUNT + step)
+    do(bench, "kernel", "entry", value="step")
+    other = COUNT.replace("count", "other")
+    do(bench, "kernel", "submit", value=COUNT + other + step + "    other(10)\n")
+    assert bench.fields["x"][0] == 15
+    do(bench, "kernel", "submit", value=COUNT + step + COUNT.replace("count", "third"))
+    assert bench.fields["x"][0] == 16
+
+
+@pytest.mark.parametrize(
+    ("text", "after_each_run"),
+    [
+        (COUNT + "count(10)\n", [10, 20]),
+        (COUNT + "for n in range(3):\n    result = count(n)\n", [3, 6]),
+        (COUNT + "result = count(7)\n", [7, 14]),
+        (COUNT + "x[0] += 100\n", [101, 202]),
+        ("x.fill(100)\n" + COUNT, [101, 102]),
+        (COUNT + "count(10)\nN = 3\n", [11, 12]),
+    ],
+)
+def test_nothing_runs_until_asked(bench, text, after_each_run):
+    assert do(bench, "kernel", "text", value=text) == ""
+    assert do(bench, "structure", "node", path=[0], part="extents", value="8") == ""
+    assert bench.fields["x"][0] == 0
+    for expected in after_each_run:
+        assert do(bench, "kernel", "step") == "" and bench.fields["x"][0] == expected
+
+
+def test_leaving_the_editor_compiles_definitions_and_never_shows_older_code(bench):
+    text = "N = int(np.sqrt(49))\n" + COUNT.replace("+= by", "+= N * 1111") + "count(1)\n"
+    do(bench, "kernel", "text", value=text)
+    assert "7777" in bench.html_of("code")
+    do(bench, "kernel", "text", value="print(1)\n" + COUNT)
+    assert "7777" not in bench.html_of("code") and "waits for Run" in bench.html_of("kernel")
+
+
+def test_a_mistake_in_the_last_lines_is_marked(bench):
+    assert "missing" in do(bench, "kernel", "submit", value=COUNT + "\ncount(missing)\n")
+    assert 'data-error="5"' in bench.html_of("kernel")
+
+
+def test_typing_does_not_stop_a_run_and_is_taken_in_afterwards(bench):
+    bench.act("kernel", "submit", value="while True:\n    pass\n")
+    run = bench.running
+    bench.act("kernel", "text", value=COUNT)
+    assert bench.running is run
+    interrupts.interrupt_all()
+    assert run.finished.wait(60) and isinstance(run.error, KeyboardInterrupt)
+    do(bench, "kernel", "stop")
+    assert bench.kernel.name == "count" and bench.fields["x"][0] == 0
+
+
+def test_a_long_compile_has_a_status_and_can_be_stopped():
+    x, may_end = ex.field(ex.i32, 4), threading.Event()
+
+    def slowly():
+        while not may_end.wait(0.01):
+            pass
+        return 4321
+
+    @ex.kernel
+    def fill():
+        n = ex.static(slowly())
+        x[0] = n
+
+    may_end.set()
+    bench = ex.explore(fill)
+    assert bench.model_id  # It is on show.
+    bench.act("", "show", area="results", name="code")
+    finish(bench)
+    may_end.clear()
+    for action, arguments in (("text", {"value": bench.experiment.text + "\n"}), ("step", {})):
+        bench.act("kernel", action, **arguments)
+        while "compiling…" not in bench.html_of("kernel"):
+            assert bench.running
+            bench.running.finished.wait(0.01)
+        assert 'aria-label="Stop"' in bench.html_of("kernel")
+        assert "Compiling" in bench.html_of("code") and bench.fields["x"].to_numpy()[0] == 0
+        bench.act("kernel", "stop")
+        assert not bench.running and "was stopped" in bench.html_of("code")
+    may_end.set()
+    bench.act("kernel", "compile")
+    finish(bench)
+    assert complaint(bench, "kernel") == ""
+    assert "4321" in bench.html_of("code") and bench.fields["x"][0] == 0
+
+
+def test_a_value_that_its_parameter_can_no_longer_take_is_replaced():
+    bench = ex.explore("array of structures")
+    text = bench.experiment.text
+    assert do(bench, "kernel", "submit", value=text.replace("dt: ex.f32", "dt: ex.f64")) == ""
+    assert 'value="0.02"' in bench.html_of("kernel")
+    assert do(bench, "kernel", "submit", value=text.replace("dt: ex.f32", "dt: ex.i32")) == ""
+    assert 'value="0.02"' not in bench.html_of("kernel")
+
+
+def test_the_editor_is_told_the_names_that_it_can_complete():
+    particles = ex.Struct.field({"pos": ex.math.vec3, "mass": ex.f32}, shape=(4, 2))
+    html = ex.explore(particles).html_of("kernel")
+    names = json.loads(unescape(re.search('data-names="(.*?)"', html)[1]))
+    after = {owner: names["members"][kind] for owner, kind in names["kinds"].items()}
+    assert names["variables"]["particles"] == "struct, 4×2"
+    assert after["particles[]"] == ["pos", "mass"] and "norm" in after["particles[].pos"]
+    assert "ndrange" in after["ex"] and "vec3" in after["ex.math"]
+
+
+@pytest.mark.parametrize("element", ["3", "2x2", ""])
+@pytest.mark.parametrize("how", ["aos", "soa"])
+def test_another_element_shape_keeps_the_arrangement(how, element):
+    pos, mass = ex.Vector.field(2, ex.f32, 8), ex.field(ex.f32, 8)
+    pos.fill([1, 2])
+    bench = ex.explore(pos, mass)
+    bench.edit(getattr(bench.tree, how)())
+    assert do(bench, "structure", "field", path=[0, 0], part="element", value=element) == ""
+    assert getattr(bench.tree, how)() == bench.tree
+    assert bench.fields["pos"].to_numpy()[0].size == {"3": 3, "2x2": 4, "": 1}[element]
+    if element == "3":
+        assert list(bench.tree.places) == ["pos_0", "pos_1", "pos_2", "mass"]
+        assert bench.fields["pos"][5].to_list() == [1, 2, 0]
+
+
+@pytest.mark.parametrize(
+    ("language", "text", "block"),
+    [
+        ("glsl", "struct A { float a; }; struct B { int b; }; uniform U { A a; };", "U"),
+        ("hlsl", "struct A { float a; }; cbuffer U { A a; }; struct B { int b; };", "U"),
+        ("wgsl", "struct A { a: f32 } struct B { a: A } var<uniform> u: B;", "u"),
+    ],
+)
+def test_a_shader_opens_on_its_block_until_another_type_is_picked(language, text, block):
+    bench = ex.explore("shader struct")
+    do(bench, "structure", "language", value=language)
+    assert do(bench, "structure", "submit", value=text) == "" and bench.shader.chosen == block
+    do(bench, "structure", "type", value="A")
+    assert do(bench, "structure", "submit", value=text + "\n") == "" and bench.shader.chosen == "A"
+
+
+def test_a_typo_in_a_shader_stays_on_show_until_it_is_mended():
+    bench = ex.explore("shader struct")
+    text = bench.shader.text
+    assert "std140" in do(bench, "structure", "submit", value=text.replace("std140", "std14O"))
+    do(bench, "toolbar", "rules", value="std430")
+    do(bench, "toolbar", "preset", value="bitmasked")
+    do(bench, "toolbar", "preset", value="shader struct")
+    assert "std14O" in complaint(bench, "structure")
+    assert "last text that could be read" in bench.html_of("structure")
+    assert do(bench, "structure", "submit", value=text) == ""
+
+
+def test_every_row_of_a_long_tree_can_be_reached():
+    bench = ex.explore([ex.field(ex.u8, 1, name=f"f{n}") for n in range(160)])
+    assert 'value="f159"' not in bench.html_of("structure")
+    do(bench, "structure", "more")
+    assert 'value="f159"' in bench.html_of("structure")
+
+
+def test_sparse_branches_that_an_edit_leaves_alone_keep_their_cells_and_share_nothing():
+    other, grid, items = ex.field(ex.u8, 3), ex.field(ex.f32), ex.field(ex.i32)
+    ex.root.pointer(ex.i, 4).dense(ex.j, 2).pointer(ex.ij, 2).bitmasked(ex.i, 4).place(grid)
+    ex.root.dense(ex.i, 2).dynamic(ex.j, 16, chunk_size=2).place(items)
+    grid[3, 1], grid[30, 2], grid[9, 0], items[1, 6] = 1, 2, 0, 7
+    bench = ex.explore(other, grid, items)
+    assert do(bench, "structure", "node", path=[0], part="extents", value="21") == ""
+    for mine, copy in ((grid, bench.fields["grid"]), (items, bench.fields["items"])):
+        assert np.array_equal(mine.active_indices(), copy.active_indices())
+        assert np.array_equal(mine.to_numpy(), copy.to_numpy())
+        copy.fill(9)
+    assert (grid[30, 2], items[1, 6]) == (2, 7)
+
+
+def test_fields_without_names_take_those_that_the_code_uses():
+    old, new = (ex.Vector.field(2, ex.f32, 4) for _ in range(2))
+    first = old.get_scalar_field(0)
+
+    @ex.kernel
+    def step():
+        new[0] = old[0] + first[0] + 1
+
+    bench = ex.explore(step)
+    assert list(bench.fields) == ["old", "new"]
+    assert do(bench, "kernel", "step") == "" and bench.fields["new"][0].y == 1
