@@ -67,6 +67,7 @@ ANSWERS = {
         "return exponent_of(divisor) and builder.op(ops.AND, value, divisor.value - 1)",
         "return builder.op(ops.AND, value, divisor.value - 1)",
         "return exponent_of(divisor) and builder.op(ops.AND, value, divisor.value)",
+        "return exponent_of(divisor) and builder.op(ops.AND, value, 7)",
         "return None",
         "return 7",
     ),
@@ -81,8 +82,10 @@ ANSWERS = {
     ),
     "mend-blur": [*filled(BLUR, "for i in range(1, 8):", ""), "answer = blur"],
     "mend-host": filled(HOST, '("_pad1", "f4"),', ""),
-    "soa-misses": values(1000, 12000),
-    "sort-particles": values("np.argsort(positions[:, 0])", "np.arange(N)", "np.zeros(N, int)"),
+    "soa-misses": values(1000, 12000, "np.array([1000, 1000])"),
+    "sort-particles": values(
+        "np.argsort(positions[:, 0])", "np.arange(N)", "np.zeros(N, int)", "np.argsort(positions)"
+    ),
     "memref-strides": values((18, 1, -6), (18, -6, 1)),
     "two-heats": values((6, 0), (6, 6)),
     "middle-memref": values((8, 2, 2, 6, 1), (8, 2, 2, 2, 1)),

@@ -104,6 +104,8 @@ def test_exercises_refuse_wrong_answers_and_then_accept_the_right_one(path, run)
     assert verdicts
     for attempt, verdict in verdicts:
         assert shown(attempt)[-1].strip() == verdict, (attempt.source, shown(attempt))
+        # A check explains a wrong answer: it does not trip over it.
+        assert not any(line.startswith(("KeyError", "ValueError")) for line in shown(attempt))
 
 
 @pytest.mark.lessons
