@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from explorer.errors import TreeError
 from explorer.fields.storage import Storage, refuse_copy
@@ -13,6 +13,9 @@ from explorer.runtime.diversions import entered
 from explorer.runtime.state import runtime
 from explorer.trees import Place, Site
 from explorer.typeir import Quant, Scalar
+
+if TYPE_CHECKING:
+    from explorer.fields.pending_trees import Branch
 
 
 class Family:
@@ -28,14 +31,6 @@ class Placement(NamedTuple):
     storage: Storage | None
     layout: TreeLayout
     site: Site
-
-
-class Pending(Protocol):
-    """The unfrozen branch that a leaf hangs on."""
-
-    def check_finished(self, name: str) -> None: ...
-    def freeze(self) -> None: ...
-    def preview(self, leaf: Leaf, alone: bool) -> tuple[TreeLayout, Site]: ...
 
 
 class Leaf(FieldBase):
@@ -60,7 +55,7 @@ class Leaf(FieldBase):
         self._token = Family(None)  # Stands for this leaf in caches, which hold it weakly.
         self._shape: tuple[int, ...] | None = None
         self.offset: tuple[int, ...] = ()
-        self.pending: Pending | None = None
+        self.pending: Branch | None = None
         self.storage: Storage | None = None
         self.site: Site | None = None
         # The same bytes with the field's own indices, where one stride an axis can describe them.
@@ -151,7 +146,7 @@ class Leaf(FieldBase):
             return Placement(self.storage, self.storage.layout, self.site)
         self._placed_shape()
         assert self.pending
-        return Placement(None, *self.pending.preview(self, alone))
+        return self.pending.preview(self, alone)
 
     def _placements(self, freeze: bool) -> list[Placement]:
         return [self.placement(freeze)]

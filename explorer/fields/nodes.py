@@ -103,7 +103,7 @@ class SNode(Parent, NodeBase):
     @staticmethod
     def _of(leaf: Leaf) -> SNode:
         """The place of a leaf, in the tree that holds it now."""
-        if isinstance(branch := leaf.pending, Branch):
+        if branch := leaf.pending:
             return SNode(branch, _path_to(branch.top, leaf), leaf)
         storage, _, site = leaf.home(freeze=False)
         assert storage

@@ -9,7 +9,7 @@ from collections.abc import Hashable, Iterator, Sequence
 from typing import Any
 
 from explorer.errors import TreeError
-from explorer.fields.components import Family, Leaf
+from explorer.fields.components import Family, Leaf, Placement
 from explorer.fields.storage import Storage, live_storages, places_of, runnable_layout
 from explorer.layouts import TreeLayout
 from explorer.runtime import memory
@@ -95,12 +95,21 @@ class Branch:
             )
 
     def freeze(self) -> None:
-        assert self.owner
-        self.owner.freeze_for(self)
+        owner = self.owner
+        assert owner
+        if not owner.is_root:
+            raise TreeError(
+                "this field's `FieldsBuilder` is not finalized", help="call its `finalize()` first"
+            )
+        owner.freeze(owner.companions(self))
+        owner.branches = [each for each in owner.branches if each.holders]
 
-    def preview(self, leaf: Leaf, alone: bool) -> tuple[TreeLayout, Site]:
+    def preview(self, leaf: Leaf, alone: bool) -> Placement:
+        """Where a leaf would be if this branch were frozen now."""
         assert self.owner
-        return self.owner.preview([self] if alone else self.owner.companions(self), leaf)
+        branches = [self] if alone else self.owner.companions(self)
+        tree, sites = describe([branch.top for branch in branches])
+        return Placement(None, TreeLayout(tree, runtime.options.layout), sites[leaf])
 
 
 class Owner:
@@ -117,18 +126,6 @@ class Owner:
         ready = [b for b in self.branches if b is branch or (b.holders and _can_freeze(b))]
         fits = len(ready) == 1 or memory.is_available(sum(map(_size, ready)))
         return ready if fits else [branch]
-
-    def preview(self, branches: Sequence[Branch], leaf: Leaf) -> tuple[TreeLayout, Site]:
-        tree, sites = describe([branch.top for branch in branches])
-        return TreeLayout(tree, runtime.options.layout), sites[leaf]
-
-    def freeze_for(self, branch: Branch) -> None:
-        if not self.is_root:
-            raise TreeError(
-                "this field's `FieldsBuilder` is not finalized", help="call its `finalize()` first"
-            )
-        self.freeze(self.companions(branch))
-        self.branches = [each for each in self.branches if each.holders]
 
     def freeze(self, branches: Sequence[Branch]) -> Storage:
         tree, sites = describe([branch.top for branch in branches])
@@ -155,7 +152,7 @@ class Owner:
 
 def tree_of_leaves(leaves: Sequence[Leaf]) -> Tree:
     """The whole tree of a field's storage or, while it is pending, its own branches."""
-    branches = [leaf.pending for leaf in leaves if isinstance(leaf.pending, Branch)]
+    branches = [leaf.pending for leaf in leaves if leaf.pending]
     if not branches or leaves[0].storage:
         return leaves[0].placement(freeze=False).layout.tree
     return describe([branch.top for branch in dict.fromkeys(branches)])[0]

@@ -4,26 +4,18 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import LayoutError, counted
-from explorer.layouts.regions import Region, Span, spans
+from explorer.layouts.base import BaseLayout
+from explorer.layouts.regions import Region, spans
 from explorer.typeir import Float, Int, Quant
 
 # A number, or the stored bytes of one that Python has no exact type for.
 Value = bool | int | float | bytes
-
-
-class Decodable(Protocol):
-    """What decoding needs of a layout."""
-
-    @property
-    def region(self) -> Region: ...
-
-    def identify(self, span: Span) -> tuple[str, tuple[int, ...], str]: ...
 
 
 class Reading(NamedTuple):
@@ -45,7 +37,7 @@ class Decoded(Displayable, Mapping[str, Value]):
     """
 
     def __init__(
-        self, layout: Decodable, rows: tuple[Reading, ...], complete: bool, spare: int
+        self, layout: BaseLayout, rows: tuple[Reading, ...], complete: bool, spare: int
     ) -> None:
         self.layout = layout
         self.rows = rows
@@ -63,7 +55,7 @@ class Decoded(Displayable, Mapping[str, Value]):
         return len(self._values)
 
 
-def decode(layout: Decodable, data: memoryview, limit: int) -> Decoded:
+def decode(layout: BaseLayout, data: memoryview, limit: int) -> Decoded:
     """Read each scalar of the regions, in memory order."""
     top = layout.region
     size = top.length // 8

@@ -13,31 +13,17 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import lru_cache
 from types import CodeType
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any
 
 from explorer.frontend.captures.guards import is_constant
+
+if TYPE_CHECKING:
+    from explorer.frontend.captures.reader import Reader
 
 UNKNOWN: Any = object()  # A value that only running the function would give.
 _IGNORED = {"RESUME", "NOP", "NOT_TAKEN", "EXTENDED_ARG", "PUSH_NULL", "PRECALL"}
 _NEW_NAMES = {"LOAD_METHOD": "LOAD_ATTR", "LOAD_SMALL_INT": "LOAD_CONST"}
 Step = tuple[str, Any]
-
-
-class Listener(Protocol):
-    """What is told of each read. It answers with the value read, or `UNKNOWN`."""
-
-    def global_name(self, namespace: dict[str, Any], name: str) -> Any: ...
-    def all_globals(self, namespace: dict[str, Any]) -> Any: ...
-    def imported(self, namespace: dict[str, Any], name: str) -> None: ...
-    def attribute(self, owner: Any, name: str) -> Any: ...
-    def assign(self, owner: Any, name: str) -> None: ...
-    def item(self, container: Any, key: Any) -> Any: ...
-    def call(self, callee: Any, args: list[Any], kwargs: dict[str, Any]) -> Any: ...
-    def contains(self, container: Any, key: Any) -> None: ...
-    def compare(self, left: Any, right: Any) -> None: ...
-    def compare_identities(self, *values: Any) -> None: ...
-    def show(self, *values: Any) -> None: ...
-    def use(self, *values: Any) -> None: ...
 
 
 @lru_cache(maxsize=1024)
@@ -86,7 +72,7 @@ class Walk:
     """One walk through `code`, given the values of its parameters and of what it closes over."""
 
     def __init__(
-        self, reader: Listener, code: CodeType, namespace: dict[str, Any], given: dict[str, Any]
+        self, reader: Reader, code: CodeType, namespace: dict[str, Any], given: dict[str, Any]
     ) -> None:
         self.reader = reader
         self.code = code

@@ -46,6 +46,7 @@ _MAX_WALKS = 64  # After so many, a function is walked once more, with its argum
 class Reader:
     """The analysis that finds what each captured value depends on, and has that guarded.
 
+    It is told of each read, and answers with the value read or `UNKNOWN`.
     `packages` are those that hold kernels: the user's own, even if they are installed.
     """
 
