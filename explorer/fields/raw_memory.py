@@ -12,7 +12,6 @@ from explorer.fields.ndarrays import Ndarray
 from explorer.fields.storage import Storage
 from explorer.fields.windows import Holder, Index
 from explorer.layouts import Allocation, Location, indexed, spans
-from explorer.passes import chunk_size
 from explorer.typeir import Quant
 
 _MOST_SCALARS = 24
@@ -65,7 +64,7 @@ def _follow(storage: Storage, location: Location) -> tuple[int, Allocation | Non
     for depth, step in enumerate(location.steps):
         if step.hop is not None:
             is_list = step.site.kind == "dynamic"
-            links, within = divmod(step.cell, chunk_size(step.site)) if is_list else (0, 0)
+            links, within = divmod(step.cell, step.site.node.chunk_cells) if is_list else (0, 0)
             address = ctypes.c_uint64.from_address(base + step.hop).value
             while address and links:
                 address, links = ctypes.c_uint64.from_address(address).value, links - 1

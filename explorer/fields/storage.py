@@ -100,20 +100,12 @@ class Storage:
 
     def digits_view(self, site: Site) -> Array:
         """A dense place as a NumPy view with an axis for each digit, in the order of its index."""
-        digits = sorted(
-            (
-                digit.position,
-                -digit.divisor,
-                digit.extent,
-                digit.stride * self.layout[level.site].cell_size,
-            )
-            for level in site.levels
-            for digit in level.digits
-            if digit.extent > 1
-        )
         assert isinstance(site.node, Place)
+        digits = [(d, level.site) for level in site.levels for d in level.digits if d.extent > 1]
+        digits.sort(key=lambda pair: (pair[0].position, -pair[0].divisor))
+        shape = [digit.extent for digit, _ in digits]
+        strides = [digit.stride * self.layout[node].cell_size for digit, node in digits]
         offset = sum(self.layout[step].offset for step in site.path)
-        shape, strides = [digit[2] for digit in digits], [digit[3] for digit in digits]
         return np.ndarray(shape, site.node.dtype.numpy, self.memory.buffer, offset, strides)
 
 

@@ -17,7 +17,6 @@ from explorer.fields.components import Leaf
 from explorer.fields.handles import Field
 from explorer.fields.ndarrays import Ndarray
 from explorer.fields.nodes import frozen_node
-from explorer.passes import chunk_size
 from explorer.runtime import memory
 from explorer.runtime.memory import Array
 from explorer.trees import AXES, SPARSE_KINDS, Site
@@ -175,7 +174,7 @@ def digit_coordinates(site: Site, indices: Sequence[Array]) -> tuple[Array, ...]
     """Indices on each axis, counted from zero, as an index into a storage's `digits_view`."""
     digits = [digit for level in site.levels for digit in level.digits if digit.extent > 1]
     digits.sort(key=lambda digit: (digit.position, -digit.divisor))
-    return tuple(indices[digit.position] // digit.divisor % digit.extent for digit in digits)
+    return tuple(digit.coordinate(indices) for digit in digits)
 
 
 def _sparse_window(
@@ -236,6 +235,6 @@ def activity(field: Field) -> list[Activity]:
             blocks = active = accessors.count_active(node)
             if site.kind == "dynamic" and active:
                 items = accessors.active_indices(node)[:, site.axes.index(site.node.axes)]
-                blocks = int(np.count_nonzero(items % chunk_size(site) == 0))
+                blocks = int(np.count_nonzero(items % site.node.chunk_cells == 0))
             rows.append(Activity(site, active, blocks * (layout[site].alloc_size or 0)))
     return rows

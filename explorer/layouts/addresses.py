@@ -16,7 +16,7 @@ from explorer.layouts.tree_rules import (
     POINTER_BYTES,
     NodeLayout,
 )
-from explorer.trees import PACKED_KINDS, Level, Node, Place, Site
+from explorer.trees import PACKED_KINDS, Level, Place, Site
 
 
 class Allocation(NamedTuple):
@@ -86,7 +86,8 @@ def locate(site: Site, index: Any, nodes: Sequence[NodeLayout]) -> Location:
         steps.append(step)
         offset = step.offset
         if step.hop is not None:
-            first = step.cell - step.cell % _cells_per_block(level.site)
+            in_a_block = level.site.node.chunk_cells if level.site.kind == "dynamic" else 1
+            first = step.cell - step.cell % in_a_block
             block = Allocation(level.site, (*(s.cell for s in steps[:-1]), first))
 
     layout, bits = nodes[site.id], 8 * nodes[site.id].container_size
@@ -122,14 +123,9 @@ def _checked_index(site: Site, index: Any) -> tuple[int, ...]:
     return numbers
 
 
-def _cells_per_block(site: Site) -> int:
-    assert isinstance(site.node, Node)
-    return site.node.chunk_cells if site.kind == "dynamic" else 1
-
-
 def _step(level: Level, axes: str, index: list[int], base: int, layout: NodeLayout) -> Step:
-    coordinates = tuple(index[d.position] // d.divisor % d.extent for d in level.digits)
-    cell = sum(c * digit.stride for c, digit in zip(coordinates, level.digits, strict=True))
+    coordinates = tuple(digit.coordinate(index) for digit in level.digits)
+    cell = level.cell(index)
     choice = _choice(level, axes, index, coordinates, cell)
     start, size = base + layout.offset, layout.cell_size
     mask_bit = hop = None
@@ -141,7 +137,7 @@ def _step(level: Level, axes: str, index: list[int], base: int, layout: NodeLayo
         arithmetic = f"{start:,} + {layout.table_offset:,} + {cell:,} × {POINTER_BYTES} = {hop:,}"
         note = f"follow the address at byte {hop:,} to a block of {counted(size, 'byte')}"
     elif layout.alloc_size is not None:  # A dynamic node
-        chunk, within = divmod(cell, _cells_per_block(level.site))
+        chunk, within = divmod(cell, level.site.node.chunk_cells)
         offset, hop = CHUNK_CELLS_OFFSET + within * size, start + LIST_HEAD_OFFSET
         arithmetic = f"{CHUNK_CELLS_OFFSET} + {within:,} × {size:,} = {offset:,}"
         links = f", then {counted(chunk, 'link')}," if chunk else ""

@@ -31,8 +31,7 @@ class MemoryOrder(Displayable):
         """How many elements come before this one, counting indices from 0 and blocks in order."""
         rank = 0
         for level in self.site.levels:
-            for digit in level.digits:
-                rank = rank * digit.extent + index[digit.position] // digit.divisor % digit.extent
+            rank = rank * level.site.node.cells + level.cell(index)
         return rank
 
 

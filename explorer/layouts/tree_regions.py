@@ -147,7 +147,6 @@ class _Builder:
         return replace(region, children=(locks, addresses), block=block)
 
     def chunks(self, site: Site, region: Region, cell: tuple[Region, ...]) -> Region:
-        assert isinstance(site.node, Node)
         header = (
             _word(site, "lock", 0, "i32", "it guards the list while it grows"),
             _word(site, "length", LIST_LENGTH_OFFSET, "i32", "cells below this index are active"),

@@ -4,7 +4,6 @@ from explorer.passes.analyses import cost
 from explorer.passes.custom import Rule, checked_pipeline, with_rule
 from explorer.passes.lowering.check_bounds import check_bounds
 from explorer.passes.lowering.limit_calls import depends_on_stack
-from explorer.passes.lowering.tree_walk import chunk_size
 from explorer.passes.parallel.keep_order import keep_order
 from explorer.passes.parallel.split_parallel import GRAINS_WORTH_SHARING
 from explorer.passes.pipeline import PIPELINE, Pass, Stage, run_pipeline
@@ -13,6 +12,6 @@ from explorer.passes.target import USUAL_STACK, Binding, Target
 
 __all__ = [
     "EDGE_VERDICT", "GRAINS_WORTH_SHARING", "PIPELINE", "USUAL_STACK", "Binding", "Pass", "Rule",
-    "Stage", "Target", "check_bounds", "checked_pipeline", "chunk_size", "cost", "depends_on_stack",
-    "instrument", "keep_order", "run_pipeline", "with_rule",
+    "Stage", "Target", "check_bounds", "checked_pipeline", "cost", "depends_on_stack", "instrument",
+    "keep_order", "run_pipeline", "with_rule",
 ]  # fmt: skip

@@ -10,7 +10,6 @@ import numpy as np
 
 from explorer.errors import ArgumentError, Span, did_you_mean
 from explorer.layouts import indexed
-from explorer.passes import chunk_size
 from explorer.passes.instrument import Word
 from explorer.runtime.memory import Array
 from explorer.tracing.access_recorder import Batch, Loops, Point, Subject
@@ -219,5 +218,5 @@ def cell_of(node: Subject, subject: Subject, index: Sequence[int]) -> tuple[int,
 def _held(node: Subject, state: int) -> int:
     """The bytes of heap that a node's cell holds when it is on or off, or a list of this length."""
     assert node.layout and node.site
-    blocks = -(-state // chunk_size(node.site)) if node.site.kind == "dynamic" else state
+    blocks = -(-state // node.site.node.chunk_cells) if node.site.kind == "dynamic" else state
     return blocks * (node.layout[node.site].alloc_size or 0)

@@ -42,6 +42,7 @@ class Place:
     shape: ClassVar[tuple[int, ...]] = ()
     children: ClassVar[tuple[()]] = ()
     cells: ClassVar[int] = 1
+    chunk_cells: ClassVar[int] = 1
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not self.name:

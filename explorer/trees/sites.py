@@ -3,22 +3,23 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from explorer.trees.nodes import SPARSE_KINDS, Node, Place
 
 
 class Digit(NamedTuple):
-    """One axis of one level: the coordinate is `index[position] // divisor % extent`.
-
-    The level's cell number is the sum of `coordinate * stride` over its digits.
-    """
+    """One axis of one level. An index is counted from zero, in numbers or in arrays of them."""
 
     position: int
     divisor: int
     extent: int
     stride: int
+
+    def coordinate(self, index: Sequence[Any]) -> Any:
+        return index[self.position] // self.divisor % self.extent
 
 
 class Level(NamedTuple):
@@ -26,6 +27,10 @@ class Level(NamedTuple):
 
     site: Site
     digits: tuple[Digit, ...]
+
+    def cell(self, index: Sequence[Any]) -> Any:
+        """The number of the cell that an index falls in."""
+        return sum(digit.coordinate(index) * digit.stride for digit in self.digits)
 
 
 class Site:

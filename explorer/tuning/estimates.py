@@ -14,7 +14,7 @@ from explorer.passes.instrument import Word
 from explorer.runtime.memory import Array
 from explorer.sandbox import Replay
 from explorer.tracing import Batch, CacheModel, Log, SampledTrace, Subject, machine_levels
-from explorer.trees import Level, Site, Tree
+from explorer.trees import Site, Tree
 from explorer.tuning.arranging import Space
 
 _IN_A_LOOP, _IN_ALL = 100_000, 600_000
@@ -128,7 +128,7 @@ class Sample:
             steps = np.flatnonzero(self.loop == loop)
             index = _from_zero(log.counters[steps], over)
             for level in trees[tree].places[name].levels[:-1]:
-                rank[steps] = rank[steps] * level.site.node.cells + _cell(level, index)
+                rank[steps] = rank[steps] * level.site.node.cells + level.cell(index)
         run = np.cumsum(
             (np.diff(self.loop, prepend=0) != 0) | (np.diff(log.launch, prepend=0) != 0)
         )
@@ -149,16 +149,12 @@ def _from_zero(index: Array, subject: Subject) -> list[Array]:
     return [index[:, axis].astype(np.int64) - low for axis, low in enumerate(subject.origin)]
 
 
-def _cell(level: Level, index: Sequence[Array]) -> Array | int:
-    return sum(index[d.position] // d.divisor % d.extent * d.stride for d in level.digits)
-
-
 def _addresses(layout: TreeLayout, site: Site, index: Sequence[Array], region: int) -> Array | int:
     """Where elements would be. The blocks of a sparse node get a region, and lie there in order."""
     address: Array | int = region << _REGION_BITS
     cell: Array | int = 0
     for level in site.levels:
-        node, number = layout[level.site], _cell(level, index)
+        node, number = layout[level.site], level.cell(index)
         cell = cell * level.site.node.cells + number
         if node.alloc_size:
             own_region = region + 1 + level.site.id % (_REGIONS_IN_TREE - 1)

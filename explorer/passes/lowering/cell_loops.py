@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from explorer.ir import PTR, SCRATCH, Local, Loop, Memory, Value, const, failures, ops
 from explorer.layouts import CHUNK_CELLS_OFFSET
-from explorer.passes.lowering.tree_walk import NULL, Address, TreeWalk, chunk_size
+from explorer.passes.lowering.tree_walk import NULL, Address, TreeWalk
 from explorer.trees import SPARSE_KINDS, Level, Site
 from explorer.typeir import i32, i64, u32, u64
 
@@ -155,7 +155,7 @@ class CellLoops:
         self, level: Level, container: Address, index: Index, then: Callable[..., object]
     ) -> None:
         b, walk, site = self.b, self.walk, level.site
-        size, (digit,) = min(chunk_size(site), site.node.cells), level.digits
+        size, (digit,) = min(site.node.chunk_cells, site.node.cells), level.digits
         length = walk.length(site, container)
 
         def over_chunk(chunk: Value) -> None:

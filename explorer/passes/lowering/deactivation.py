@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from explorer.ir import PTR, Value, const, ops
 from explorer.layouts import CHUNK_CELLS_OFFSET, LIST_HEAD_OFFSET, LIST_LENGTH_OFFSET
-from explorer.passes.lowering.tree_walk import NULL, Address, TreeWalk, chunk_size
+from explorer.passes.lowering.tree_walk import NULL, Address, TreeWalk
 from explorer.trees import Site
 from explorer.typeir import i32, i64
 
@@ -67,7 +67,8 @@ def _release_list(walk: TreeWalk, site: Site, container: Address) -> None:
 
     def release_first(chunk: Value) -> list[Value]:
         if any(map(_has_blocks, site.children)):
-            _release_cells(walk, site, Address(chunk).moved(CHUNK_CELLS_OFFSET), chunk_size(site))
+            cells = Address(chunk).moved(CHUNK_CELLS_OFFSET)
+            _release_cells(walk, site, cells, site.node.chunk_cells)
         following = walk.load(site, Address(chunk), PTR)
         b.emit(ops.RELEASE, walk.operands(head), (), walk.block(site))
         walk.store(site, head, following)

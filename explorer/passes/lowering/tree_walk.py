@@ -99,7 +99,7 @@ class TreeWalk:
         return byte, b.op(ops.SHL, 1, b.cast(b.op(ops.AND, number, 7), u8))
 
     def chunk_and_cell(self, site: Site, number: Value) -> tuple[Value, Value]:
-        size = chunk_size(site)
+        size = site.node.chunk_cells
         if size >= site.node.cells:
             return const(0, i32), number
         chunk = self.b.cast(self.b.op(ops.FLOORDIV, number, size), i32)
@@ -239,7 +239,3 @@ class TreeWalk:
         if site.kind == "dynamic":
             return self.b.op(ops.LT, self.b.cast(number, i32), self.length(site, container))
         return self.is_set(site, *self.mask_bit(site, container, number))
-
-
-def chunk_size(site: Site) -> int:
-    return getattr(site.node, "chunk_size", None) or site.node.cells
