@@ -6,11 +6,11 @@ import re
 
 from explorer import errors
 from explorer.aot.signatures import Json
+from explorer.backend import reported_types
 from explorer.ir import Failure, Message, Op, ops
 from explorer.kernels import Report
-from explorer.typeir import Float, Int, Scalar
+from explorer.typeir import SCALARS
 
-_CODES = {"i64": "q", "u64": "Q", "f64": "d"}
 _PYTHON_FORMAT = re.compile(r"(?:(<)|>)?([-+ ]?)(#?0?\d{0,3}(?:\.\d{1,3})?)([dxXoeEfFgG])")
 
 
@@ -28,29 +28,23 @@ def site_record(op: Op) -> Json:
         "error": error,
         "texts": list(message.texts),
         "formats": list(message.specs),
-        "values": [_widened(value.type) for value in op.operands[is_check:]],
+        "values": [type.name for type in reported_types(op)],
         "where": where,
         "help": op.attr.help if is_check else None,
     }
 
 
-def _widened(type: Scalar) -> str:
-    if isinstance(type, Float):
-        return "f64"
-    return "i64" if isinstance(type, Int) and type.signed else "u64"
-
-
 def report_of(site: Json) -> Report:
     """A site as a launch takes it. A saved check has no span, so its message says where it is."""
-    codes = "=" + "".join(_CODES[type] for type in site["values"])
+    types = [SCALARS[name] for name in site["values"]]
     *texts, last = site["texts"]
     if site["error"] and site["where"]:
         last += f"\n  {site['where']}"
     message = Message((*texts, last), tuple(site["formats"]))
     if not site["error"]:
-        return Report(codes, message)
+        return Report(types, message)
     kind = getattr(errors, site["error"], errors.RunError)
-    return Report(codes, message, Failure(kind, "", message, site["help"]))
+    return Report(types, message, Failure(kind, "", message, site["help"]))
 
 
 def printf_pieces(site: Json) -> list[tuple[str, str | None]]:

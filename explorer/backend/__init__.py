@@ -4,10 +4,10 @@ Only `jit` loads LLVM; the rest makes text.
 """
 
 from explorer.backend.emit import Module, emit_module
-from explorer.backend.reports import report_format
+from explorer.backend.reports import reported_as, reported_types
 from explorer.backend.writer import Line, scalar_type
 
 __all__ = [
-    "Line", "Module", "emit_module", "interface", "jit", "llvm_thread", "report_format",
-    "scalar_type", "support",
+    "Line", "Module", "emit_module", "interface", "jit", "llvm_thread", "reported_as",
+    "reported_types", "scalar_type", "support",
 ]  # fmt: skip

@@ -14,22 +14,22 @@ from explorer.typeir import Float, Int, Scalar, f64, i64, u64
 FUEL = 1 << 18
 
 
-def _reported_as(type: Scalar) -> Scalar:
+def reported_as(type: Scalar) -> Scalar:
+    """The type of the word in which a check, a print or a trace writes a value."""
     if isinstance(type, Float):
         return f64
     return i64 if isinstance(type, Int) and type.signed else u64
 
 
-def report_format(op: Op) -> str:
-    """The `struct` format of what a check or a print writes: one word for each of its values."""
+def reported_types(op: Op) -> list[Scalar]:
+    """The types of the words that a check or a print writes."""
     values = op.operands[1:] if op.kind is ops.CHECK else op.operands
-    codes = {f64: "d", i64: "q", u64: "Q"}
-    return "=" + "".join(codes[_reported_as(value.type)] for value in values)
+    return [reported_as(value.type) for value in values]
 
 
 def write_words(w: FunctionWriter, values: Sequence[Value], block: str) -> None:
     for number, value in enumerate(values):
-        if value.type is not (type := _reported_as(value.type)):
+        if value.type is not (type := reported_as(value.type)):
             cast = Op(ops.CAST, (value,), (Value(type),), None, (), w.span)
             w.define(cast.result, ARITHMETIC[ops.CAST](w, cast))
             value = cast.result

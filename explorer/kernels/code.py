@@ -7,7 +7,7 @@ from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 from typing import Any, NamedTuple
 
-from explorer.backend import emit_module, report_format
+from explorer.backend import emit_module, reported_types
 from explorer.errors import Span
 from explorer.ir import Const, Dependence, Op, Program, Region, Value, ops, verify
 from explorer.kernels.executables import Report
@@ -59,8 +59,8 @@ def compile_program(program: Program, target: Target, passes: Sequence[Pass] = P
 
 def _report(op: Op) -> Report:
     if op.kind is ops.CHECK:
-        return Report(report_format(op), op.attr.message, op.attr, op.span)
-    return Report(report_format(op), op.attr)
+        return Report(reported_types(op), op.attr.message, op.attr, op.span)
+    return Report(reported_types(op), op.attr)
 
 
 def _structure(program: Program) -> Hashable:

@@ -9,19 +9,20 @@ from typing import Any, NamedTuple, Protocol
 from explorer.backend.support import MAX_THREADS
 from explorer.errors import ExplorerError, Span
 from explorer.ir import Failure, Message
+from explorer.kernels.arguments import word_format
 from explorer.typeir import Scalar
 
 
 class Report(NamedTuple):
-    """A print, or a check that has a `failure`. `codes` is the `struct` format of its values."""
+    """A print, or a check that has a `failure`. It writes a word for each of `types`."""
 
-    codes: str
+    types: Sequence[Scalar]
     message: Message
     failure: Failure | None = None
     span: Span | None = None
 
     def text(self, words: bytes) -> str:
-        return self.message.format(struct.unpack_from(self.codes, words))
+        return self.message.format(struct.unpack_from("=" + word_format(self.types), words))
 
     def error(self, words: bytes) -> ExplorerError:
         assert self.failure

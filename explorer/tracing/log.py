@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from explorer.backend import reported_as
 from explorer.errors import ArgumentError, Span, did_you_mean
 from explorer.layouts import indexed
 from explorer.passes.instrument import Word
 from explorer.runtime.memory import Array
 from explorer.tracing.access_recorder import Batch, Loops, Point, Subject
-from explorer.typeir import Float, Int, Scalar
+from explorer.typeir import f64, i64, u64
 
 KINDS = ("read", "write", "atomic", "activate", "deactivate")
 READ, WRITE, ATOMIC, ACTIVATE, DEACTIVATE = range(len(KINDS))
@@ -60,13 +61,6 @@ class Event(NamedTuple):
         change = self.after if self.kind == "read" else f"{self.before!s} → {self.after!s}"
         where = ", ".join(filter(None, [f"{self.kernel} line {self.line}", self.turn]))
         return f"#{self.step} {self.kind} {self.cell}: {change!s} ({where})"
-
-
-def _word_type(dtype: Scalar) -> Any:
-    """How a record holds a value of this type."""
-    if isinstance(dtype, Float):
-        return np.float64
-    return np.int64 if isinstance(dtype, Int) and dtype.signed else np.uint64
 
 
 class Log:
@@ -134,7 +128,7 @@ class Log:
     def value(self, step: int, word: Word) -> Any:
         """The exact value before or after an access, in the field's own type."""
         dtype = self.subjects[self.subject[step]].dtype
-        return self.words[step, word].view(_word_type(dtype)).astype(dtype.numpy)
+        return self.words[step, word].view(reported_as(dtype).numpy).astype(dtype.numpy)
 
     def structured(self) -> Array:
         """The log as one structured array, with names in place of numbers."""
@@ -160,9 +154,11 @@ class Log:
 
     def _as_floats(self, word: Word) -> Array:
         floats = np.zeros(len(self))
-        for type in (np.float64, np.int64, np.uint64):
-            chosen = self.by_point((_word_type(p.subject.dtype) is type for p in self.points), bool)
-            floats[chosen] = self.words[chosen, word].view(type)
+        for type in (f64, i64, u64):
+            chosen = self.by_point(
+                (reported_as(p.subject.dtype) is type for p in self.points), bool
+            )
+            floats[chosen] = self.words[chosen, word].view(type.numpy)
         return floats
 
     def subjects_named(self, name: str) -> list[Subject]:
