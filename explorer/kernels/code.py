@@ -5,12 +5,12 @@ from __future__ import annotations
 import os
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
-from typing import Any, NamedTuple
 
 from explorer.backend import emit_module, reported_types
 from explorer.errors import Span
-from explorer.ir import Const, Dependence, Op, Program, Region, Value, ops, verify
-from explorer.kernels.executables import Report
+from explorer.ir import ArraySymbol, Const, Dependence, Op, Program, Region, Value, ops, verify
+from explorer.ir.queries import symbols_used
+from explorer.kernels.executables import Executable, Report
 from explorer.kernels.order_warnings import dependent_loops
 from explorer.passes import PIPELINE, Pass, Target, run_pipeline
 
@@ -19,42 +19,44 @@ _CACHED_KERNELS = 256
 _VERIFY_EACH = bool(os.environ.get("EXPLORER_VERIFY"))
 
 
-class Code(NamedTuple):
-    """Machine code in this process. `address` is good for as long as `library` lives."""
-
-    library: Any
-    address: int
-    reports: tuple[Report, ...]
-    first_result: int
-    dependent_loops: dict[Span, Dependence]
+# Machine code, and the loops that it has to run in order.
+Compiled = tuple[Executable, dict[Span, Dependence]]
+_cache: OrderedDict[Hashable, Compiled] = OrderedDict()
 
 
-_cache: OrderedDict[Hashable, Code] = OrderedDict()
-
-
-def compile_program(program: Program, target: Target, passes: Sequence[Pass] = PIPELINE) -> Code:
-    from explorer.backend import jit
-
+def compile_program(program: Program, target: Target, passes: Sequence[Pass]) -> Compiled:
     layouts = tuple((layout.tree, layout.rules) for layout in target.layouts)
     key = (_structure(program), layouts, target[1:], tuple(passes))
-    code = _cache.pop(key, None)
-    if code is None:
-        if _VERIFY_EACH:
-            verify(program)
-        *_, last = run_pipeline(program, target, passes, _VERIFY_EACH or passes is not PIPELINE)
-        module = emit_module(last.program, target.fast_math)
-        library = jit.Library(jit.object_code(module.text), [module.symbol])
-        code = Code(
-            library,
-            library.symbols[module.symbol],
-            tuple(map(_report, module.sites)),
-            module.arguments.first_result,
-            dependent_loops(last.program),
-        )
-    _cache[key] = code
+    compiled = _cache.pop(key, None)
+    if compiled is None:
+        compiled = _compile(program, target, passes)
+    _cache[key] = compiled
     if len(_cache) > _CACHED_KERNELS:
         _cache.popitem(last=False)
-    return code
+    return compiled
+
+
+def _compile(program: Program, target: Target, passes: Sequence[Pass]) -> Compiled:
+    from explorer.backend import jit
+
+    if _VERIFY_EACH:
+        verify(program)
+    *_, last = run_pipeline(program, target, passes, _VERIFY_EACH or passes is not PIPELINE)
+    module = emit_module(last.program, target.fast_math)
+    library = jit.Library(jit.object_code(module.text), [module.symbol])
+    body, written = program.kernel.body, symbols_used(program)[1]
+    executable = Executable(
+        program.kernel.name,
+        library,
+        library.symbols[module.symbol],
+        tuple(map(_report, module.sites)),
+        scalars=[value.type for value in body.params],
+        first_result=module.arguments.first_result,
+        results=[value.type for value in body.yields],
+        declared=None,  # The IR knows only of scalars.
+        written_arrays=frozenset(s.position for s in written if isinstance(s, ArraySymbol)),
+    )
+    return executable, dependent_loops(last.program)
 
 
 def _report(op: Op) -> Report:

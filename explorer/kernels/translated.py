@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from explorer.errors import is_our_file
 from explorer.frontend import result_type, too_deep
-from explorer.ir import ArraySymbol, Program
+from explorer.ir import Program
 from explorer.ir.queries import symbols_used
 from explorer.kernels.code import compile_program
 from explorer.kernels.executables import Executable
@@ -77,23 +77,12 @@ class Translated:
         """Code for a plan, which may be an instrumented one with passes of its own."""
         try:
             with runtime.lock:
-                code = compile_program(*plan, passes or self.passes)
+                executable, dependent_loops = compile_program(*plan, passes or self.passes)
         except RecursionError:
             raise too_deep(self.kernel) from None
         if passes is None:
-            warn_of_order(self.kernel, code.dependent_loops)
-        body, written = plan.program.kernel.body, symbols_used(plan.program)[1]
-        return Executable(
-            self.name,
-            code.library,
-            code.address,
-            code.reports,
-            scalars=[value.type for value in body.params],
-            first_result=code.first_result,
-            results=[value.type for value in body.yields],
-            declared=result_type(self.kernel),
-            written_arrays=frozenset(s.position for s in written if isinstance(s, ArraySymbol)),
-        )
+            warn_of_order(self.kernel, dependent_loops)
+        return executable._replace(declared=result_type(self.kernel))
 
     def prepare(self) -> tuple[Executable, list[Any]]:
         plan, storages = self.plan()

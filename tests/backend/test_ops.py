@@ -14,7 +14,6 @@ from explorer.ir import PTR, ArrayAxis, ArraySymbol, Builder, Function, Loop, Me
 from explorer.ir.arithmetic import fit
 from explorer.ir.attributes import ARRAYS
 from explorer.kernels.code import compile_program
-from explorer.kernels.executables import Executable
 from explorer.kernels.launch import Launch
 from explorer.passes import PIPELINE, Target, run_pipeline
 from explorer.typeir import SCALARS, Float
@@ -65,10 +64,7 @@ def run(type, lanes, compute):
 
     region = b.region((), lambda: b.loop(0, len(pairs), body, attr=Loop(lanes=lanes)))
     program = Program(Function("ops", region), arrays=tuple(symbols))
-    code = compile_program(program, Target(fast_math=False), PIPELINE[-1:])
-    executable = Executable(
-        "ops", code.library, code.address, (), (), code.first_result, (), None, frozenset()
-    )
+    executable, _ = compile_program(program, Target(fast_math=False), PIPELINE[-1:])
     launch, out = Launch(executable, []), np.zeros((len(made), len(pairs) * 8), np.uint8)
     assert launch.enter(launch.pack(given.ctypes.data, 0, 0, out.ctypes.data, 0, 0)) is None
     definitions = {op.result: op for op in region.ops[0].regions[0].ops if op.results}
