@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.errors import is_our_file
 from explorer.inspection import verdicts
-from explorer.ir import Op, Program, Region, Value, ops
+from explorer.ir import Op, Program, Value, ops
 from explorer.kernels import Plan
 from explorer.passes import PIPELINE, Pass, cost, run_pipeline
 from explorer.passes.instrument import Word
@@ -18,7 +18,6 @@ from explorer.sandbox import Replay
 from explorer.tracing import SCALAR_PASSES, Batch, CacheModel, SampledTrace, machine_levels
 
 _MODELLED_IN_A_LOOP = 2_000_000
-_GUESSED_TRIPS = 64
 # Rough cycles lost to a miss at each level, allowing for prefetching, and to the other causes.
 _MISS_CYCLES = (4, 12, 30, 30)
 _INDEX_OP_CYCLES, _SCALAR_LOOP_CYCLES = 0.3, 1.0
@@ -104,25 +103,17 @@ def _verdicts(plan: Plan) -> list[LoopVerdict]:
 
 def _index_ops(plan: Plan) -> float:
     """Ops that feed an address, for each load or store, weighted by how often their loops run."""
-    makers: dict[Value, tuple[Op, float]] = {}
+    makers: dict[Value, tuple[Op, int]] = {}
     pending: list[Value] = []
-    accesses = total = 0.0
-
-    def scan(region: Region, times: float) -> None:
-        nonlocal accesses
-        for op in region.ops:
+    accesses = total = 0
+    whole_loops = [step for step in SCALAR_PASSES if step.name != "split_parallel"]
+    for function in _compiled(plan, whole_loops).all_functions:
+        for op, times in cost.frequencies(function.body):
             if op.kind.effect == "pure":
                 makers[op.result] = op, times
             elif op.kind in (ops.LOAD, ops.STORE, ops.MODIFY):
                 accesses += times
                 pending.append(op.operands[1])
-            trips = cost.trips(op) if op.kind in ops.LOOPS else 1
-            for inner in op.regions:
-                scan(inner, times * (_GUESSED_TRIPS if trips is None else trips))
-
-    whole_loops = [step for step in SCALAR_PASSES if step.name != "split_parallel"]
-    for function in _compiled(plan, whole_loops).all_functions:
-        scan(function.body, 1)
     while pending:
         if made := makers.pop(pending.pop(), None):
             total += made[1]
