@@ -5,9 +5,11 @@ from explorer.kernels.executables import Executable, Report, Source
 from explorer.kernels.instances import Instances, instances_here, remember
 from explorer.kernels.launch import Launch
 from explorer.kernels.order_warnings import dependent_loops, warn_of_order
+from explorer.kernels.sharing import array_identity
 from explorer.kernels.translated import Plan, Translated, bind
 
 __all__ = [
     "Executable", "Instances", "Kernel", "Launch", "Plan", "Report", "Source", "Translated",
-    "arguments", "bind", "dependent_loops", "instances_here", "kernel", "remember", "warn_of_order",
+    "arguments", "array_identity", "bind", "dependent_loops", "instances_here", "kernel",
+    "remember", "warn_of_order",
 ]  # fmt: skip

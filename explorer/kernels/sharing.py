@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
@@ -27,7 +27,7 @@ def with_sharing(arrays: Sequence[tuple[ArraySymbol, Array]]) -> list[tuple[Arra
         (first, a), (second, b) = arrays[m], arrays[n]
         if not _share_memory(a, b):
             continue
-        if first.ndim == second.ndim and _elements(a) == _elements(b):
+        if first.ndim == second.ndim and array_identity(a) == array_identity(b):
             if symbols[n].same_as is None:
                 symbols[n] = symbols[n]._replace(same_as=first.position)
         else:
@@ -56,7 +56,8 @@ def _share_memory(a: Array, b: Array) -> bool:
         return True
 
 
-def _elements(array: Array) -> object:
+def array_identity(array: Array) -> Hashable:
+    """It is equal for two views of the same elements."""
     return array.ctypes.data, array.shape, array.strides, array.dtype
 
 

@@ -15,7 +15,7 @@ from explorer.backend.interface import WORD, Context
 from explorer.errors import RunError, Span
 from explorer.fields import Storage
 from explorer.ir import ArraySymbol
-from explorer.kernels import Executable, Launch, Plan, Translated
+from explorer.kernels import Executable, Launch, Plan, Translated, array_identity
 from explorer.kernels.arguments import Call
 from explorer.language import identity_of
 from explorer.layouts import TreeLayout
@@ -229,11 +229,6 @@ class Recorder:
         found = name if name not in self._names else f"{name}#{len(self._names)}"
         self._names.add(found)
         return found
-
-
-def array_identity(array: Array) -> Hashable:
-    """It is equal for two views of the same elements."""
-    return array.ctypes.data, array.shape, array.strides, array.dtype
 
 
 class _Buffer:

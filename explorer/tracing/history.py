@@ -11,10 +11,11 @@ import numpy as np
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, counted
 from explorer.fields import Field, Ndarray, leaves_of
+from explorer.kernels import array_identity
 from explorer.language import identity_of
 from explorer.layouts import indexed
 from explorer.runtime.memory import Array
-from explorer.tracing.access_recorder import Subject, array_identity
+from explorer.tracing.access_recorder import Subject
 from explorer.tracing.log import Event, Log
 
 
