@@ -83,6 +83,7 @@ def const(value: Any, type: Scalar) -> Const:
     return found
 
 
+@dataclass(frozen=True, eq=False, slots=True)
 class OpDef:
     """One row of the op table.
 
@@ -91,19 +92,10 @@ class OpDef:
     the first operand's type, the result's type and the operands' numbers.
     """
 
-    __slots__ = ("effect", "evaluate", "name", "signature")
-
-    def __init__(
-        self,
-        name: str,
-        signature: Callable[[Op], bool],
-        effect: str = "pure",
-        evaluate: Callable[..., Any] | None = None,
-    ) -> None:
-        self.name = name
-        self.signature = signature
-        self.effect = effect
-        self.evaluate = evaluate
+    name: str
+    signature: Callable[[Op], bool]
+    effect: str
+    evaluate: Callable[..., Any] | None
 
     def __repr__(self) -> str:
         return self.name
