@@ -11,9 +11,7 @@ from typing import Any, TypeVar
 from explorer.aot import folders, values
 from explorer.aot.graph import Dispatch, Graph
 from explorer.aot.loaded_kernels import LoadedKernel
-from explorer.aot.signatures import (
-    Json,
-)
+from explorer.aot.signatures import Json
 from explorer.backend.interface import CONTEXT_VERSION, Context
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, FormatError, TreeError, did_you_mean

@@ -12,7 +12,7 @@ from explorer.fields.builders import root
 from explorer.fields.components import Family, Leaf
 from explorer.fields.handles import Field, MatrixField, ScalarField
 from explorer.fields.pending_trees import drafts_of
-from explorer.fields.placing import as_tuple, checked_placing
+from explorer.fields.placing import as_tuple, check_placing
 from explorer.fields.storage import Storage, runnable_layout
 from explorer.fields.struct_fields import StructField
 from explorer.language import MatrixType, Shape, StructType, value_type
@@ -68,7 +68,7 @@ def field(
             f"the field has {counted(rank, 'axis', 'axes')}, so `offset` cannot be {offset!r}",
             help="give the lowest index of each axis",
         )
-    checked_placing(chain, made._scalars(), offset)
+    check_placing(chain, made._scalars(), offset)
     apart = list(made._members.values()) if isinstance(made, StructField) else made._scalars()
     for part in apart if layout is Layout.SOA else [made]:
         parent: Any = root

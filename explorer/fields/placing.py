@@ -29,7 +29,7 @@ class BitpackedFields:
         if shared_exponent:
             raise UnsupportedError("floats that share an exponent are out of scope for IR Explorer")
         if members := self._members + _scalars_of(fields):
-            checked_placing([self._node], members, None)
+            check_placing([self._node], members, None)
         self._members = members
 
 
@@ -40,11 +40,11 @@ def parts_of(things: Iterable[Any], path: Sequence[Node], offset: Any) -> list[A
         parts += [thing] if isinstance(thing, BitpackedFields) else _scalars_of([thing])
     words = [part for part in parts if isinstance(part, BitpackedFields)]
     if scalars := [part for part in parts if not isinstance(part, BitpackedFields)]:
-        checked_placing(path, scalars, offset)
+        check_placing(path, scalars, offset)
     for word in words:
         if not word._members:
             raise TreeError("this `BitpackedFields` is empty", help="place fields in it first")
-        checked_placing([*path, word._node], word._members, offset)
+        check_placing([*path, word._node], word._members, offset)
     return parts
 
 
@@ -60,8 +60,8 @@ def _scalars_of(things: Iterable[Any]) -> list[Any]:
     return scalars
 
 
-def checked_placing(path: Sequence[Node], scalars: Sequence[Any], offset: Any) -> Any:
-    """The site that the scalars would have at the end of `path`. Raises if they cannot go there."""
+def check_placing(path: Sequence[Node], scalars: Sequence[Any], offset: Any) -> None:
+    """Raise unless the scalars can go at the end of `path`."""
     seen = set()
     for leaf in (scalar._leaf for scalar in scalars):
         if leaf.epoch != runtime.epoch:
@@ -82,4 +82,4 @@ def checked_placing(path: Sequence[Node], scalars: Sequence[Any], offset: Any) -
     dataclasses.replace(path[-1], children=tuple(Place(each.name, each.dtype) for each in leaves))
     for above in reversed(path):
         node = dataclasses.replace(above, children=(node,))
-    return Tree(Node("root", children=(node,))).sites[-1]
+    Tree(Node("root", children=(node,)))  # The tree refuses what is wrong with the whole path.

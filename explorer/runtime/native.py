@@ -106,7 +106,6 @@ class Pool:
 
     def __init__(self, native: Native, threads: int) -> None:
         self.native = native
-        self.threads = threads
         self.state = (ctypes.c_uint64 * (POOL_BYTES // 8))()
         _keep_forever(self.state)
         signature = ctypes.CFUNCTYPE(ctypes.c_int32, ctypes.c_void_p, ctypes.c_int32)
