@@ -154,10 +154,9 @@ class Log:
 
     def _as_floats(self, word: Word) -> Array:
         floats = np.zeros(len(self))
+        types = [reported_as(point.subject.dtype) for point in self.points]
         for type in (f64, i64, u64):
-            chosen = self.by_point(
-                (reported_as(p.subject.dtype) is type for p in self.points), bool
-            )
+            chosen = self.by_point((each is type for each in types), bool)
             floats[chosen] = self.words[chosen, word].view(type.numpy)
         return floats
 
