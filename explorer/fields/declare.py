@@ -11,8 +11,8 @@ from explorer.errors import KernelSyntaxError, TreeError, counted
 from explorer.fields.builders import root
 from explorer.fields.components import Family, Leaf
 from explorer.fields.handles import Field, MatrixField, ScalarField
-from explorer.fields.pending_trees import drafts_of
 from explorer.fields.placing import as_tuple, check_placing
+from explorer.fields.rebinding import leaves_in
 from explorer.fields.storage import Storage, runnable_layout
 from explorer.fields.struct_fields import StructField
 from explorer.language import MatrixType, Shape, StructType, value_type
@@ -125,11 +125,8 @@ host.make_field_of_type = field
 
 def fields_of(tree: Tree) -> dict[str, Field]:
     """New zeroed fields in a storage of their own that has exactly this tree, by name."""
-    storage = Storage(runnable_layout(tree))
-    leaves = drafts_of(tree)[1]
     groups: dict[str, list[Leaf]] = {}
-    for name, leaf in leaves.items():
-        leaf.point_at(storage, tree.places[name])
+    for leaf in leaves_in(Storage(runnable_layout(tree))).values():
         groups.setdefault(leaf.field_name, []).append(leaf)
     flat: dict[str, Field] = {}
     for name, group in groups.items():

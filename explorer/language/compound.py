@@ -29,6 +29,10 @@ class CompoundType:
         """A value of this type that holds the same numbers."""
         raise NotImplementedError
 
+    def field(self, *args: Any, **kwargs: Any) -> Any:
+        """A field of this type. The arguments are those of `field`."""
+        return host.make_field_of_type(self, *args, **kwargs)
+
     def _key(self) -> Hashable:
         return self.__type_ir__()
 
@@ -143,10 +147,6 @@ class MatrixType(CompoundType):
         self.need_closed()
         return self(*spread(value, self.shape))
 
-    def field(self, *args: Any, **kwargs: Any) -> Any:
-        """A field of this type. The arguments are those of `field`."""
-        return host.make_field(self.dtype, self.shape, *args, **kwargs)
-
     def ndarray(self, shape: Any) -> Any:
         """An ndarray of this type."""
         return host.make_ndarray(self.dtype, self.shape, shape)
@@ -236,10 +236,6 @@ class StructType(CompoundType):
         return Struct.of({k: convert(given[k], t) for k, t in self.value_members().items()}, self)
 
     cast = filled_with_scalar = convert
-
-    def field(self, *args: Any, **kwargs: Any) -> Any:
-        """A field of this type. The arguments are those of `field`."""
-        return host.make_field_of_type(self, *args, **kwargs)
 
     # Standing in for its class
 
