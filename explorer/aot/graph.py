@@ -13,7 +13,6 @@ from explorer.aot.choices import Choice, choose, unbound
 from explorer.aot.signatures import (
     Json,
     array_parameter,
-    need_writeable,
     type_from,
     type_record,
     type_text,
@@ -230,8 +229,8 @@ class Graph(Displayable):
             raise ArgumentError(
                 f"{what} takes scalars, not elements of shape {symbol.element_shape}"
             )
-        if arg["name"] in self._written:
-            need_writeable(array, what)
+        if arg["name"] in self._written and not array.flags.writeable:
+            raise ArgumentError(f"{what} is written to, but is read-only", help="pass a copy")
         if not symbol.element_shape:
             return array
         # A kernel that is not annotated learns from its argument which axes are an element's.

@@ -7,13 +7,11 @@ import math
 from typing import Any
 
 from explorer.backend.interface import Arguments
-from explorer.errors import ArgumentError
 from explorer.frontend import result_type
 from explorer.ir import Program
 from explorer.ir.queries import symbols_used
 from explorer.kernels import Kernel
 from explorer.language import ArrayType, MatrixType, Parameter, StructType, value_type
-from explorer.runtime.memory import Array
 from explorer.typeir import SCALARS
 
 Json = dict[str, Any]
@@ -71,12 +69,6 @@ def array_parameter(record: Json) -> Parameter:
     """A parameter that takes just the arrays that a record describes."""
     annotation = ArrayType(type_from(record), record["ndim"])
     return Parameter(record["name"], "array", annotation)
-
-
-def need_writeable(array: Array, what: str) -> None:
-    """Refuse a read-only array for a parameter that is written."""
-    if not array.flags.writeable:
-        raise ArgumentError(f"{what} is written to, but is read-only", help="pass a copy")
 
 
 def variant_kind(variant: Json) -> str:
