@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from tests.browser.lab import find_browser, running_lab
+from tests.browser.lab import BROWSER, find_browser, running_lab
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -16,6 +16,6 @@ def pytest_collection_modifyitems(items):
 def lab():
     """One server and one browser for every test here."""
     if not find_browser():
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("these tests need Chromium")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"these tests need {BROWSER}")
     with running_lab() as running:
         yield running

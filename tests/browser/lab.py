@@ -23,7 +23,11 @@ from playwright.sync_api import expect, sync_playwright
 
 PROJECT = Path(__file__).resolve().parents[2]
 PATIENCE = 60  # Seconds. Nothing waits this long unless it is about to fail.
-LOOPBACK_ONLY = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+BROWSER = os.environ.get("TEST_BROWSER", "chromium")
+PROGRAMS = {
+    "chromium": ("chromium", "chromium-browser", "google-chrome"),
+    "firefox": ("firefox-esr", "firefox"),
+}
 OUTSIDE = re.compile(r"^https?://(?!127\.0\.0\.1[:/])")
 LAB = "/lab/workspaces/{path.stem}/tree/{path.name}"
 # Both are extensions of the server that JupyterLab starts.
@@ -49,8 +53,20 @@ expect.set_options(timeout=PATIENCE * 500)
 
 
 def find_browser():
-    names = ("chromium", "chromium-browser", "google-chrome")
-    return next(filter(None, map(shutil.which, names)), None)
+    return next(filter(None, map(shutil.which, PROGRAMS[BROWSER])), None)
+
+
+def _launch(playwright):
+    """The system's own browser, unable to look up any host."""
+    if BROWSER == "firefox":
+        # This channel speaks WebDriver BiDi, so it needs no special build of Firefox.
+        return playwright.firefox.launch(
+            channel="moz-firefox",
+            executable_path=find_browser(),
+            firefox_user_prefs={"network.dns.disabled": True},
+        )
+    loopback_only = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
+    return playwright.chromium.launch(executable_path=find_browser(), args=[loopback_only])
 
 
 class Tab:
@@ -61,7 +77,7 @@ class Tab:
             viewport={"width": width, "height": height},
             color_scheme=theme,
             device_scale_factor=scale,
-            permissions=["clipboard-read", "clipboard-write"],
+            permissions=["clipboard-read", "clipboard-write"] if BROWSER == "chromium" else [],
         )
         self.page = self.context.new_page()
         self.page.set_default_timeout(PATIENCE * 1000)
@@ -178,9 +194,7 @@ def running_lab():
             "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         ]
         with serving(command, home / "work", environment, home / "log") as server:
-            browser = playwright.chromium.launch(
-                executable_path=find_browser(), args=[LOOPBACK_ONLY]
-            )
+            browser = _launch(playwright)
             yield Lab(home / "work", _address(server, home), token, browser)
             browser.close()
 
