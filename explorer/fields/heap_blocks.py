@@ -8,6 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from explorer.errors import AllocationError
+from explorer.fields.components import Leaf
 from explorer.fields.storage import Storage
 from explorer.layouts import CHUNK_CELLS_OFFSET, LIST_HEAD_OFFSET, POINTER_BYTES, TreeLayout
 from explorer.runtime.memory import Array
@@ -66,6 +67,12 @@ def branch_bytes(storage: Storage, top: Site) -> Array:
     """The part of the buffer that one child of the root has."""
     at = storage.layout[top]
     return storage.memory.buffer[at.offset : at.offset + at.container_size]
+
+
+def is_empty(leaf: Leaf) -> bool:
+    """Whether a sparse place is sure to have no active cell."""
+    assert leaf.site and leaf.storage
+    return leaf.site.is_sparse and not branch_bytes(leaf.storage, leaf.site.path[0]).any()
 
 
 def copy_branch(source: Storage, old: Site, target: Storage, new: Site) -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from explorer.fields import heap_blocks
 from explorer.fields.components import Leaf
 from explorer.fields.ndarrays import Ndarray
 from explorer.fields.windows import Holder, Index, obstacle, origin_of, scalar_names
@@ -57,10 +58,10 @@ def _search(holder: Holder) -> Iterator[NotFinite]:
     siblings: dict[Site | None, list[Leaf]] = {}
     for leaf in holder._leaves:
         if leaf.storage and leaf.site and np.dtype(leaf.dtype.numpy).kind == "f":
-            if leaf.site.is_sparse:
-                siblings.setdefault(leaf.site.parent, []).append(leaf)
-            else:
+            if not leaf.site.is_sparse:
                 yield _in_dense(holder, leaf.name, leaf.storage.digits_view(leaf.site))
+            elif not heap_blocks.is_empty(leaf):  # Which saves a compile.
+                siblings.setdefault(leaf.site.parent, []).append(leaf)
     yield from map(_in_sparse, siblings.values())
 
 

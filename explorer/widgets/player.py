@@ -22,6 +22,7 @@ from explorer.widgets.pane import Pane
 from explorer.widgets.runner import Run
 from explorer.widgets.selections import Selectable
 
+ARRAY_KEY = "array"
 FRAME_RATE = 30
 # How long one request from the browser plays for. Other requests, and cells, get in between.
 BURST = 0.2
@@ -69,14 +70,13 @@ class Player(Board):
         fields = [each for each in self.holders.values() if isinstance(each, Field)]
         return {leaf.name: leaf for field in fields for leaf in leaves_of(field)}
 
-    def key_of(self, place: str) -> str:
-        """The key of a scalar's place, or of an array's component."""
-        leaf = self.scalars().get(place)
-        return leaf.site.key if leaf and leaf.site else "array"
+    def place_keys(self) -> dict[str, str]:
+        """The key of each field's scalar places. The components of arrays all have `ARRAY_KEY`."""
+        return {name: leaf.site.key for name, leaf in self.scalars().items() if leaf.site}
 
     def selectable(self) -> dict[str, Selectable]:
-        sites = {name: leaf.site for name, leaf in self.scalars().items()}
-        return {name: Selectable(self.key_of(name), site) for name, site in sites.items() if site}
+        keys, sites = self.place_keys(), {name: leaf.site for name, leaf in self.scalars().items()}
+        return {name: Selectable(keys[name], site) for name, site in sites.items() if site}
 
     def not_finite(self, name: str) -> NotFinite:
         """The NaNs and infinities in one of the `holders`."""
@@ -91,7 +91,8 @@ class Player(Board):
 
     def on_select(self, keys: Sequence[str] = (), **details: Any) -> None:
         if place := details.get("element"):
-            self.select(Selection((self.key_of(place),), place, tuple(details["index"])))
+            key = self.place_keys().get(place, ARRAY_KEY)
+            self.select(Selection((key,), place, tuple(details["index"])))
         else:
             self.select(Selection(tuple(keys)))
 

@@ -48,9 +48,9 @@ class Watcher(Player):
     def area_of(self, pane: Pane[Any]) -> str:
         return pane.name
 
-    def key_of(self, place: str) -> str:
+    def place_keys(self) -> dict[str, str]:
         # The fields may be in different trees, whose sites' keys would clash.
-        return f"p{list(self.scalars()).index(place)}" if place in self.scalars() else "array"
+        return {name: f"p{number}" for number, name in enumerate(self.scalars())}
 
     def changed(self, *topics: str) -> None:
         if "before values" in topics and self._step and self._backup is None:

@@ -36,7 +36,7 @@ def _less_whole_branches(sources: dict[Leaf, Leaf]) -> dict[Leaf, Leaf]:
         if is_same and _match_one_to_one(targets, sources, new):
             heap_blocks.copy_branch(first.storage, old, storage, new)
         else:
-            remaining |= {each: sources[each] for each in targets if not _is_empty(sources[each])}
+            remaining |= {t: sources[t] for t in targets if not heap_blocks.is_empty(sources[t])}
     return remaining
 
 
@@ -51,13 +51,6 @@ def _match_one_to_one(targets: list[Leaf], sources: dict[Leaf, Leaf], top: Site)
 
 def _label(leaf: Leaf) -> str:
     return leaf.site.label if leaf.site else ""
-
-
-def _is_empty(leaf: Leaf) -> bool:
-    """Whether a sparse place is sure to have no active cell."""
-    assert leaf.site and leaf.storage
-    top = leaf.site.path[0]
-    return leaf.site.is_sparse and not heap_blocks.branch_bytes(leaf.storage, top).any()
 
 
 def carry(pairs: Iterable[tuple[Leaf, Leaf]]) -> None:

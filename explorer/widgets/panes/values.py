@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -19,9 +19,7 @@ from explorer.widgets.board import Selection
 from explorer.widgets.model import arguments
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes import not_finite
-
-if TYPE_CHECKING:
-    from explorer.widgets.player import Player
+from explorer.widgets.player import ARRAY_KEY, Player
 
 ALL = "all"
 MAX_CHIPS = 6
@@ -29,7 +27,7 @@ MAX_CHIPS = 6
 _SMALL = 1 << 14
 
 
-class ValuesPane(Pane["Player"]):
+class ValuesPane(Pane[Player]):
     name, title, area, follows = "values", "Values", "results", ("values", "element")
     needs_tree = True
 
@@ -70,11 +68,10 @@ class ValuesPane(Pane["Player"]):
 
     def _follow(self, selection: Selection) -> None:
         """Turn to the field that has been selected, and to the slice that holds the element."""
+        lit = {place for place, key in self.board.place_keys().items() if key in selection.keys}
         for name, holder in self.board.holders.items():
             places = windows.scalar_names(holder)
-            is_keyed = isinstance(holder, Field) and any(
-                self.board.key_of(p) in selection.keys for p in places
-            )
+            is_keyed = isinstance(holder, Field) and not lit.isdisjoint(places)
             if self.only in ("", name) and (is_keyed or selection.place in places):
                 if name != self._name():
                     self._show(name)
@@ -179,7 +176,7 @@ class ValuesPane(Pane["Player"]):
                 old = before.columns[place]
                 changed[place] = (values != old) & ~(np.isnan(values) & np.isnan(old))
         _, place, at = self.board.selection
-        keys = {each: self.board.key_of(each) for each in window.columns}
+        keys = dict.fromkeys(window.columns, ARRAY_KEY) | self.board.place_keys()
         chosen = at if place in window.columns else None
         return Marks(
             changed, chosen, keys, _blocks(holder, window), self.board.not_finite(name).cells
@@ -292,16 +289,16 @@ class ValuesPane(Pane["Player"]):
             at = tuple(window.cells[0].tolist())
         where, scalars = raw_memory.stretch(holder, list(window.columns).index(place), at)
         storage = leaves_of(holder)[0].storage if isinstance(holder, Field) else None
-        palette, known, rows = Palette(storage.tree if storage else None), self.board.scalars(), []
+        palette, rows = Palette(storage.tree if storage else None), []
         for each in scalars:
             kinds, links = [], {}
-            if each.kind == "field" and (each.name in known or each.name in window.columns):
+            if each.kind == "field" and each.name in marks.keys:
                 position = window.position_of(each.at) if each.name in marks.changed else None
                 if position is not None and marks.changed[each.name][position]:
                     kinds.append("ex-changed")
                 if (each.name, each.at) == (place, marks.chosen):
                     kinds.append("ex-chosen")
-                links = value_views.element_links(each.name, each.at, self.board.key_of(each.name))
+                links = value_views.element_links(each.name, each.at, marks.keys[each.name])
             colour = {"field": palette[each.name], "padding": HOLLOW}.get(each.kind, BOOKKEEPING)
             value = "" if each.value is None else number(each.value, 5)
             raw = each.raw[:8].hex(" ") + (" …" if len(each.raw) > 8 else "")
