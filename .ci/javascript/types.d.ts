@@ -58,7 +58,7 @@ interface Probe {
   shape: number[];
   axes: [axis: number, start: number, step: number][];
   through: number[];
-  columns: { name: string; dtype: string; bytes: DataView }[];
+  columns: { name: string; selectors: string[]; dtype: string; bytes: DataView }[];
   active: DataView | null;
   bounds: [left: number, right: number, bottom: number, top: number] | null;
   isBinned: boolean;

@@ -14,10 +14,18 @@ import numpy as np
 from explorer.fields import heap_blocks
 from explorer.fields.components import Leaf
 from explorer.fields.ndarrays import Ndarray
-from explorer.fields.windows import Holder, Index, obstacle, origin_of, scalar_names
+from explorer.fields.windows import (
+    Holder,
+    Index,
+    obstacle,
+    origin_of,
+    scalar_names,
+    scalar_selectors,
+)
 from explorer.kernels import kernel
 from explorer.language import ArrayType, Template
 from explorer.language.iteration import grouped, loop_config, static
+from explorer.layouts import written
 from explorer.runtime.memory import Array
 from explorer.trees import Site
 
@@ -26,11 +34,12 @@ _CHUNK = 1 << 18
 
 
 class Cell(NamedTuple):
-    """One scalar of one element, and its value."""
+    """One scalar of one element, its value, and its `name` as a kernel writes it."""
 
     place: str
     at: Index
     value: float
+    name: str = ""
 
 
 class NotFinite(NamedTuple):
@@ -46,7 +55,9 @@ def not_finite(holder: Holder) -> NotFinite:
     parts = [] if obstacle(holder) else list(_search(holder))
     cells = sorted((cell for part in parts for cell in part.cells), key=lambda cell: cell.at)
     nans, infinities = sum(part.nans for part in parts), sum(part.infinities for part in parts)
-    return NotFinite(nans, infinities, cells[:MOST_LISTED])
+    ways = scalar_selectors(holder) if cells else {}
+    named = [cell._replace(name=written(ways[cell.place], cell.at)) for cell in cells[:MOST_LISTED]]
+    return NotFinite(nans, infinities, named)
 
 
 def _search(holder: Holder) -> Iterator[NotFinite]:

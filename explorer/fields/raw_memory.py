@@ -10,8 +10,8 @@ import numpy as np
 
 from explorer.fields.ndarrays import Ndarray
 from explorer.fields.storage import Storage
-from explorer.fields.windows import Holder, Index
-from explorer.layouts import Allocation, Location, indexed, spans
+from explorer.fields.windows import Holder, Index, scalar_selectors
+from explorer.layouts import Allocation, Location, element_name, spans, written
 from explorer.typeir import Quant
 
 _MOST_SCALARS = 24
@@ -50,9 +50,10 @@ def stretch(holder: Holder, component: int, index: Index | None) -> tuple[str, l
         scalar, value = span.region.scalar, None
         if scalar and occupant.kind == "field" and not isinstance(scalar, Quant):
             value = np.frombuffer(raw, scalar.numpy)[0]
-        found.append(
-            Stored(first, occupant.kind, occupant.name, occupant.index, occupant.text, raw, value)
-        )
+        kind, name, at, text = occupant.kind, occupant.name, occupant.index, occupant.text
+        if kind == "field":
+            text = element_name(layout.tree.places[name], at)
+        found.append(Stored(first, kind, name, at, text, raw, value))
     del memory
     where = "a chunk" if block and block.site.kind == "dynamic" else "a block"
     return f"in {where if block else 'the root buffer'}", found
@@ -77,6 +78,7 @@ def _follow(storage: Storage, location: Location) -> tuple[int, Allocation | Non
 
 def _of_array(array: Ndarray, index: Index | None) -> list[Stored]:
     data, rank = array.numpy_view, len(array.shape)
+    scalars = list(scalar_selectors(array).items())
     # A NumPy view may be strided, or in any order.
     order = sorted(range(data.ndim), key=lambda axis: -abs(data.strides[axis]))
     sizes = [data.shape[axis] for axis in order]
@@ -86,10 +88,8 @@ def _of_array(array: Ndarray, index: Index | None) -> list[Stored]:
     for flat in range(first, min(first + _MOST_SCALARS, data.size)):
         by_axis = dict(zip(order, map(int, np.unravel_index(flat, sizes)), strict=True))
         at = tuple(by_axis[axis] for axis in range(data.ndim))
-        name = array.name
-        if array.element_shape:
-            name += f"_{np.ravel_multi_index(at[rank:], array.element_shape)}"
+        name, steps = scalars[np.ravel_multi_index(at[rank:], array.element_shape)]
         offset = sum(i * stride for i, stride in zip(at, data.strides, strict=True))
-        text, value = indexed(name, at[:rank]), data[at]
+        text, value = written(steps, at[:rank]), data[at]
         found.append(Stored(offset, "field", name, at[:rank], text, value.tobytes(), value))
     return found

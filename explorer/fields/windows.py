@@ -17,6 +17,7 @@ from explorer.fields.components import Leaf
 from explorer.fields.handles import Field
 from explorer.fields.ndarrays import Ndarray
 from explorer.fields.nodes import frozen_node
+from explorer.layouts import selectors_of
 from explorer.runtime import memory
 from explorer.runtime.memory import Array
 from explorer.trees import AXES, SPARSE_KINDS, Site
@@ -34,8 +35,8 @@ class Window(NamedTuple):
     """The values along up to two axes, at one index of the others.
 
     `ranges` has the indices read along each axis in `drawn`, and `through` gives the other axes
-    theirs. `columns` has an array for each scalar of an element. For a sparse field, `active` says
-    which cells exist, and `cells` lists some of them with their values in `listed`.
+    theirs. `columns` has an array for each scalar of an element, and `selectors` the way to it. For
+    a sparse field, `active` says which cells exist, and `cells` lists some with values in `listed`.
     """
 
     name: str
@@ -44,6 +45,7 @@ class Window(NamedTuple):
     ranges: tuple[range, ...]
     through: Index
     columns: dict[str, Array]
+    selectors: dict[str, tuple[str, ...]]
     active: Array | None = None
     cells: Array | None = None
     listed: dict[str, Array] | None = None
@@ -51,6 +53,11 @@ class Window(NamedTuple):
     @property
     def shape(self) -> Index:
         return tuple(map(len, self.ranges))
+
+    def part(self, place: str) -> str:
+        """What tells a scalar from the others of its element, such as "pos[1]"."""
+        name, *within = self.selectors[place]
+        return "".join(within).lstrip(".") or name
 
     def index_at(self, position: Sequence[int]) -> Index:
         """The field's index for a position in the arrays."""
@@ -109,6 +116,14 @@ def scalar_names(holder: Holder) -> list[str]:
     return [f"{holder.name}_{number}" for number in range(math.prod(holder.element_shape))]
 
 
+def scalar_selectors(holder: Holder) -> dict[str, tuple[str, ...]]:
+    """How a kernel writes each scalar of an element, by the scalar's name."""
+    if isinstance(holder, Field):
+        return {e.name: selectors_of(e.field_name, e.of_shape, e.component) for e in holder._leaves}
+    names = enumerate(scalar_names(holder))
+    return {name: selectors_of(holder.name, holder.element_shape, n) for n, name in names}
+
+
 def read_window(
     holder: Holder, drawn: Sequence[int] | None = None, index: Index | None = None
 ) -> Window:
@@ -138,7 +153,7 @@ def read_window(
     else:
         picked = _kept(holder.numpy_view[tuple(key)]).reshape(*map(len, ranges), width)
         columns = {name: picked[..., n] for n, name in enumerate(scalar_names(holder))}
-    return Window(holder.name, letters, drawn, ranges, index, columns)
+    return Window(holder.name, letters, drawn, ranges, index, columns, scalar_selectors(holder))
 
 
 def _steps(sizes: Sequence[int], most: int) -> list[int]:
@@ -210,7 +225,8 @@ def _sparse_window(
 
     columns = {name: spread(values[inside]) for name, values in listed.items()}
     active = spread(np.ones(len(found), bool))
-    return Window(field.name, letters, drawn, ranges, index, columns, active, cells, listed)
+    ways = scalar_selectors(field)
+    return Window(field.name, letters, drawn, ranges, index, columns, ways, active, cells, listed)
 
 
 def _around(found: Array, low: int, size: int) -> range:

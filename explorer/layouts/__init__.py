@@ -16,6 +16,7 @@ from explorer.layouts.elements import (
     location_in,
     node_key,
     selectors,
+    selectors_of,
     tree_in,
     written,
 )
@@ -53,7 +54,7 @@ __all__ = [
     "Change", "Decoded", "Diff", "Location", "MemoryOrder", "Occupant", "Reading",
     "Region", "Repacking", "Row", "Span", "Step", "TreeLayout", "TypeLayout", "amount", "c_writer",
     "diff", "element_in", "element_name", "flatten", "in_bytes", "indexed", "layout", "location_in",
-    "node_key", "own_rules", "selectors", "span_at", "spans", "tree_in", "written",
+    "node_key", "own_rules", "selectors", "selectors_of", "span_at", "spans", "tree_in", "written",
 ]  # fmt: skip
 
 

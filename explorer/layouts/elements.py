@@ -29,15 +29,20 @@ def tree_in(layout: BaseLayout) -> Tree | None:
 
 def selectors(place: Place) -> tuple[str, ...]:
     """A field's name, then each step from an element to this scalar: "s", ".pos", "[1]"."""
-    name, *members = place.field_name.split(".")
+    return selectors_of(place.field_name, place.element_shape, place.component)
+
+
+def selectors_of(field: str, element_shape: Sequence[int], component: int) -> tuple[str, ...]:
+    """The `selectors` of one component of a field or array."""
+    name, *members = field.split(".")
     if not (name and all(member.isidentifier() for member in members)):
-        name, members = place.field_name, []
+        name, members = field, []
     steps = [name, *(f".{member}" for member in members)]
-    if len(place.element_shape) == 2:
-        row, column = divmod(place.component, place.element_shape[1])
+    if len(element_shape) == 2:
+        row, column = divmod(component, element_shape[1])
         steps.append(f"[{row}, {column}]")
-    elif place.element_shape:
-        steps.append(f"[{place.component}]")
+    elif element_shape:
+        steps.append(f"[{component}]")
     return tuple(steps)
 
 

@@ -128,7 +128,6 @@ class Recorder:
         self.widths = np.zeros(0, np.int64)  # Of each point.
         self.loops: list[Loops] = []
         self.launches = 0
-        self.plans: dict[Hashable, Plan] = {}  # One for each kernel that was compiled.
         self._kernels: dict[Hashable, _Traced] = {}
         self._subjects: dict[Hashable, Subject] = {}
         self._names: set[str] = set()
@@ -137,6 +136,19 @@ class Recorder:
     def run(self) -> None:
         with self.replay:
             outside(self.replay.observe, self._instrumented)
+
+    def plans(self) -> list[Plan]:
+        """What each kernel is compiled from, whether or not a run got as far as it."""
+        plans: dict[Hashable, Plan] = {}
+
+        def note(event: Launched) -> Callable[[], None]:
+            if isinstance(event.source, Translated) and (event.source, event.outer) not in plans:
+                plans[event.source, event.outer], _ = event.source.plan()
+            return lambda: None
+
+        with self.replay:
+            outside(self.replay.observe, note)
+        return list(plans.values())
 
     def _instrumented(self, event: Launched) -> Callable[[], Any] | None:
         source, key = event.source, (event.source, event.outer)
@@ -147,7 +159,6 @@ class Recorder:
             traced = instrument(*plan)
             executable = source.compile(Plan(traced.program, traced.target), SCALAR_PASSES)
             self._kernels[key] = _Traced(plan, traced, executable, storages)
-            self.plans[executable.library] = plan
         kernel = self._kernels[key]
         buffer = _Buffer(self, kernel, self._register(kernel, [a for _, a in event.call.arrays]))
         return partial(buffer.run, event.call)

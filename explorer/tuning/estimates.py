@@ -51,7 +51,7 @@ class Sample:
         # A kernel that names a dense node needs that node to stay as it is.
         self.pinned = {
             (trees.get(id(layout)), name)
-            for plan in trace.recorder.plans.values()
+            for plan in trace.recorder.plans()
             for layout, name in _under_named_nodes(plan)
         }
         # Each point's share of all the step's accesses, for each one of its that was sampled.

@@ -36,8 +36,9 @@ class LoopVerdict(NamedTuple):
 class Profile(NamedTuple):
     """`misses` at each level, by the cache model, in so many `accesses` to `footprint` bytes.
 
-    They are scaled up from a sample unless `is_exact`. `index_ops` is the integer operations that
-    find one access's address in scalar code.
+    They are scaled up from a sample unless `is_exact`, and leave out the `unseen` kernels, which
+    tracing had no time to reach. `index_ops` is the integer operations that find one access's
+    address in scalar code.
     """
 
     accesses: int
@@ -46,6 +47,7 @@ class Profile(NamedTuple):
     is_exact: bool
     index_ops: float
     loops: tuple[LoopVerdict, ...]
+    unseen: tuple[str, ...] = ()
 
     @property
     def miss_rates(self) -> list[float]:
@@ -69,7 +71,8 @@ def profile(replay: Replay, seconds: float) -> Profile:
     weights: Counter[str] = Counter()
     for point, count in zip(sampled.recorder.points, sampled.counts.tolist(), strict=False):
         weights[point.kernel] += count
-    plans = list(sampled.recorder.plans.values())
+    plans = sampled.recorder.plans()
+    names = dict.fromkeys(plan.program.kernel.name for plan in plans)
     shares = [weights[plan.program.kernel.name] + 1 for plan in plans]
     touched = model.lines_touched * model.levels[0].line
     return Profile(
@@ -79,6 +82,7 @@ def profile(replay: Replay, seconds: float) -> Profile:
         bool(is_exact),
         float(np.average([_index_ops(plan) for plan in plans], weights=shares)) if plans else 0,
         tuple(dict.fromkeys(verdict for plan in plans for verdict in _verdicts(plan))),
+        () if sampled.is_whole else tuple(name for name in names if not weights[name]),
     )
 
 
@@ -129,6 +133,8 @@ class _Cause(NamedTuple):
 
 
 def _more_misses(slow: Profile, fast: Profile) -> _Cause | None:
+    if slow.unseen != fast.unseen:
+        return None  # The misses are of different parts of the step.
     found = []
     for number, level in enumerate(machine_levels()):
         more, fewer = slow.miss_rates[number], fast.miss_rates[number]

@@ -36,7 +36,7 @@ from explorer.views.kernels import (  # noqa: F401
 )
 from explorer.views.kernels.kernel_views import forms, loop_place, stage_summary
 from explorer.views.kernels.listing_views import live_listing
-from explorer.views.kernels.listings import ListingRow, Listings, difference, tint
+from explorer.views.kernels.listings import ListingRow, Listings, difference, line_key, tint
 from explorer.views.kernels.module_views import module_text
 from explorer.views.kernels.timeline_views import Frames, Turn
 from explorer.views.kernels.traced_cells import Chosen, typed_cell
@@ -45,7 +45,7 @@ __all__ = [
     "SCATTER", "TABLE", "Chosen", "Frames", "ListingRow", "Listings", "Marks", "Turn",
     "block_phrase", "byte_maps", "byte_phrase", "cache_views", "changes_table", "diff_html",
     "diff_text", "difference", "drawing", "field_views", "forms", "ir_graphs", "layout_html",
-    "layout_text", "layout_views", "live_listing", "loop_place", "module_text", "reduction_graph",
-    "stage_summary", "tint", "to_html", "to_text", "trace_views", "tree_graph", "typed_cell",
-    "value_views",
+    "layout_text", "layout_views", "line_key", "live_listing", "loop_place", "module_text",
+    "reduction_graph", "stage_summary", "tint", "to_html", "to_text", "trace_views", "tree_graph",
+    "typed_cell", "value_views",
 ]  # fmt: skip

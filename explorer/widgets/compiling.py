@@ -65,15 +65,15 @@ class Compiler:
     def _is_ready(self, in_full: bool) -> bool:
         """Whether the front end is done and, if it is wanted `in_full`, the rest too."""
         experiment = self.bench.experiment
-        if experiment.kernel is None:
+        if experiment.inspected is None:
             return True
-        found = experiment.compiled.get(experiment.kernel)
+        found = experiment.compiled.get(experiment.inspected)
         if in_full and isinstance(found, Compilation):
             return found in self._finished
         return found is not None
 
     def _compile(self, experiment: Experiment, in_full: bool) -> None:
-        version, kernel, compiled = experiment.version, experiment.kernel, experiment.compiled
+        version, kernel, compiled = experiment.version, experiment.inspected, experiment.compiled
 
         def job() -> None:
             if (compilation := experiment.compilation()) and in_full:

@@ -12,11 +12,12 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from explorer.errors import ExplorerError
-from explorer.views.drawing import Content, Markup, tag
+from explorer.views.drawing import Content, Figure, Markup, tag
 from explorer.views.drawing.markup import prose
 
 # In a `bar`, this pushes what follows it to the right.
 SPRING = tag("span", class_="ex-spring")
+_LEAST_SCALE = 11 / 12  # At which a figure's text is 11 pixels high.
 
 
 def _name(text: str, label: str) -> str:
@@ -155,22 +156,31 @@ def tool(text: str, label: str, **attributes: Any) -> Markup:
     return tag("button", text, **attributes, title=label, aria_label=label)
 
 
-def figure(svg: Markup, name: str, zooms: bool = False, **attributes: Any) -> Markup:
-    """A figure that can be saved and, if it `zooms`, panned, zoomed and folded."""
-    tools = [("SVG", "save", f"Save {name} as SVG")]
-    if zooms:
-        tools = [
-            ("−", "out", "Zoom out"),
-            ("+", "in", "Zoom in"),
-            ("fit", "fit", "Fit to the pane"),
-            ("fold", "fold", "Fold or unfold the selected box (or double-click it)"),
-            *tools,
-        ]
-    buttons = (tool(text, label, data_tool=use) for text, use, label in tools)
-    kind, tabindex = ("ex-graph", 0) if zooms else ("ex-picture", None)
+def graph(svg: Markup, name: str, **attributes: Any) -> Markup:
+    """A figure that can be panned, zoomed, folded and saved."""
+    tools = [
+        tool("−", "Zoom out", data_tool="out"),
+        tool("+", "Zoom in", data_tool="in"),
+        tool("fit", "Fit to the pane", data_tool="fit"),
+        tool("fold", "Fold or unfold the selected box (or double-click it)", data_tool="fold"),
+    ]
+    return _figure(svg, name, tools, 0, class_="ex-graph", **attributes)
+
+
+def picture(figure: Figure, name: str, live: bool = False, **attributes: Any) -> Markup:
+    """A figure that shrinks to fit for as long as its text can be read, and then scrolls."""
+    least = f"--least:{round(figure.width * _LEAST_SCALE)}px"
+    svg = figure.to_svg(live)
+    return _figure(svg, name, [], None, class_="ex-picture", style=least, **attributes)
+
+
+def _figure(
+    svg: Markup, name: str, tools: list[Markup], tabindex: int | None, **attributes: Any
+) -> Markup:
     view = tag("div", svg, class_="ex-view-port", role="img", aria_label=name, tabindex=tabindex)
-    toolbar = tag("span", buttons, class_="ex-tools ex-joined")
-    return tag("div", view, toolbar, class_=kind, data_figure=name, **attributes)
+    save = tool("SVG", f"Save {name} as SVG", data_tool="save")
+    toolbar = tag("span", tools, save, class_="ex-tools ex-joined")
+    return tag("div", view, toolbar, data_figure=name, **attributes)
 
 
 def editor(

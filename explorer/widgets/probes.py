@@ -35,7 +35,7 @@ def probe_of(window: Window, style: str, not_finite: Sequence[Cell]) -> dict[str
             for axis, along, stride in zip(window.drawn, window.ranges, strides, strict=True)
         ],
         "through": window.through,
-        "columns": [_column(name, values) for name, values in columns.items()],
+        "columns": [_column(name, window.selectors[name], each) for name, each in columns.items()],
         "active": None if window.active is None else window.active[picked].tobytes(),
         "bounds": bounds,
         "isBinned": window.active is not None and any(along.step > 1 for along in window.ranges),
@@ -53,6 +53,7 @@ def probe_of(window: Window, style: str, not_finite: Sequence[Cell]) -> dict[str
     }
 
 
-def _column(name: str, values: Array) -> dict[str, Any]:
+def _column(name: str, selectors: Sequence[str], values: Array) -> dict[str, Any]:
     dtype = _WIDENED.get(values.dtype.str[1:], values.dtype.str[1:])
-    return {"name": name, "dtype": dtype, "bytes": values.astype(dtype).tobytes()}
+    data = values.astype(dtype).tobytes()
+    return {"name": name, "selectors": selectors, "dtype": dtype, "bytes": data}

@@ -30,6 +30,7 @@ class Inspector(_ResultBoard):
     """The compiler's panes by themselves."""
 
     kind = "inspector"
+    kernel_names = ()  # There is only one.
     result: Compilation
 
     def __init__(self, compilation: Compilation, draw: bool = True) -> None:
@@ -45,16 +46,17 @@ class Inspector(_ResultBoard):
         self.changed("kernel")
 
 
-class Inspected(Inspector, Compilation):
+class Inspected(Compilation, Inspector):
     """A compilation that is its own widget, so that it can go in a box. It is drawn when shown."""
 
     def __init__(self, compilation: Compilation) -> None:
-        Inspector.__init__(self, self, draw=False)
         Compilation.__init__(self, compilation.plan, compilation.passes, compilation.off)
+        Inspector.__init__(self, self, draw=False)
 
     def without(self, *names: str) -> Inspected:
         return Inspected(super().without(*names))
 
+    _ipython_display_ = Board._ipython_display_
     # marimo would show what this returns, in place of the widget itself.
     _display_ = None  # type: ignore[assignment]
 

@@ -161,6 +161,15 @@ class Workbench(Player):
         """The kernel as compiled for this tree, less the passes that are switched off."""
         return self.compiler.compilation(in_full=True)
 
+    @property
+    def kernel_names(self) -> list[str]:
+        return list(self.experiment.kernels)
+
+    def inspect(self, name: str) -> None:
+        """Have the compiler's panes show one of the text's kernels."""
+        self.experiment.inspect(name)
+        self.changed("inspected")
+
     def refresh(self, everything: bool = False) -> None:
         with self._lock:
             self.compiler.catch_up()

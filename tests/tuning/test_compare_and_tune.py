@@ -70,6 +70,20 @@ def test_compare_measures_each_layout_and_changes_nothing(clock):
     assert ex.Tree.of(p) == tree and not p.a.to_numpy().any()
 
 
+def test_a_profile_that_runs_out_of_time_still_has_every_loop_and_names_what_it_missed():
+    p, first = particles()
+
+    @ex.kernel
+    def second():
+        for i in p:
+            p[i].b = 1
+
+    replay = Replay(ex.record(lambda: (first(), second())))
+    cut, whole = profiles.profile(replay, 0), profiles.profile(replay, 600)
+    assert (cut.unseen, whole.unseen) == (("second",), ())
+    assert cut.loops == whole.loops and [loop.kernel for loop in cut.loops] == ["step", "second"]
+
+
 def test_compare_reports_results_that_depend_on_the_layout():
     x, sparse = ex.field(ex.i32, (4, 4), name="my x"), ex.field(ex.i32)
     ex.root.pointer(ex.i, 4).dense(ex.i, 2).place(sparse)

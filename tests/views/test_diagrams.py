@@ -137,7 +137,7 @@ def test_a_pane_draws_more_fields_when_asked():
 def test_the_pages_of_a_graph_of_code_hold_all_of_it():
     body = "".join(f"  if x[{n}] > i: x[{n + 1}] += {n}.5\n" for n in range(60))
     kernel = ex.kernel(f"def long(x: ex.template()):\n for i in range(9):\n{body}")
-    board = ex.inspect(kernel, ex.field(ex.f32, 128))._display_()
+    board = ex.inspect(kernel, ex.field(ex.f32, 128))
     compilation = board.compilation()
     listings, program = Listings(compilation), compilation.stages[0].program
     lines = {f"s0.{line}" for line in range(3, 63)}

@@ -140,7 +140,7 @@ def panes(folder):
     struct = ex.explore(Struct((Member(NAME, SCALARS["f32"]),), debug_name=NAME))
     (folder / "light.glsl").write_text(SHADER)
     shader = ex.explore(folder / "light.glsl")
-    results = ex.inspect(step)._display_(), ex.trace(step).timeline()
+    results = ex.inspect(step), ex.trace(step).timeline()
     for board in (bench, watcher, struct, shader, *results):
         yield "shell", board._shell
         yield "still", board.still()
@@ -158,7 +158,7 @@ def test_every_registered_view_keeps_names_as_text(tmp_path):
         assert "&lt;" not in text and "&#" not in text, f"{type(value)} escapes twice"
         shown.add(type(value))
         if NAME in text:
-            named.add(type(value).__name__)
+            named.update(kind.__name__ for kind in type(value).__mro__)
     missed = [kind for kind in to_html.registry if not any(issubclass(s, kind) for s in shown)]
     assert missed == []
     assert named >= {"StructField", "Kernel", "Recording"}

@@ -148,8 +148,8 @@ def test_names_stay_text_and_nothing_needs_trust():
         ex.field(ex.f32, (40, 40), name=name),
         ex.Struct.field({"a": ex.f32}, shape=3, name=name),
     )
-    line = ex.Vector.field(4, ex.f32, 40, name=name)
+    line = ex.field(ex.f32, 40, name=name)
     grid.fill(1)
     for thing in (grid, record, line, grid.parent(), ex.root):
         assert not re.search(r"<script|<svg|<style|var\(", thing._repr_html_())
-    assert f"{name}_0" in figure_of(line).itertext()
+    assert name in figure_of(line).itertext()

@@ -220,3 +220,37 @@ def test_fields_without_names_take_those_that_the_code_uses():
     bench = ex.explore(step)
     assert list(bench.fields) == ["old", "new"]
     assert do(bench, "kernel", "step") == "" and bench.fields["new"][0].y == 1
+
+
+def test_the_code_of_each_kernel_of_a_step_is_a_click_away(bench):
+    other = "@ex.kernel\ndef other():\n    x[1] = 4321\n"
+    do(bench, "kernel", "text", value=f"{other}{COUNT}def both():\n    other()\n    count(1)\n")
+    do(bench, "kernel", "entry", value="both")
+    assert "4321" not in bench.html_of("code")
+    lines = json.loads(unescape(re.search(r'data-lines="(.*?)"', bench.html_of("kernel"))[1]))
+    do(bench, "", "select", keys=[lines["3"][0]])
+    assert "4321" in bench.html_of("code") and lines["3"][0] in bench.html_of("code")
+    do(bench, "code", "inspect", value="count")
+    assert "4321" not in bench.html_of("code") and bench.experiment.entry == "both"
+
+
+def test_a_comparison_is_not_shown_as_current_once_its_question_has_changed(bench):
+    do(bench, "kernel", "text", value=COUNT + COUNT.replace("count", "recount"))
+    assert do(bench, "compare", "compare") == ""
+    assert 'data-act="use"' in bench.html_of("compare")
+    now = bench.experiment.entry
+    for action, changed, same in [
+        ("entry", {"value": ({"count", "recount"} - {now}).pop()}, {"value": now}),
+        ("argument", {"name": "by", "value": 7}, {"name": "by", "value": 1}),
+    ]:
+        do(bench, "kernel", action, **changed)
+        assert "Measure again" in bench.html_of("compare")
+        assert 'data-act="use"' not in bench.html_of("compare")
+        do(bench, "kernel", action, **same)
+        assert "Measure again" not in bench.html_of("compare")
+
+
+def test_a_comparison_that_has_been_used_no_longer_calls_the_tree_slow():
+    bench = ex.explore("array of structures")
+    assert do(bench, "compare", "compare") == "" and do(bench, "compare", "use", name="SoA") == ""
+    assert re.search("The tree is now .*SoA.*<details", bench.html_of("compare"))

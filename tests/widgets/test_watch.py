@@ -138,3 +138,12 @@ def test_a_saved_page_has_the_values_of_the_moment():
     watcher = ex.watch(x)
     x.fill(8)
     assert "all 8" in watcher.to_html()
+
+
+def test_values_are_named_as_a_kernel_writes_them():
+    body = ex.Struct.field({"spin": ex.types.matrix(2, 2, ex.f32)}, shape=40)
+    body[3].spin[1, 0] = float("nan")
+    watcher = ex.watch(body, np.zeros(4))
+    assert "body[3].spin[1, 0] = nan" in watcher.html_of("values0")
+    assert "body[0].spin[0, 1]" in watcher.html_of("values0")
+    assert "array[1]" in watcher.html_of("values1")

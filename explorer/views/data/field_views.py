@@ -93,7 +93,7 @@ def _active_table(window: Window) -> Table:
         )
         for row in np.argsort(is_zero, kind="stable")[:MAX_LISTED]
     ]
-    return Table([Column("cell"), *(Column(name, "number") for name in columns)], rows)
+    return Table([Column("cell"), *(Column(window.part(each), "number") for each in columns)], rows)
 
 
 def _listed(window: Window) -> str:
@@ -144,7 +144,7 @@ def values_text(holder: Holder) -> str:
         return "\n".join(filter(None, [title, table.to_text(), sentence, cells, _listed(window)]))
     if isinstance(holder, StructField):
         listed = list(window.columns.items())[: value_views.MAX_COMPONENTS]
-        arrays = [(f"{markup.printable(name)} = ", values) for name, values in listed]
+        arrays = [(f"{markup.printable(window.part(name))} = ", values) for name, values in listed]
     else:
         assert isinstance(holder, NumberField | Ndarray)
         stacked = np.stack(list(window.columns.values()), -1)

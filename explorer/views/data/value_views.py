@@ -11,7 +11,7 @@ import numpy as np
 
 from explorer.fields.not_finite import Cell, NotFinite
 from explorer.fields.windows import MAX_ACTIVE, Index, Window
-from explorer.layouts import indexed
+from explorer.layouts import written
 from explorer.runtime.memory import Array
 from explorer.views.drawing import MARK, Figure, Markup, pixels, plots, tag
 from explorer.views.drawing.markup import MONO, MUTED, RULE, caption, printable, shortened
@@ -85,11 +85,12 @@ def figure(window: Window, style: str, marks: Marks = NO_MARKS, side: int = 288)
     window = _with_cells(window, marks.not_finite)
     pairs = zip(window.drawn, window.ranges, strict=True)
     axes = [plots.Axis(window.letters[axis], indices) for axis, indices in pairs]
+    series = {window.part(name): values for name, values in window.columns.items()}
     if style == PLOT:
-        return plots.line_plot(window.columns, axes[0], window.active, side * 3 // 2, side * 2 // 3)
+        return plots.line_plot(series, axes[0], window.active, side * 5 // 4, side * 2 // 3)
     if style == SCATTER:
         live = slice(None) if window.active is None else window.active
-        return plots.scatter_plot({k: v[live] for k, v in window.columns.items()}, side)
+        return plots.scatter_plot({k: v[live] for k, v in series.items()}, side)
     values = np.stack(list(window.columns.values())[:3], -1) if style == IMAGE else plane(window)
     changes = [marks.changed[name] for name in window.columns if name in marks.changed]
     changed = functools.reduce(np.logical_or, changes) if changes else None
@@ -114,12 +115,12 @@ def _cell(window: Window, names: Sequence[str], at: Index, marks: Marks) -> Mark
         style += f";background:{pixels.NAN}55;font-weight:bold"
     elif any(marks.changed[name][at] for name in names if name in marks.changed):
         style, kinds = f"{style};background:{MARK}", ["ex-changed"]
-    label = names[0] if len(names) == 1 else window.name
+    steps = window.selectors[names[0]] if len(names) == 1 else [window.name]
     links = {}
     if marks.keys:
         kinds += ["ex-chosen"] if index == marks.chosen else []
         links = {"class": " ".join(kinds), **element_links(names[0], index, marks.keys[names[0]])}
-    title = printable(f"{indexed(label, index)} = {exact}")
+    title = printable(f"{written(steps, index)} = {exact}")
     return tag("td", text, **links, title=title, style=style)
 
 
@@ -148,7 +149,8 @@ def table_html(window: Window, marks: Marks = NO_MARKS, most_rows: int = MAX_ROW
             for r in shown[0]
         ]
     else:
-        head = [*map(_head, letters), *(_head(name, marks.keys.get(name, "")) for name in names)]
+        parts_of_element = (_head(window.part(name), marks.keys.get(name, "")) for name in names)
+        head = [*map(_head, letters), *parts_of_element]
         rows = [
             [_head(window.ranges[0][r]) for r in at]
             + [_cell(window, [n], at, marks) for n in names]
@@ -183,6 +185,8 @@ def notes(window: Window, shape: Index, style: str = TABLE) -> list[str]:
         found.append(f"One value stands for {steps} cells.")
     if window.cells is not None and len(window.cells) >= MAX_ACTIVE:
         found.append(f"Only the first {MAX_ACTIVE:,} active cells are read.")
+    if style == PLOT and len(window.columns) > len(plots.LINE_COLOURS):
+        found.append(f"The lines are the first {len(plots.LINE_COLOURS)} components.")
     if style == HEAT_MAP and len(window.columns) > 1:
         found.append("Colour is the length of each element.")
     return found
@@ -209,7 +213,7 @@ def not_finite_counts(found: NotFinite) -> str:
 
 
 def cell_text(cell: Cell) -> str:
-    return f"{indexed(cell.place, cell.at)} = {cell.value}"
+    return f"{cell.name} = {cell.value}"
 
 
 def not_finite_sentences(found: NotFinite) -> list[str]:

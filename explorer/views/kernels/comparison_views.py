@@ -110,10 +110,12 @@ def _sentences(comparison: Comparison, wrong: bool) -> list[str]:
 
 def _method(comparison: Comparison) -> str:
     is_exact = all(each.profile.is_exact for each in comparison.outcomes)
+    unseen = dict.fromkeys(name for each in comparison.outcomes for name in each.profile.unseen)
+    missed = f" For some layouts it had no time to reach `{'`, `'.join(unseen)}`." if unseen else ""
     return (
         "Times are measured. Misses are shares of all accesses, by a cache model that starts empty"
         + ("" if is_exact else " and saw the start of each long loop")
-        + ". Index ops are for each access, in scalar code."
+        + f".{missed} Index ops are for each access, in scalar code."
     )
 
 

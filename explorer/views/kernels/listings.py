@@ -38,6 +38,11 @@ class ListingRow(NamedTuple):
     instructions: tuple[int, ...] = ()
 
 
+def line_key(line: int, source: int = 0) -> str:
+    """The key of a line of one of a compilation's sources. The kernel's own is the first."""
+    return f"s{source}.{line}"
+
+
 class Listings:
     """The rows of each form of one compilation. Rows from one source line share a key."""
 
@@ -61,7 +66,7 @@ class Listings:
         return found
 
     def _chain(self, span: Span) -> list[str]:
-        return [f"s{self._numbers.get(own.source, 0)}.{own.line}" for own in span.user_chain()]
+        return [line_key(own.line, self._numbers.get(own.source, 0)) for own in span.user_chain()]
 
     @cached_property
     def _real_callers(self) -> dict[Source, list[str]]:
@@ -91,7 +96,7 @@ class Listings:
             for line, text in enumerate(source.lines, source.first_line):
                 text = text[indent:] if not text[:indent].strip() else text
                 row = ListingRow(text.expandtabs(4), gutter=str(line))
-                if (key := f"s{number}.{line}") in callers:
+                if (key := line_key(line, number)) in callers:
                     counts = tuple(each[key] for each in made)
                     row = row._replace(key=key, callers=tuple(callers[key]), instructions=counts)
                 rows.append(row)

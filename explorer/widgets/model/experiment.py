@@ -40,6 +40,7 @@ class Experiment:
         self.arrays: dict[str, Any] = {}  # As the code sees them.
         self._copies: dict[str, tuple[Array, Array]] = {}  # Their values here, now and at first.
         self._chosen: dict[str, str] = {}
+        self._inspected = ""
         self._off: frozenset[str] = frozenset()
         self._loaded: str | None = None
         self.supplied: dict[str, Any] = {}  # What the text can use without defining it.
@@ -191,6 +192,19 @@ class Experiment:
         candidates = [self.functions.get(self.entry), *reversed(self.functions.values())]
         return next((each for each in candidates if isinstance(each, Kernel)), None)
 
+    @property
+    def kernels(self) -> dict[str, Kernel]:
+        return {name: each for name, each in self.functions.items() if isinstance(each, Kernel)}
+
+    @property
+    def inspected(self) -> Kernel | None:
+        """The kernel whose compiled code is on show."""
+        return self.kernels.get(self._inspected, self.kernel)
+
+    def inspect(self, name: str) -> None:
+        """Show the code of another of the `kernels`."""
+        self._inspected, self.version = name, object()
+
     # The arguments
 
     def parameters(self, function: Any = None) -> list[Parameter]:
@@ -209,7 +223,7 @@ class Experiment:
 
     def choose_entry(self, name: str) -> None:
         """Have Run call another of the `functions`."""
-        self.entry = name
+        self.entry, self._inspected = name, ""
         self._forget_compiled()
 
     def choices(self, parameter: Parameter) -> dict[str, Any]:
@@ -247,8 +261,8 @@ class Experiment:
     # Compiling and running
 
     def compilation(self) -> Compilation | None:
-        """The kernel as compiled for this tree."""
-        kernel, compiled = self.kernel, self.compiled
+        """The `inspected` kernel as compiled for this tree."""
+        kernel, compiled = self.inspected, self.compiled
         if kernel is None:
             return None
         if kernel not in compiled:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from explorer.errors import LayoutError
 from explorer.layouts import (
     CACHE_LINE,
     BaseLayout,
@@ -49,7 +50,11 @@ class AddressPane(Pane["Workbench"]):
     def render(self) -> Markup:
         if not self.board.tree.places:
             return controls.empty("An element's address is worked out here.")
-        layout, (place, at) = self.board.laid_out(), self._element()
+        try:
+            layout = self.board.laid_out()
+        except LayoutError:  # The Layout pane says why.
+            return controls.empty(f"This tree has no addresses under {self.board.rules} rules.")
+        place, at = self._element()
         if other := _not_an_element(layout, self.board.selection):
             ask, (answer, working) = self._ask(None, at), other
         else:

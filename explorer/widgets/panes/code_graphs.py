@@ -54,7 +54,7 @@ class GraphsPane(CompilerPane):
         menu = controls.select("After stage", "stage", list(stages), chosen)
         return controls.columns(
             _column(DATA, controls.labelled("after", menu), data, chosen),
-            _column(CONTROL, controls.quiet("of the LLVM"), control),
+            _column(CONTROL, self.chooser(compilation) or controls.quiet("of the LLVM"), control),
         )
 
     def on_stage(self, value: str) -> None:
@@ -83,5 +83,5 @@ def _column(title: str, detail: Markup, graph: ir_graphs.CodeGraph, stage: str =
         )
         menu = controls.select(f"Page of the {title}", "page", titles, str(now), graph=title)
         header.append(controls.bar(controls.joined(*turns), menu))
-    figure = controls.figure(graph.svg, title, zooms=True, data_page=f"{stage} {graph.shown}")
+    figure = controls.graph(graph.svg, title, data_page=f"{stage} {graph.shown}")
     return controls.column(header, figure)

@@ -52,9 +52,9 @@ class NotCompiledError(Exception):
 
 
 class CompilerPane(Pane[Any]):
-    """A pane for any board that has `compilation()` and `switch_off(passes)`."""
+    """A pane for any board that has `compilation()`, `switch_off(passes)` and `kernel_names`."""
 
-    area, follows = "results", ("kernel",)
+    area, follows = "results", ("kernel", "inspected")
     needs_tree = True
 
     def is_slow(self) -> bool:
@@ -73,6 +73,14 @@ class CompilerPane(Pane[Any]):
 
     def about(self, compilation: Compilation) -> Markup:
         raise NotImplementedError
+
+    def chooser(self, compilation: Compilation) -> Markup:
+        """A menu of the board's kernels, if it has more than one."""
+        names, now = self.board.kernel_names, compilation.plan.program.kernel.name
+        return controls.select("Kernel to show", "inspect", names, now) if names[1:] else Markup()
+
+    def on_inspect(self, value: str) -> None:
+        self.board.inspect(value)
 
 
 class CodePane(CompilerPane):
@@ -95,8 +103,9 @@ class CodePane(CompilerPane):
         off = f"without {', '.join(sorted(compilation.off))}" if compilation.off else ""
         legend = controls.quiet("instructions: LLVM → assembly")
         machines = controls.select("Machine", "machine", list(MACHINES), self.machine)
+        choices = self.chooser(compilation), controls.joined(*toggles), machines
         return (
-            controls.bar(controls.joined(*toggles), machines, _SEARCH, legend, controls.quiet(off))
+            controls.bar(choices, _SEARCH, legend, controls.quiet(off))
             + controls.columns(*columns, kind="ex-wrapping")
             + _verdicts(compilation)
         )
@@ -176,6 +185,7 @@ class PassesPane(CompilerPane):
         size = len(compilation.stages[-1].text.splitlines())
         label = f"Show the {idle} unchanged passes"
         bar = controls.bar(
+            self.chooser(compilation),
             controls.joined(*arrows),
             controls.checkbox(f"{idle} unchanged", "unchanged", self.shows_unchanged, label),
             controls.checkbox("LLVM's passes", "llvm", self.shows_llvm),

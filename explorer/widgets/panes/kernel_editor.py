@@ -12,8 +12,8 @@ from explorer.errors import ArgumentError, ExplorerError
 from explorer.inspection import Compilation
 from explorer.ir import walk
 from explorer.language import Parameter
-from explorer.views import Listings, tint
-from explorer.views.drawing import Markup, fragment, tag
+from explorer.views import Listings, line_key, tint
+from explorer.views.drawing import HOLLOW, Markup, fragment, tag
 from explorer.widgets import controls
 from explorer.widgets.model import arguments
 from explorer.widgets.model.statements import parts_of
@@ -29,7 +29,7 @@ _lines: weakref.WeakKeyDictionary[Compilation, Lines] = weakref.WeakKeyDictionar
 
 
 class KernelEditor(Transport):
-    name, title, follows = "kernel", "Kernel editor", ("kernel", "run")
+    name, title, follows = "kernel", "Kernel editor", ("kernel", "inspected", "run")
     needs_tree = True
     board: Workbench
 
@@ -40,6 +40,22 @@ class KernelEditor(Transport):
     def notice(self, topic: str) -> None:
         if topic == "opened":
             self.reach.clear()
+        elif topic == "selection":
+            lines = self._lines_of_other_kernels()
+            for line in (n for n in lines if line_key(n) in self.board.selection.keys):
+                self.board.inspect(lines[line])
+
+    def _lines_of_other_kernels(self) -> dict[int, str]:
+        """For each line of a kernel whose code is not on show, that kernel's name."""
+        experiment = self.board.experiment
+        kernels = experiment.kernels if experiment.is_loaded else {}
+        return {
+            line: name
+            for name, kernel in kernels.items()
+            if kernel is not experiment.inspected
+            for _, _, line in kernel.function.__code__.co_lines()
+            if line
+        }
 
     def render(self) -> Markup:
         bench, experiment = self.board, self.board.experiment
@@ -47,10 +63,10 @@ class KernelEditor(Transport):
         error = bench.load_error or (
             bench.last_run.error if is_current and bench.last_run else None
         )
-        lines: Lines = {}
+        lines = {line: (line_key(line), HOLLOW) for line in self._lines_of_other_kernels()}
         try:
             if compilation := bench.compiler.compilation(in_full=False):
-                lines = _linked_lines(compilation, experiment.filename)
+                lines |= _linked_lines(compilation, experiment.filename)
         except NotCompiledError:
             pass
         except Exception as found:  # Compiling runs the user's static code.

@@ -29,9 +29,6 @@ from explorer.widgets.picking import Block, has_byte, pick, picked
 if TYPE_CHECKING:
     from explorer.widgets.workbench import Workbench
 
-# A map may shrink to fit until its text is this part of its size, which is 11 pixels.
-_LEAST_SCALE = 11 / 12
-
 
 class _Mark(NamedTuple):
     """The selected element or byte, to be marked in a map. What holds it is at `start`."""
@@ -110,9 +107,9 @@ class LayoutPane(Pane["Workbench"]):
         ]
         # The pinned layout's keys are those of another tree, so the bands are not linked.
         bands = byte_maps.band_map(both, palette, titles=titles)
-        unlinked = _framed(bands.with_groups(lambda group: group._replace(key=None)), "comparison")
+        bands = bands.with_groups(lambda group: group._replace(key=None))
         table = changes_table(diff(*both), palette).to_live("changes")
-        return tag("div", unlinked, table, class_="ex-pinned")
+        return tag("div", controls.picture(bands, "comparison"), table, class_="ex-pinned")
 
     def _mark(self, layout: BaseLayout) -> _Mark | None:
         selection, tree = self.board.selection, tree_in(layout)
@@ -181,17 +178,16 @@ class LayoutPane(Pane["Workbench"]):
         return _captioned([(caption, figure)], mark, **where)[0]
 
 
-def _framed(figure: Figure, name: str, **data: str) -> Markup:
-    least = f"--least:{round(figure.width * _LEAST_SCALE)}px"
-    return controls.figure(figure.to_svg(), name, False, style=least, **data)
-
-
 def _captioned(
     figures: Sequence[tuple[str, Figure]], mark: _Mark | None, **data: str
 ) -> list[Markup]:
     """Byte maps under their captions, with a box round what is marked."""
     return [
-        tag("div", markup.caption(caption), _framed(_marked(figure, mark), "byte map", **data))
+        tag(
+            "div",
+            markup.caption(caption),
+            controls.picture(_marked(figure, mark), "byte map", False, **data),
+        )
         for caption, figure in figures
     ]
 

@@ -37,6 +37,7 @@ class Measuring(Pane["Workbench"]):
                 then(run.result)
 
         self.board.halt()
+        self.board.compiler.note_stop(False)  # A compile that only made way may start again.
         self.progress = None, text
         self.board.run(work, done)
 

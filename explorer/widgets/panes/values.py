@@ -134,7 +134,7 @@ class ValuesPane(Pane[Player]):
             body = value_views.table_html(window, marks)
         else:
             figure = self._figure(window, style, marks)
-            body = controls.figure(figure.to_svg(live=True), f"{style} of {name}")
+            body = controls.picture(figure, f"{style} of {name}", live=True)
             self.pictures = [image.png for image in figure.images]
             # During play, a large grid's numbers would cost more than its picture.
             if not (self.board.playing and math.prod(window.shape) > probes.MAX_POINTS):
@@ -196,7 +196,7 @@ class ValuesPane(Pane[Player]):
     def _components(self, window: Window) -> Markup:
         if len(window.columns) == 1:
             return Markup()
-        options = {ALL: "all components"} | {name: name for name in window.columns}
+        options = {ALL: "all components"} | {name: window.part(name) for name in window.columns}
         return controls.select("Component", "component", options, self.component)
 
     def _slices(self, window: Window, holder: Holder) -> Markup:
@@ -232,9 +232,10 @@ class ValuesPane(Pane[Player]):
             value = window.columns[place].dtype.type(_read(holder, window, place, at))
         shown = int(value) if isinstance(value, np.bool_) else value
         index = controls.text_box("Element to edit", "element", ", ".join(map(str, at)), 2)
-        name = markup.code(markup.shortened(place, 24))
+        name, *within = (markup.shortened(step, 24) for step in window.selectors[place])
+        before, after = markup.code(f"{name}["), markup.code(f"]{''.join(within)} = ")
         box = controls.text_box("Value", "write", shown, 8)
-        return tag("span", name, "[", index if at else "", "] = ", box, class_="ex-ask")
+        return tag("span", before, index if at else "None", after, box, class_="ex-ask")
 
     def on_element(self, value: str) -> None:
         holder = self.board.holders[self._name()]

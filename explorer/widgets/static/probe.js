@@ -61,9 +61,9 @@ function probeAt(probe, frame, event) {
   for (const [n, [axis, start, step]] of probe.axes.entries()) index[axis] = start + step * position[n];
   const flat = position.reduce((sum, at, axis) => sum * probe.shape[axis] + at, 0);
   const isInactive = probe.active && !typed(probe.active, "u1")[flat];
-  const lines = probe.columns.map(({ name, bytes, dtype }) => {
+  const lines = probe.columns.map(({ selectors: [name, ...within], bytes, dtype }) => {
     const value = isInactive ? "is inactive" : `= ${spelled(typed(bytes, dtype)[flat], dtype)}`;
-    return `${name}${probe.isBinned ? " near " : ""}[${index.join(", ")}] ${value}`;
+    return `${name}${probe.isBinned ? " near " : ""}[${index.join(", ")}]${within.join("")} ${value}`;
   });
   return { element: probe.columns[0].name, index, text: lines.join("\n") };
 }
