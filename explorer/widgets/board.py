@@ -72,7 +72,7 @@ class Board(anywidget.AnyWidget):
         self.panes = {pane.name: pane for pane in panes}
         self.add_traits(**{f"_pane_{name}": traitlets.Dict().tag(sync=True) for name in self.panes})
         self._stale = set(self.panes)
-        if draw:
+        if draw or self.comm is not None:  # marimo opens a widget as soon as it is made.
             self.refresh()
 
     # Drawing

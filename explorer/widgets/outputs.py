@@ -21,7 +21,7 @@ _publish: Callable[..., None] = publish_display_data
 
 def publish_still(name: str, still: Markup, text: str, update: bool = False) -> None:
     """Add the static view of the board with this name or, with `update`, replace it."""
-    orphan = f".jp-OutputArea-child:has(.{name}) + * [data-mime-type*=widget-view]:not(:has(*))"
+    orphan = f".jp-OutputArea-child:has(.{name}) + * .jp-OutputArea-output:not(:has(*))"
     hiding = tag("style", f"{orphan} {{ display: none }}")
     html = tag("div", hiding, still, class_=name, style=_STILL_STYLE)
     data = {"text/html": str(html), "text/plain": text}

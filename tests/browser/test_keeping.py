@@ -48,7 +48,7 @@ def test_save_restart_reload_and_restore(lab):
         view = saved_view(tab, "# half a thought")
 
         tab.restart_kernel()
-        expect(bench.get_by_role("status")).to_contain_text("Python has gone")
+        expect(bench.locator(".ex-notice")).to_contain_text("Python has gone")
         expect(bench.get_by_label("Extents").first).to_be_disabled()
         expect(bench.get_by_role("tab", name="Types")).to_be_disabled()
         page.evaluate("() => { navigator.clipboard.writeText = async (t) => { copied = t } }")
@@ -118,12 +118,12 @@ def test_a_kernel_that_is_busy_or_shut_down(lab):
             f"code => {{ {session}.session.kernel.requestExecute({{ code }}) }}", wait
         )
         bench.get_by_role("button", name="Pin").click()
-        expect(bench.get_by_role("status").or_(bench.locator(".ex-pinned"))).to_be_visible()
+        expect(bench.locator(".ex-notice").or_(bench.locator(".ex-pinned"))).to_be_visible()
         (lab.folder / "go on").touch()
         expect(bench.locator(".ex-pinned")).to_be_visible()
-        expect(bench.get_by_role("status")).to_have_count(0)
+        expect(bench.locator(".ex-notice")).to_have_count(0)
         (lab.folder / "go on").unlink()
 
         tab.page.evaluate(f"() => {session}.shutdown()")
-        expect(bench.get_by_role("status")).to_contain_text("Python has gone")
+        expect(bench.locator(".ex-notice")).to_contain_text("Python has gone")
         expect(bench).not_to_have_attribute("aria-busy", "true")

@@ -102,10 +102,10 @@ def test_the_whole_window_for_the_board_and_for_a_pane(tab):
     area(bench, "layout").get_by_label("Give this pane the whole window").click()
     assert size(area(bench, "layout"))[0] == 1400 and size(area(bench, "layout"))[1] > 940
     expect(area(bench, "kernel")).to_be_hidden()
-    press(tab, bench, "Pin")
+    press(tab, bench, "Pin this layout, to compare with")
     expect(bench.locator(".ex-pinned")).to_be_visible()
     expect(area(bench, "kernel")).to_be_hidden()
-    press(tab, bench, "Pin")
+    press(tab, bench, "Pin this layout, to compare with")
 
     if bench.locator(".ex-selected").count():
         tab.page.keyboard.press("Escape")
