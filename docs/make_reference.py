@@ -11,6 +11,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NamedTuple
 
+from traitlets import TraitType
+
 import explorer
 
 HERE = Path(__file__).parent
@@ -86,6 +88,8 @@ def _member(cls: type, name: str) -> Entry:
     if isinstance(member, property | cached_property):
         inherited = (vars(base)[name] for base in cls.__mro__ if name in vars(base))
         return Entry(name, "", next(filter(None, map(_summary, inherited)), None))
+    if isinstance(member, TraitType):
+        return Entry(name, "", member.help)
     if isinstance(member, classmethod | staticmethod) or inspect.isfunction(member):
         return Entry(name, _signature(getattr(cls, name)), _summary(getattr(cls, name)))
     return Entry(name)

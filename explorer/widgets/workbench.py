@@ -129,6 +129,7 @@ class Workbench(Player):
 
     @property
     def rule_names(self) -> list[str]:
+        """What `rules` can be."""
         return [*(() if self.shows_struct else TREE_RULES), *RULE_SETS]
 
     def laid_out(self) -> BaseLayout:

@@ -76,8 +76,8 @@ def test_dividers_move_and_stay_through_a_redraw(tab, window):
     assert size(tree) == near(width + 90, height - 60)
     across.press("ArrowLeft")
     assert size(tree) == near(width + 66, height - 60)
-    across.dblclick()
-    down.dblclick()
+    for divider in (across, down):
+        divider.dispatch_event("dblclick")  # Firefox's driver sends two single clicks.
     assert size(tree) == near(width, height)
     assert bench.evaluate("board => board.scrollWidth <= board.clientWidth")
 

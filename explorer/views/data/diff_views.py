@@ -115,10 +115,10 @@ def _offsets(change: Change, steps: Sequence[Mapping[str, int]]) -> list[str]:
     """
     rows = {n: row for n, row in enumerate(change.rows) if row is not None}
     details: dict[int, str] = {}
-    if "stride" in change.verdicts:
-        own = {n: row.stride for n, row in rows.items()}
-        around = {n: in_bytes(steps[n].get(row.key, 0)) for n, row in rows.items()}
-        is_outer = len(set(around.values())) > 1 and len(set(filter(None, own.values()))) < 2
+    own = {n: row.stride for n, row in rows.items()}
+    around = {n: in_bytes(steps[n].get(row.key, 0)) for n, row in rows.items()}
+    is_outer = len(set(around.values())) > 1 and len(set(filter(None, own.values()))) < 2
+    if "stride" in change.verdicts or ("moved" in change.verdicts and is_outer):
         details = {n: f", every {by:,}" for n, by in (around if is_outer else own).items() if by}
     elif "type" in change.verdicts and len({row.size for row in rows.values()}) > 1:
         details = {n: f", {amount(round(8 * row.size))}" for n, row in rows.items()}
@@ -150,7 +150,9 @@ def _titles(compared: Diff) -> list[str]:
     for names in ([each.rules for each in compared.layouts], list(map(title, compared.layouts))):
         if len(set(names)) == len(names):
             return names
-    return [f"{number}: {name}" for number, name in enumerate(names, 1)]
+    if len(names) == 2:
+        return ["first", "second"]
+    return [f"layout {number}" for number in range(1, len(names) + 1)]
 
 
 def _verdict(compared: Diff) -> tuple[str, str]:

@@ -127,10 +127,12 @@ def _tree_text(tree: Tree) -> str:
 @to_html.register
 def _tree_html(tree: Tree) -> Markup:
     fields = {site.node.field_name for site in tree.sites if isinstance(site.node, Place)}
-    summary = f"{counted(len(fields), 'field')}, {counted(len(tree.sites), 'node')}"
+    summary = counted(len(fields), "field")
+    if len(tree.places) > len(fields):
+        summary += f", {counted(len(tree.places), 'scalar')}"
     parts = [
         markup.heading("Field tree", summary),
-        tree_graph(tree).to_html(f"A field tree of {summary}"),
+        tree_graph(tree).to_html(f"A field tree with {summary}"),
     ]
     if fields and len(tree.sites) <= MAX_LINES:
         parts.append(markup.details("as Python", markup.preformatted(tree.to_python())))
