@@ -78,10 +78,10 @@ class Player(Board):
         keys, sites = self.place_keys(), {name: leaf.site for name, leaf in self.scalars().items()}
         return {name: Selectable(keys[name], site) for name, site in sites.items() if site}
 
-    def not_finite(self, name: str) -> NotFinite:
+    def not_finite(self, name: str, holder: Holder) -> NotFinite:
         """The NaNs and infinities in one of the `holders`."""
         if name not in self._not_finite:
-            self._not_finite[name] = not_finite(self.holders[name])
+            self._not_finite[name] = not_finite(holder)
         return self._not_finite[name]
 
     def changed(self, *topics: str) -> None:

@@ -61,6 +61,7 @@ def expect_names(tab, *wanted):
     assert names(tab).evaluate_all("all => all.map(box => box.value)")[:-2] == list(wanted)
 
 
+@pytest.mark.firefox
 def test_undo_redo_comment_and_indent(tab, editor):
     tab.page.keyboard.type("value")
     keys(tab, "Control+z")
@@ -79,6 +80,7 @@ def test_undo_redo_comment_and_indent(tab, editor):
     expect(tab.page.locator(".jp-CodeCell")).to_have_count(len(CELLS))
 
 
+@pytest.mark.firefox
 def test_control_s_saves_the_notebook(tab, editor):
     with tab.page.expect_response(lambda r: r.request.method == "PUT" and "/contents/" in r.url):
         keys(tab, "Control+s")
@@ -96,6 +98,7 @@ def test_brackets_are_matched(tab, editor):
     expect(tab.board().locator(".ex-unmatched")).to_have_text("]")
 
 
+@pytest.mark.firefox
 def test_tab_completes_fields_members_and_our_names(tab, editor):
     options = tab.board().get_by_role("listbox", name="Completions").get_by_role("option")
     tab.page.keyboard.type("he")
@@ -115,6 +118,7 @@ def test_tab_completes_fields_members_and_our_names(tab, editor):
     expect(editor).to_be_focused()
 
 
+@pytest.mark.firefox
 def test_the_caret_and_a_mistake_are_kept_in_view_in_a_long_kernel(tab, editor):
     lines = tab.board().locator(".ex-lines > div")
     for _ in range(60):
@@ -154,6 +158,7 @@ def test_a_slow_click_on_stop_does_not_start_the_run_again(tab, editor):
     expect(first_hit(tab)).to_have_text("1")
 
 
+@pytest.mark.firefox
 def test_jupyters_stop_button_stops_play_and_a_compile(tab, editor):
     bench, stop = tab.board(), tab.page.locator('[data-command="notebook:interrupt-kernel"]')
     bench.get_by_label("Play").click()

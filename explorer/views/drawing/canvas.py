@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import NamedTuple
 
 from markupsafe import Markup
@@ -139,12 +140,12 @@ class Canvas:
     def box(
         self, x: float, y: float, width: float, height: float, fill: str, radius: int = 0
     ) -> None:
-        self.rect(x, y, width, height, rx=radius or None, fill=fill)
+        self._add(_box(x, y, width, height, fill, radius))
 
     def text(self, x: float, y: float, text: str, ink: str = "ink", anchor: str = "middle") -> None:
         """Text centred vertically on `y`. `ink` is "ink", "muted", "on colour" or "on dark"."""
         if text:
-            self._add(tag("text", text, **_pixels(x=x, y=y + 4), text_anchor=anchor, **_INKS[ink]))
+            self._add(_text(x, y, text, ink, anchor))
 
     def badge(self, x: float, y: float, text: str) -> None:
         """Centred text on a patch of the background, for use over a busy pattern."""
@@ -181,6 +182,17 @@ class Canvas:
 
     def finish(self, width: float, height: float) -> Figure:
         return Figure(self._parts, width, height)
+
+
+# After an edit, most shapes of a figure are where they were.
+@lru_cache(maxsize=4096)
+def _box(x: float, y: float, width: float, height: float, fill: str, radius: int) -> Markup:
+    return tag("rect", **_pixels(x=x, y=y, width=width, height=height), rx=radius or None, fill=fill)
+
+
+@lru_cache(maxsize=4096)
+def _text(x: float, y: float, text: str, ink: str, anchor: str) -> Markup:
+    return tag("text", text, **_pixels(x=x, y=y + 4), text_anchor=anchor, **_INKS[ink])
 
 
 def _pixels(**lengths: float) -> dict[str, str]:

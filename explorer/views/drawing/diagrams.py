@@ -299,7 +299,7 @@ def _band(band: Band, number: int, top: int | None, live: bool) -> Markup:
     if not live:
         return tag("g", boxes, transform=f"translate(0 {top})")
     return tag(
-        "g",
+        "a",  # With no address it is only a group. Chromium would lay out a hidden "g".
         boxes,
         transform=None if top is None else f"translate(0 {top})",
         display="none" if top is None else None,

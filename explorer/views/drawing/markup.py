@@ -58,7 +58,7 @@ def _written(content: Content) -> str:
         return content
     if isinstance(content, str):
         return _escaped(printable(content))
-    return "".join(map(_written, content))
+    return "".join([each if type(each) is Markup else _written(each) for each in content])
 
 
 def fragment(*content: Content) -> Markup:
@@ -74,7 +74,7 @@ def tag(name: str, /, *content: Content, **attributes: object) -> Markup:
     start = name
     for key, value in attributes.items():
         if value is not None and value is not False:
-            text = "" if value is True else _escaped(str(value))
+            text = "" if value is True else value if type(value) is int else _escaped(str(value))
             start += f' {_attribute(key)}="{text}"'
     whole = f"<{start}/>" if name in _CHILDLESS else f"<{start}>{_written(content)}</{name}>"
     return Markup(whole)  # noqa: S704 (its parts have just been escaped)

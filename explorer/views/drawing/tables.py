@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Literal, NamedTuple
 
 from markupsafe import Markup
@@ -101,15 +102,10 @@ class Table(NamedTuple):
         return [p for p in positions if any(row.cells[p] not in (None, "") for row in self.rows)]
 
     def _live_row(self, row: TableRow, used: list[int]) -> Markup:
-        cells = []
-        for position in used:
-            kind = self.columns[position].style
-            content = _content(row.cells[position], kind, plain=True)
-            if position == 0 and row.fold:
-                content = tag("button", content, data_open=row.fold == "open")
-            # Most cells are numbers, so those have no class.
-            look = "ex-marked" if position in row.marked else None
-            cells.append(tag("td", content, class_=look if kind == "number" else f"ex-{kind}"))
+        cells = [
+            _live_cell(row.cells[p], self.columns[p].style, "" if p else row.fold, p in row.marked)
+            for p in used
+        ]
         style = f"--depth:{row.depth}" + (f";--swatch:{row.colour}" if row.colour else "")
         look = "ex-quiet" if row.muted else None
         return tag("tr", cells, data_k=row.key or None, class_=look, style=style)
@@ -211,6 +207,17 @@ def _visible(rows: Sequence[TableRow]) -> Iterator[TableRow]:
         yield row
         if row.fold == "open":
             yield from _visible(inside)
+
+
+# A column has few different values, and an edit changes few of them.
+@lru_cache(maxsize=4096, typed=True)
+def _live_cell(cell: object, kind: str, fold: Fold, is_marked: bool) -> Markup:
+    content = _content(cell, kind, plain=True)
+    if fold:
+        content = tag("button", content, data_open=fold == "open")
+    # Most cells are numbers, so those have no class.
+    look = "ex-marked" if is_marked else None
+    return tag("td", content, class_=look if kind == "number" else f"ex-{kind}")
 
 
 def _live_title(column: Column) -> Markup:

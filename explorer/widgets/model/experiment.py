@@ -174,11 +174,11 @@ class Experiment:
         self.namespace, self.filename, self.parts, self._loaded = namespace, filename, parts, text
 
     def _defined(self) -> dict[str, Any]:
+        kinds = Marked | FunctionType
         return {
             name: value
             for name, value in self.namespace.items()
-            if isinstance(value, Marked | FunctionType)
-            and plain(value).__code__.co_filename == self.filename
+            if isinstance(value, kinds) and plain(value).__code__.co_filename == self.filename
         }
 
     @property

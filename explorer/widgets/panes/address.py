@@ -114,13 +114,15 @@ def _not_an_element(layout: BaseLayout, selection: Selection) -> tuple[Content, 
         found = byte.within.occupant(byte.span)
         offset, in_block, reason = byte.offset, byte.block is not None, found.reason
         name, start, bits = found.text, found.offset, found.bits
-    else:
+    elif any("." in key for key in selection.keys):  # A node's own key has no dot.
         rows = (row for row in layout.rows if row.kind in ("padding", "bookkeeping"))
         row = next((row for row in rows if node_key(layout, row.key) in selection.keys), None)
         if row is None:
             return None
         offset, in_block, reason = row.offset, row.in_block, row.reason
         name, start, bits = row.label, row.offset, round(8 * row.size)
+    else:
+        return None
     line = f"cache line {offset // CACHE_LINE:,}, {layout.rules} rules"
     answer = tag("b", f"byte {offset:,}"), " of its block" if in_block else "", _remark(line)
     extent = tag("div", tag("b", name), f" {amount(bits)} from byte {start:,}")

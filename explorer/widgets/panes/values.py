@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.fields import Field, ScalarField, leaves_of, raw_memory, windows
+from explorer.fields import Field, ScalarField, heap_blocks, leaves_of, raw_memory, windows
 from explorer.fields.elements import checked_index
 from explorer.fields.windows import Holder, Index, Window
 from explorer.views import TABLE, Marks, field_views, value_views
@@ -44,7 +44,12 @@ class ValuesPane(Pane[Player]):
         self._probe: dict[str, Any] | None = None
 
     def is_slow(self) -> bool:
-        return not self.board.playing and any(map(_is_sparse, self.board.holders.values()))
+        # A sparse field takes a compile to show and, if it has any cells, to search.
+        shown = self._name()
+        return not self.board.playing and any(
+            _is_sparse(holder) and (name == shown or not _is_empty(holder))
+            for name, holder in self.board.holders.items()
+        )
 
     def notice(self, topic: str) -> None:
         if topic == "before values":
@@ -154,8 +159,8 @@ class ValuesPane(Pane[Player]):
             self._slices(whole, holder),
             self._entry(holder, whole),
         )
-        searched = [name] if self.only else self.board.holders
-        found = {each: self.board.not_finite(each) for each in searched}
+        searched = {name: holder} if self.only else self.board.holders
+        found = {each: self.board.not_finite(each, searched[each]) for each in searched}
         return (
             bar
             + not_finite.strip(found, self.board.selection)
@@ -178,9 +183,8 @@ class ValuesPane(Pane[Player]):
         _, place, at = self.board.selection
         keys = dict.fromkeys(window.columns, ARRAY_KEY) | self.board.place_keys()
         chosen = at if place in window.columns else None
-        return Marks(
-            changed, chosen, keys, _blocks(holder, window), self.board.not_finite(name).cells
-        )
+        odd = self.board.not_finite(name, holder).cells
+        return Marks(changed, chosen, keys, _blocks(holder, window), odd)
 
     # Controls
 
@@ -318,6 +322,11 @@ def _cut(window: Window) -> tuple[object, ...]:
 
 def _is_sparse(holder: Holder) -> bool:
     return isinstance(holder, Field) and any(e.site and e.site.is_sparse for e in leaves_of(holder))
+
+
+def _is_empty(holder: Holder) -> bool:
+    assert isinstance(holder, Field)
+    return all(leaf.storage and heap_blocks.is_empty(leaf) for leaf in leaves_of(holder))
 
 
 def _read(holder: Holder, window: Window, place: str, at: Index) -> Any:

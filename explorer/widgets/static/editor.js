@@ -77,7 +77,13 @@ class Editor {
     });
     const onCaretMoved = () => this.area.matches(":focus") && this.paint();
     document.addEventListener("selectionchange", onCaretMoved, { signal: this.view.closed });
-    on("keyup", onCaretMoved);
+    on("keyup", ({ key }) => {
+      onCaretMoved();
+      // Firefox scrolls to the caret only inside the textarea, which never scrolls.
+      const { start, end } = this.typed;
+      if (!/^(Arrow|Home|End|Page)/.test(key)) return;
+      this.reveal(this.boxAt(this.area.selectionDirection === "backward" ? start : end));
+    });
   }
 
   /** @returns {Typed} */

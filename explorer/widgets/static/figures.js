@@ -6,6 +6,7 @@ import { keysOf } from "./links.js";
 // Graphs are drawn with text of 11 pixels, so they are never shown smaller unless that is asked for.
 const [COMFORTABLE, LARGEST_FIT, SCROLL_BAR] = [12 / 11, 1.4, 12];
 const zooms = new WeakMap();
+const spaces = new WeakMap();
 const rooms = new WeakMap();
 const pages = new WeakMap();
 const watchers = new WeakMap();
@@ -55,12 +56,20 @@ function saveFigure(figure) {
 }
 
 const naturalSize = (port) => port.querySelector("svg").viewBox.baseVal;
-const roomIn = (port) => port.offsetWidth - SCROLL_BAR;
+const roomIn = (port) => spaceFor(port).width;
+
+// Measuring would lay out a new graph at the wrong size first, so the answer is kept until a resize.
+function spaceFor(port) {
+  if (!spaces.has(port)) {
+    spaces.set(port, { width: port.offsetWidth - SCROLL_BAR, height: port.parentElement.parentElement.offsetHeight - 90 });
+  }
+  return spaces.get(port);
+}
 
 // Until it is zoomed by hand, a graph fits its pane's width, and grows further if all of it shows.
 function scaleOf(port) {
   const { width, height } = naturalSize(port);
-  const down = Math.min(Math.max(port.parentElement.parentElement.offsetHeight - 90, 0) / height, LARGEST_FIT);
+  const down = Math.min(Math.max(spaceFor(port).height, 0) / height, LARGEST_FIT);
   return zooms.get(port) ?? Math.max(Math.min(roomIn(port) / width, Math.max(down, COMFORTABLE)), 1);
 }
 
@@ -94,7 +103,7 @@ function openOnABox(port) {
 /** @param {View} view */
 function sizeGraphs(view) {
   for (const port of view.root.querySelectorAll(".ex-graph > .ex-view-port")) {
-    if (port.closest("[hidden]") || !port.offsetWidth) continue;
+    if (port.closest("[hidden]") || roomIn(port) <= 0) continue;
     resize(port);
     reportRoom(view, port);
     openOnABox(port);
@@ -163,7 +172,10 @@ export function attach(view) {
   view.root.addEventListener("scroll", refit, true);
   view.root.addEventListener("restacked", refit, true);
   diagrams.attach(view);
-  const resizing = new ResizeObserver(() => sizeGraphs(view));
+  const resizing = new ResizeObserver((changes) => {
+    for (const { target } of changes) spaces.delete(target.firstElementChild);
+    sizeGraphs(view);
+  });
   watchers.set(view, resizing);
   view.closed.addEventListener("abort", () => resizing.disconnect());
 }
