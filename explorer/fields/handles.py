@@ -237,7 +237,7 @@ class ScalarField(NumberField):
 
     @property
     def name(self) -> str:
-        return self._leaf.name
+        return self._leaf.here.name
 
     def _scalars(self) -> Sequence[ScalarField]:
         return (self,)
@@ -285,7 +285,7 @@ class MatrixField(NumberField):
 
     @property
     def name(self) -> str:
-        return self._components[0]._leaf.field_name
+        return self._components[0]._leaf.here.field_name
 
     def _scalars(self) -> Sequence[ScalarField]:
         return self._components

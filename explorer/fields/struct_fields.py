@@ -36,7 +36,7 @@ class StructField(Field):
 
     @property
     def name(self) -> str:
-        leaf = self._leaves[0]
+        leaf = self._leaves[0].here
         family = leaf.field_name.removesuffix(leaf.member)
         return ".".join([family, *leaf.member.split(".")[1 : 1 + self._depth]])
 

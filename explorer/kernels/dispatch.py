@@ -147,6 +147,10 @@ class Kernel(Marked, Displayable):
                     f"`{self.name}` is compiled for each `{name}` that it is given, so pass one"
                 )
         call = self._sorter.sort([bound.get(p.name) for p in self.parameters], with_numbers=False)
+        return self.plan_of(call)
+
+    def plan_of(self, call: arguments.Call) -> Plan:
+        """The same, for the arguments of an earlier launch."""
         return self._translate(call)[0].plan(freeze=False)[0]
 
 

@@ -9,8 +9,12 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Iterable
 from typing import Any, TypeVar
+from weakref import WeakKeyDictionary
 
 from explorer.fields import Leaf
+from explorer.kernels import Launch, Source, Translated
+from explorer.kernels.arguments import Call
+from explorer.language import Marked
 from explorer.runtime.diversions import context_for, entered
 from explorer.runtime.memory import Array
 from explorer.sandbox.checkpoints import Checkpoint, snapshot
@@ -34,6 +38,8 @@ class Workspace(Sandbox):
         super().__init__()
         self.edits: Changes = []
         self.fields_copied: set[str] = set()  # The names of those that had no stand-in.
+        # The arguments that each kernel was first launched with here.
+        self.first_calls: WeakKeyDictionary[Marked, Call] = WeakKeyDictionary()
         self._stand_in, self._roots = stand_in, roots
         self._arrays: list[tuple[Array, Array]] = []  # Each of the user's, and its copy here.
         self._variables: Changes = []
@@ -49,6 +55,11 @@ class Workspace(Sandbox):
             return stand_in
         self.fields_copied.add(leaf.field_name)
         return super().touch(leaf)
+
+    def launch(self, source: Source, launch: Launch, call: Call) -> Any:
+        if isinstance(source, Translated) and not source.is_ours:
+            self.first_calls.setdefault(source.kernel, call)
+        return super().launch(source, launch, call)
 
     def copy_of(self, array: Array) -> Array:
         """An array with the values that one of the user's has here, to look at and to edit."""

@@ -65,7 +65,7 @@ class Compiler:
     def _is_ready(self, in_full: bool) -> bool:
         """Whether the front end is done and, if it is wanted `in_full`, the rest too."""
         experiment = self.bench.experiment
-        if experiment.inspected is None:
+        if experiment.inspected is None or experiment.awaits_launch:
             return True
         found = experiment.compiled.get(experiment.inspected)
         if in_full and isinstance(found, Compilation):
@@ -96,6 +96,11 @@ class Compiler:
         """The kernel as compiled. If there is none to show just now, this raises to say why."""
         bench = self.bench
         is_loaded, is_idle = bench.experiment.is_loaded, not (bench.running or self.was_stopped)
+        if is_loaded and bench.experiment.awaits_launch:
+            raise NotCompiledError(
+                f"`{bench.inspected_name}` is compiled for the fields or arrays that it is given. "
+                "Press Run to see it as it is first launched."
+            )
         if is_loaded and (is_idle or self._is_ready(in_full)):
             return bench.experiment.compilation()
         self._has_refused |= in_full

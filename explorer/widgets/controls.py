@@ -109,9 +109,9 @@ def empty(text: str) -> Markup:
     return tag("div", tag("span", prose(text)), class_="ex-empty")
 
 
-def scrolling(*content: Content) -> Markup:
+def scrolling(*content: Content, **attributes: Any) -> Markup:
     """The part of a pane that takes the height left over."""
-    return tag("div", content, class_="ex-scroll", tabindex=0)
+    return tag("div", content, class_="ex-scroll", tabindex=0, **attributes)
 
 
 def column(header: Content, *content: Content, **attributes: Any) -> Markup:

@@ -50,6 +50,7 @@ def work_of(bench: Workbench) -> dict[str, Any]:
             "shows_struct": bench.shows_struct,
             "struct": [(shader.unread or shader).language, shader.chosen] if shader else None,
             "entry": experiment.entry,
+            "renamed": experiment.data.renamed,
             "arguments": _numbers(experiment.arguments),
         },
     }

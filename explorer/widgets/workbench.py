@@ -69,6 +69,7 @@ class Workbench(Player):
         self.preset = preset
         self.compiler = Compiler(self)
         self._loading = False  # Whether the step under way began by executing the editor's text.
+        self._awaited_launch = False
         self._open(_Opened.of(start))
         self._first_work = {preset: work.work_of(self)}
         self._home = work.home_of(self._first_work)
@@ -166,6 +167,11 @@ class Workbench(Player):
     def kernel_names(self) -> list[str]:
         return list(self.experiment.kernels)
 
+    @property
+    def inspected_name(self) -> str:
+        kernels, inspected = self.experiment.kernels, self.experiment.inspected
+        return next((name for name, each in kernels.items() if each is inspected), "")
+
     def inspect(self, name: str) -> None:
         """Have the compiler's panes show one of the text's kernels."""
         self.experiment.inspect(name)
@@ -249,6 +255,7 @@ class Workbench(Player):
 
     def step(self) -> None:
         self._loading = not self.experiment.is_loaded
+        self._awaited_launch = self.experiment.awaits_launch
         super().step()
 
     def _stepped(self, run: Run) -> None:
@@ -257,6 +264,8 @@ class Workbench(Player):
         self.compiler.note_stop(run.was_compiling and run.error is not None)
         if self._loading:
             self.changed("kernel")
+        elif self._awaited_launch:
+            self.changed("inspected")
 
     def is_in_the_way(self) -> bool:
         return self.experiment.workspace.is_borrowing
@@ -291,7 +300,7 @@ class Workbench(Player):
         if choices["preset"] in (*PRESETS, *self.opened):
             self.open_preset(choices["preset"])
         self.experiment.arguments |= choices["arguments"]
-        self.edit(work.draft_of(tree))
+        self.edit(work.draft_of(tree), self.experiment.data.renaming_to(choices["renamed"]))
         self.act("kernel", "text", value=texts["kernel"])
         if choices["entry"] in self.experiment.functions:
             self.experiment.choose_entry(choices["entry"])

@@ -59,6 +59,7 @@ def wait_until(tab, locator, condition):
     tab.page.wait_for_function(condition, arg=locator.element_handle())
 
 
+@pytest.mark.firefox
 def test_a_click_on_a_reduced_type_lights_and_names_only_what_it_merged(tab):
     types = types_in(tab)
     types.locator('[data-is="4"]').click()
@@ -94,6 +95,7 @@ def test_sizes_are_shown_and_an_open_box_stays_open(tab):
     types.get_by_label("Show offsets").uncheck()
 
 
+@pytest.mark.firefox
 def test_boxes_open_in_a_saved_page(saved):
     expect(rows(saved)).to_have_count(29)
     below = text(saved, "stress").bounding_box()["y"] - text(saved, "C").bounding_box()["y"]

@@ -2,6 +2,7 @@
 
 import re
 
+import pytest
 from playwright.sync_api import expect
 
 GRID = """
@@ -40,6 +41,7 @@ def point_at(tab, board, down, across):
     return point
 
 
+@pytest.mark.firefox
 def test_a_cell_makes_a_nan_that_shows_and_one_click_gives_its_index(lab):
     with lab.notebook(GRID, "T[701, 333] = float('nan')", run=False) as tab:
         run_cell(tab, 0)

@@ -133,5 +133,6 @@ def test_boards_in_boxes_with_their_traits_linked(tab):
 
     page.get_by_role("tab", name="Compiled").click()
     inspector = page.locator('.ex-board[data-kind="inspector"]')
+    expect(inspector.locator('[data-form="IR"] .ex-listing [data-k]').first).to_be_visible()
     inspector.get_by_role("tab", name="Graphs").click()
     expect(pane(inspector, "Graphs").locator("svg").first).to_be_visible()

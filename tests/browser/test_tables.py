@@ -110,6 +110,7 @@ def test_a_selection_scrolls_into_view_in_every_pane_under_a_header_that_stays(b
     expect_seen(bench.locator(".ex-row.ex-selected"))
 
 
+@pytest.mark.firefox
 def test_the_last_line_lights_the_code_of_its_func_far_down_a_listing(board_of):
     code = board_of("code").locator('[data-pane="code"]')
     source, assembly = (code.locator(f'[data-form="{name}"]') for name in ("Source", "Assembly"))

@@ -4,7 +4,7 @@ import enum
 import importlib
 import runpy
 import sys
-from collections import namedtuple
+from collections import deque, namedtuple
 from pathlib import Path
 
 import numpy as np
@@ -146,7 +146,7 @@ def test_an_imported_module_does_not_share_its_fields(tmp_path, monkeypatch):
 
 
 def test_what_cannot_be_copied_is_named():
-    x, stream, big = ex.field(ex.f32, 4), sys.stdin, np.arange(5000.0)
+    x, stream, big = ex.field(ex.f32, 4), sys.__stdin__, np.arange(5000.0)
 
     def step():
         x[0] = big[1] + stream.closed
@@ -154,6 +154,19 @@ def test_what_cannot_be_copied_is_named():
     text = ex.explore(step).to_python()
     assert "# `stream` could not be copied" in text and "too many to copy" in text
     run_text(text, {})
+
+
+def test_a_librarys_small_objects_are_copied_with_their_state():
+    x, random, recent = ex.field(ex.f64, 2), np.random.default_rng(1), deque([4, 5], maxlen=2)
+    random.random()
+
+    def step():
+        recent.append(6)
+        x[0], x[1] = random.random(), sum(recent)
+
+    names = pasted(ex.explore(step))
+    names["run"]()
+    assert names["x"].to_numpy().tolist() == [np.random.default_rng(1).random(2)[1], 11]
 
 
 def test_the_options_that_change_a_layout_are_kept():

@@ -254,3 +254,50 @@ def test_a_comparison_that_has_been_used_no_longer_calls_the_tree_slow():
     bench = ex.explore("array of structures")
     assert do(bench, "compare", "compare") == "" and do(bench, "compare", "use", name="SoA") == ""
     assert re.search("The tree is now .*SoA.*<details", bench.html_of("compare"))
+
+
+def swapping_step():
+    mass = ex.field(ex.f32, 8)
+    pair = [ex.field(ex.f32, (6, 6)) for _ in range(2)]
+    settings = {"rate of decay": ex.field(ex.f32, ())}
+    mass.fill(3)
+
+    @ex.kernel
+    def copy(source: ex.template(), target: ex.template()):
+        for i, j in source:
+            target[i, j] = source[i, j] + mass[0] + settings["rate of decay"][None]
+
+    def step():
+        copy(*pair)
+        pair.reverse()
+
+    return step
+
+
+def test_a_kernel_with_templates_is_shown_as_its_step_launches_it():
+    bench = ex.explore(swapping_step())
+    assert list(bench.fields) == ["mass", "pair_0", "pair_1", "settings_rate_of_decay"]
+    assert complaint(bench, "kernel") == "" and "Press Run" in bench.html_of("code")
+    assert do(bench, "kernel", "step") == ""
+    assert "Press Run" not in bench.html_of("code")
+    assert "read pair_0" in bench.compilation().stages[0].text
+    for path in ([1], [2]):
+        do(bench, "structure", "node", value="7, 7", path=path, part="extents")
+    assert "0..49" in bench.compilation().stages[-1].text
+
+
+def test_restored_work_remembers_which_fields_were_renamed():
+    step = swapping_step()
+    first, second = ex.explore(step), ex.explore(step)
+    for bench, path, names in [
+        (first, [0, 0], ["weight", "load"]),
+        (first, [1, 0], ["front"]),
+        (second, [2, 0], ["front"]),
+    ]:
+        for name in names:
+            assert do(bench, "structure", "field", value=name, path=path, part="name") == ""
+    work = json.loads(json.dumps(first._work["now"]))
+    do(second, "", "take_back", tree=work["tree"], texts=work["texts"], choices=work["choices"])
+    assert do(second, "kernel", "step") == ""
+    assert second.fields["load"][0] == 3
+    assert (second.fields["front"][0, 0], second.fields["pair_1"][0, 0]) == (0, 3)

@@ -187,7 +187,9 @@ class Canvas:
 # After an edit, most shapes of a figure are where they were.
 @lru_cache(maxsize=4096)
 def _box(x: float, y: float, width: float, height: float, fill: str, radius: int) -> Markup:
-    return tag("rect", **_pixels(x=x, y=y, width=width, height=height), rx=radius or None, fill=fill)
+    return tag(
+        "rect", **_pixels(x=x, y=y, width=width, height=height), rx=radius or None, fill=fill
+    )
 
 
 @lru_cache(maxsize=4096)

@@ -33,6 +33,7 @@ class Data:
     def __init__(self, start: Start, changed: Callable[[Mapping[str, str]], None]) -> None:
         self.past: list[_Step] = []
         self.future: list[_Step] = []
+        self.renamed: dict[str, str] = {}  # The first name of each field that now has another.
         self._changed = changed
         self._places = WeakKeyDictionary(start.places)
         self._allocate(start.tree.root, start.values)
@@ -99,7 +100,15 @@ class Data:
         history[:] = [*history, here][-MAX_HISTORY:]
         self._first = {names.get(name, name): leaf for name, leaf in self._first.items()}
         self._places |= {leaf: names.get(name, name) for leaf, name in earlier.items()}
+        stayed = {now: first for now, first in self.renamed.items() if now not in step.renamed}
+        moved = {new: self.renamed.get(old, old) for old, new in step.renamed.items()}
+        self.renamed = {now: first for now, first in (stayed | moved).items() if now != first}
         self._changed(step.renamed)
+
+    def renaming_to(self, renamed: Mapping[str, str]) -> dict[str, str]:
+        """What an edit must rename, from old names to new, for `self.renamed` to be this."""
+        now, then = ({first: n for n, first in each.items()} for each in (self.renamed, renamed))
+        return {now.get(first, first): then.get(first, first) for first in now | then}
 
     def reset(self) -> None:
         """Go back to the first values, in the tree as it is now."""

@@ -117,10 +117,13 @@ class Definitions:
             return self._edited[value]
         if text := None if isinstance(value, ModuleType) else literals.literal(value):
             return text
-        if isinstance(value, list | tuple | set | dict) and len(value) > literals.MAX_ITEMS:
+        if isinstance(value, list | tuple | set | dict | deque) and len(value) > literals.MAX_ITEMS:
             raise UnwritableError
         if isinstance(value, dict):
             return bracketed("{", (f"{part(k)}: {part(v)}" for k, v in value.items()), "}")
+        if type(value) is deque:
+            self.imports.add("import collections")
+            return bracketed("collections.deque([", map(part, value), f"], {value.maxlen})")
         if type(value) is tuple and len(value) == 1:
             return f"({part(value[0])},)"
         if type(value) in _BRACKETS:
@@ -275,7 +278,9 @@ class Definitions:
                 f"{name} = " + (f"object.__new__({kind})" if has_init else f"{kind}()")
             )
         else:
-            raise UnwritableError
+            self.before.append(f"{name} = {literals.pickled(value)}  # A {type(value).__name__}.")
+            self.imports.add("import pickle")
+            return
         for attribute, part in _attributes_of(value).items():
             if self._is_wanted(attribute) and not attribute.startswith("__"):
                 self._to_do.append(partial(self._assign, f"{name}.{attribute}", part))

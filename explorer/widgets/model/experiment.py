@@ -224,6 +224,7 @@ class Experiment:
     def choose_entry(self, name: str) -> None:
         """Have Run call another of the `functions`."""
         self.entry, self._inspected = name, ""
+        self.workspace.first_calls.clear()
         self._forget_compiled()
 
     def choices(self, parameter: Parameter) -> dict[str, Any]:
@@ -260,15 +261,31 @@ class Experiment:
 
     # Compiling and running
 
+    def _takes_from_caller(self, kernel: Kernel) -> bool:
+        """Whether a kernel's templates or arrays come from the code, and not from controls."""
+        is_run = kernel is self.functions.get(self.entry) and not self.parts.ending_calls
+        return not is_run and any(each.kind != "value" for each in self.parameters(kernel))
+
+    @property
+    def awaits_launch(self) -> bool:
+        """Whether only a run can tell what the `inspected` kernel is to be compiled for."""
+        kernel = self.inspected
+        if kernel is None or kernel in self.workspace.first_calls:
+            return False
+        return self._takes_from_caller(kernel)
+
     def compilation(self) -> Compilation | None:
         """The `inspected` kernel as compiled for this tree."""
         kernel, compiled = self.inspected, self.compiled
-        if kernel is None:
+        if kernel is None or self.awaits_launch:
             return None
         if kernel not in compiled:
-            given = [self.argument(each) for each in self.parameters(kernel)]
-            plan = self.workspace.call(partial(self._bound(kernel, kernel.plan), *given))
-            compiled[kernel] = Compilation(plan, PIPELINE, self._off)
+            if self._takes_from_caller(kernel):
+                planning = partial(kernel.plan_of, self.workspace.first_calls[kernel])
+            else:
+                given = [self.argument(each) for each in self.parameters(kernel)]
+                planning = partial(self._bound(kernel, kernel.plan), *given)
+            compiled[kernel] = Compilation(self.workspace.call(planning), PIPELINE, self._off)
         if isinstance(found := compiled[kernel], BaseException):
             raise found
         return found

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+import mmap
+import pickle
 import textwrap
 from collections.abc import Iterable
 from functools import cache
@@ -17,6 +19,7 @@ from explorer.typeir import SCALARS, Scalar
 
 # An array or a container with more items than this is not written out.
 MAX_ITEMS = 1024
+_MAX_PICKLED = 4096
 _WIDTH = 88
 
 
@@ -65,6 +68,16 @@ def array(values: np.ndarray[Any, Any]) -> str:
 def loses_values(values: np.ndarray[Any, Any]) -> bool:
     """Whether `array` would write zeros in place of other numbers."""
     return values.size > MAX_ITEMS and bool(values.min() != values.max())
+
+
+def pickled(value: Any) -> str:
+    """A library's small object, such as a random generator, with its state."""
+    with mmap.mmap(-1, _MAX_PICKLED) as room:  # It cannot grow, so a large object fails early.
+        try:
+            pickle.dump(value, room)
+        except Exception as error:  # An object may refuse in any way.
+            raise UnwritableError from error
+        return f"pickle.loads({room[: room.tell()]!r})"
 
 
 def empty_ndarray(value: Ndarray) -> str:

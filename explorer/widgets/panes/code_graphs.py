@@ -54,7 +54,7 @@ class GraphsPane(CompilerPane):
         menu = controls.select("After stage", "stage", list(stages), chosen)
         return controls.columns(
             _column(DATA, controls.labelled("after", menu), data, chosen),
-            _column(CONTROL, self.chooser(compilation) or controls.quiet("of the LLVM"), control),
+            _column(CONTROL, self.chooser() or controls.quiet("of the LLVM"), control),
         )
 
     def on_stage(self, value: str) -> None:

@@ -64,9 +64,9 @@ class CompilerPane(Pane[Any]):
         try:
             compilation = self.board.compilation()
         except NotCompiledError as why:
-            return controls.empty(str(why))
+            return self._nothing(str(why))
         except Exception:  # The kernel editor shows the error, at its line.
-            return controls.empty("The kernel does not compile for this tree.")
+            return self._nothing("The kernel does not compile for this tree.")
         if compilation is None:
             return controls.empty("Write a kernel, and press Shift-Enter, to see it compiled.")
         return self.about(compilation)
@@ -74,10 +74,15 @@ class CompilerPane(Pane[Any]):
     def about(self, compilation: Compilation) -> Markup:
         raise NotImplementedError
 
-    def chooser(self, compilation: Compilation) -> Markup:
+    def _nothing(self, why: str) -> Markup:
+        chooser = self.chooser()
+        return (chooser and controls.bar(chooser)) + controls.empty(why)
+
+    def chooser(self) -> Markup:
         """A menu of the board's kernels, if it has more than one."""
-        names, now = self.board.kernel_names, compilation.plan.program.kernel.name
-        return controls.select("Kernel to show", "inspect", names, now) if names[1:] else Markup()
+        if len(names := self.board.kernel_names) < 2:
+            return Markup()
+        return controls.select("Kernel to show", "inspect", names, self.board.inspected_name)
 
     def on_inspect(self, value: str) -> None:
         self.board.inspect(value)
@@ -103,7 +108,7 @@ class CodePane(CompilerPane):
         off = f"without {', '.join(sorted(compilation.off))}" if compilation.off else ""
         legend = controls.quiet("instructions: LLVM → assembly")
         machines = controls.select("Machine", "machine", list(MACHINES), self.machine)
-        choices = self.chooser(compilation), controls.joined(*toggles), machines
+        choices = self.chooser(), controls.joined(*toggles), machines
         return (
             controls.bar(choices, _SEARCH, legend, controls.quiet(off))
             + controls.columns(*columns, kind="ex-wrapping")
@@ -185,7 +190,7 @@ class PassesPane(CompilerPane):
         size = len(compilation.stages[-1].text.splitlines())
         label = f"Show the {idle} unchanged passes"
         bar = controls.bar(
-            self.chooser(compilation),
+            self.chooser(),
             controls.joined(*arrows),
             controls.checkbox(f"{idle} unchanged", "unchanged", self.shows_unchanged, label),
             controls.checkbox("LLVM's passes", "llvm", self.shows_llvm),

@@ -46,13 +46,13 @@ class KernelEditor(Transport):
                 self.board.inspect(lines[line])
 
     def _lines_of_other_kernels(self) -> dict[int, str]:
-        """For each line of a kernel whose code is not on show, that kernel's name."""
+        """For each line of a kernel whose code is not on show, the kernel's name."""
         experiment = self.board.experiment
         kernels = experiment.kernels if experiment.is_loaded else {}
         return {
             line: name
             for name, kernel in kernels.items()
-            if kernel is not experiment.inspected
+            if kernel is not experiment.inspected or experiment.awaits_launch
             for _, _, line in kernel.function.__code__.co_lines()
             if line
         }

@@ -72,6 +72,8 @@ class LayoutPane(Pane["Workbench"]):
         )
         byte = controls.labelled("byte", controls.text_box("Go to a byte", "byte", "", 7))
         found = tag("span", class_="ex-quiet", data_found="layout", role="status")
+        # A box with a new name starts at its top, which is where a comparison is.
+        name = f"against {id(layout)}" if self.board.pinned else None
         return controls.bar(finder, found, controls.SPRING, byte) + controls.scrolling(
             markup.heading(layout_views.title(layout), layout_views.totals(layout)),
             markup.warnings(layout.warnings),
@@ -79,6 +81,7 @@ class LayoutPane(Pane["Workbench"]):
             table.to_live("layout"),
             map(markup.caption, layout_views.notes(layout)),
             tag("div", below, class_="ex-maps"),
+            data_id=name,
         )
 
     def on_byte(self, value: str) -> None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING, TypeVar
 
+from explorer.errors import ExplorerError
 from explorer.sandbox import Recording
 from explorer.views.drawing import Markup, tag
 from explorer.widgets import controls
@@ -15,6 +16,10 @@ if TYPE_CHECKING:
     from explorer.widgets.workbench import Workbench  # noqa: F401
 
 T = TypeVar("T")
+_STOPPED = ExplorerError(
+    "Stopped before it had finished.",
+    help="An edit or a run stops it, and so may a cell while the step is being recorded.",
+)
 
 
 class Measuring(Pane["Workbench"]):
@@ -32,7 +37,7 @@ class Measuring(Pane["Workbench"]):
 
         def done(run: Run) -> None:
             self.progress = None
-            self.error = None if isinstance(run.error, KeyboardInterrupt) else run.error
+            self.error = _STOPPED if isinstance(run.error, KeyboardInterrupt) else run.error
             if run.error is None:
                 then(run.result)
 

@@ -326,7 +326,7 @@ def _is_sparse(holder: Holder) -> bool:
 
 def _is_empty(holder: Holder) -> bool:
     assert isinstance(holder, Field)
-    return all(leaf.storage and heap_blocks.is_empty(leaf) for leaf in leaves_of(holder))
+    return bool(windows.obstacle(holder)) or all(map(heap_blocks.is_empty, leaves_of(holder)))
 
 
 def _read(holder: Holder, window: Window, place: str, at: Index) -> Any:

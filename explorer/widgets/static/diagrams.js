@@ -198,7 +198,8 @@ class Diagram {
       return `Step ${this.turn + 1} of ${turns.length}: ${tipOf(turns[this.turn])}`;
     }
     if (this.clicked?.isConnected && this.clicked.dataset.k === this.view.selected.join(" ")) return tipOf(this.clicked);
-    if (!this.found || this.focus) return "";
+    if (this.focus) return this.find("[data-becomes]") ? `Dimmed rows lead to ${this.focus}, or have types that it shares.` : "";
+    if (!this.found) return "";
     const { leftOut } = this.frame.dataset;
     const count = ["No row matches", "1 row matches"][this.found.length] ?? `${this.found.length} rows match`;
     return `${count}.${leftOut ? ` The ${leftOut} fields that are not drawn were not searched.` : ""}`;

@@ -14,7 +14,6 @@ const resizings = new WeakMap();
 function listingIn(view, box) {
   if (!listings.has(box)) {
     listings.set(box, new Listing(/** @type {HTMLElement} */ (box), (rows) => light(view, rows)));
-    resizings.get(view).observe(box);
   }
   const listing = listings.get(box);
   if (listing.sync()) sought.delete(listing);
@@ -88,6 +87,8 @@ export function settle(view) {
     const [input, text] = [/** @type {HTMLInputElement} */ (box), searches.get(box.closest("[data-pane]")) ?? ""];
     if (input.value !== text) input.value = text;
   }
+  // One that is hidden, perhaps by a widget around the board, is drawn when it gets a size.
+  for (const box of view.root.querySelectorAll(".ex-listing")) resizings.get(view).observe(box);
   for (const box of shownIn(view.root)) follow(view, box);
   annotateEditor(view);
 }
