@@ -66,7 +66,8 @@ TIMED = """async (control, [value, key]) => {
     const submit = new KeyboardEvent("keydown", { key, shiftKey: true, bubbles: true });
     control.dispatchEvent(key ? submit : new Event("change", { bubbles: true }));
     const busy = { attributeFilter: ["aria-busy"] };
-    await new Promise((done) => new MutationObserver(done).observe(board, busy));
+    do await new Promise((done) => new MutationObserver(done).observe(board, busy));
+    while (board.hasAttribute("aria-busy"));
     await new Promise((done) => requestAnimationFrame(() => setTimeout(done)));
     const taken = performance.now() - start;
     if (board.innerHTML === before || board.querySelector(".ex-problem:not([hidden])")) {

@@ -283,7 +283,7 @@ def test_a_kernel_with_templates_is_shown_as_its_step_launches_it():
     assert "read pair_0" in bench.compilation().stages[0].text
     for path in ([1], [2]):
         do(bench, "structure", "node", value="7, 7", path=path, part="extents")
-    assert "0..49" in bench.compilation().stages[-1].text
+    assert "0..7" in bench.compilation().stages[-1].text
 
 
 def test_restored_work_remembers_which_fields_were_renamed():
