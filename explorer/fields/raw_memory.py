@@ -45,7 +45,7 @@ def stretch(holder: Holder, component: int, index: Index | None) -> tuple[str, l
     found = []
     for span in itertools.islice(spans(top, 8 * start, top.length), _MOST_SCALARS):
         first, size = span.start // 8, -(-(span.end - span.start) // 8)
-        occupant = layout.at(first, span.start % 8, block)
+        occupant = layout.at(first, span.start % 8, block) if block else layout.occupant(span)
         raw = ctypes.string_at(base + first, min(size, _MOST_BYTES))
         scalar, value = span.region.scalar, None
         if scalar and occupant.kind == "field" and not isinstance(scalar, Quant):

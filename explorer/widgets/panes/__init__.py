@@ -7,6 +7,7 @@ from typing import Any
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes import (
     address,
+    byte_maps,
     code_graphs,
     compare,
     compiler,
@@ -23,6 +24,7 @@ PANES: list[type[Pane[Any]]] = [
     toolbar.Toolbar,
     tree_editor.TreeEditor,
     layout.LayoutPane,
+    byte_maps.BytesPane,
     shapes.TreePane,
     shapes.TypesPane,
     compare.ComparePane,
