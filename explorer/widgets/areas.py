@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from explorer.views.drawing import Markup, tag
@@ -29,6 +30,7 @@ def area_html(area: str, panes: Sequence[Pane[Any]], front: Pane[Any]) -> Markup
     return tag("section", head, bodies, _handles(area), class_=kind, data_area=area, data_id=area)
 
 
+@cache
 def _handles(area: str) -> list[Markup]:
     """What room.js acts on."""
     if area in _STRIPS:

@@ -367,5 +367,7 @@ def test_an_image_is_shown_as_the_vectors_that_its_kernel_sees():
 def test_a_list_does_not_push_the_dense_fields_out_of_view():
     mass, items = ex.field(ex.f32, 8), ex.field(ex.i32)
     ex.root.dynamic(ex.i, 8).place(items)
-    html = ex.explore(mass, items).html_of("layout")
-    assert html.index("mass[0]") < html.index("<table") < html.index("The first chunk")
+    bench = ex.explore(mass, items)
+    layout, maps = bench.html_of("layout"), bench.html_of("bytes")
+    assert layout.index("mass[0]") < layout.index("<table")
+    assert maps.index("mass[0]") < maps.index("The first chunk")

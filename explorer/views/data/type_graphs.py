@@ -71,6 +71,8 @@ class _Reduction:
     def __init__(self, block: Block, palette: Palette, layout: BaseLayout | None) -> None:
         self.source, self.reduced = before_and_after(block)
         self.entries, self.new = self.source.entries, self.reduced.old_to_new
+        self.texts = [_text(entry) for entry in self.entries]
+        self.new_texts = [_text(entry) for entry in self.reduced.entries]
         self.palette = palette
         self.extents = line_extents(self.source, layout) if layout else {}
         tree = block.subject
@@ -213,11 +215,11 @@ class _Reduction:
         if is_reduced and not entry.operands:
             return Box([Label("", f"↑T{new}")], keys, self._fate([line]), look="link", step=line)
         if is_reduced:
-            label = Label(f"T{new} =", _text(self.reduced.entries[new]))
+            label = Label(f"T{new} =", self.new_texts[new])
             box = Box([label], keys, self._fate([line]), step=line)
             return box if self._is_kept(line) else box._replace(look="note")
         colour = self._colour(line)
-        label = Label(f"T{line} =", _text(entry))
+        label = Label(f"T{line} =", self.texts[line])
         if colour:
             label = Label(f"T{line}", field_label(entry.names[0]))
         box = Box([label], keys, self._fate([line]), colour, facts=facts([self.extents.get(line)]))
@@ -226,10 +228,9 @@ class _Reduction:
     def _fate(self, lines: Sequence[int]) -> str:
         """What reduction does with a line or a run, and why."""
         line, new = lines[0], self.new[lines[0]]
-        entry, text = self.entries[line], _text(self.reduced.entries[new])
-        said = f"{_numbers(lines)} = {_text(entry)}{self._owner(line)}"
-        if text != _text(entry):
-            said += f" reads {text} with reduced operands"
+        said = f"{_numbers(lines)} = {self.texts[line]}{self._owner(line)}"
+        if self.new_texts[new] != self.texts[line]:
+            said += f" reads {self.new_texts[new]} with reduced operands"
         if not self._is_kept(line):
             return f"{said}. That is T{new} already, so it merges."
         if len(lines) > 1:
@@ -241,7 +242,7 @@ class _Reduction:
 
     def _history(self, new: int) -> str:
         """What a reduced type merged, by field."""
-        olds, said = self.merged[new], f"T{new} = {_text(self.reduced.entries[new])}"
+        olds, said = self.merged[new], f"T{new} = {self.new_texts[new]}"
         if len(olds) == 1:
             return f"{said} was T{olds[0]}{self._owner(olds[0])}, and no other type is like it."
         runs = itertools.groupby(olds, self.fields.__getitem__)

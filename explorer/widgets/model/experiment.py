@@ -78,6 +78,8 @@ class Experiment:
     @property
     def holders(self) -> dict[str, Holder]:
         """Every field and array, by name."""
+        if not self.arrays:
+            return dict(self.data.fields)
         # Only a kernel's annotation says that a NumPy array holds vectors.
         elements = {
             parameter.name: parameter.type.element_shape or ()

@@ -63,10 +63,8 @@ class BytesPane(Pane["Workbench"]):
         return self.about(layout, self.board.palette)
 
     def about(self, layout: BaseLayout, palette: Palette) -> Markup:
-        maps, mark = (
-            list(layout_views.figures(layout, palette, False, self.opened[""])),
-            self.mark(layout),
-        )
+        maps = list(layout_views.figures(layout, palette, False, self.opened[""]))
+        mark = self.mark(layout)
         in_root = mark if mark and not mark.block else None
         root = captioned(with_line(maps, layout, in_root, palette), in_root)
         inside = self.block_figures(layout, palette, mark)

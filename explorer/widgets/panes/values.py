@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -307,12 +308,18 @@ class ValuesPane(Pane[Player]):
             colour = {"field": palette[each.name], "padding": HOLLOW}.get(each.kind, BOOKKEEPING)
             value = "" if each.value is None else number(each.value, 5)
             raw = each.raw[:8].hex(" ") + (" …" if len(each.raw) > 8 else "")
-            holds = swatch(colour), markup.shortened(each.text, 32)
-            cells = [tag("td", content) for content in (f"{each.offset:,}", holds, value)]
-            cells.append(tag("td", raw, class_="ex-quiet"))
+            cells = _memory_cells(each.offset, colour, each.text, value, raw)
             rows.append(tag("tr", cells, class_=" ".join(kinds), **links))
         head = tag("tr", (tag("th", title) for title in ("byte", "holds", "value", "raw")))
         return markup.heading("Memory order", where) + tag("table", head, rows, class_="ex-memory")
+
+
+# A step or an edit leaves most rows as they were.
+@lru_cache(maxsize=256)
+def _memory_cells(offset: int, colour: str, text: str, value: str, raw: str) -> Markup:
+    holds = swatch(colour), markup.shortened(text, 32)
+    cells = (tag("td", content) for content in (f"{offset:,}", holds, value))
+    return fragment(cells, tag("td", raw, class_="ex-quiet"))
 
 
 def _cut(window: Window) -> tuple[object, ...]:
