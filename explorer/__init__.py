@@ -198,6 +198,17 @@ _LAZY: dict[str, str] = {
     "record": "explorer.sandbox",
     "trace": "explorer.tracing",
     "tune": "explorer.tuning",
+    "run": "explorer.programs.running",
+    "load_ipython_extension": "explorer.programs.aliases",
+    "unload_ipython_extension": "explorer.programs.aliases",
+    "GUI": "explorer.programs.gui",
+    "hex_to_rgb": "explorer.programs.gui",
+    "rgb_to_hex": "explorer.programs.gui",
+    "algorithms": "explorer.programs.algorithms",
+    "profiler": "explorer.programs.profiler",
+    "sparse": "explorer.programs.sparse",
+    "tools": "explorer.programs.tools",
+    "ui": "explorer.programs.ui",
 }
 
 # Every name above without an underscore is public, but of the modules only these two.
@@ -213,7 +224,7 @@ def __getattr__(name: str) -> _Any:
     if name not in _LAZY:
         _out_of_scope.refuse(__name__, name)
     module = importlib.import_module(_LAZY[name])
-    return module if name in ("aot", "graph") else getattr(module, name)
+    return module if _LAZY[name].endswith(f".{name}") else getattr(module, name)
 
 
 def __dir__() -> list[str]:

@@ -10,14 +10,11 @@ from explorer.errors import MemberError, UnsupportedError, did_you_mean
 _FEATURES = {
     ("automatic differentiation", None): "ad stop_grad",
     ("meshes", None): "Mesh MeshInstance mesh_local mesh_patch_idx",
-    ("sparse matrices", "SciPy has them"): "linalg sparse sparse_matrix_builder",
+    ("sparse matrices", "SciPy has them"): "linalg sparse_matrix_builder",
     ("textures", "use a field"): "Texture Format texture rw_texture",
-    ("GUI windows", "a field shows itself in a notebook"): "GUI ui hex_to_rgb rgb_to_hex",
-    ("image and video tools", "pass `to_numpy()` to an imaging library"): "tools",
-    ("Taichi's profiler", "use `%timeit`"): "profiler",
     ("GPU intrinsics", None): "simt global_thread_idx DeviceCapability",
     ("argument packs", "use a struct type"): "argpack ArgPack",
-    ("Taichi's internal modules", None): "lang algorithms experimental extension",
+    ("Taichi's internal modules", None): "lang experimental extension",
 }
 
 
