@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from types import ModuleType
 from typing import Any
 
 from explorer import typeir
@@ -39,6 +40,15 @@ float16, float32, float64 = f16, f32, f64
 int8, int16, int32, int64 = i8, i16, i32, i64
 uint1, uint8, uint16, uint32, uint64 = u1, u8, u16, u32, u64
 ndarray = ArrayType
+
+primitive_types = ModuleType(f"{__name__}.primitive_types", "The scalar types, and lists of them.")
+vars(primitive_types).update(
+    {name: value for name, value in globals().items() if isinstance(value, Int | Float)},
+    ref=ref,
+    real_types=[f16, f32, f64, float],
+    integer_types=[i8, i16, i32, i64, u1, u8, u16, u32, u64, int, bool],
+)
+vars(primitive_types)["all_types"] = primitive_types.real_types + primitive_types.integer_types
 
 
 def _type_ir(type: Any) -> typeir.Type:
@@ -119,6 +129,7 @@ __all__ = [
     "matrix",
     "ndarray",
     "pointer",
+    "primitive_types",
     "quant",
     "ref",
     "struct",

@@ -11,5 +11,5 @@ from explorer.kernels.translated import Plan, Translated, bind
 __all__ = [
     "Executable", "Instances", "Kernel", "Launch", "Plan", "Report", "Source", "Translated",
     "arguments", "array_identity", "bind", "dependent_loops", "instances_here", "kernel",
-    "remember", "warn_of_order",
+    "remember", "timings", "warn_of_order",
 ]  # fmt: skip

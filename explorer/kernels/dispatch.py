@@ -9,7 +9,7 @@ from typing import Any
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, KernelSyntaxError
 from explorer.frontend import Translation, kernel_parameters, translate
-from explorer.kernels import arguments
+from explorer.kernels import arguments, timings
 from explorer.kernels.instances import Instance, Instances, instances_here, remember, revived
 from explorer.kernels.launch import Launch
 from explorer.kernels.translated import Plan, Translated
@@ -99,16 +99,20 @@ class Kernel(Marked, Displayable):
         """A new instance, and what keeps its memory alive."""
         self._need_data_oriented(call.fixed)
         with runtime.lock:
-            source, translation = self._translate(call)
+            with timings.compiling(self.name, "front end"):
+                source, translation = self._translate(call)
             self._note_recompile(instances.get(call.key))
             plan, storages = source.plan()
             guards = translation.guards
             if depends_on_stack(plan.program):
                 guards += (stack.guard(),)
             memories = [storage.memory for storage in storages]
-            launch = Launch(source.compile(plan), memories)
+            with timings.compiling(self.name, "back end"):
+                launch = Launch(source.compile(plan), memories)
             if not in_experiment():
                 self.latest = plan
+                if runtime.options.kernel_profiler and not source.is_ours:
+                    launch.enter = timings.timed(launch.enter, self.name)
             anchors = (*call.anchors, *translation.anchors)
             return remember(instances, call.key, source, launch, guards, anchors), memories
 

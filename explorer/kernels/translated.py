@@ -57,7 +57,8 @@ class Translated:
     ) -> None:
         self.kernel = kernel
         self.name = kernel.name
-        self.is_ours = is_our_file(kernel.function.__code__.co_filename)
+        is_users_work = getattr(kernel, "is_users_work", False)  # As is a sort that they call.
+        self.is_ours = is_our_file(kernel.function.__code__.co_filename) and not is_users_work
         self.program = program
         self.things = things
         self.passes = passes

@@ -23,7 +23,7 @@ _IGNORED = """
     default_cpu_block_dim default_gpu_block_dim demote_dense_struct_fors demote_no_access_mesh_fors
     detect_read_only device_memory_GB device_memory_fraction enable_fallback
     experimental_auto_mesh_local flatten_if force_scalarize_matrix gdb_trigger gpu_max_reg
-    half2_vectorization kernel_profiler log_level lower_access make_block_local
+    half2_vectorization log_level lower_access make_block_local
     make_cpu_multithreading_loop make_mesh_block_local make_thread_local max_block_dim
     mesh_localize_all_attr_mappings mesh_localize_from_end_mapping mesh_localize_to_end_mapping
     move_loop_invariant_outside_if num_compile_threads offline_cache offline_cache_cleaning_factor
@@ -50,6 +50,7 @@ class Options(NamedTuple):
     check_bounds: bool = True
     fast_math: bool = True
     layout: str = "cpu"
+    kernel_profiler: bool = False
 
 
 def _processors() -> int:
@@ -97,6 +98,7 @@ def init(
     random_seed: int = 0,
     cpu_max_num_threads: int | None = None,
     layout: str = "cpu",
+    kernel_profiler: bool = False,
     **others: Any,
 ) -> None:
     """Reset, then set the options. Without a call, the defaults hold.
@@ -128,6 +130,7 @@ def init(
     checks = bool(check_out_of_bound or debug)
     runtime.options = Options(min(int(threads), MAX_THREADS), checks, bool(fast_math), layout)
     runtime.random_state.value = int(random_seed)
+    runtime.options = runtime.options._replace(kernel_profiler=bool(kernel_profiler))
     if not any(each.name in _CPUS for each in archs) and not runtime.told_of_gpu:
         runtime.told_of_gpu = True
         print("IR Explorer has no GPU back end, so kernels run on the CPU.")
