@@ -78,7 +78,7 @@ class PrefixSumExecutor:
     def __init__(self, length: int) -> None:
         if not isinstance(length, Integral) or length < 0:
             raise ArgumentError(f"`length` is a whole number from 0, not {length!r}")
-        self.sorting_length = int(length)
+        self.sorting_length: int = int(length)
 
     def run(self, input_arr: Any) -> None:
         """Replace each element by the sum of itself and all before it."""
