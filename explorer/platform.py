@@ -248,3 +248,9 @@ def _sysctl(name: str) -> int:
     if _system_library().sysctlbyname(name.encode(), *where, None, ctypes.c_size_t(0)):
         raise OSError(f"the system has no `{name}`")
     return value.value
+
+
+def interrupt(thread: int) -> None:
+    """Raise `KeyboardInterrupt` in a thread, as soon as it next runs Python."""
+    error = ctypes.py_object(KeyboardInterrupt)
+    ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), error)

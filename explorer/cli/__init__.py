@@ -14,6 +14,7 @@ from explorer import __version__, platform
 from explorer.cli.lab import declare_lab
 from explorer.cli.layouts import declare_diff, declare_layout, with_rules_bound
 from explorer.cli.modules import declare_module
+from explorer.cli.programs import declare_run
 from explorer.errors import ExplorerError
 
 if TYPE_CHECKING:
@@ -31,15 +32,18 @@ def make_parser() -> argparse.ArgumentParser:
     # If flags could be shortened, adding one could break a script.
     strict: Any = functools.partial(argparse.ArgumentParser, allow_abbrev=False)
     commands = parser.add_subparsers(required=True, metavar="COMMAND", parser_class=strict)
-    for declare in (declare_lab, declare_layout, declare_diff, declare_module):
+    for declare in (declare_lab, declare_run, declare_layout, declare_diff, declare_module):
         declare(commands)
     return parser
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0 for success, 1 for a mismatch and 2 for bad input."""
-    parser = make_parser()
-    args, extra = parser.parse_known_args(with_rules_bound(sys.argv[1:] if argv is None else argv))
+    """Run a command. The status is 0 for success, 1 for a mismatch or a failure, and 2 for bad input."""
+    parser, words, own = make_parser(), list(sys.argv[1:] if argv is None else argv), []
+    if words[:1] == ["run"] and "--" in words:  # What follows is for the program.
+        words, own = words[: words.index("--")], words[words.index("--") + 1 :]
+    args, extra = parser.parse_known_args(with_rules_bound(words))
+    args.own_arguments = own
     if "files" in args and not any(word.startswith("-") for word in extra):
         # argparse leaves over the files that come after an option.
         args.files, extra = args.files + extra, []

@@ -102,6 +102,16 @@ def obstacle(holder: Holder) -> str:
     return ""
 
 
+def has_tree(field: Field) -> bool:
+    """Whether the whole of a field has been placed, and has not been freed since."""
+    try:
+        field._check_usable()
+        field.shape  # noqa: B018 (raises if its parts disagree)
+    except ExplorerError:
+        return False
+    return True
+
+
 def origin_of(holder: Holder) -> Index:
     """The lowest index on each axis."""
     return holder.origin if isinstance(holder, Field) else (0,) * len(holder.shape)

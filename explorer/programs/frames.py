@@ -1,18 +1,29 @@
-"""How a window tells whatever is running the program that it has finished a frame."""
+"""How a window tells whatever is running the program that it has opened, or finished a frame."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from contextvars import ContextVar
+from typing import Protocol
 
 from PIL.Image import Image
 
-Listener = Callable[[Image], None]
-# Set while `run` runs a program. It may raise, to end the program there.
+
+class Listener(Protocol):
+    def window_opened(self) -> None: ...
+
+    def frame_finished(self, picture: Image) -> None:
+        """This may raise, to end the program there."""
+
+
 listener: ContextVar[Listener | None] = ContextVar("listener", default=None)
+
+
+def open_window() -> None:
+    if found := listener.get():
+        found.window_opened()
 
 
 def finish(picture: Image) -> None:
     """End a frame. The window must not draw on `picture` again."""
-    if listen := listener.get():
-        listen(picture)
+    if found := listener.get():
+        found.frame_finished(picture)

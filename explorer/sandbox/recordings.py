@@ -61,7 +61,7 @@ class Launched:
 class Written(NamedTuple):
     """A write from Python, to a field or to an array, which `action` does again."""
 
-    action: Callable[[], None]
+    action: partial[None]
     outer: Chain
 
 
@@ -93,20 +93,29 @@ class Recording(Displayable):
         return pandas.DataFrame(rows, columns=["kernel", "numbers", "reads", "writes"])
 
 
-class _Tape(Sandbox):
+class Tape(Sandbox):
     """The sandbox in which a step is recorded."""
 
     checks_bounds = True  # A wild index would reach past the copies.
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint | None) -> None:
         super().__init__(checkpoint=checkpoint)
+        self.is_on = True
+        self.forget()
+
+    def close(self) -> None:
+        self.is_on = False
+        super().close()
+
+    def forget(self) -> None:
+        """Start an empty tape."""
         self.events: list[Launched | Written] = []
         self.first_arrays: Changes = []
         self.written_arrays: dict[Hashable, Array] = {}
         self._arrays: dict[Hashable, tuple[Array, Contents]] = {}  # Each as it was last seen.
 
     def write(self, action: partial[None]) -> None:
-        if _writing.get() or not self.is_experiment:
+        if _writing.get() or not self.is_on:
             action()
             return
         token = _writing.set(True)
@@ -119,7 +128,7 @@ class _Tape(Sandbox):
         self.events.append(Written(partial(action.func, *args), entered.get()[:-1]))
 
     def launch(self, source: Source, launch: Launch, call: Call) -> Any:
-        if source.is_ours or not self.is_experiment:
+        if source.is_ours or not self.is_on:
             return super().launch(source, launch, call)
         launch.frame(call)  # A call that is refused is no launch.
         for _, array in call.arrays:
@@ -173,6 +182,8 @@ def recording_of(
     step: Any, args: Sequence[Any], keywords: Mapping[str, Any], caller: str
 ) -> Recording:
     """A recording for `caller` to use at once, while the user's fields have their first values."""
+    if hasattr(type(step), "__recording__"):  # It is a `Program`.
+        step = step.__recording__()
     if isinstance(step, Recording):
         if args or keywords:
             raise ArgumentError("a recording takes no arguments", help="give them to `ex.record`")
@@ -184,7 +195,7 @@ def recording_of(
             help=f"write `ex.{caller}(step)`, not `ex.{caller}(step())`",
         )
     checkpoint = Checkpoint(is_temporary=True)
-    tape, error = _Tape(checkpoint), None
+    tape, error = Tape(checkpoint), None
     first_random_state = tape.random_state.value
     try:
         tape.run(checkpoint.watching, partial(step, *args, **keywords))

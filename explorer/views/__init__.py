@@ -31,6 +31,7 @@ from explorer.views.kernels import (  # noqa: F401
     ir_graphs,
     kernel_views,
     module_views,
+    program_views,
     recording_views,
     trace_views,
 )

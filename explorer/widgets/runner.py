@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import ctypes
 import sys
 import threading
 import time
 from collections.abc import Callable
 from typing import Any
 
-from explorer import locks
+from explorer import locks, platform
 
 MAX_PRINTED = 4000
 
@@ -62,10 +61,7 @@ class Run:
             self._stopped = True
             if self._stoppable:
                 self._stoppable, self.was_compiling = False, self.is_compiling
-                thread = ctypes.c_ulong(self._thread.ident or 0)
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(
-                    thread, ctypes.py_object(KeyboardInterrupt)
-                )
+                platform.interrupt(self._thread.ident or 0)
 
     def _main(self, job: Callable[[], Any], then: Callable[[], None]) -> None:
         with locks.STREAMS:

@@ -18,6 +18,7 @@ from explorer.fields.windows import Holder
 from explorer.inspection import Compilation
 from explorer.kernels import Kernel
 from explorer.layouts import RULE_SETS, TREE_RULES, BaseLayout, TreeLayout, layout, own_rules
+from explorer.programs.program import Program
 from explorer.trees import Node, Tree
 from explorer.typeir import Type, type_of
 from explorer.views import to_html, to_text
@@ -344,12 +345,21 @@ class Workbench(Player):
         return "\n\n".join([*tree, table, self.experiment.text]).rstrip()
 
 
+def _parts_of(thing: Any) -> list[Any]:
+    """A program stands for its last frame and its fields."""
+    if not isinstance(thing, Program):
+        return [thing]
+    if parts := [*thing.as_functions(), *thing.__fields__().values()]:
+        return parts
+    raise ArgumentError(f"`{thing.path.name}` has no fields and no step to open")
+
+
 def explore(*things: Any, **arguments: Any) -> Workbench:
     """Open the workbench on fields, arrays, trees, types, kernels, a shader file or a preset.
 
     It works on copies, so the originals never change. Keywords give a kernel its first arguments.
     """
-    things = things or (next(iter(PRESETS)),)
+    things = tuple(part for thing in things for part in _parts_of(thing)) or (next(iter(PRESETS)),)
     name = things[0]
     if len(things) > 1 or not isinstance(name, str) or os.path.splitext(name)[1]:
         return Workbench(take_in(things, arguments))

@@ -1,0 +1,143 @@
+"""Follows a program as it runs on its own data: counts its frames, and keeps the last one."""
+
+from __future__ import annotations
+
+import time
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PIL.Image import Image
+
+from explorer.kernels import Launch, Source, Translated
+from explorer.kernels.arguments import Call
+from explorer.programs.repeats import last_repeat
+from explorer.runtime.state import runtime
+from explorer.sandbox import Launched, Tape, Written
+
+Event = Launched | Written
+# What is kept of a frame that goes on and on, or of a program that has no frames.
+_MOST_EVENTS, _MOST_BYTES = 40_000, 1 << 29
+# A program with no window is in its main loop once it has launched nothing new for this long.
+_SECONDS_TO_SETTLE = 2.0
+
+
+class Enough(BaseException):
+    """Ends a program from outside. It is no `Exception`, so that the program does not catch it."""
+
+
+def key_of(launch: Launched) -> Hashable:
+    """What makes two launches the same step of a loop, even if their buffers have been swapped."""
+    return launch.source.kernel if isinstance(launch.source, Translated) else launch.source
+
+
+class Follower(Tape):
+    """Raises `Enough` at the end of a frame, after so many frames or once it `is_due`."""
+
+    is_experiment = checks_bounds = False
+
+    def __init__(self, most_frames: int | None) -> None:
+        super().__init__(None)
+        self.random_state = runtime.random_state
+        self.most_frames = most_frames
+        self.is_due = self.has_window = False
+        self.frames = 0
+        self.picture: Image | None = None
+        self.counts: Counter[Hashable] = Counter()  # Of the launches of each kernel.
+        self._frame: list[Event] = []  # The last whole one that launched anything.
+        self._is_whole, self._bytes, self._epoch = True, 0, runtime.epoch
+        self._next_look = time.monotonic() + _SECONDS_TO_SETTLE
+        self._launches_left: int | None = None
+
+    # What windows tell it
+
+    def window_opened(self) -> None:
+        self.has_window = True
+
+    def frame_finished(self, picture: Image) -> None:
+        self._forget_freed()
+        if any(isinstance(event, Launched) for event in self.events):
+            self._frame = self.events if self._is_whole else _last_round(self.events)
+        self._start_again()
+        self.frames, self.picture = self.frames + 1, picture
+        if self.is_due or self.frames >= (self.most_frames or np.inf):
+            raise Enough
+
+    # What kernels and fields tell it
+
+    def launch(self, source: Source, launch: Launch, call: Call) -> Any:
+        if source.is_ours or not self.is_on:
+            return super().launch(source, launch, call)
+        self._forget_freed()
+        key = source.kernel if isinstance(source, Translated) else source
+        if not self.has_window:
+            self._stop_between_rounds(is_new=key not in self.counts)
+        self.counts[key] += 1
+        self._make_room([array for _, array in call.arrays])
+        return super().launch(source, launch, call)
+
+    def write(self, action: partial[None]) -> None:
+        self._forget_freed()
+        self._make_room(action.args)
+        super().write(action)
+
+    def _stop_between_rounds(self, is_new: bool) -> None:
+        """With no window there are no frames, so rounds of the same launches count instead."""
+        now = time.monotonic()
+        if is_new:
+            self._next_look, self._launches_left = now + _SECONDS_TO_SETTLE, None
+        elif self._launches_left is None and (self.is_due or now > self._next_look):
+            self._next_look = now + _SECONDS_TO_SETTLE
+            keys = [key_of(event) for event in self.events if isinstance(event, Launched)]
+            run = last_repeat(keys, most_after=0) if self.is_due or self.most_frames else None
+            if run and (self.is_due or run.times >= (self.most_frames or 0)):
+                self._launches_left = (_start_of_rounds(keys, run.length) - len(keys)) % run.length
+        if self._launches_left == 0:
+            raise Enough
+        if self._launches_left:
+            self._launches_left -= 1
+
+    def _start_again(self) -> None:
+        self.forget()
+        self._is_whole, self._bytes = True, 0
+
+    def _forget_freed(self) -> None:
+        if self._epoch != runtime.epoch:  # The program has called `init`.
+            self._start_again()
+            self._frame, self._epoch = [], runtime.epoch
+
+    def _make_room(self, held: Sequence[Any]) -> None:
+        self._bytes += sum(each.nbytes for each in held if isinstance(each, np.ndarray))
+        if len(self.events) > _MOST_EVENTS or self._bytes > _MOST_BYTES:
+            kept, size = self.events[len(self.events) // 2 :], self._bytes // 2
+            self.forget()
+            self.events, self._is_whole, self._bytes = kept, False, size
+
+    # Afterwards
+
+    def last_frame(self) -> list[Event]:
+        """The last frame or, if there was none, the last round of launches that were repeated."""
+        self._forget_freed()
+        return self._frame or _last_round(self.events)
+
+
+def _start_of_rounds(keys: Sequence[Hashable], length: int) -> int:
+    """Where the keys begin to repeat with this period, which is where each round begins."""
+    start = len(keys) - length
+    while start and keys[start - 1] == keys[start - 1 + length]:
+        start -= 1
+    return start
+
+
+def _last_round(events: list[Event]) -> list[Event]:
+    """With the writes that led up to its launches. If nothing is repeated, all the events."""
+    places = [n for n, event in enumerate(events) if isinstance(event, Launched)]
+    keys = [key_of(event) for event in events if isinstance(event, Launched)]
+    run = last_repeat(keys)
+    if run is None:
+        return events if keys else []
+    end = run.start + run.length
+    end -= (end - _start_of_rounds(keys[:end], run.length)) % run.length
+    return events[places[end - run.length - 1] + 1 : places[end - 1] + 1]

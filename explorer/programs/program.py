@@ -1,0 +1,114 @@
+"""`Program`: what a script had made by the time that it stopped."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from explorer.display import Displayable
+from explorer.errors import RunError, is_our_file
+from explorer.fields import Field, Ndarray, windows
+from explorer.frontend.captures import is_a
+from explorer.kernels import Kernel, Launch
+from explorer.programs import frame_text
+from explorer.programs.following import Follower
+from explorer.programs.routes import routes_from
+from explorer.runtime.diversions import entered
+from explorer.sandbox import Launched, Recording, record
+
+
+def described(error: BaseException) -> str:
+    """A program's failure as Python would print it, less the frames that are ours."""
+    if isinstance(error, SystemExit):
+        return f"The program called `exit({error.code!r})`."
+    report = traceback.TracebackException.from_exception(error)
+    report.stack[:] = [frame for frame in report.stack if not is_our_file(frame.filename)]
+    return "".join(report.format()).rstrip()
+
+
+class Program(Displayable):
+    """A program that `run` has run. It can stand for a step, or for its fields.
+
+    `ending` is "finished", "stopped", "interrupted" or "failed", in which case there is an `error`.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        variables: Sequence[tuple[str, Any]],
+        follower: Follower,
+        seconds: float,
+        ending: str,
+        error: BaseException | None,
+    ) -> None:
+        self.path, self.seconds, self.ending, self.error = path, seconds, ending, error
+        self.variables = dict(variables)
+        self.frames, self.picture = follower.frames, follower.picture
+        self.events = follower.last_frame()
+        # An object is known as `self` only if it has no other name.
+        self.routes = routes_from(sorted(variables, key=lambda item: item[0] == "self"))
+        self.fields: dict[str, Field] = self._found(Field)
+        self.arrays: dict[str, Ndarray] = self._found(Ndarray)
+        launched = [each for each in follower.counts if isinstance(each, Kernel)]
+        self.kernels = _by_name([*launched, *self._found(Kernel).values()])
+        self.launches = {name: follower.counts[each] for name, each in self.kernels.items()}
+
+    def _found(self, kind: type) -> dict[str, Any]:
+        return {route: each for route, each in self.routes.items() if is_a(each, kind)}
+
+    def __fields__(self) -> dict[str, Field]:
+        """Those that have been placed, and not freed since."""
+        return {name: each for name, each in self.fields.items() if windows.has_tree(each)}
+
+    @cached_property
+    def step(self) -> Recording:
+        """The last frame, done again from the values that the fields have when this is first read."""
+        if not self.events:
+            why = "its fields were freed" if any(self.launches.values()) else "it launched no kernel"
+            raise RunError(f"`{self.path.name}` has no step: {why}")
+        return record(self._again)
+
+    def __recording__(self) -> Recording:
+        return self.step
+
+    def _again(self) -> None:
+        launches: dict[Hashable, Launch] = {}
+        for event in self.events:
+            sandbox = entered.get()[-1]
+            if not isinstance(event, Launched):
+                sandbox.write(event.action)
+                continue
+            if event.source not in launches:
+                executable, storages = event.source.prepare()
+                memories = [storage.memory for storage in storages]
+                launches[event.source] = Launch(executable, memories, lambda site, words: None)
+            sandbox.launch(event.source, launches[event.source], event.call)
+
+    def as_functions(self) -> list[Callable[..., Any]]:
+        """The last frame written out as a Python function, and then the kernels that it calls."""
+        return frame_text.functions_of(self.events, self.routes) if self.events else []
+
+    def save_html(self, path: str | os.PathLike[str]) -> None:
+        """Write one file that needs no server, with the trees, layouts and compiled kernels too."""
+        Path(path).write_text(Report(self)._repr_html_(), encoding="utf-8")
+
+
+@dataclass(repr=False)
+class Report(Displayable):
+    """All that is known of a program, as a page."""
+
+    program: Program
+
+
+def _by_name(kernels: Sequence[Kernel]) -> dict[str, Kernel]:
+    """A kernel whose name is taken is told apart by its class, or else by a number."""
+    named: dict[str, Kernel] = {}
+    for kernel in dict.fromkeys(kernels):
+        names = (kernel.name, kernel.function.__qualname__, f"{kernel.name} {len(named) + 1}")
+        named[next(name for name in names if name not in named)] = kernel
+    return named

@@ -1,0 +1,137 @@
+"""`run`: runs a program that was written for Taichi, until it ends or has done enough."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Iterator
+from numbers import Integral, Real
+from types import FrameType
+from typing import Any
+
+from explorer import platform
+from explorer.errors import ArgumentError, counted, is_our_file
+from explorer.frontend.captures import is_library
+from explorer.programs import frames as windows
+from explorer.programs.following import Enough, Follower
+from explorer.programs.program import Program, described
+from explorer.programs.progress import Progress
+from explorer.programs.scripts import Script
+from explorer.runtime.diversions import refuse_in_experiment
+
+_TICK = 0.25
+# When its time is up, a program has this long to finish its frame before it is interrupted.
+_GRACE = 2.0
+
+
+def run(
+    path: str | os.PathLike[str],
+    /,
+    *arguments: object,
+    frames: int | None = None,
+    seconds: float | None = None,
+    bounds: str | None = None,
+) -> Program:
+    """Run a script or a notebook, with `import taichi` giving this package, and keep what it made.
+
+    It stops after so many `frames` or `seconds`, at the stop button, or when it ends or fails. With
+    `bounds="warn"`, an index outside a field gives a warning in place of an error.
+    """
+    _check_limits(path, frames, seconds, bounds)
+    refuse_in_experiment("run a program")
+    script, follower = Script(path, list(map(str, arguments))), Follower(frames)
+    clock, raised = _Clock(script, follower, seconds), None
+    with script.as_main():
+        try:
+            with clock.ticking():
+                follower.run(_execute, script, follower, bounds)
+        except BaseException as error:
+            raised = error
+        running = [frame for frame, _ in traceback.walk_tb(raised.__traceback__)] if raised else []
+        variables = _variables(script, running)
+    follower.close()
+    ending, failure = _ending(raised, clock.has_interrupted)
+    if failure:
+        print(described(failure), file=sys.stderr)
+    return Program(script.path, variables, follower, clock.elapsed, ending, failure)
+
+
+def _execute(script: Script, follower: Follower, bounds: str | None) -> None:
+    windows.listener.set(follower)
+    script.execute()
+
+
+def _check_limits(path: Any, frames: Any, seconds: Any, bounds: Any) -> None:
+    if not isinstance(path, str | os.PathLike):
+        raise ArgumentError(f"`run` takes a file's path, not a `{type(path).__name__}`")
+    if frames is not None and not (isinstance(frames, Integral) and frames >= 1):
+        raise ArgumentError(f"`frames` must be a whole number from 1, not {frames!r}")
+    if seconds is not None and not (isinstance(seconds, Real) and seconds > 0):
+        raise ArgumentError(f"`seconds` must be a number above 0, not {seconds!r}")
+    if bounds not in (None, "warn"):
+        raise ArgumentError(f'`bounds` can only be "warn", not {bounds!r}')
+
+
+def _ending(raised: BaseException | None, was_timed_out: bool) -> tuple[str, BaseException | None]:
+    """How a program ended, and its error if it failed."""
+    if raised is None or (isinstance(raised, SystemExit) and not raised.code):
+        return "finished", None
+    if isinstance(raised, Enough) or (was_timed_out and isinstance(raised, KeyboardInterrupt)):
+        return "stopped", None
+    return ("interrupted", None) if isinstance(raised, KeyboardInterrupt) else ("failed", raised)
+
+
+def _variables(script: Script, running: list[FrameType]) -> list[tuple[str, Any]]:
+    """The globals, then the variables of each of the user's functions that was running."""
+    scopes = [vars(script.module)]
+    for frame in running:
+        is_users = not is_library(frame.f_globals.get("__name__"))
+        if is_users and not is_our_file(frame.f_code.co_filename):
+            scopes.append(dict(frame.f_locals))
+    return [item for scope in scopes for item in scope.items() if not item[0].startswith("__")]
+
+
+class _Clock:
+    """A thread that shows a program's progress, and stops it when its time is up."""
+
+    def __init__(self, script: Script, follower: Follower, seconds: float | None) -> None:
+        self.name, self.follower, self.seconds = script.path.name, follower, seconds
+        self.elapsed = 0.0
+        self.has_interrupted = False
+        self._began, self._runner = time.monotonic(), threading.get_ident()
+        self._is_over, self._guard = threading.Event(), threading.Lock()
+
+    @contextlib.contextmanager
+    def ticking(self) -> Iterator[None]:
+        progress = Progress()
+        thread = threading.Thread(target=self._tick, args=(progress,), daemon=True)
+        thread.start()
+        try:
+            yield
+        finally:
+            try:
+                with self._guard:
+                    self._is_over.set()
+                time.sleep(0)  # An interrupt that has just been asked for is raised here.
+            finally:
+                self._is_over.set()
+                thread.join()
+                self.elapsed = time.monotonic() - self._began
+                progress.clear()
+
+    def _tick(self, progress: Progress) -> None:
+        follower, interrupt_at = self.follower, (self.seconds or 0) + _GRACE
+        while not self._is_over.wait(_TICK):
+            elapsed = time.monotonic() - self._began
+            launches = counted(sum(list(follower.counts.values())), "launch", "launches")
+            shown = f"{counted(follower.frames, 'frame')}, " if follower.has_window else ""
+            progress.show(f"Running {self.name}: {shown}{launches}, {elapsed:.0f} s")
+            follower.is_due = self.seconds is not None and elapsed >= self.seconds
+            with self._guard:
+                if follower.is_due and elapsed >= interrupt_at and not self._is_over.is_set():
+                    self.has_interrupted, interrupt_at = True, elapsed + _GRACE
+                    platform.interrupt(self._runner)
