@@ -38,7 +38,7 @@ def make_parser() -> argparse.ArgumentParser:
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Run a command. The status is 0 for success, 1 for a mismatch or a failure, and 2 for bad input."""
+    """Run a command. The status is 1 for a mismatch or a failed program, and 2 for bad input."""
     parser, words, own = make_parser(), list(sys.argv[1:] if argv is None else argv), []
     if words[:1] == ["run"] and "--" in words:  # What follows is for the program.
         words, own = words[: words.index("--")], words[words.index("--") + 1 :]

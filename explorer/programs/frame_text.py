@@ -91,7 +91,7 @@ class _Writer:
         if self.names.setdefault(kernel.name, kernel) is not kernel:
             return self._value(kernel, kernel.name)
         self.kernels += [] if kernel in self.kernels else [kernel]
-        return kernel.name
+        return str(kernel.name)
 
     def _holder_of(self, array: Any) -> Any:
         """The program's own array that a launch was given the memory of."""
@@ -105,7 +105,10 @@ class _Writer:
             return _literal(value)
         route = self._spelled.get(id(value), "self")
         root = re.split(r"\W", route)[0]
-        if root == "self" or self.names.setdefault(root, self._routes[root]) is not self._routes[root]:
+        if (
+            root == "self"
+            or self.names.setdefault(root, self._routes[root]) is not self._routes[root]
+        ):
             stem = type(value).__name__.lower() if hint == "self" else hint
             route = self._spelled[id(value)] = self.free_name(stem)
             self.names[route] = value

@@ -67,9 +67,11 @@ class Program(Displayable):
 
     @cached_property
     def step(self) -> Recording:
-        """The last frame, done again from the values that the fields have when this is first read."""
+        """The last frame, done again from the values that the fields have at first asking."""
         if not self.events:
-            why = "its fields were freed" if any(self.launches.values()) else "it launched no kernel"
+            why = (
+                "its fields were freed" if any(self.launches.values()) else "it launched no kernel"
+            )
             raise RunError(f"`{self.path.name}` has no step: {why}")
         return record(self._again)
 

@@ -17,8 +17,9 @@ class Progress:
             from IPython.core.getipython import get_ipython
             from IPython.display import display
 
+            show: Any = display
             if hasattr(get_ipython(), "kernel"):
-                self._output = display({"text/plain": ""}, raw=True, display_id=True)
+                self._output = show({"text/plain": ""}, raw=True, display_id=True)
 
     def show(self, text: str) -> None:
         if self._output:

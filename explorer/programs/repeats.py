@@ -33,7 +33,7 @@ def _matches(items: Sequence[Hashable]) -> list[int]:
 
 
 def repeat_at_start(items: Sequence[Hashable]) -> Repeat | None:
-    """Of the runs that the items begin by repeating, the one that covers most; then the shortest."""
+    """Of the runs that the items begin by repeating, the shortest that covers most."""
     matches = _matches(items)
     runs = (Repeat(0, n, 1 + matches[n] // n) for n in range(1, len(items)) if matches[n] >= n)
     return max(runs, key=lambda run: run.length + matches[run.length], default=None)

@@ -68,9 +68,9 @@ def _execute(script: Script, follower: Follower, bounds: str | None) -> None:
 def _check_limits(path: Any, frames: Any, seconds: Any, bounds: Any) -> None:
     if not isinstance(path, str | os.PathLike):
         raise ArgumentError(f"`run` takes a file's path, not a `{type(path).__name__}`")
-    if frames is not None and not (isinstance(frames, Integral) and frames >= 1):
+    if frames is not None and not (isinstance(frames, Integral) and int(frames) >= 1):
         raise ArgumentError(f"`frames` must be a whole number from 1, not {frames!r}")
-    if seconds is not None and not (isinstance(seconds, Real) and seconds > 0):
+    if seconds is not None and not (isinstance(seconds, Real) and float(seconds) > 0):
         raise ArgumentError(f"`seconds` must be a number above 0, not {seconds!r}")
     if bounds not in (None, "warn"):
         raise ArgumentError(f'`bounds` can only be "warn", not {bounds!r}')

@@ -1,5 +1,8 @@
 """Executes a script or a notebook as the main program, and leaves Python's own state as it was."""
 
+# IPython and nbformat have no annotations on these.
+# mypy: disable-error-code="no-untyped-call"
+
 from __future__ import annotations
 
 import contextlib

@@ -74,7 +74,9 @@ class Inner(ModuleType):
 def kernel(function: Callable[..., Any]) -> Any:
     """A kernel or, if a parameter is of a kind that is left out, a stand-in for one."""
     annotations = getattr(function, "__annotations__", {}).values()
-    lacking = (getattr(each, function.__name__) for each in annotations if isinstance(each, LeftOut))
+    lacking = (
+        getattr(each, function.__name__) for each in annotations if isinstance(each, LeftOut)
+    )
     for stand_in in lacking:
         return stand_in
     return explorer.kernel(function)

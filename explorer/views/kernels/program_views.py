@@ -73,7 +73,9 @@ def _overview(program: Program, most_rows: int | None, picture: Markup) -> list[
     if program.error:
         text = markup.preformatted(described(program.error))
         failure = markup.details("The error", text, open=True)
-    tables = (each.to_html(most_rows) for each in (_fields(program), _kernels(program)) if each.rows)
+    tables = (
+        each.to_html(most_rows) for each in (_fields(program), _kernels(program)) if each.rows
+    )
     return [markup.heading(*_summary(program)), failure, picture, markup.side_by_side(*tables)]
 
 
