@@ -7,6 +7,16 @@ from typing import Any, Protocol, TypeVar
 T = TypeVar("T")
 
 
+class Monitor(Protocol):
+    """Where a program's window is seen, while the program runs."""
+
+    def show(self, picture: Any, controls: list[dict[str, Any]]) -> None:
+        """Replace the picture, which is Pillow's, and the controls beside it."""
+
+    def take_input(self) -> list[dict[str, Any]]:
+        """What the user has done since the last call, oldest first."""
+
+
 class Presenter(Protocol):
     """What the packages above know about showing a value."""
 
@@ -17,6 +27,8 @@ class Presenter(Protocol):
     def to_widget(self, value: Any) -> Any: ...
 
     def as_widget(self, compilation: Any) -> Any: ...
+
+    def open_monitor(self, title: str) -> Monitor | None: ...
 
 
 _presenter: Presenter
@@ -49,3 +61,8 @@ def as_widget(compilation: T) -> T:
     """A compilation that is also a widget, if this is a notebook or a program that uses widgets."""
     both: T = _presenter.as_widget(compilation)
     return both
+
+
+def open_monitor(title: str) -> Monitor | None:
+    """A new place for a window's frames in the cell that is running, if this is a notebook."""
+    return _presenter.open_monitor(title)

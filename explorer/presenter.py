@@ -28,3 +28,7 @@ def as_widget(compilation: Any) -> Any:
     from explorer.widgets import results
 
     return results.Inspected(compilation)
+
+
+def open_monitor(title: str) -> Any:
+    return None
