@@ -55,7 +55,7 @@ def test_the_tour_runs_and_its_widgets_work(lab):
     with lab.notebook(lab.folder / "received.ipynb", run=False) as tab:
         cell = tab.page.locator(".jp-CodeCell", has_text="bench = ex.explore")
         expect(cell.get_by_alt_text("A field tree")).to_be_visible()
-        expect(cell.get_by_alt_text("A scatter of pos")).to_be_visible()
-        assert cell.get_by_alt_text("A scatter").evaluate("image => image.naturalWidth") > 100
+        expect(cell).to_contain_text("field of 2 × f32, shape 8")  # As it was left.
+        assert cell.get_by_alt_text("A field tree").evaluate("image => image.naturalWidth") > 100
         expect(tab.page.get_by_text("IR as written")).to_be_visible()
         assert not tab.page.locator(".ex-board").count()
