@@ -14,6 +14,8 @@ import explorer as ex
 
 BLUE, GREEN, RED = "#0072b2", "#009e73", "#d55e00"
 HINTS = tomllib.loads(Path(__file__).with_name("hints.toml").read_text(encoding="utf-8"))
+# The tour's program is beside a copy of the lessons, and among the assets of a clone.
+SMOKE = Path("smoke") if Path("smoke").is_dir() else Path("../assets/smoke")
 
 
 @dataclass(repr=False)

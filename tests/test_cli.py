@@ -123,7 +123,8 @@ def test_a_lesson_whose_copy_was_cut_short_is_copied_again(tmp_path, monkeypatch
         lab.prepare_lessons(tmp_path)
     lessons = lab.prepare_lessons(None)
     for copy in filter(Path.is_file, lab.prepare_lessons(tmp_path).rglob("*")):
-        assert copy.read_bytes() == (lessons / copy.relative_to(tmp_path)).read_bytes()
+        originals = lessons.parent / "assets" if copy.parent.name == "smoke" else lessons
+        assert copy.read_bytes() == (originals / copy.relative_to(tmp_path)).read_bytes()
 
 
 def test_a_reader_that_leaves_early_gets_no_complaint():

@@ -44,18 +44,25 @@ def _lab(args: argparse.Namespace) -> int:
 
 def prepare_lessons(folder: Path | None) -> Path:
     """The folder to work in, holding every lesson. A file that is already there is left alone."""
-    lessons = PACKAGE / "lessons"
-    if not lessons.is_dir():
-        lessons = PACKAGE.parent / "notebooks"
-        folder = folder or lessons
+    is_installed = (PACKAGE / "lessons").is_dir()
+    if folder is None and not is_installed:
+        return PACKAGE.parent / "notebooks"
     folder = (folder or Path(DEFAULT_FOLDER)).resolve()
     folder.mkdir(parents=True, exist_ok=True)
-    for source in lessons.rglob("*"):
-        relative = source.relative_to(lessons)
+    if is_installed:
+        _copy_new(PACKAGE / "lessons", folder)
+    else:
+        _copy_new(PACKAGE.parent / "notebooks", folder)
+        _copy_new(PACKAGE.parent / "assets" / "smoke", folder / "smoke")
+    return folder
+
+
+def _copy_new(originals: Path, folder: Path) -> None:
+    for source in originals.rglob("*"):
+        relative = source.relative_to(originals)
         hidden = any(part.startswith((".", "__")) for part in relative.parts)
         if source.is_file() and not hidden and not os.path.lexists(folder / relative):
             _copy_whole(source, folder / relative)
-    return folder
 
 
 def _copy_whole(source: Path, target: Path) -> None:

@@ -13,7 +13,6 @@ from typing import Any
 from explorer.programs import taichi
 
 PACKAGES = ("taichi", "quadrants")
-_SUB_MODULES = ("algorithms", "aot", "graph", "math", "profiler", "sparse", "tools", "types", "ui")
 
 
 def _is_aliased(name: str) -> bool:
@@ -35,10 +34,7 @@ class Aliases:
         if real := importlib.util.find_spec("taichi"):
             self._folders += map(Path, real.submodule_search_locations or ())
         sys.meta_path.insert(0, self)
-        for package in PACKAGES:
-            sys.modules[package] = taichi
-            sys.modules |= {f"{package}.{name}": getattr(taichi, name) for name in _SUB_MODULES}
-            sys.modules[f"{package}.types.quant"] = taichi.types.quant
+        sys.modules |= dict.fromkeys(PACKAGES, taichi)
 
     def remove(self) -> None:
         sys.meta_path.remove(self)
@@ -56,11 +52,14 @@ class Aliases:
             spec.submodule_search_locations = [str(each / "examples") for each in self._folders]
         return spec
 
-    def create_module(self, spec: ModuleSpec) -> ModuleType | None:
-        return None if spec.submodule_search_locations else taichi.Inner(spec.name.split(".")[-1])
+    def create_module(self, spec: ModuleSpec) -> None:
+        """An empty one will do."""
 
     def exec_module(self, module: ModuleType) -> None:
-        """There is no code to run."""
+        """An import gives whatever `sys.modules` has afterwards."""
+        parent, _, name = module.__name__.rpartition(".")
+        if name != "examples":
+            sys.modules[module.__name__] = taichi.sub_module(sys.modules[parent], name)
 
 
 def _taken_out() -> dict[str, ModuleType]:

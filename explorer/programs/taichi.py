@@ -55,20 +55,31 @@ def _found_in(module: ModuleType, name: str) -> Any:
 class Inner(ModuleType):
     """One of Taichi's inner modules. Most of what programs take from them is public too."""
 
-    def __init__(self, name: str) -> None:
+    def __init__(self, name: str, whole: Any = None) -> None:
         super().__init__(f"{__name__}.{name}")
         self.__path__ = []
+        self._whole = whole  # What it is a part of, or the `LeftOut` that it stands for.
 
     def __getattr__(self, name: str) -> Any:
         if name.startswith("__"):
             raise AttributeError(name)
-        for module in (_QUESTIONS, explorer, explorer.types, explorer.math):
+        for module in (_QUESTIONS, self._whole, explorer, explorer.types, explorer.math):
             if name in dir(module):
                 return getattr(module, name)
         if name in ("core", "impl"):
             return Inner(name)
+        if isinstance(self._whole, LeftOut):
+            return getattr(self._whole, name)
         said = f"`{name}` belongs to Taichi's internal modules, which IR Explorer leaves out"
         return LeftOut(name, UnsupportedError(said))
+
+
+def sub_module(parent: ModuleType, name: str) -> ModuleType:
+    """What importing a module of Taichi's gives."""
+    found = getattr(parent, name, None)
+    if isinstance(found, ModuleType):
+        return found
+    return Inner(name, found if isinstance(found, LeftOut) else parent)
 
 
 def kernel(function: Callable[..., Any]) -> Any:
