@@ -35,6 +35,7 @@ class Reference:
     def __init__(self):
         self.trees = defaultdict(LogicalTree)
         self.random_state = 0
+        self.warnings = []
 
     def _tree(self, thing):
         bind([thing])
@@ -49,7 +50,8 @@ class Reference:
         ]
         given = list(zip(kernel.parameters, args, strict=True))
         arrays = [np.asarray(value) for parameter, value in given if parameter.kind == "array"]
-        interpreter = _Persistent(program, bindings, arrays, self.random_state, listener)
+        warn = self.warnings.append if target.when_wild == "warn" else None
+        interpreter = _Persistent(program, bindings, arrays, self.random_state, listener, warn)
         try:
             return interpreter.run(*(value for p, value in given if p.kind == "value"))
         finally:

@@ -132,8 +132,10 @@ class Compiler:
     def _target(self, things: Sequence[Any]) -> Target:
         bindings = self.bindings(things)
         layouts = tuple(storage.layout for storage in self.storages)
-        as_init_chose, _ = bind(())
-        return as_init_chose._replace(layouts=layouts, bindings=bindings, threads=self.threads)
+        target, _ = bind(())  # As `init` chose.
+        if target.when_wild == "warn":
+            target = target._replace(when_wild="skip")  # A C caller leaves no room for notes.
+        return target._replace(layouts=layouts, bindings=bindings, threads=self.threads)
 
     def _variant(self, choice: Choice, program: Program, target: Target, stem: str) -> Json:
         try:

@@ -31,13 +31,15 @@ _LONGEST_OPTIMISED_SUM = 300
 class Module(NamedTuple):
     """LLVM text with its source spans, and what a host needs in order to call it.
 
-    `sites` holds the check or print that each site number stands for.
+    `sites` holds the check or print that each site number stands for, and `notes` the warnings, in
+    the order of their notes.
     """
 
     symbol: str
     lines: tuple[Line, ...]
     sites: tuple[Op, ...]
     arguments: Arguments
+    notes: tuple[Op, ...]
 
     @property
     def text(self) -> str:
@@ -52,7 +54,8 @@ def emit_module(program: Program, fast_math: bool = True, symbol: str | None = N
         (_kernel if function is program.kernel else _real_function)(module, function)
     lines = [line for function in module.functions for line in (*function, Line(""))]
     lines += [Line(text, None, "support") for text in (*module.declarations.values(), *METADATA)]
-    return Module(symbol, tuple(lines), tuple(module.sites), module.arguments)
+    notes = tuple(op for op, _ in module.notes.values())
+    return Module(symbol, tuple(lines), tuple(module.sites), module.arguments, notes)
 
 
 def _finish(w: FunctionWriter, header: str, owns_fuel: bool = True) -> None:

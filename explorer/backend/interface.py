@@ -61,7 +61,8 @@ class Arguments:
     """Where things are in the arguments: the scalars, then the arrays, then room for the results.
 
     A scalar lies at the start of its word. An array is its address, the size of each of its axes
-    and the stride in bytes of each axis, an element's included.
+    and the stride in bytes of each axis, an element's included. If the code has `warn` ops, zeroed
+    room for their notes comes last.
     """
 
     def __init__(self, program: Program) -> None:
@@ -71,6 +72,7 @@ class Arguments:
             self.array_words.append(word)
             word += 1 + array.ndim + array.rank
         self.first_result = word
+        self.first_note = word + len(program.kernel.body.yields)
 
     def data(self, array: ArraySymbol) -> int:
         return self.array_words[array.position]

@@ -1,4 +1,4 @@
-"""LLVM for the ops that talk to the host: checks, prints and polls."""
+"""LLVM for the ops that talk to the host: checks, warnings, prints and polls."""
 
 from __future__ import annotations
 
@@ -22,8 +22,8 @@ def reported_as(type: Scalar) -> Scalar:
 
 
 def reported_types(op: Op) -> list[Scalar]:
-    """The types of the words that a check or a print writes."""
-    values = op.operands[1:] if op.kind is ops.CHECK else op.operands
+    """The types of the words that a check, a warning or a print writes."""
+    values = op.operands if op.kind is ops.PRINT else op.operands[1:]
     return [reported_as(value.type) for value in values]
 
 
@@ -45,6 +45,23 @@ def _check(w: FunctionWriter, op: Op) -> None:
         write_words(w, op.operands[1:], record)
         w.do(f"br label %{w.on_failure}")
     w.can_fail = True
+    w.begin(ok)
+
+
+def _warn(w: FunctionWriter, op: Op) -> None:
+    """The first thread to raise a note's flag fills it in. Later ones pay only for a load."""
+    ok, wild, claim, first = map(w.fresh, ("ok", "wild", "claim", "first"))
+    w.do(f"br {w.typed(op.operands[0])}, label %{ok}, label %{wild}, {LIKELY}")
+    with w.cold_block(wild, "failure"):
+        flag = w.word("%args", w.module.note(op))
+        seen = w.temp(f"load atomic i8, ptr {flag} monotonic, align 1")
+        w.do(f"br i1 {w.temp(f'icmp ne i8 {seen}, 0')}, label %{ok}, label %{claim}")
+        w.begin(claim)
+        was = w.temp(f"atomicrmw xchg ptr {flag}, i8 1 monotonic")
+        w.do(f"br i1 {w.temp(f'icmp ne i8 {was}, 0')}, label %{ok}, label %{first}")
+        w.begin(first)
+        write_words(w, op.operands[1:], w.word(flag, 1))
+        w.do(f"br label %{ok}")
     w.begin(ok)
 
 
@@ -104,6 +121,7 @@ def _poll(w: FunctionWriter, op: Op) -> None:
 
 REPORTS: dict[OpDef, Statement] = {
     ops.CHECK: _check,
+    ops.WARN: _warn,
     ops.PRINT: _print,
     ops.TRACE: _trace,
     ops.POLL: _poll,

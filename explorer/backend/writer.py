@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import struct
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -89,6 +89,9 @@ class ModuleWriter:
         self.declarations: dict[str, str] = {}
         self.sites: list[Op] = []
         self.loops = 0
+        # For each access in the source that may warn: one of its ops, and its note's first word.
+        self.notes: dict[Hashable, tuple[Op, int]] = {}
+        self._next_note = self.arguments.first_note
 
     def callee(self, name: str) -> str:
         position = [function.name for function in self.program.functions].index(name)
@@ -98,6 +101,14 @@ class ModuleWriter:
         """The number by which a check or a print is reported to the host."""
         self.sites.append(op)
         return len(self.sites) - 1
+
+    def note(self, op: Op) -> int:
+        """Where in the arguments a `warn` leaves its note. Copies of one op share theirs."""
+        key = (op.span, op.attr)
+        if key not in self.notes:
+            self.notes[key] = op, self._next_note
+            self._next_note += len(op.operands)  # A flag, and then the values.
+        return self.notes[key][1]
 
 
 class FunctionWriter:

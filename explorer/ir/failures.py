@@ -27,6 +27,20 @@ def out_of_bounds(target: FieldSymbol | NodeSymbol | ArraySymbol) -> Failure:
     return Failure(BoundsError, f"bounds of {name}", Message.of(*texts), help)
 
 
+def stopped_at_bounds(target: FieldSymbol | NodeSymbol | ArraySymbol) -> Failure:
+    """The same in a kernel, which could be told to carry on."""
+    failure = out_of_bounds(target)
+    remedy = 'to skip such accesses with a warning, use `ex.init(check_out_of_bound="warn")`'
+    return failure._replace(help=f"{failure.help};\n      {remedy}")
+
+
+def skipped_at_bounds(target: FieldSymbol | NodeSymbol | ArraySymbol) -> Failure:
+    """The warning of a kernel that has carried on."""
+    failure = out_of_bounds(target)
+    outcome = "outside them a read gives 0 and a write is dropped. Each line warns once"
+    return failure._replace(help=f"{failure.help};\n      {outcome}")
+
+
 def list_full(node: NodeSymbol, capacity: int) -> Failure:
     return Failure(
         BoundsError,

@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from explorer.errors import RunError, UnsupportedError
+from explorer.errors import ExplorerError, RunError, UnsupportedError
 from explorer.ir import failures, ops, streams
 from explorer.ir.arithmetic import Number, fit
 from explorer.ir.attributes import ArraySymbol
@@ -26,7 +26,10 @@ Listener = Callable[[Op, list[Any]], None]
 
 
 class Interpreter:
-    """An interpreter of one program. `random_state` carries over from one `run` to the next."""
+    """An interpreter of one program. `random_state` carries over from one `run` to the next.
+
+    If it is given `warn`, an access that is out of bounds is handed to that and skipped.
+    """
 
     def __init__(
         self,
@@ -35,12 +38,14 @@ class Interpreter:
         arrays: Sequence[np.ndarray[Any, Any]] = (),
         random_state: int = 0,
         listener: Listener | None = None,
+        warn: Callable[[ExplorerError], None] | None = None,
     ) -> None:
         self.program = program
         self.bindings = bindings
         self.arrays = arrays
         self.random_state = random_state
         self.listener = listener
+        self.warn = warn
         self.functions = program.callees
         self.values: dict[Value, Any] = {}
         self.stream = 0
@@ -154,7 +159,10 @@ class Interpreter:
             index = tuple(entry - low for entry, low in zip(given, target.origin, strict=True))
             shape, reported = target.shape, given
         if not all(0 <= entry < size for entry, size in zip(index, shape, strict=True)):
-            raise failures.out_of_bounds(target).raised(reported, op.span)
+            if self.warn is None:
+                raise failures.stopped_at_bounds(target).raised(reported, op.span)
+            self.warn(failures.skipped_at_bounds(target).raised(reported, op.span))
+            return [fit(0, value.type) for value in op.results]
         if self.listener:
             self.listener(op, operands)
 

@@ -92,6 +92,7 @@ WHILE = _op("while", signatures.conditional_loop, effect="write")  # attr: Loop
 EACH = _op("each", signatures.field_loop, effect="nested")  # attr: Loop; over active cells
 CALL = _op("call", lambda op: isinstance(op.attr, str), effect="write")  # attr: function name
 CHECK = _op("check", signatures.check, effect="write")  # attr: Failure
+WARN = _op("warn", signatures.check, effect="write")  # attr: Failure; a check that carries on
 PRINT = _op("print", signatures.reported, effect="write")  # attr: Message
 TRACE = _op("trace", lambda op: bool(op.operands) and not op.results, effect="write")  # a record
 RANDOM = _op("random", typed([], [u64]), effect="write")

@@ -154,6 +154,8 @@ class _Printer:
             verb = f"{'atomic ' if op.attr.atomic else ''}{verb} {op.attr.combine}"
         if op.kind is ops.CHECK:
             return f"check {self.name(rest[0])}  # {op.attr.label}"
+        if op.kind is ops.WARN:
+            return f"warn unless {self.name(rest[0])}  # {op.attr.label}"
         if op.kind in ops.LOGICAL:
             subject, rest = self.element(op)
         elif isinstance(op.attr, Memory | HeapBlock):

@@ -55,14 +55,15 @@ def _compile(program: Program, target: Target, passes: Sequence[Pass]) -> Compil
         results=[value.type for value in body.yields],
         declared=None,  # The IR knows only of scalars.
         written_arrays=frozenset(s.position for s in written if isinstance(s, ArraySymbol)),
+        notes=tuple(map(_report, module.notes)),
     )
     return executable, dependent_loops(last.program)
 
 
 def _report(op: Op) -> Report:
-    if op.kind is ops.CHECK:
-        return Report(reported_types(op), op.attr.message, op.attr, op.span)
-    return Report(reported_types(op), op.attr)
+    if op.kind is ops.PRINT:
+        return Report(reported_types(op), op.attr)
+    return Report(reported_types(op), op.attr.message, op.attr, op.span)
 
 
 def _structure(program: Program) -> Hashable:

@@ -14,7 +14,7 @@ from explorer.typeir import Scalar
 
 
 class Report(NamedTuple):
-    """A print, or a check that has a `failure`. It writes a word for each of `types`."""
+    """A print, or a check or warning that has a `failure`. It writes a word for each of `types`."""
 
     types: Sequence[Scalar]
     message: Message
@@ -34,7 +34,7 @@ class Executable(NamedTuple):
 
     It takes `scalars`, then arrays up to the word `first_result`, and gives `results`, which Python
     sees as the `declared` type. If it has a way to `enter` of its own, that is given the frame and
-    whatever must stay alive meanwhile.
+    whatever must stay alive meanwhile. Its warnings leave `notes` after the results.
     """
 
     name: str
@@ -48,6 +48,7 @@ class Executable(NamedTuple):
     written_arrays: frozenset[int]
     most_threads: int = MAX_THREADS
     enter: Callable[[bytes, object], bytes | None] | None = None
+    notes: Sequence[Report] = ()
 
 
 class Source(Hashable, Protocol):

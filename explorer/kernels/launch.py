@@ -13,6 +13,7 @@ from typing import Any
 from explorer.backend.interface import CONTEXT_VERSION, CONTEXT_WORDS, WORD, Context, Status
 from explorer.errors import ArgumentError
 from explorer.kernels.arguments import Call, array_words, result_from, word_format
+from explorer.kernels.bounds_warnings import note_bytes, warn_of_bounds
 from explorer.kernels.executables import Executable, Report
 from explorer.runtime.diversions import entered
 from explorer.runtime.memory import Memory
@@ -59,15 +60,16 @@ class Launch:
         context[Context.RANDOM] = ctypes.addressof(self._random_state)
         context[Context.LISTENER] = id(self._listener)
         context.update(words or {})
-        # A record is a context to start from, then the code's address and its number of results.
+        # A record is a context to start from, then the code's address and its bytes of output.
+        output = WORD * len(executable.results) + sum(map(note_bytes, executable.notes))
         self.record = (ctypes.c_uint64 * (Context.VALUES + 2))()
         for word, value in context.items():
             self.record[word] = value
-        self.record[Context.VALUES :] = [executable.address, len(executable.results)]
+        self.record[Context.VALUES :] = [executable.address, output]
 
-        # A frame is the record's address, the scalars, the arrays' words and room for the results.
+        # A frame is the record's address, the scalars, the arrays' words and room for the output.
         of_arrays = executable.first_result - len(executable.scalars)
-        layout = f"=Q{word_format(executable.scalars)}{of_arrays}q{WORD * len(executable.results)}x"
+        layout = f"=Q{word_format(executable.scalars)}{of_arrays}q{output}x"
         self.pack = partial(struct.Struct(layout).pack, ctypes.addressof(self.record))
 
     def frame(self, call: Call) -> bytes:
@@ -95,7 +97,13 @@ class Launch:
         """The result that `enter` has reported. If a check failed, its error is raised."""
         executable = self.executable
         status, site = struct.unpack_from("=i4xi", report, Context.STATUS * WORD)
+        words = report[(CONTEXT_WORDS + executable.first_result) * WORD :]
+        if executable.notes:
+            end = WORD * len(executable.results)
+            words, notes = words[:end], words[end:]
+            warn_of_bounds(executable.notes, notes)
         if status != Status.OK:
             raise executable.reports[site].error(report[Context.VALUES * WORD :])
-        words = report[(CONTEXT_WORDS + executable.first_result) * WORD :]
+        if not executable.results:
+            return None
         return result_from(words, executable.results, executable.declared)

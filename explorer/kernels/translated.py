@@ -46,7 +46,7 @@ def bind(things: Sequence[Any], freeze: bool = True) -> tuple[Target, list[Any]]
     options = runtime.options
     checks = options.check_bounds or any(each.checks_bounds for each in entered.get())
     facts = (checks, options.fast_math, options.threads)
-    return Target(tuple(layouts), tuple(bindings), *facts), storages
+    return Target(tuple(layouts), tuple(bindings), *facts, when_wild=options.when_wild), storages
 
 
 class Translated:

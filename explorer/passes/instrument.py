@@ -29,6 +29,7 @@ from explorer.ir import (
     walk,
 )
 from explorer.ir.queries import index_of, is_parallel
+from explorer.passes.lowering.check_bounds import check_bounds
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Binding, Target
 from explorer.trees import SPARSE_KINDS, Site
@@ -86,6 +87,8 @@ class Instrumented(NamedTuple):
 
 def instrument(program: Program, target: Target) -> Instrumented:
     """Report every read, write, update, activation and deactivation, in order, on one thread."""
+    if target.when_wild != "raise":
+        program = check_bounds(program, target)  # An access that is skipped is not reported.
     bodies = [function.body for function in program.all_functions]
     rank = max((op.attr.target.ndim for op in walk(*bodies) if op.kind in ops.LOGICAL), default=0)
     writer = _Instrumenter(program, target, rank, _depth(program.kernel.body))

@@ -72,6 +72,9 @@ class Numbering(Rewriter):
         """What makes two ops the same, or None if this op must always be emitted."""
         if op.kind.effect == "pure":
             return (op.kind, op.operands, id(op.result.type), op.result.lanes, op.attr)
+        if op.kind is ops.WARN:  # Each line of the source has a warning of its own.
+            line = op.span.user_chain()[0] if op.span else None
+            return op.kind, op.operands[0], line and (line.source, line.line)
         return op.operands[0] if op.kind is ops.CHECK else None
 
     def region(self, params: Sequence[Value], body: Body | None) -> Region:

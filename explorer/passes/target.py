@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from explorer.ir import FieldSymbol, NodeSymbol
 from explorer.layouts import TreeLayout
 from explorer.trees import Site
 
 USUAL_STACK = 4 << 20
+# What a bounds check does about a wild index: stop, skip the access and say so, or only skip it.
+WhenWild = Literal["raise", "warn", "skip"]
 
 
 class Binding(NamedTuple):
@@ -27,6 +29,7 @@ class Target(NamedTuple):
     fast_math: bool = True
     threads: int = 1
     stack_bytes: int = USUAL_STACK
+    when_wild: WhenWild = "raise"
 
     def bound(self, symbol: FieldSymbol | NodeSymbol) -> tuple[Binding, ...]:
         return self.bindings[symbol.position]

@@ -5,9 +5,10 @@ from __future__ import annotations
 import ctypes
 import inspect
 from collections.abc import Callable
+from contextvars import ContextVar
 from enum import Enum
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from explorer import locks, platform
 from explorer.backend.support import MAX_THREADS
@@ -51,6 +52,23 @@ class Options(NamedTuple):
     fast_math: bool = True
     layout: str = "cpu"
     kernel_profiler: bool = False
+    when_wild: Literal["raise", "warn"] = "raise"
+
+
+# What `init` and `reset` use in place of `check_out_of_bound` and `debug`, if it is not None.
+forced_bounds: ContextVar[bool | str | None] = ContextVar("forced_bounds", default=None)
+
+
+def _with_bounds(options: Options, check_out_of_bound: bool | str, debug: bool = False) -> Options:
+    if (forced := forced_bounds.get()) is not None:
+        check_out_of_bound, debug = forced, False
+    if not isinstance(check_out_of_bound, str):
+        return options._replace(check_bounds=bool(check_out_of_bound or debug))
+    if check_out_of_bound != "warn":
+        raise ArgumentError(
+            f'`check_out_of_bound` is True, False or "warn", not {check_out_of_bound!r}'
+        )
+    return options._replace(when_wild="warn")
 
 
 def _processors() -> int:
@@ -77,10 +95,11 @@ runtime = Runtime()
 def reset() -> None:
     """Free every field and go back to the default options. Kernels stay, and compile anew."""
     refuse_in_experiment("call `init` or `reset`")
+    options = _with_bounds(Options(_processors()), True)
     with runtime.lock:
         runtime.generation += 1
         runtime.epoch += 1
-        runtime.options = Options(_processors())
+        runtime.options = options
         runtime.random_state.value = 0
         host.default_fp, host.default_ip = f32, i32
         for forget in runtime.on_reset:
@@ -93,7 +112,7 @@ def init(
     default_ip: Any = None,
     *,
     debug: bool = False,
-    check_out_of_bound: bool = True,
+    check_out_of_bound: bool | str = True,
     fast_math: bool = True,
     random_seed: int = 0,
     cpu_max_num_threads: int | None = None,
@@ -103,9 +122,10 @@ def init(
 ) -> None:
     """Reset, then set the options. Without a call, the defaults hold.
 
-    Bounds are checked unless `check_out_of_bound` is false and `debug` is not set. `fast_math` lets
-    a multiplication and an addition fuse, inner sums reorder, and polynomials stand in for sin,
-    cos, exp and log. `layout` is "cpu" or "spirv". Any `arch` runs on the CPU.
+    Bounds are checked unless `check_out_of_bound` is false and `debug` is not set. If it is "warn",
+    a wild read gives 0, a wild write is dropped, and each line warns once. `fast_math` lets a
+    multiplication and an addition fuse, inner sums reorder, and polynomials stand in for sin, cos,
+    exp and log. `layout` is "cpu" or "spirv". Any `arch` runs on the CPU.
     """
     for name in others.keys() - _IGNORED:
         known = [*_IGNORED, *inspect.signature(init).parameters]
@@ -124,11 +144,12 @@ def init(
         _default(default_fp, f32, Float, "default_fp"),
         _default(default_ip, i32, Int, "default_ip"),
     )
+    options = Options(min(int(threads), MAX_THREADS), fast_math=bool(fast_math), layout=layout)
+    options = _with_bounds(options, check_out_of_bound, debug)
 
     reset()
     host.default_fp, host.default_ip = types
-    checks = bool(check_out_of_bound or debug)
-    runtime.options = Options(min(int(threads), MAX_THREADS), checks, bool(fast_math), layout)
+    runtime.options = options
     runtime.random_state.value = int(random_seed)
     runtime.options = runtime.options._replace(kernel_profiler=bool(kernel_profiler))
     if not any(each.name in _CPUS for each in archs) and not runtime.told_of_gpu:

@@ -35,7 +35,8 @@ def test_an_error_underlines_the_culprit_and_gives_the_chain_of_calls(notebook):
           called from sweep, line 8
           8 | grid[i, 1] = above(i)
             |              ^^^^^^^^
-        help: valid indices are 0 to 3, 0 to 3""")
+        help: valid indices are 0 to 3, 0 to 3;
+              to skip such accesses with a warning, use `ex.init(check_out_of_bound="warn")`""")
 
 
 # A cell, the line that must be shown, and words of the message.

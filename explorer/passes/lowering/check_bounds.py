@@ -1,10 +1,20 @@
-"""Makes bounds checks explicit."""
+"""Makes bounds checks explicit.
+
+Usually a wild index stops the kernel. Under `init(check_out_of_bound="warn")` the access is
+skipped instead, so that a read gives zero and a write changes nothing:
+
+    %v = read x[%i]     %ok = within %i, 0, 8      %ok = within %i, 0, 8
+                        check %ok                  warn unless %ok
+                        %v = read x[%i]            %v = if %ok: read x[%i], else: 0
+
+The second form is an ordinary `if`, which later passes prove, split off or mask like any other.
+"""
 
 from __future__ import annotations
 
 from functools import reduce
 
-from explorer.ir import ArrayAxis, ArraySymbol, Op, Program, Value, failures, ops
+from explorer.ir import ArrayAxis, ArraySymbol, Op, Program, Value, const, failures, ops
 from explorer.ir.queries import index_of
 from explorer.passes.rewriter import Numbering, Results
 from explorer.passes.target import Target
@@ -16,10 +26,14 @@ def check_bounds(program: Program, target: Target) -> Program:
     one index is checked once. Later passes remove the checks that they can prove."""
     if not target.check_bounds:
         return program
-    return program.rewritten(lambda function: _Checker().function(function))
+    return program.rewritten(lambda function: _Checker(target).function(function))
 
 
 class _Checker(Numbering):
+    def __init__(self, target: Target) -> None:
+        super().__init__()
+        self.when_wild = target.when_wild
+
     def visit(self, op: Op) -> Results:
         if op.kind not in ops.LOGICAL or not (index := index_of(op)):
             return None
@@ -37,5 +51,10 @@ class _Checker(Numbering):
                 for entry, low, size in zip(index, symbol.origin, symbol.shape, strict=True)
             ]
         inside = reduce(lambda left, right: self.op(ops.AND, left, right), tests)
-        self.check(inside, failures.out_of_bounds(symbol), *index, *sizes)
-        return None
+        if self.when_wild == "raise":
+            self.check(inside, failures.stopped_at_bounds(symbol), *index, *sizes)
+            return None
+        if self.when_wild == "warn":
+            self.emit(ops.WARN, (inside, *index, *sizes), (), failures.skipped_at_bounds(symbol))
+        zeros = [const(0, value.type) for value in op.results]
+        return self.branch(inside, lambda: self.add(op), lambda: zeros)

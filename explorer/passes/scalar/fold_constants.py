@@ -42,7 +42,7 @@ class _Folder(Rewriter):
 
 def fold(op: Op) -> tuple[Value, ...] | None:
     """The results of an op that need not be emitted, or None."""
-    if op.kind is ops.CHECK:
+    if op.kind is ops.CHECK or op.kind is ops.WARN:
         return () if number(op.operands[0]) else None
     if op.kind.evaluate is None:
         return None

@@ -70,7 +70,7 @@ class Vectoriser(MemoryBuilder):
         if all(map(is_uniform, operands)):
             scalars = [self.scalar(value) for value in op.operands]
             return self.emit(op.kind, scalars, [value.twin() for value in op.results], op.attr)
-        if op.kind is ops.CHECK:
+        if op.kind is ops.CHECK or op.kind is ops.WARN:
             self.check_lanes(op, operands)
         elif op.kind is ops.STORE:
             self.store(self.scalar(op.operands[0]), operands[1], operands[2], op.attr)
@@ -100,9 +100,8 @@ class Vectoriser(MemoryBuilder):
 
         def report() -> None:
             number = self.first(failing)
-            self.check(
-                const(0, failing.type), op.attr, *(self.lane(v, number) for v in operands[1:])
-            )
+            values = [self.lane(value, number) for value in operands[1:]]
+            self.emit(op.kind, (const(0, failing.type), *values), (), op.attr)
 
         self.branch(self.any(failing), report, attr=ops.RARELY)
 

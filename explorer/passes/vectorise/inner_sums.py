@@ -30,7 +30,7 @@ class _Marker(Rewriter):
         inside = list(walk(body))
         effects = [each.kind for each in inside if each.kind.effect == "write"]
         # With two checks, the first to fail in the vector might not be the first in order.
-        if set(effects) - {ops.CHECK, ops.POLL} or effects.count(ops.CHECK) > 1:
+        if set(effects) - {ops.CHECK, ops.WARN, ops.POLL} or effects.count(ops.CHECK) > 1:
             return None
         if any(each.kind in ops.LOOPS for each in inside):
             return None

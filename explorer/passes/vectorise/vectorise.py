@@ -34,7 +34,8 @@ _OBSTACLES = {
     ops.COMBINE: "it updates a shared variable and uses the old value",
 }
 _SCALAR_ONLY = {op for op in ops.TABLE.values() if op.effect != "pure"} - {
-    *(ops.IF, ops.FOR, ops.WHILE, ops.LOAD, ops.STORE, ops.MODIFY, ops.CHECK, ops.POLL, ops.GET)
+    *(ops.IF, ops.FOR, ops.WHILE, ops.LOAD, ops.STORE, ops.MODIFY, ops.GET),
+    *(ops.CHECK, ops.WARN, ops.POLL),
 }
 
 # The variables that hold a loop's partial results.

@@ -112,11 +112,12 @@ def _declared(data: Data, tree: python_form.Declaration, part: Field | SNode) ->
 
 
 def _init() -> str:
-    """A call of `init`, only if it has an option that changes the layout or the kernels' types."""
+    """A call of `init`, only if it has an option that changes the layout or what kernels do."""
     options = [
         f"layout={runtime.options.layout!r}" if runtime.options.layout != "cpu" else "",
         f"default_fp=ex.{host.default_fp}" if host.default_fp != f32 else "",
         f"default_ip=ex.{host.default_ip}" if host.default_ip != i32 else "",
+        'check_out_of_bound="warn"' if runtime.options.when_wild == "warn" else "",
     ]
     given = ", ".join(filter(None, options))
     return f"ex.init({given})  # This frees all earlier fields." if given else ""
