@@ -11,9 +11,11 @@ from typing import Any
 import numpy as np
 from PIL.Image import Image
 
+from explorer.fields import Leaf
 from explorer.kernels import Launch, Source, Translated
 from explorer.kernels.arguments import Call
 from explorer.programs.repeats import last_repeat
+from explorer.programs.routes import name_new_fields
 from explorer.runtime.state import runtime
 from explorer.sandbox import Launched, Tape, Written
 
@@ -66,6 +68,16 @@ class Follower(Tape):
             raise Enough
 
     # What kernels and fields tell it
+
+    def touch(self, leaf: Leaf) -> Leaf:
+        if leaf.pending and self.is_on:
+            name_new_fields()
+        return super().touch(leaf)
+
+    def instances(self, key: Hashable) -> dict[Hashable, Any]:
+        if key not in self._instances and self.is_on:  # A kernel is about to be translated.
+            name_new_fields()
+        return super().instances(key)
 
     def launch(self, source: Source, launch: Launch, call: Call) -> Any:
         if source.is_ours or not self.is_on:

@@ -121,6 +121,11 @@ def _literal(value: Any) -> str:
     return f'float("{value}")' if is_special else repr(value)
 
 
+def _scalar(type: Any, value: int | float) -> str:
+    """A number with no more digits than its type has."""
+    return _literal(float(str(np.array(value, type.numpy))) if isinstance(value, float) else value)
+
+
 def _numbers(type: Any, numbers: Iterator[int | float]) -> str:
     """An argument that is passed by value, from the next of a call's numbers."""
     type = value_type(type)
@@ -128,6 +133,6 @@ def _numbers(type: Any, numbers: Iterator[int | float]) -> str:
         members = (f"{name!r}: {_numbers(each, numbers)}" for name, each in type.members.items())
         return f"{{{', '.join(members)}}}"
     if not isinstance(type, MatrixType):
-        return _literal(next(numbers))
-    entries = [_literal(next(numbers)) for _ in range(math.prod(type.shape))]
+        return _scalar(type, next(numbers))
+    entries = [_scalar(type.dtype, next(numbers)) for _ in range(math.prod(type.shape))]
     return str(np.reshape(entries, type.shape).tolist()).replace("'", "")

@@ -50,8 +50,7 @@ class Program(Displayable):
         self.variables = dict(variables)
         self.frames, self.picture = follower.frames, follower.picture
         self.events = follower.last_frame()
-        # An object is known as `self` only if it has no other name.
-        self.routes = routes_from(sorted(variables, key=lambda item: item[0] == "self"))
+        self.routes = routes_from(variables)
         self.fields: dict[str, Field] = self._found(Field)
         self.arrays: dict[str, Ndarray] = self._found(Ndarray)
         launched = [each for each in follower.counts if isinstance(each, Kernel)]

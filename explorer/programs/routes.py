@@ -2,14 +2,18 @@
 
 from __future__ import annotations
 
+import inspect
 import itertools
+import re
+import traceback
 from collections import deque
 from collections.abc import Iterable, Iterator
-from types import FunctionType, ModuleType
+from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
-from explorer.fields import Field, Ndarray
-from explorer.frontend.captures import is_a, own_attributes
+from explorer.errors import is_our_file
+from explorer.fields import Field, Ndarray, leaves_of
+from explorer.frontend.captures import is_a, is_library, own_attributes
 from explorer.language import Marked
 from explorer.sandbox import Reach, slots_of
 
@@ -17,10 +21,29 @@ _MOST_ITEMS = 1024  # Of one container, that are looked at.
 _PLAIN = (type(None), bool, int, float, complex, str, bytes)
 
 
+def variables_in(running: Iterable[FrameType]) -> list[tuple[str, Any]]:
+    """The variables of each of the user's modules and functions among these, in their order."""
+    outside = (frame for frame in running if not is_our_file(frame.f_code.co_filename))
+    own = (frame for frame in outside if not is_library(frame.f_globals.get("__name__")))
+    return [item for frame in own for item in frame.f_locals.items() if item[0][:2] != "__"]
+
+
+def name_new_fields() -> None:
+    """Call each field that has no name yet after its route, before its tree is frozen."""
+    running = [frame for frame, _ in traceback.walk_stack(inspect.currentframe())]
+    for route, value in routes_from(variables_in(reversed(running))).items():
+        if is_a(value, Field) and (leaf := leaves_of(value)[0]).pending and not leaf.family.name:
+            # `solver.levels[2]` gives `levels_2`, and `solver.dye.new` gives `dye_new`.
+            ending = route.split(".")[-1 if route.endswith("]") else -2 :]
+            words = re.findall(r"\w+", " ".join(ending).removeprefix("self "))
+            leaf.family.name = "_".join(words)
+
+
 def routes_from(variables: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """Each value once, under the first of its shortest routes, such as `solver.levels[2]`."""
     routes, seen, reach = {}, set(), Reach()
-    waiting = deque(variables)
+    # An object is known as `self` only if it has no other name.
+    waiting = deque(sorted(variables, key=lambda item: item[0] == "self"))
     while waiting:
         route, value = waiting.popleft()
         if type(value) not in _PLAIN and id(value) not in seen:

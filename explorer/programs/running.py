@@ -10,16 +10,15 @@ import time
 import traceback
 from collections.abc import Iterator
 from numbers import Integral, Real
-from types import FrameType
 from typing import Any
 
 from explorer import platform
-from explorer.errors import ArgumentError, counted, is_our_file
-from explorer.frontend.captures import is_library
+from explorer.errors import ArgumentError, counted
 from explorer.programs import frames as windows
 from explorer.programs.following import Enough, Follower
 from explorer.programs.program import Program, described
 from explorer.programs.progress import Progress
+from explorer.programs.routes import variables_in
 from explorer.programs.scripts import Script
 from explorer.runtime.diversions import refuse_in_experiment
 
@@ -52,7 +51,8 @@ def run(
         except BaseException as error:
             raised = error
         running = [frame for frame, _ in traceback.walk_tb(raised.__traceback__)] if raised else []
-        variables = _variables(script, running)
+        variables = [item for item in vars(script.module).items() if item[0][:2] != "__"]
+        variables += variables_in(running)
     follower.close()
     ending, failure = _ending(raised, clock.has_interrupted)
     if failure:
@@ -83,16 +83,6 @@ def _ending(raised: BaseException | None, was_timed_out: bool) -> tuple[str, Bas
     if isinstance(raised, Enough) or (was_timed_out and isinstance(raised, KeyboardInterrupt)):
         return "stopped", None
     return ("interrupted", None) if isinstance(raised, KeyboardInterrupt) else ("failed", raised)
-
-
-def _variables(script: Script, running: list[FrameType]) -> list[tuple[str, Any]]:
-    """The globals, then the variables of each of the user's functions that was running."""
-    scopes = [vars(script.module)]
-    for frame in running:
-        is_users = not is_library(frame.f_globals.get("__name__"))
-        if is_users and not is_our_file(frame.f_code.co_filename):
-            scopes.append(dict(frame.f_locals))
-    return [item for scope in scopes for item in scope.items() if not item[0].startswith("__")]
 
 
 class _Clock:

@@ -1,0 +1,353 @@
+"""`ex.run` on programs as people write them: several files, a window, and a loop without end."""
+
+import json
+import os
+import random
+import signal
+import subprocess
+import sys
+import textwrap
+from pathlib import Path
+from types import ModuleType
+
+import nbformat
+import numpy as np
+import pytest
+
+import explorer as ex
+from explorer.cli import main
+from explorer.programs import following, running
+from explorer.programs.repeats import last_repeat
+from tests.widgets.test_workbench import do
+
+PROJECT = Path(__file__).parents[2]
+SOLVER = """
+import taichi as ti
+from taichi.math import vec2
+
+class Pair:
+    def __init__(self, now, then):
+        self.now, self.then = now, then
+
+@ti.data_oriented
+class Solver:
+    def __init__(self, n):
+        self.levels = [ti.field(ti.i32, n >> k) for k in range(3)]
+        self.heat = Pair(ti.field(ti.f32, n), ti.field(ti.f32, n))
+        self.knobs = {"gain": ti.field(ti.f32, ())}
+
+    @ti.kernel
+    def count(self, level: ti.template(), by: vec2):
+        for i in level:
+            level[i] += int(by.x + by.y)
+
+    @ti.kernel
+    def warm(self, old: ti.template(), new: ti.template()):
+        for i in old:
+            new[i] = old[i] + self.knobs["gain"][None]
+
+    def step(self):
+        self.count(self.levels[2], vec2(1, 2))
+        for _ in range(4):
+            self.warm(self.heat.now, self.heat.then)
+            self.heat.now, self.heat.then = self.heat.then, self.heat.now
+"""
+MAIN = """
+import sys
+import taichi as ti
+from parts.solver import Solver
+
+def main():
+    ti.init(ti.cpu)
+    solver, gui = Solver(int(sys.argv[1])), ti.GUI("heat", 16)
+    while True:
+        solver.knobs["gain"][None] = gui.frame + 1
+        solver.step()
+        gui.clear(0xFF0000)
+        gui.show()
+
+if __name__ == "__main__":
+    main()
+"""
+COUNTER = """
+import taichi as ti
+x = ti.field(ti.i32, 3)
+
+@ti.kernel
+def first():
+    x[0] += 1
+
+@ti.kernel
+def second():
+    x[1] += 1
+
+@ti.kernel
+def last():
+    x[2] += 1
+"""
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(*texts, name="main.py"):
+        path = tmp_path / name
+        path.parent.mkdir(exist_ok=True)
+        path.write_text("".join(map(textwrap.dedent, texts)), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def two_files(write):
+    write(SOLVER, name="parts/solver.py")
+    return write(MAIN)
+
+
+def test_an_endless_program_of_two_files_stops_with_its_solver_in_reach(two_files):
+    before = sys.argv, sys.path[:], sys.modules["__main__"]
+    for size in (32, 8):  # The second run imports its modules afresh.
+        program = ex.run(two_files, size, frames=3)
+        assert (program.ending, program.frames, program.error) == ("stopped", 3, None)
+        assert program.variables["solver"].levels[2] is program.fields["solver.levels[2]"]
+        assert program.fields["solver.levels[2]"].to_numpy().tolist() == [9] * (size // 4)
+    assert program.fields["solver.heat.now"][0] == 4 * (1 + 2 + 3)
+    assert program.fields["solver.knobs['gain']"][None] == 3
+    assert program.launches == {"count": 3, "warm": 12}
+    assert program.picture.getpixel((3, 3))[:3] == (255, 0, 0)
+    assert before == (sys.argv, sys.path, sys.modules["__main__"])
+    assert not {"taichi", "taichi.math", "parts", "parts.solver"} & sys.modules.keys()
+
+
+def test_its_last_frame_is_a_step_that_changes_nothing(two_files):
+    program = ex.run(two_files, 8, frames=3)
+    launches = program.step.launches
+    assert [each.kernel for each in launches] == ["count", *["warm"] * 4]
+    assert (launches[0].writes, launches[1].reads) == (["levels_2"], ["heat_now", "knobs_gain"])
+    history = ex.trace(program).history(program.fields["solver.heat.now"], 0)
+    assert [event.after for event in history if event.kind == "write"] == [30, 36]
+    assert program.fields["solver.heat.now"][0] == 24
+
+
+def test_the_workbench_carries_on_from_it(two_files):
+    program = ex.run(two_files, 8, frames=3)
+    bench = ex.explore(program)
+    assert "solver.count(solver.levels[2], [1.0, 2.0])" in bench.experiment.text
+    assert "for _ in range(2):" in bench.experiment.text
+    assert do(bench, "kernel", "step") == ""
+    assert (bench.fields["heat_now"][0], bench.fields["levels_2"][0]) == (36, 12)
+    assert program.fields["solver.heat.now"][0] == 24
+
+
+def test_a_frame_is_replayed_with_what_each_launch_took_from_python(write):
+    loop = """
+        sign = 1
+
+        @ti.kernel
+        def add():
+            x[0] += sign
+
+        gui = ti.GUI(res=8)
+        while True:
+            for sign in (5, -2):
+                add()
+            gui.show()
+    """
+    program = ex.run(write(COUNTER, loop), frames=2)
+    assert [event.after for event in ex.trace(program).history(program.fields["x"], 0)] == [11, 9]
+
+
+def test_with_no_window_the_step_is_the_round_that_was_repeated(write):
+    loop = """
+        for _ in range(3):
+            last()
+        for n in range(10):
+            first()
+            for _ in range(5):
+                second()
+        last()
+    """
+    program = ex.run(write(COUNTER, loop), frames=2)
+    assert program.ending == "finished" and program.variables["n"] == 9
+    assert [each.kernel for each in program.step.launches] == ["first", *["second"] * 5]
+
+
+@pytest.mark.parametrize("limit", [{"frames": 4}, {"seconds": 0.1}])
+def test_with_no_window_an_endless_loop_stops_between_rounds(write, monkeypatch, limit):
+    monkeypatch.setattr(following, "_SECONDS_TO_SETTLE", 0.2)
+    monkeypatch.setattr(running, "_GRACE", 600)
+    program = ex.run(write(COUNTER, "while True:\n first(); second(); second()"), **limit)
+    rounds, seconds, _ = program.fields["x"].to_numpy()
+    assert program.ending == "stopped" and rounds >= limit.get("frames", 2)
+    assert seconds == 2 * rounds
+    assert [each.kernel for each in program.step.launches] == ["first", "second", "second"]
+
+
+def test_a_long_first_frame_is_not_taken_for_a_program_with_no_window(write, monkeypatch):
+    monkeypatch.setattr(following, "_SECONDS_TO_SETTLE", 0)
+    loop = "gui = ti.GUI(res=8)\nwhile True:\n [first() for _ in range(50)]\n gui.show()"
+    assert ex.run(write(COUNTER, loop), frames=2).fields["x"][0] == 100
+
+
+@pytest.mark.parametrize(
+    "loop",
+    ["while True: pass", "@ti.kernel\ndef spin(n: int):\n    while n:\n        x[0] += 1\nspin(1)"],
+)
+def test_seconds_stop_a_program_that_never_ends_a_frame(write, monkeypatch, loop):
+    monkeypatch.setattr(running, "_GRACE", 0.1)
+    program = ex.run(write(COUNTER, "ready = True\n", loop), seconds=0.5)
+    assert program.ending == "stopped" and program.variables["ready"]
+
+
+def test_the_stop_button_leaves_a_program_to_examine(write):
+    loop = f"import signal\nfirst()\nsignal.raise_signal({int(signal.SIGINT)})\nsecond()"
+    program = ex.run(write(COUNTER, loop))
+    assert program.ending == "interrupted" and program.fields["x"].to_numpy().tolist() == [1, 0, 0]
+
+
+def test_a_failure_is_shown_and_leaves_what_there_was(write, capsys):
+    program = ex.run(write(COUNTER, "def f(depth):\n first()\n return 1 // depth\nf(0)"))
+    said = capsys.readouterr().err
+    assert "1 // depth" in said and "ZeroDivisionError" in said and "running.py" not in said
+    assert program.ending == "failed" and isinstance(program.error, ZeroDivisionError)
+    assert program.variables["depth"] == 0 and program.fields["x"][0] == 1
+    assert [each.kernel for each in program.step.launches] == ["first"]
+    assert "ZeroDivisionError" in program._repr_html_()
+
+
+@pytest.mark.parametrize(("code", "ending"), [(0, "finished"), (None, "finished"), (3, "failed")])
+def test_exit_ends_the_program_and_not_python(write, code, ending):
+    program = ex.run(write(f"import sys\nsys.exit({code})"))
+    assert program.ending == ending
+    with pytest.raises(ex.RunError, match="launched no kernel"):
+        ex.trace(program)
+
+
+def test_a_real_taichi_is_left_as_it_was(write, monkeypatch):
+    real, inner = ModuleType("taichi"), ModuleType("taichi.math")
+    monkeypatch.setitem(sys.modules, "taichi", real)
+    monkeypatch.setitem(sys.modules, "taichi.math", inner)
+    program = ex.run(write("import taichi.math as tm, quadrants as qd\nfrom taichi.types import *"))
+    assert program.variables["tm"] is ex.math and program.variables["qd"].field is ex.field
+    assert program.variables["vector"] is ex.types.vector
+    assert sys.modules["taichi"] is real and sys.modules["taichi.math"] is inner
+    assert "quadrants" not in sys.modules
+
+
+NAMES_WHAT_IS_LEFT_OUT = """
+import taichi as ti
+import taichi.ad
+from taichi import simt, Texture
+from taichi._lib import core
+from taichi.lang.impl import current_cfg, get_runtime
+from taichi.lang.ops import sin
+
+FORMAT = ti.Format.rgba8
+ti.init(ti.vulkan if core.with_vulkan() else ti.cpu)
+assert current_cfg().arch == ti.cpu and sin is ti.sin and ti.__version__ >= (1, 0, 0)
+
+@ti.kernel
+def paint(texture: ti.types.rw_texture(num_dimensions=2, fmt=FORMAT)):
+    pass
+
+@ti.kernel
+def wait():
+    simt.block.sync()
+"""
+
+
+@pytest.mark.parametrize(
+    ("use", "cause"),
+    [
+        ("paint(None)", "textures"),
+        ("wait()", "GPU intrinsics"),
+        ("with ti.ad.Tape(None): pass", "automatic differentiation"),
+        ("get_runtime()", "internal modules"),
+    ],
+)
+def test_what_is_left_out_is_an_error_only_when_it_is_used(write, use, cause):
+    assert ex.run(write(NAMES_WHAT_IS_LEFT_OUT)).error is None
+    error = ex.run(write(NAMES_WHAT_IS_LEFT_OUT, use)).error
+    assert isinstance(error, ex.ExplorerError) and cause in error.message
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b"\xef\xbb\xbfword = '\xc3\xa9'\r\n",
+        b"# coding: latin-1\nword = '\xe9'",
+    ],
+)
+def test_a_script_is_read_as_python_reads_it(tmp_path, data):
+    kernel = b"\nimport taichi as ti\n@ti.kernel\ndef k() -> int:\n    return 7\nseven = k()\n"
+    (tmp_path / "a b.py").write_bytes(data + kernel)
+    variables = ex.run(tmp_path / "a b.py").variables
+    assert (variables["word"], variables["seven"]) == ("é", 7)
+
+
+def test_a_notebook_runs_in_its_folder_without_its_shell_commands(tmp_path, capsys):
+    cells = ["!touch made\n%pip install taichi", COUNTER, "%%time\nfirst()", "%time second()"]
+    cells.append("import os\nhere = os.getcwd()")
+    notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
+    nbformat.write(notebook, tmp_path / "n.ipynb")
+    before, program = os.getcwd(), ex.run(tmp_path / "n.ipynb")
+    assert program.fields["x"].to_numpy().tolist() == [1, 1, 0]
+    assert tmp_path.samefile(program.variables["here"]) and os.getcwd() == before
+    assert "Passed over `!touch made`" in capsys.readouterr().out
+    assert not (tmp_path / "made").exists()
+
+
+def test_bad_input_is_refused_before_anything_runs(write, tmp_path):
+    for keywords in ({"frames": 0}, {"frames": 1.5}, {"seconds": -1}, {"bounds": "off"}):
+        with pytest.raises(ex.ArgumentError, match=next(iter(keywords))):
+            ex.run(write("raise SystemExit(1)"), **keywords)
+    for path, cause in ((tmp_path, "folder"), (tmp_path / "no.py", "does not exist"), (3, "path")):
+        with pytest.raises(ex.ArgumentError, match=cause):
+            ex.run(path)
+    for text in ("not JSON", "[]", json.dumps({"nbformat": 4})):
+        with pytest.raises(ex.FormatError, match="not a notebook"):
+            ex.run(write(text, name="bad.ipynb"))
+    assert isinstance(ex.run(write("def (")).error, SyntaxError)
+
+
+def test_the_command_writes_a_report_and_passes_arguments_on(two_files, tmp_path, capsys):
+    report = tmp_path / "report.html"
+    assert main(["run", str(two_files), "--frames", "2", "--html", str(report), "--", "8"]) == 0
+    assert "solver.levels[2]" in capsys.readouterr().out
+    html = report.read_text(encoding="utf-8")
+    for part in ("data:image/png", "Tree under cpu", "Reduced types", "Assembly", "5 launches"):
+        assert part in html
+    assert 'src="http' not in html and "<script" not in html
+    assert main(["run", str(two_files), "--", "--frames"]) == 1
+
+
+def test_load_ext_gives_a_notebooks_cells_the_same_taichi():
+    cells = "%load_ext explorer", "import taichi.math as tm, explorer; print(tm is explorer.math)"
+    cells += "%unload_ext explorer", "import sys; print('taichi' in sys.modules)"
+    code = f"import IPython; list(map(IPython.InteractiveShell.instance().run_cell, {cells}))"
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, cwd=PROJECT)
+    assert done.stdout.split() == [b"True", b"False"]
+
+
+def test_the_tours_smoke_rises():
+    density = ex.run(PROJECT / "assets/smoke/main.py", frames=60).fields["smoke.density"].to_numpy()
+    assert np.isfinite(density).all() and density[:, 60:].max() > 0.3
+
+
+def test_the_last_repeat_is_the_one_that_a_plain_search_finds():
+    chance = random.Random(0)
+    for _ in range(300):
+        items = chance.choices("ab", k=chance.randrange(14))
+        covered = [
+            n * times
+            for end in range(len(items) + 1)
+            for n in range(1, end)
+            for times in range(2, end // n + 1)
+            if items[end - n * times : end] == items[end - n : end] * times
+        ]
+        run = last_repeat(items)
+        assert bool(run) == bool(covered)
+        if run:
+            end = run.start + run.length
+            assert items[end - run.covered : end] == items[run.start : end] * run.times
+            assert run.covered > max(covered) - run.length
