@@ -21,6 +21,7 @@ from explorer.programs.progress import Progress
 from explorer.programs.routes import variables_in
 from explorer.programs.scripts import Script
 from explorer.runtime.diversions import refuse_in_experiment
+from explorer.runtime.state import forced_bounds
 
 _TICK = 0.25
 # When its time is up, a program has this long to finish its frame before it is interrupted.
@@ -62,6 +63,7 @@ def run(
 
 def _execute(script: Script, follower: Follower, bounds: str | None) -> None:
     windows.listener.set(follower)
+    forced_bounds.set(bounds)
     script.execute()
 
 
