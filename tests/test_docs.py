@@ -24,7 +24,8 @@ def examples(page):
 
 @pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_of_a_page_run_in_order(page, tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "assets" / "samples", tmp_path / "assets" / "samples")
+    for folder in ("samples", "smoke"):
+        shutil.copytree(ROOT / "assets" / folder, tmp_path / "assets" / folder)
     monkeypatch.chdir(tmp_path)
     names = {}
     for example in examples(page):
