@@ -5,6 +5,7 @@ A stand-in can be imported and named, so that a program's unused parts do no har
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any, NoReturn
@@ -21,6 +22,18 @@ __all__ = list(explorer.__all__)
 # These are called to annotate a kernel's parameters, whether or not it is ever launched.
 _ANNOTATIONS = ("texture", "rw_texture", "sparse_matrix_builder")
 _EXTENSIONS = ("assertion", "data64", "quant", "quant_basic", "sparse")
+# Many published programs were written for releases of Taichi before 1.7.
+_DROPPED_OPTIONS = ("async_mode", "dynamic_index", "excepthook", "packed", "use_unified_memory")
+_MOVED = {
+    "any_arr": "types.ndarray",
+    "ext_arr": "types.ndarray",
+    "quant": "types.quant",
+    "AOS": "Layout.AOS",
+    "SOA": "Layout.SOA",
+    "clear_kernel_profile_info": "profiler.clear_kernel_profiler_info",
+    "print_kernel_profile_info": "profiler.print_kernel_profiler_info",
+    **{n: f"tools.{n}" for n in "PLYWriter VideoManager imread imresize imshow imwrite".split()},
+}
 
 
 class LeftOut:
@@ -93,6 +106,10 @@ def kernel(function: Callable[..., Any]) -> Any:
     return explorer.kernel(function)
 
 
+def init(*args: Any, **options: Any) -> None:
+    explorer.init(*args, **{k: v for k, v in options.items() if k not in _DROPPED_OPTIONS})
+
+
 def current_cfg() -> SimpleNamespace:
     return SimpleNamespace(
         arch=explorer.cpu,
@@ -127,6 +144,8 @@ vars(types).update(
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MOVED:
+        return operator.attrgetter(_MOVED[name])(explorer)
     return current_cfg() if name == "cfg" else _found_in(explorer, name)
 
 

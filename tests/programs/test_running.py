@@ -234,6 +234,20 @@ def test_a_real_taichi_is_left_as_it_was(write, monkeypatch):
     assert "quadrants" not in sys.modules
 
 
+def test_the_spellings_of_earlier_releases_work(write):
+    text = """
+        import numpy as np, taichi as ti
+        ti.init(ti.cpu, dynamic_index=True, default_fp=ti.f64)
+
+        @ti.kernel
+        def third(a: ti.ext_arr()) -> float:
+            return a[0] / 3
+
+        result = third(np.ones(1))
+    """
+    assert ex.run(write(text)).variables["result"] == 1 / 3
+
+
 NAMES_WHAT_IS_LEFT_OUT = """
 import taichi as ti
 import taichi.ad
