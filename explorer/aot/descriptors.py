@@ -8,12 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-import numpy as np
-from numpy.lib.array_utils import byte_bounds
-
 from explorer.display import Displayable
 from explorer.errors import ArgumentError
 from explorer.kernels.arguments import array_of
+from explorer.layouts import buffer_bounds
 from explorer.runtime.memory import Array
 from explorer.typeir import Scalar, scalar_of_numpy
 
@@ -59,12 +57,7 @@ def memref(array: Any) -> Descriptor:
             help="pass a copy",
         )
     first = array.ctypes.data
-    low, high = byte_bounds(array) if array.size else (first, first)
-    owner = array.base
-    while owner is not None:
-        if isinstance(owner, np.ndarray) and owner.size:
-            low, high = min(low, byte_bounds(owner)[0]), max(high, byte_bounds(owner)[1])
-        owner = getattr(owner, "base", None)
+    low, high = buffer_bounds(array)
     # A member of a record may start part of an element into its buffer.
     offset = (first - low) // width
     aligned = first - offset * width

@@ -9,12 +9,28 @@ from typing import Any
 
 from explorer.aot.choices import Choice, choose
 from explorer.aot.signatures import Json, type_from
-from explorer.fields import NumberField
+from explorer.errors import ArgumentError
+from explorer.fields import Field, NumberField, StructField, fields_held_by
 from explorer.kernels import Kernel
 from explorer.language import Template, placements_of, run_text
 from explorer.layouts import TreeLayout
 from explorer.trees import Site
 from explorer.typeir import i32
+
+
+def members_of(holder: Any) -> list[tuple[str, Field]]:
+    """The fields of an object by their routes, with each struct field taken apart."""
+
+    def apart(route: str, field: Field) -> list[tuple[str, Field]]:
+        if not isinstance(field, StructField):
+            return [(route, field)]
+        return [
+            e for name, part in field.field_dict.items() for e in apart(f"{route}.{name}", part)
+        ]
+
+    if not (held := fields_held_by(holder)):
+        raise ArgumentError(f"this `{type(holder).__name__}` holds no field to add")
+    return [each for route, field in held.items() for each in apart(route, field)]
 
 
 def field_record(name: str, field: NumberField, trees: Sequence[int]) -> Json:

@@ -29,6 +29,7 @@ from explorer.fields import NumberField
 from explorer.ir import ArraySymbol
 from explorer.language import describe, need_values
 from explorer.runtime.state import Arch, runtime
+from explorer.trees import is_holder
 
 
 class Module(Displayable):
@@ -89,7 +90,16 @@ class Module(Displayable):
         yield KernelTemplate(self, kernel_fn)
 
     def add_field(self, name: str, field: Any) -> None:
-        """Add a scalar, vector or matrix field, and with it the whole of its tree."""
+        """Add a scalar, vector or matrix field, and with it the whole of its tree.
+
+        A `data_oriented` object or a `Program` adds all of its own, as "name.x" and so on.
+        """
+        if is_holder(field):
+            _need_new(name, {}, "field")
+            with self.all_or_nothing():
+                for route, each in fields.members_of(field):
+                    self.add_field(f"{name}.{route}", each)
+            return
         _need_new(name, self._fields, "field")
         if not isinstance(field, NumberField):
             raise ArgumentError(

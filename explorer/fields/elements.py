@@ -14,7 +14,7 @@ from explorer.fields.components import Leaf
 from explorer.fields.storage import Storage
 from explorer.ir import FieldSymbol, failures
 from explorer.language import Grid, need_rank
-from explorer.runtime import memory
+from explorer.runtime import loans, memory
 from explorer.runtime.diversions import changes_fields
 from explorer.runtime.memory import Array
 from explorer.trees import Site
@@ -115,6 +115,15 @@ def write_all(leaf: Leaf, values: Array) -> None:
 
 
 @changes_fields
+def write_where(leaf: Leaf, where: Array, values: Array) -> None:
+    """Give these values, in the order of their indices, to the elements that a mask picks."""
+    array = new_array(leaf.name, leaf.shape, leaf.dtype)
+    read_all(leaf, array)
+    array[where] = values
+    write_all(leaf, array)
+
+
+@changes_fields
 def copy_values(source: Leaf, target: Leaf) -> None:
     """Make `target` read as `source` does. It gains the active cells of `source`, and no others."""
     (_, from_site), (_, to_site) = _frozen(source), _frozen(target)
@@ -154,4 +163,5 @@ def checked_array(name: str, data: Any, shapes: list[Index]) -> Array:
         raise ArgumentError.also(AssertionError)(
             f"`{name}` has shape {shapes[0]}, but the array has shape {array.shape}"
         )
-    return array.reshape(shapes[0])
+    # A view of a field could change while it is copied, one component after another.
+    return (array.copy() if loans.loan_behind(array) else array).reshape(shapes[0])

@@ -9,7 +9,7 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, KernelTypeError, TreeError
-from explorer.fields import accessors, elements
+from explorer.fields import accessors, elements, lending
 from explorer.fields.components import Leaf, Placement
 from explorer.fields.nodes import SNode
 from explorer.fields.pending_trees import tree_of_leaves
@@ -44,13 +44,21 @@ class Field(Displayable, FieldBase):
         """The scalar of another field that each of this one's is copied from."""
         raise NotImplementedError
 
-    def to_numpy(self) -> Any:
+    def to_numpy(self, *, copy: bool = True) -> Any:
         """A copy of the values for NumPy."""
         raise NotImplementedError
 
     def from_numpy(self, arr: Any) -> None:
         """Take the values of every active element from NumPy."""
         raise NotImplementedError
+
+    def to_torch(self, device: Any = None, *, copy: bool = True) -> Any:
+        """What `to_numpy` gives, for PyTorch."""
+        return lending.to_torch(self.to_numpy(copy=copy), device, copy)
+
+    def from_torch(self, arr: Any) -> None:
+        """As `from_numpy`, for a tensor of any library that has DLPack."""
+        self.from_numpy(lending.from_torch(arr))
 
     @property
     def _leaves(self) -> list[Leaf]:
@@ -190,22 +198,27 @@ class NumberField(Field):
         slots = np.ndindex(self.element_shape)
         return [(leaf, array[(..., *at)]) for leaf, at in zip(self._leaves, slots, strict=True)]
 
-    def to_numpy(self, dtype: Any = None, keep_dims: bool = False) -> Array:
-        """A copy of the values, with the element's axes last. Inactive cells are zero."""
+    def to_numpy(self, dtype: Any = None, keep_dims: bool = False, *, copy: bool = True) -> Array:
+        """A copy of the values, with the element's axes last. Inactive cells are zero.
+
+        With `copy=False` it is a view of a dense field's own memory.
+        """
         need_python("`to_numpy`")
         self._check_usable()
         self._need_values()
-        array = elements.new_array(self.name, self.shape + self.element_shape, self.dtype)
-        for leaf, part in self._parts(array):
-            elements.read_all(leaf, part)
+        shape = self.shape + self.element_shape
+        if not copy:
+            array = lending.view(self.name, self._leaves, self.element_shape)
+        else:
+            array = elements.new_array(self.name, shape, self.dtype)
+            for leaf, part in self._parts(array):
+                elements.read_all(leaf, part)
         if keep_dims and len(self.element_shape) == 1:
             array = array[..., None]
         elif not keep_dims and self.element_shape[1:] == (1,):
             array = array[..., 0]
-        is_ours = isinstance(dtype, Scalar)
-        return (
-            array if dtype is None else array.astype(scalar_type(dtype).numpy if is_ours else dtype)
-        )
+        wanted = scalar_type(dtype).numpy if isinstance(dtype, Scalar) else dtype
+        return lending.converted(self.name, array, wanted, copy)
 
     def from_numpy(self, arr: Any) -> None:
         """Take the values of an array of the same shape, converting them to the field's type."""
@@ -221,12 +234,13 @@ class NumberField(Field):
         return elements.checked_array(self.name, array, [whole, *others])
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
-        if copy is False:
-            raise ArgumentError(
-                f"NumPy cannot share the memory of `{self.name}`, which is a field",
-                help="use `to_numpy` and `from_numpy`, or an `ex.ndarray`, which NumPy can share",
-            )
-        return self.to_numpy(dtype=dtype)
+        return self.to_numpy(dtype=dtype, copy=copy is not False)
+
+    def __dlpack__(self, *, copy: bool | None = None, **options: Any) -> Any:
+        return self.to_numpy(copy=bool(copy)).__dlpack__(copy=copy, **options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return lending.CPU
 
 
 class ScalarField(NumberField):
@@ -290,9 +304,13 @@ class MatrixField(NumberField):
     def _scalars(self) -> Sequence[ScalarField]:
         return self._components
 
-    def to_numpy(self, keep_dims: bool = False, dtype: Any = None) -> Array:  # type: ignore[override]
+    def to_numpy(self, keep_dims: bool = False, dtype: Any = None, *, copy: bool = True) -> Array:  # type: ignore[override]
         """A copy of the values. With `keep_dims`, a vector has two axes, as a column."""
-        return super().to_numpy(dtype, keep_dims)
+        return super().to_numpy(dtype, keep_dims, copy=copy)
+
+    def to_torch(self, device: Any = None, keep_dims: bool = False, *, copy: bool = True) -> Any:
+        """What `to_numpy` gives, for PyTorch."""
+        return lending.to_torch(self.to_numpy(keep_dims, copy=copy), device, copy)
 
     def get_scalar_field(self, *indices: int) -> ScalarField:
         """One component as a field of its own, which shares this one's memory."""

@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, KernelTypeError
-from explorer.fields import elements
+from explorer.fields import elements, lending
 from explorer.fields.placing import as_tuple
 from explorer.language import (
     Matrix,
@@ -101,9 +101,17 @@ class Ndarray(Displayable):
         """Set every element."""
         self._writable()[...] = self._element(val, filler)
 
-    def to_numpy(self) -> Array:
-        """A copy of the values, with the element's axes last."""
-        return self.numpy_view.copy()
+    def to_numpy(self, *, copy: bool = True) -> Array:
+        """A copy of the values, with the element's axes last, or with `copy=False` a view."""
+        return self.numpy_view.copy() if copy else np.asarray(self)
+
+    def to_torch(self, device: Any = None, *, copy: bool = True) -> Any:
+        """What `to_numpy` gives, for PyTorch."""
+        return lending.to_torch(self.to_numpy(copy=copy), device, copy)
+
+    def from_torch(self, arr: Any) -> None:
+        """As `from_numpy`, for a tensor of any library that has DLPack."""
+        self.from_numpy(lending.from_torch(arr))
 
     def from_numpy(self, arr: Any) -> None:
         """Take the values of an array of the same shape, converting them to this one's type."""
@@ -122,6 +130,12 @@ class Ndarray(Displayable):
         if np.may_share_memory(array, self.numpy_view):
             self._writable()  # Whoever has a view may write through it.
         return array
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return np.asarray(self).__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return lending.CPU
 
     def __deepcopy__(self, memo: Any = None) -> Ndarray:
         type = MatrixType(self.element_shape, self.dtype) if self.element_shape else self.dtype

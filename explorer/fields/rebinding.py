@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import warnings
 from collections.abc import Sequence
 
 from explorer.backend.interface import Heap
@@ -13,6 +14,7 @@ from explorer.fields.nodes import frozen_node
 from explorer.fields.pending_trees import drafts_of
 from explorer.fields.storage import Storage, runnable_layout
 from explorer.runtime.diversions import refuse_in_experiment
+from explorer.runtime.loans import current_loans
 from explorer.runtime.native import native
 from explorer.runtime.state import runtime
 from explorer.trees import SPARSE_KINDS, Tree
@@ -90,6 +92,8 @@ def _check_same_fields(old: Storage, new: Tree) -> None:
 def rearrange(storage: Storage, tree: Tree, *others: Storage) -> Storage:
     """Arrange a storage as `tree`, taking in the fields of `others`. Values and handles stay."""
     refuse_in_experiment("change a layout")
+    for name in {loan.name for loan in current_loans() if loan.storage in (storage, *others)}:
+        warnings.warn(f"`{name}` is moving, and its views will stay behind", stacklevel=3)
     with runtime.lock:
         # The storage object stays, since a `FieldsBuilder` may hold it.
         storage.take_over(merged([storage, *others], tree))

@@ -91,9 +91,9 @@ class StructField(Field):
         members = self._by_member(other._members)
         return [leaf for member, source in members for leaf in member._sources_in(source)]
 
-    def to_numpy(self) -> dict[str, Any]:
+    def to_numpy(self, *, copy: bool = True) -> dict[str, Any]:
         """A dict with an array for each member."""
-        return {name: member.to_numpy() for name, member in self._members.items()}
+        return {name: member.to_numpy(copy=copy) for name, member in self._members.items()}
 
     def _checked(self, arrays: Any) -> Any:
         for member, array in self._by_member(arrays):

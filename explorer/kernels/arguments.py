@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import struct
 from collections.abc import Hashable, Iterable, Sequence
 from inspect import Signature
@@ -29,6 +30,7 @@ from explorer.language import (
     values,
 )
 from explorer.language.scope import in_kernel
+from explorer.layouts import REFUSALS, shared_by_dlpack
 from explorer.runtime.numbers import checked_number
 from explorer.typeir import Scalar, scalar_of_numpy
 
@@ -125,10 +127,10 @@ def array_of(value: Any, what: str) -> np.ndarray[Any, Any]:
         return value
     if isinstance(array := getattr(value, "numpy_view", None), np.ndarray):
         return array
-    if hasattr(value, "__dlpack__"):
+    if hasattr(value, "__dlpack__") and not isinstance(value, FieldBase):
         try:
-            return _shared_by_dlpack(value)
-        except (BufferError, RuntimeError, TypeError, ValueError) as error:
+            return shared_by_dlpack(value)
+        except REFUSALS as error:
             raise ArgumentError(f"{what} cannot share this array's memory: {error}") from None
     raise ArgumentError(
         f"{what} takes an ndarray or a NumPy array, not {describe(value)}",
@@ -136,12 +138,14 @@ def array_of(value: Any, what: str) -> np.ndarray[Any, Any]:
     )
 
 
-def _shared_by_dlpack(value: Any) -> np.ndarray[Any, Any]:
-    try:
-        return np.from_dlpack(value, copy=False)
-    except TypeError:
-        # A library from before DLPack had `copy` does not know the word, and always shares.
-        return np.from_dlpack(value)
+def memory_of_tensor(value: Any) -> np.ndarray[Any, Any] | None:
+    """If the value is a tensor that another library will share, its memory. It may be anything."""
+    kind = type(value)
+    is_known = issubclass(kind, np.ndarray) or str(kind.__module__).startswith("explorer.")
+    if not is_known and hasattr(kind, "__dlpack__"):
+        with contextlib.suppress(*REFUSALS):
+            return shared_by_dlpack(value)
+    return None
 
 
 def array_symbol(parameter: Parameter, position: int, value: Any, what: str) -> ArraySymbol:

@@ -15,6 +15,7 @@ from explorer.errors import ArgumentError
 from explorer.kernels.arguments import Call, array_words, result_from, word_format
 from explorer.kernels.bounds_warnings import note_bytes, warn_of_bounds
 from explorer.kernels.executables import Executable, Report
+from explorer.runtime import loans
 from explorer.runtime.diversions import entered
 from explorer.runtime.memory import Memory
 from explorer.runtime.native import native
@@ -81,6 +82,7 @@ class Launch:
                     f"`{executable.name}` writes to `{symbol.name}`, but the array is read-only",
                     help="pass a copy",
                 )
+            loans.check_argument(executable.name, array, self.memories)
             words += array_words(symbol, array)
         return self.pack(*words)
 

@@ -8,6 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from explorer.layouts.addresses import Allocation, Location, Step, indexed
+from explorer.layouts.array_layout import REFUSALS, ArrayLayout, buffer_bounds, shared_by_dlpack
 from explorer.layouts.base import BaseLayout, ByteMap, Occupant, span_at
 from explorer.layouts.choose import RULE_NAMES, layout, own_rules
 from explorer.layouts.elements import (
@@ -50,11 +51,12 @@ _LAZY = {
 
 __all__ = [
     "CACHE_LINE", "CHUNK_CELLS_OFFSET", "HARMLESS", "LIST_HEAD_OFFSET", "LIST_LENGTH_OFFSET",
-    "POINTER_BYTES", "RULE_NAMES", "RULE_SETS", "TREE_RULES", "Allocation", "BaseLayout", "ByteMap",
-    "Change", "Decoded", "Diff", "Location", "MemoryOrder", "Occupant", "Reading",
-    "Region", "Repacking", "Row", "Span", "Step", "TreeLayout", "TypeLayout", "amount", "c_writer",
-    "diff", "element_in", "element_name", "flatten", "in_bytes", "indexed", "layout", "location_in",
-    "node_key", "own_rules", "selectors", "selectors_of", "span_at", "spans", "tree_in", "written",
+    "POINTER_BYTES", "REFUSALS", "RULE_NAMES", "RULE_SETS", "TREE_RULES", "Allocation",
+    "ArrayLayout", "BaseLayout", "ByteMap", "Change", "Decoded", "Diff", "Location", "MemoryOrder",
+    "Occupant", "Reading", "Region", "Repacking", "Row", "Span", "Step", "TreeLayout", "TypeLayout",
+    "amount", "buffer_bounds", "c_writer", "diff", "element_in", "element_name", "flatten",
+    "in_bytes", "indexed", "layout", "location_in", "node_key", "own_rules", "selectors",
+    "selectors_of", "shared_by_dlpack", "span_at", "spans", "tree_in", "written",
 ]  # fmt: skip
 
 

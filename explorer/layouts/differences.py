@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 from explorer.display import Displayable
 from explorer.errors import LayoutError
 from explorer.layouts.base import BaseLayout
-from explorer.layouts.choose import layout
+from explorer.layouts.choose import layout_by_rules
 from explorer.layouts.footprints import footprints, is_open_ended
 from explorer.layouts.matching import excuses, verdict_on
 from explorer.layouts.rows import Row
@@ -80,7 +80,9 @@ def diff(*things: object) -> Diff:
     """Compare layouts with the first. Anything else that `layout` takes gets its default rules."""
     if len(things) < 2:
         raise LayoutError("`diff` needs at least two layouts")
-    layouts = tuple(thing if isinstance(thing, BaseLayout) else layout(thing) for thing in things)
+    layouts = tuple(
+        thing if isinstance(thing, BaseLayout) else layout_by_rules(thing) for thing in things
+    )
     first, *others = members = [footprints(each, layouts) for each in layouts]
     pairs = zip(layouts[1:], others, strict=True)
     excused = [excuses((layouts[0], of), first, other) for of, other in pairs]

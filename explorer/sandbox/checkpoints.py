@@ -21,6 +21,7 @@ import numpy as np
 from explorer.errors import ArgumentError
 from explorer.fields import Ndarray
 from explorer.frontend.captures import is_a, own_attributes
+from explorer.kernels.arguments import memory_of_tensor
 from explorer.language.scope import diverted, in_kernel
 from explorer.runtime import memory
 from explorer.runtime.diversions import entered
@@ -131,6 +132,8 @@ class Checkpoint(Reach):
             self.keep_array(value)
         elif is_a(value, Ndarray) and self.follows_code:  # Else it says when it is written.
             self.keep_array(value.numpy_view)
+        elif (tensor := memory_of_tensor(value)) is not None:
+            self.keep_array(tensor)
         self.keep(*spots.spots_in(value))
 
     def found_holder(self, holder: Any) -> None:

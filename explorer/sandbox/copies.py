@@ -17,6 +17,7 @@ from explorer.kernels import Launch, Source
 from explorer.kernels.arguments import Call
 from explorer.runtime import memory
 from explorer.runtime.diversions import context_for, entered, outside
+from explorer.runtime.loans import Loan
 from explorer.runtime.memory import Array
 from explorer.runtime.state import runtime
 from explorer.sandbox.checkpoints import Checkpoint
@@ -105,6 +106,9 @@ class Sandbox:
     def will_write(self, array: Array) -> None:
         if self.checkpoint:
             self.checkpoint.keep_array(array)
+
+    def lend(self, loan: Loan) -> None:
+        """Hear of a new view of a field. A subclass can watch."""
 
     # The copies
 

@@ -6,20 +6,24 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import getattr_static
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, RunError
-from explorer.fields import Storage
-from explorer.kernels import Launch, Source
+from explorer.fields import Leaf, Storage
+from explorer.kernels import Kernel, Launch, Source
 from explorer.kernels.arguments import Call
 from explorer.runtime.diversions import Chain, entered
+from explorer.runtime.loans import Loan
 from explorer.runtime.memory import Array
 from explorer.sandbox.checkpoints import Checkpoint
 from explorer.sandbox.copies import Sandbox
+from explorer.sandbox.mirrors import Mirrors
 from explorer.sandbox.spots import Changes, Contents, array_spot
+from explorer.trees import is_holder
 
 # Whether Python is writing to a field. The kernels by which it does so are part of that write.
 _writing = ContextVar("writing", default=False)
@@ -101,10 +105,11 @@ class Tape(Sandbox):
     def __init__(self, checkpoint: Checkpoint | None) -> None:
         super().__init__(checkpoint=checkpoint)
         self.is_on = True
+        self.mirrors = Mirrors(self)
         self.forget()
 
     def close(self) -> None:
-        self.is_on = False
+        self.is_on, self.mirrors = False, Mirrors(self)
         super().close()
 
     def forget(self) -> None:
@@ -114,15 +119,26 @@ class Tape(Sandbox):
         self.written_arrays: dict[Hashable, Array] = {}
         self._arrays: dict[Hashable, tuple[Array, Contents]] = {}  # Each as it was last seen.
 
+    def lend(self, loan: Loan) -> None:
+        if self.is_on:
+            self.mirrors.add(loan)
+
+    def touch(self, leaf: Leaf) -> Leaf:
+        if not _writing.get():
+            self.mirrors.take_in([leaf])
+        return super().touch(leaf)
+
     def write(self, action: partial[None]) -> None:
         if _writing.get() or not self.is_on:
             action()
             return
+        self.mirrors.take_in(action.args)
         token = _writing.set(True)
         try:
             action()
         finally:
             _writing.reset(token)
+            self.mirrors.give_out(action.args)
         # The caller may go on to change an array that it has passed.
         args = [each.copy() if isinstance(each, np.ndarray) else each for each in action.args]
         self.events.append(Written(partial(action.func, *args), entered.get()[:-1]))
@@ -131,6 +147,7 @@ class Tape(Sandbox):
         if source.is_ours or not self.is_on:
             return super().launch(source, launch, call)
         launch.frame(call)  # A call that is refused is no launch.
+        self.mirrors.take_in()
         for _, array in call.arrays:
             self._notice_changes(array)
         event = Launched(source, call, entered.get()[:-1])
@@ -141,6 +158,7 @@ class Tape(Sandbox):
             event.error = error
             raise
         finally:
+            self.mirrors.give_out()
             for symbol, array in call.arrays:
                 if symbol.position in launch.executable.written_arrays:
                     spot = array_spot(array)
@@ -178,6 +196,20 @@ def record(step: Callable[..., Any], /, *args: Any, **keywords: Any) -> Recordin
     return replace(recording, start=start)
 
 
+def _step_of(holder: Any, caller: str) -> Any:
+    """The method of a `data_oriented` object that is called `step`, or else its only kernel."""
+    kind = type(holder)
+    kernels = [name for name in dir(kind) if isinstance(getattr_static(kind, name), Kernel)]
+    if callable(getattr(holder, "step", None)):
+        return holder.step
+    if len(kernels) == 1:
+        return getattr(holder, kernels[0])
+    raise ArgumentError(
+        f"this `{kind.__name__}` has no method `step`, so say what to {caller}",
+        help=f"pass one of its methods; its kernels are {', '.join(kernels) or 'none'}",
+    )
+
+
 def recording_of(
     step: Any, args: Sequence[Any], keywords: Mapping[str, Any], caller: str
 ) -> Recording:
@@ -188,6 +220,8 @@ def recording_of(
         if args or keywords:
             raise ArgumentError("a recording takes no arguments", help="give them to `ex.record`")
         return step
+    if is_holder(step) and not callable(step):
+        step = _step_of(step, caller)
     if not callable(step):
         raise ArgumentError(
             f"`{caller}` takes a kernel, or a function that launches kernels, "
@@ -198,7 +232,9 @@ def recording_of(
     tape, error = Tape(checkpoint), None
     first_random_state = tape.random_state.value
     try:
+        tape.mirrors.borrow_all(checkpoint)
         tape.run(checkpoint.watching, partial(step, *args, **keywords))
+        tape.run(tape.mirrors.take_in)
     except RunError as raised:
         if not any(isinstance(each, Launched) and each.error is raised for each in tape.events):
             raise

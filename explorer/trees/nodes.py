@@ -5,6 +5,7 @@ Each checks what it can see by itself. `Tree` checks what depends on the path fr
 
 from __future__ import annotations
 
+import dataclasses
 import math
 import numbers
 from collections.abc import Iterable
@@ -27,7 +28,7 @@ class Place:
 
     Component 1 of vector field `v` is the place "v_1" with `field` "v"; in member `p` of struct
     field `s` it is "s.p_1" with `field` "s.p". `offset` is the field's lowest index on each axis,
-    or empty for all zeros.
+    or empty for all zeros. A tree that renames a live field says what that is `stored_as`.
     """
 
     name: str
@@ -36,6 +37,7 @@ class Place:
     field: str | None = None
     component: int = 0
     element_shape: tuple[int, ...] = ()
+    stored_as: Place | None = dataclasses.field(default=None, compare=False, repr=False)
 
     kind: ClassVar[str] = "place"
     axes: ClassVar[str] = ""

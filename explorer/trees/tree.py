@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from explorer.display import Displayable
 from explorer.errors import TreeError, did_you_mean
-from explorer.trees import arrange, json_form, live, to_types
+from explorer.trees import arrange, holders, json_form, live, to_types
 from explorer.trees.checks import checked_sites
 from explorer.trees.nodes import Node, Place
 from explorer.trees.sites import Site
@@ -24,15 +25,21 @@ class Tree(Displayable):
 
     @staticmethod
     def of(thing: object) -> Tree:
-        """The tree of a field, node, root or builder: ours, or live in Taichi or Quadrants."""
+        """The tree of a field, node, root or builder: ours, or live in Taichi or Quadrants.
+
+        That of a `data_oriented` object or a `Program` has every branch with one of its fields.
+        """
         if hasattr(thing, "__tree__") and not isinstance(thing, type):
             tree: Tree = thing.__tree__()
             return tree
+        if holders.is_holder(thing):
+            return holders.tree_of(thing)
         if live.is_foreign(thing):
             return Tree(live.read(thing))
         raise TreeError(
             f"a value of type `{type(thing).__name__}` has no field tree",
-            help="give a field, a node, `root` or a `FieldsBuilder`; for JSON use `Tree.from_json`",
+            help="give a field, a node, `root`, a `FieldsBuilder` or a `data_oriented` object; "
+            "for JSON use `Tree.from_json`",
         )
 
     @staticmethod
@@ -72,6 +79,15 @@ class Tree(Displayable):
     def ordered(self, order: str) -> Tree:
         """Dense fields over these axes with the first letter outermost: "ji" is column-major."""
         return Tree(arrange.ordered(self.root, order))
+
+    def with_places(self, change: Callable[[Place], Place]) -> Tree:
+        """The same nodes, holding what `change` makes of each place."""
+
+        def changed(node: Node) -> Node:
+            children = [change(c) if isinstance(c, Place) else changed(c) for c in node.children]
+            return replace(node, children=tuple(children))
+
+        return Tree(changed(self.root))
 
     def place(self, name: str) -> Site:
         """The site of the place with this name."""

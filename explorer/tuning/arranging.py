@@ -53,6 +53,7 @@ def storages_used(recording: Recording, caller: str) -> list[Storage]:
 
 def overlaid(tree: Tree, used: Sequence[Storage]) -> Arrangement:
     """The fields that `tree` names arranged as it says, and the others as they are."""
+    tree = tree.with_places(lambda place: place.stored_as or place)
     names = {name for name in tree.places if not name.startswith(PADDING)}
     group = tuple(storage for storage in used if not names.isdisjoint(storage.tree.places))
     known = [name for storage in (*used, *live_storages()) for name in storage.tree.places]

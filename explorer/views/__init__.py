@@ -7,6 +7,7 @@ share `data-k` keys; and pictures are wrapped so that they survive in an untrust
 # Importing a module registers its views.
 from explorer.views.data import (  # noqa: F401
     address_views,
+    array_views,
     byte_maps,
     diff_views,
     field_views,

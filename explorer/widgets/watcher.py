@@ -11,11 +11,13 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import ArgumentError, ExplorerError
-from explorer.fields import Field, Ndarray, windows
+from explorer.fields import Field, Ndarray, held_by, windows
 from explorer.fields.windows import Holder
 from explorer.kernels import Kernel
+from explorer.kernels.arguments import memory_of_tensor
 from explorer.language import describe, placements_of
 from explorer.sandbox import Backup
+from explorer.trees import is_holder
 from explorer.views import to_html, to_text
 from explorer.views.drawing import Markup, fragment
 from explorer.widgets.model.arguments import as_ndarray
@@ -88,10 +90,14 @@ class Watcher(Player):
 
 
 def watch(*things: Any, step: Callable[[], Any] | None = None) -> Watcher:
-    """Show fields and arrays live. `step` takes no arguments, and is what Step and Play call."""
+    """Show fields and arrays live, or all that a `data_oriented` object or a `Program` holds.
+
+    `step` takes no arguments, and is what Step and Play call.
+    """
     holders: dict[str, Holder] = {}
-    for thing in things:
-        holder = as_ndarray("array", thing) if isinstance(thing, np.ndarray) else thing
+    for route, thing in (pair for each in things for pair in _shown_for(each)):
+        array = thing if isinstance(thing, np.ndarray) else memory_of_tensor(thing)
+        holder = thing if array is None else as_ndarray("array", array)
         if not isinstance(holder, Field | Ndarray):
             raise ArgumentError(
                 f"`watch` shows fields and arrays of numbers, not {describe(thing)}",
@@ -101,7 +107,7 @@ def watch(*things: Any, step: Callable[[], Any] | None = None) -> Watcher:
             placements_of(holder)
         if why := windows.obstacle(holder):
             raise ArgumentError(f"`{holder.name}` cannot be watched. {why}")
-        name = holder.name
+        name = route or holder.name
         while name in holders:
             name += "'"
         holders[name] = holder
@@ -109,6 +115,13 @@ def watch(*things: Any, step: Callable[[], Any] | None = None) -> Watcher:
         raise ArgumentError("`watch` needs a field or an array to show")
     _check_step(step)
     return Watcher(holders, step)
+
+
+def _shown_for(thing: Any) -> list[tuple[str, Any]]:
+    """An object stands for what it holds, each under its route. An empty array has no values."""
+    if not is_holder(thing):
+        return [("", thing)]
+    return [(route, each) for route, each in held_by(thing).items() if all(each.shape)]
 
 
 def _check_step(step: Any) -> None:

@@ -16,11 +16,15 @@ def sparse():
     return x
 
 
+def blocked():
+    x = ex.field(float)
+    ex.root.dense(ex.ij, 2).dense(ex.ij, 2).place(x)
+    return x
+
+
 CANNOT_SHARE = {
-    "field": lambda: ex.field(float, 2),
+    "blocked field": blocked,
     "sparse field": sparse,
-    "matrix field": lambda: ex.math.mat2.field(shape=2),
-    "member": lambda: Pair.field(shape=2).a,
     "element": lambda: ex.math.vec2.field(shape=2)[0],
     "element of an ndarray": lambda: ex.math.vec2.ndarray(2)[0],
     "vector": lambda: ex.math.vec2(0),

@@ -119,6 +119,7 @@ def values(folder):
     graph.dispatch(clear)
     module.add_kernel(clear)
     yield from (graph.compile(), module, ex.aot.load(MODULE))
+    yield ex.layout(np.zeros((2, 3)).T)
     yield from (ex.aot.memref(np.zeros((2, 3))), ex.elementwise("RELU", ex.f32))
 
 

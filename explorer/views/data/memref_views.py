@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from typing import NamedTuple
 
 from explorer.aot.descriptors import Descriptor
 from explorer.errors import counted
@@ -26,6 +27,15 @@ MAX_LISTED = 24
 _ROW = 26
 
 
+class Cells(NamedTuple):
+    """What a picture needs of a descriptor, or of any strided array. It counts in cells."""
+
+    sizes: tuple[int, ...]
+    strides: tuple[int, ...]
+    offset: int
+    extent: int
+
+
 def _words_table(memref: Descriptor) -> Table:
     members: list[tuple[str, object]] = [
         ("allocated", hex(memref.allocated)),
@@ -43,12 +53,12 @@ def _words_table(memref: Descriptor) -> Table:
     return Table(columns, rows)
 
 
-def _lowest(memref: Descriptor) -> int:
+def _lowest(memref: Descriptor | Cells) -> int:
     axes = zip(memref.sizes, memref.strides, strict=True)
     return memref.offset + sum(min(stride, 0) * max(size - 1, 0) for size, stride in axes)
 
 
-def reached(memref: Descriptor, stop: int) -> dict[int, tuple[int, ...]]:
+def reached(memref: Descriptor | Cells, stop: int) -> dict[int, tuple[int, ...]]:
     """For each element before `stop` that a descriptor reaches, an index that reaches it."""
     found: dict[int, tuple[int, ...]] = {_lowest(memref): ()}
     for size, stride in zip(memref.sizes, memref.strides, strict=True):
@@ -61,7 +71,7 @@ def reached(memref: Descriptor, stop: int) -> dict[int, tuple[int, ...]]:
     return found
 
 
-def _window(memref: Descriptor) -> tuple[range, int]:
+def _window(memref: Descriptor | Cells) -> tuple[range, int]:
     """The elements to draw, and how many go in a row: a row of the buffer, if that is short."""
     rows = [abs(stride) for stride in memref.strides if 3 <= abs(stride) <= MAX_COLUMNS]
     columns = max(rows, default=12)
@@ -70,7 +80,7 @@ def _window(memref: Descriptor) -> tuple[range, int]:
     return range(start, min(memref.extent, start + count)), columns
 
 
-def buffer_figure(memref: Descriptor) -> Figure:
+def buffer_figure(memref: Descriptor | Cells) -> Figure:
     """The buffer's elements in memory order, each labelled with the index that reaches it."""
     window, columns = _window(memref)
     labels = {
@@ -119,20 +129,23 @@ def _memref_text(memref: Descriptor) -> str:
     return f"{_title(memref)}: {_summary(memref)}\n{table}\nIn index order it reaches {listed}"
 
 
+def buffer_html(memref: Descriptor | Cells, noun: str = "Elements") -> Markup:
+    """The figure with its caption."""
+    if not all(memref.sizes):
+        return markup.caption("It reaches no elements.")
+    window, _ = _window(memref)
+    part = f" {window.start:,} to {window.stop - 1:,}" if len(window) < memref.extent else ""
+    axes = zip(memref.sizes, memref.strides, strict=True)
+    star = "; * is any index" if any(size > 1 and not stride for size, stride in axes) else ""
+    figure = buffer_figure(memref).to_html("The elements that the view reaches")
+    return figure + markup.caption(
+        f"{noun}{part} of the buffer, with the index that reaches each{star}"
+    )
+
+
 @to_html.register
 def _memref_html(memref: Descriptor) -> Markup:
-    window, _ = _window(memref)
-    figure = markup.caption("It reaches no elements.")
-    if all(memref.sizes):
-        part = f" {window.start:,} to {window.stop - 1:,}" if len(window) < memref.extent else ""
-        axes = zip(memref.sizes, memref.strides, strict=True)
-        is_broadcast = any(size > 1 and not stride for size, stride in axes)
-        star = "; * is any index" if is_broadcast else ""
-        figure = buffer_figure(memref).to_html("The elements that the view reaches")
-        figure += markup.caption(
-            f"Elements{part} of the buffer, with the index that reaches each{star}"
-        )
     return markup.panel(
         markup.heading(_title(memref), _summary(memref)),
-        markup.side_by_side(_words_table(memref).to_html(), figure),
+        markup.side_by_side(_words_table(memref).to_html(), buffer_html(memref)),
     )

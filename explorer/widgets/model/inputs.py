@@ -28,18 +28,22 @@ from explorer.fields import (
     Storage,
     describe,
     drafts_of,
+    held_by,
     leaves_of,
+    name_after,
     storages_of,
 )
 from explorer.fields.rebinding import leaves_in
 from explorer.formats import Types, language_of, sources
 from explorer.frontend.captures import own_attributes
 from explorer.kernels import Kernel
+from explorer.kernels.arguments import memory_of_tensor
 from explorer.language import Marked, need_usable
 from explorer.language import describe as what_is
 from explorer.layouts import TreeLayout, TypeLayout
+from explorer.runtime.loans import loan_behind
 from explorer.sandbox import Reach
-from explorer.trees import Node, Place, Tree, live
+from explorer.trees import Node, Place, Tree, is_holder, live
 from explorer.widgets.model.scripts import Script, is_data_oriented, script_of
 from explorer.widgets.model.shaders import Shader
 
@@ -68,6 +72,7 @@ def take_in(things: Sequence[Any], arguments: Mapping[str, Any]) -> Start:
     """Nothing that is given is frozen or changed, now or later."""
     start = Start(arguments=dict(arguments))
     functions, data, wholes = [], [], []
+    routes: dict[str, Any] = {}
     for thing in _flat(things):
         if isinstance(thing, TreeLayout | TypeLayout):
             start.rules = thing.rules
@@ -79,9 +84,10 @@ def take_in(things: Sequence[Any], arguments: Mapping[str, Any]) -> Start:
             )
         if isinstance(thing, Marked | FunctionType | MethodType):
             functions.append(thing)
-        elif is_data_oriented(thing):
+        elif is_holder(thing):
             functions += _kernels_of(thing)
-            data.append(thing)
+            routes |= held_by(thing)
+            data += [thing, *held_by(thing).values()]
         elif isinstance(thing, Field | SNode | Ndarray | np.ndarray):
             data.append(thing)
         elif hasattr(thing, "__tree__") or live.is_foreign(thing):
@@ -97,7 +103,7 @@ def take_in(things: Sequence[Any], arguments: Mapping[str, Any]) -> Start:
     for each in data:
         if isinstance(each, Field | SNode):
             need_usable(each)
-    _take_trees(start, wholes, _fields_reached(start, data))
+    _take_trees(start, wholes, _fields_reached(start, data), routes)
     return start
 
 
@@ -117,6 +123,12 @@ class _Finder(Reach):
         self._labels = {id(e): name for name, e in (start.script.names | start.arguments).items()}
 
     def found(self, value: Any) -> None:
+        array = value if issubclass(type(value), np.ndarray) else memory_of_tensor(value)
+        if array is not None and (loan := loan_behind(array)):
+            raise ArgumentError(
+                f"the workbench moves `{loan.name}` to other memory, where a view cannot follow",
+                help=f"take the view inside the step, or use `{loan.name}` itself",
+            )
         if issubclass(type(value), Field | SNode):
             self.parts.append(value)
         elif issubclass(type(value), Ndarray | np.ndarray):
@@ -167,10 +179,11 @@ def _as_json(types: Mapping[str, typeir.Type]) -> Shader:
     return Shader(json.dumps(typeir.to_json(type), indent=1), "json", dict(types), name)
 
 
-def _unnamed_leaves(script: Script) -> Iterator[tuple[str, Leaf]]:
+def _unnamed_leaves(script: Script, routes: Mapping[str, Any]) -> Iterator[tuple[str, Leaf]]:
     """A field that was made with no name is called after the shortest route to it: `levels_2`."""
     attributes = (own_attributes(each).items() for each in script.receivers.values())
-    waiting = deque(itertools.chain(script.names.items(), *attributes))
+    held = ((name_after(route), each) for route, each in routes.items())
+    waiting = deque(itertools.chain(script.names.items(), *attributes, held))
     seen, reach = set(), Reach()
     while waiting:
         name, value = waiting.popleft()
@@ -199,15 +212,21 @@ def _age(owner: Any) -> tuple[int, int]:
     return 1, owner.owner.branches.index(owner) if owner.owner else 0
 
 
-def _take_trees(start: Start, wholes: Sequence[Any], reached: Sequence[Field | SNode]) -> None:
+def _take_trees(
+    start: Start, wholes: Sequence[Any], reached: Sequence[Field | SNode], routes: Mapping[str, Any]
+) -> None:
     """One tree of every branch that holds something reached. A tree that is given has priority."""
     tops: list[Draft] = []
     stand_ins: dict[str, Leaf] = {}
+    renamed: dict[str, Leaf] = {}  # Those of an object's tree, by their stored names.
     values: dict[Leaf, Leaf] = {}
     for whole in wholes:
-        branches, leaves = drafts_of(Tree.of(whole))
+        tree = Tree.of(whole)
+        branches, leaves = drafts_of(tree)
         tops += branches
+        places = (site.node for site in tree.sites if isinstance(site.node, Place))
         stand_ins |= leaves
+        renamed |= {each.stored_as.name: leaves[each.name] for each in places if each.stored_as}
         for each in storages_of(whole):
             if not each.fate:
                 values |= {leaves[n]: e for n, e in leaves_in(each).items() if n in leaves}
@@ -219,7 +238,9 @@ def _take_trees(start: Start, wholes: Sequence[Any], reached: Sequence[Field | S
             if not (leaf.storage or leaf.pending):
                 continue
             storage, layout, site = leaf.placement(freeze=False, alone=True)
-            if site.label in stand_ins:
+            if renamed and (name := leaf.placement(freeze=False).site.label) in renamed:
+                standing[leaf] = renamed[name]
+            elif site.label in stand_ins:
                 standing[leaf] = stand_ins[site.label]
             else:
                 owner = storage or leaf.pending
@@ -237,7 +258,7 @@ def _take_trees(start: Start, wholes: Sequence[Any], reached: Sequence[Field | S
     # Branches keep the order in which they were declared, whichever was reached first.
     declared = [top for owner in sorted(copies, key=_age) for top in copies[owner][0]]
     tops.sort(key=lambda top: declared.index(top) if top in declared else -1)
-    for name, leaf in _unnamed_leaves(start.script):
+    for name, leaf in _unnamed_leaves(start.script, routes):
         if leaf in standing:
             standing[leaf].family.name = name
     start.tree, sites = describe(tops)
