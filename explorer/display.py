@@ -13,8 +13,14 @@ class Monitor(Protocol):
     def show(self, picture: Any, controls: list[dict[str, Any]]) -> None:
         """Replace the picture, which is Pillow's, and the controls beside it."""
 
+    def catch_up(self) -> None:
+        """Show a picture that was held back because it came too soon after the one before."""
+
     def take_input(self) -> list[dict[str, Any]]:
         """What the user has done since the last call, oldest first."""
+
+    def close(self) -> None:
+        """Leave the last picture where it is, as a plain image."""
 
 
 class Presenter(Protocol):

@@ -31,4 +31,9 @@ def as_widget(compilation: Any) -> Any:
 
 
 def open_monitor(title: str) -> Any:
-    return None
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    if not hasattr(shell, "kernel"):
+        return None
+    from explorer.widgets.monitor import Monitor
+
+    return Monitor(title)

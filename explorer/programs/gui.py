@@ -7,13 +7,12 @@ colours are 0xRRGGBB. Showing a frame clears it.
 from __future__ import annotations
 
 import os
-import time
 from collections.abc import Iterator
 from typing import Any, Self
 
 import numpy as np
 
-from explorer.errors import ArgumentError, RunError
+from explorer.errors import ArgumentError
 from explorer.programs.drawing import colours, images, inputs
 from explorer.programs.drawing.colours import hex_to_rgb, rgb_to_hex, unpacked
 from explorer.programs.drawing.inputs import Array, floats, number, one_each, point, rows
@@ -218,9 +217,9 @@ class GUI:
     # Controls
 
     def slider(self, text: str, minimum: float, maximum: float, step: float = 1) -> Control:
-        """A slider whose `value` starts at `minimum`."""
+        """A slider whose `value` starts at `minimum`. It moves smoothly, whatever `step` is."""
         low, high = number(minimum, "minimum"), number(maximum, "maximum")
-        return self._add(Control("slider", str(text), low, low, high, number(step, "step")))
+        return self._add(Control("slider", str(text), low, low, high))
 
     def label(self, text: str) -> Control:
         """A readout of the number that is put in its `value`."""
@@ -243,14 +242,7 @@ class GUI:
 
     def get_key_event(self) -> Any:
         """The next event, once there is one."""
-        while not self._screen.events:
-            if not self._screen.monitor:
-                raise RunError(
-                    "the program waits for a key, but its window is not on a screen",
-                    help="`get_event` does not wait",
-                )
-            time.sleep(0.01)
-            self._screen.listen()
+        self._screen.wait_for_event()
         return self._screen.events.popleft()
 
     def get_events(self, *e_filter: Any) -> Iterator[Any]:

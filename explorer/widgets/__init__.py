@@ -5,4 +5,4 @@
 declares. No script knows any pane.
 """
 
-__all__ = ["results"]
+__all__ = ["monitor", "results"]

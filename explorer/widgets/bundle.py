@@ -40,8 +40,9 @@ def script(entry: str = "widget") -> str:
     return "\n".join([*wrapped.values(), text])
 
 
-def style() -> str:
-    return "\n".join(path.read_text(encoding="utf-8") for path in sorted(_STATIC.glob("*.css")))
+def style(name: str = "*") -> str:
+    paths = sorted(_STATIC.glob(f"{name}.css"))
+    return "\n".join(path.read_text(encoding="utf-8") for path in paths)
 
 
 def page(title: str, state: Mapping[str, Any]) -> Markup:

@@ -70,7 +70,7 @@ def test_shapes_that_are_nowhere_are_left_out():
     wild = np.array([[np.nan, 0.5], [np.inf, 0.5], [1e30, -1e30], [0.5, 0.5]])
     gui.circles(wild, 3)
     gui.lines(wild, wild + 0.2)
-    gui.triangles(wild, wild * [0, 1], wild * [1, 0.5])
+    gui.triangles(wild, wild - [0.5, 0], wild - [0, 0.25])
     gui.circles(np.zeros((0, 2)))
     gui.circle((0.2, 0.2), radius=-4)
     gui.text("lost", (np.nan, 0.5))

@@ -95,9 +95,11 @@ def sampled_vectors(field: Any, spacing: int) -> tuple[Array, Array]:
     return cells.T / (width, height), vectors[cells[0], cells[1]] / longest
 
 
-def size_of(res: Any) -> tuple[int, int]:
+def size_of(res: Any, name: str = "res") -> tuple[int, int]:
     """A window's width and height."""
-    sides = array_of((res, res) if isinstance(res, numbers.Real) else res, "res")
+    sides = array_of((res, res) if isinstance(res, numbers.Real) else res, name)
     if sides.shape != (2,) or not ((sides >= 1) & (sides <= _LONGEST_SIDE)).all():
-        raise ArgumentError(f"`res` is a width and a height from 1 to {_LONGEST_SIDE}, not {res!r}")
+        raise ArgumentError(
+            f"`{name}` is a width and a height from 1 to {_LONGEST_SIDE}, not {res!r}"
+        )
     return int(sides[0]), int(sides[1])

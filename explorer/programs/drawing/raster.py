@@ -9,12 +9,14 @@ from explorer import types
 from explorer.kernels import kernel
 from explorer.language import Vector, func
 from explorer.language.functions import cast
-from explorer.language.iteration import loop_config
+from explorer.language.iteration import loop_config, static
 from explorer.types import f32, f64, i32
 
 Floats = types.ndarray(f32)
 Colours = types.ndarray(types.vector(4, f32))
 Points = types.ndarray(types.vector(2, f32))
+three = types.vector(3, f32)
+NOTHING, UNLIT, ONE_SIDED, TWO_SIDED = range(4)  # How a part of a scene takes light.
 
 
 @func
@@ -80,3 +82,63 @@ def triangles(layers: Floats, nearness: Floats, corners: Floats, values: Floats)
                         for k in range(layers.shape[2]):
                             a, b, c = values[n, 0, k], values[n, 1, k], values[n, 2, k]
                             layers[x, y, k] = a + shares[1] * (b - a) + shares[2] * (c - a)
+
+
+@kernel
+def spheres(
+    layers: Floats,
+    nearness: Floats,
+    depth_row: Floats,
+    discs: Floats,
+    radii: Floats,
+    values: Floats,
+):
+    """Fill discs as if they were spheres, wherever nothing nearer is drawn.
+
+    A disc is x, y and its two radii in pixels. `radii` are the spheres' own, and `depth_row` is the
+    part of the projection that gives nearness. The values and layers are those that `light` reads.
+    """
+    loop_config(serialize=True)
+    for n in range(discs.shape[0]):
+        cx, cy, rx, ry = discs[n, 0], discs[n, 1], discs[n, 2], discs[n, 3]
+        first_x, end_x = pixel_range(cx - rx, cx + rx, layers.shape[0])
+        first_y, end_y = pixel_range(cy - ry, cy + ry, layers.shape[1])
+        # The middle of the disc faces the eye, which `values` gives as the sphere's normal.
+        ahead = three(values[n, 3], values[n, 4], values[n, 5])
+        right = three(ahead.z, 0, -ahead.x).normalized(1e-12)
+        up = ahead.cross(right)
+        for x in range(first_x, end_x):
+            for y in range(first_y, end_y):
+                u, v = (x + 0.5 - cx) / rx, (y + 0.5 - cy) / ry
+                if u * u + v * v < 1:
+                    normal = u * right + v * up + (1 - u * u - v * v) ** 0.5 * ahead
+                    z = values[n, 2] + radii[n] * normal.z
+                    near = (depth_row[0] * z + depth_row[1]) / (depth_row[2] * z + depth_row[3])
+                    if near >= nearness[x, y]:
+                        nearness[x, y] = near
+                        for k in static(range(3)):
+                            layers[x, y, k] = values[n, k] + radii[n] * normal[k]
+                            layers[x, y, 3 + k] = normal[k]
+                        for k in static(range(6, 10)):
+                            layers[x, y, k] = values[n, k]
+
+
+@kernel
+def light(pixels: Colours, layers: Floats, ambient: Floats, lamps: Floats):
+    """Colour each pixel where a scene has something. A lamp is a place and a colour.
+
+    The ten layers are a place, a normal, a colour, and how that takes light.
+    """
+    for x, y in pixels:
+        finish = layers[x, y, 9]
+        if finish != NOTHING:
+            place = Vector([layers[x, y, k] for k in range(3)])
+            normal = Vector([layers[x, y, 3 + k] for k in range(3)]).normalized(1e-12)
+            falling = Vector([ambient[k] for k in range(3)])
+            for n in range(lamps.shape[0]):
+                to_lamp = Vector([lamps[n, k] for k in range(3)]) - place
+                facing = normal.dot(to_lamp.normalized(1e-12))
+                facing = abs(facing) if finish == TWO_SIDED else max(facing, 0)
+                falling += Vector([lamps[n, 3 + k] for k in range(3)]) * facing
+            for k in static(range(3)):
+                pixels[x, y][k] = layers[x, y, 6 + k] * (1 if finish == UNLIT else falling[k])

@@ -6,16 +6,19 @@ only drawn, and nothing is ever pressed.
 
 from __future__ import annotations
 
+import math
 import time
 from collections import deque
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
 from PIL.Image import Image
 
 from explorer import display
+from explorer.errors import RunError
 from explorer.programs import frames
+from explorer.programs.drawing.inputs import number
 
 _EVENTS_KEPT = 1000  # A program need never ask for them.
 
@@ -48,6 +51,21 @@ class Control:
     maximum: float = 1
     step: float = 0
 
+    def described(self) -> dict[str, Any]:
+        """What a monitor needs to draw it, as JSON can hold it."""
+        has_number = self.value is not None and self.kind != "button"
+        value = number(self.value, self.text) if has_number else 0
+        reading = f"{value:.6g}" if has_number and self.kind in ("slider", "label") else ""
+        numbers = {"value": value, "minimum": self.minimum, "maximum": self.maximum}
+        finite = {name: each if math.isfinite(each) else 0 for name, each in numbers.items()}
+        return {
+            "kind": self.kind,
+            "text": self.text,
+            "reading": reading,
+            "step": self.step,
+            **finite,
+        }
+
 
 class Screen:
     def __init__(self, title: str, is_visible: bool, fps_limit: float | None) -> None:
@@ -69,7 +87,7 @@ class Screen:
             self._wants_monitor = False
             self.monitor = display.open_monitor(self.title)
         if self.monitor:
-            controls = [{"id": id, **asdict(each)} for id, each in self.controls.items()]
+            controls = [{"id": id, **each.described()} for id, each in self.controls.items()]
             self.monitor.show(picture, controls)
             # Off screen nobody is watching, so only here is there a reason to wait.
             if self.fps_limit:
@@ -78,6 +96,17 @@ class Screen:
             self.listen()
         frames.finish(picture)
 
+    def wait_for_event(self) -> None:
+        while not self.events:
+            if not self.monitor:
+                raise RunError(
+                    "the program waits for a key, but its window is not on a screen",
+                    help="`get_event` does not wait",
+                )
+            time.sleep(0.01)
+            self.monitor.catch_up()
+            self.listen()
+
     def listen(self) -> None:
         """Take in what the user has done since last time."""
         for message in self.monitor.take_input() if self.monitor else ():
@@ -85,6 +114,9 @@ class Screen:
                 case {"type": "Close"}:
                     self.is_running = False
                     self.events.append(Event(Action.PRESS, "WMClose", self.cursor))
+                case {"type": "Leave"}:
+                    for key in sorted(self.pressed):
+                        self._note(Action.RELEASE, key, (0, 0))
                 case {"type": "Control", "id": id, "value": value} if id in self.controls:
                     self._set(id, value)
                 case {"type": "Press" | "Release" | "Move" as type, "key": key, "pos": [x, y]}:
@@ -109,3 +141,5 @@ class Screen:
 
     def close(self) -> None:
         self.is_running = False
+        if self.monitor:
+            self.monitor.close()

@@ -30,15 +30,17 @@ def draw(kernel: Any, targets: list[Array], *shapes: Array) -> None:
 
 
 class Surface:
-    """Red, green, blue and alpha as floats, in `pixels[x, y]`."""
+    """Red, green, blue and alpha as floats, in `pixels[x, y]`, and how near a scene is at each."""
 
     def __init__(self, size: tuple[int, int]) -> None:
         self.size = size
         self.pixels = np.zeros((*size, 4), np.float32)
+        self.nearness = np.zeros(size, np.float32)
 
     def clear(self, colour: Array) -> None:
         self.pixels[0] = colour
         self.pixels[1:] = self.pixels[0]
+        self.nearness.fill(0)
 
     def strokes(self, begins: Array, ends: Array, radii: Array, colours: Array) -> None:
         draw(raster.strokes, [self.pixels], begins, ends, radii, colours)
