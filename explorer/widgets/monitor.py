@@ -124,19 +124,21 @@ def _encoded(picture: Image, format: str, **options: Any) -> bytes:
 
 def _is_in_cell() -> bool:
     """Whether a cell is running this code, and not a widget's handler or a board's thread."""
-    request = get_ipython().get_parent().get("header", {}).get("msg_type")
+    shell: Any = get_ipython()
+    request = shell.get_parent().get("header", {}).get("msg_type")
     return request == "execute_request" and threading.current_thread() is threading.main_thread()
 
 
 def _connect(channel: Any, opening: dict[str, Any]) -> None:
     if monitor := _in_this_cell.get(opening["content"]["data"].get("name")):
-        channel.on_msg(lambda message: monitor.receive(message["content"]["data"]))
+        # `on_msg` would fire the hooks that end a cell, and Matplotlib's closes its open figures.
+        channel.handle_msg = lambda message: monitor.receive(message["content"]["data"])
 
 
-def _after_cell() -> None:
+def _after_cell(result: Any) -> None:
     for monitor in list(_in_this_cell.values()):
         monitor.close()
 
 
 if shell := get_ipython():
-    shell.events.register("post_execute", _after_cell)
+    shell.events.register("post_run_cell", _after_cell)

@@ -61,11 +61,12 @@ function forwardInput(canvas, send) {
     tell("Move", "Wheel", { delta: [event.deltaX, -event.deltaY].map((d) => 120 * Math.sign(d)) });
   };
   // Jupyter would take the focus on a click, and show its own menu on a right click.
-  canvas.onmousedown = canvas.oncontextmenu = (event) => {
+  const takeFocus = (event) => {
     event.preventDefault();
     event.stopPropagation();
     canvas.focus({ preventScroll: true });
   };
+  canvas.onmousedown = canvas.oncontextmenu = takeFocus;
   canvas.onkeydown = (event) => {
     if (event.key !== "Tab") event.preventDefault();
     event.stopPropagation();

@@ -8,7 +8,7 @@ function make({ id, kind }, send) {
   const tag = { button: "button", heading: "b", label: "div" }[kind] ?? "label";
   const row = document.createElement(tag);
   row.dataset.id = id;
-  row.append(document.createElement("span"), document.createElement("output"));
+  row.append(document.createElement("span"), document.createElement("data"));
   if (kind === "button") row.onclick = () => send({ type: "Control", id, value: true });
   if (kind in INPUTS) {
     const input = Object.assign(document.createElement("input"), { type: INPUTS[kind] });
