@@ -66,7 +66,11 @@ def _array_html(layout: ArrayLayout) -> Markup:
     unit = math.gcd(layout.itemsize, layout.offset, *layout.strides) or 1
     strides = tuple(stride // unit for stride in layout.strides)
     cells = Cells(layout.shape, strides, layout.offset // unit, layout.size // unit)
-    noun = "Elements" if unit == layout.itemsize else f"{unit}-byte steps"
+    noun = (
+        "Elements"
+        if unit == layout.itemsize
+        else f"Where elements start, among the {unit}-byte steps"
+    )
     return markup.panel(
         markup.heading(*_title(layout)),
         _table(layout).to_html() if layout.shape else "",
