@@ -46,7 +46,7 @@ def field_record(name: str, field: NumberField, trees: Sequence[int]) -> Json:
     is_plain = all(facts.values()) and len(set(trees)) == 1
     return {
         "name": name,
-        "dtype": field.dtype.name,
+        "dtype": field.dtype.computed.name,
         "shape": list(field.shape),
         "origin": list(field.origin),
         "element_shape": list(field.element_shape),

@@ -27,7 +27,7 @@ from explorer.display import Displayable
 from explorer.errors import ArgumentError
 from explorer.fields import NumberField
 from explorer.ir import ArraySymbol
-from explorer.language import describe, need_values
+from explorer.language import describe
 from explorer.runtime.state import Arch, runtime
 from explorer.trees import is_holder
 
@@ -106,7 +106,6 @@ class Module(Displayable):
                 f"`add_field` takes a scalar, vector or matrix field, not {describe(field)}",
                 help="add a struct field member by member, and pass an ndarray as an argument",
             )
-        need_values(field)
         with self.all_or_nothing():
             (bindings,) = self._compiler.bindings([field])
             record = fields.field_record(name, field, [binding.tree for binding in bindings])

@@ -126,6 +126,19 @@ def _modify(w: FunctionWriter, op: Op, address: str, align: int) -> None:
         w.begin(done)
 
 
+def _swap(w: FunctionWriter, op: Op) -> None:
+    address, align, found = _address(w, op), op.attr.align, op.result
+    expected, new = map(w.typed, op.operands[2:])
+    if op.attr.atomic and align >= found.type.width:
+        pair = w.temp(f"cmpxchg ptr {address}, {expected}, {new} monotonic monotonic")
+        w.define(found, f"extractvalue {{{type_of(found)}, i1}} {pair}, 0")
+    else:
+        load(w, found, address, align)
+        kept, is_same = found.twin(), w.temp(f"icmp eq {expected}, {w.ref(found)}")
+        w.define(kept, f"select i1 {is_same}, {new}, {w.typed(found)}")
+        store(w, kept, address, align)
+
+
 def _zero(w: FunctionWriter, address: str, size: str) -> None:
     arguments = ("ptr", address), ("i8", "0"), ("i64", size), ("i1", "false")
     w.do(w.intrinsic("memset.p0.i64", "void", *arguments))
@@ -186,6 +199,7 @@ MEMORY: dict[OpDef, Statement] = {
     ops.LOAD: _load,
     ops.STORE: lambda w, op: store(w, op.operands[2], _address(w, op), op.attr.align),
     ops.MODIFY: lambda w, op: _modify(w, op, _address(w, op), op.attr.align),
+    ops.SWAP: _swap,
     ops.MASKED_LOAD: _masked_load("load"),
     ops.MASKED_STORE: _masked_store("store"),
     ops.GATHER: _masked_load("gather"),

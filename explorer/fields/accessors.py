@@ -1,4 +1,4 @@
-"""How Python reaches the cells of sparse trees: through small kernels, so there is only one walk.
+"""How Python reaches the sparse and quantised cells: through small kernels, so there is one walk.
 
 Indices travel as the rows of an i32 array, so that one kernel serves any number of axes.
 """

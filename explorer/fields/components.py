@@ -12,7 +12,7 @@ from explorer.layouts import TreeLayout
 from explorer.runtime.diversions import entered
 from explorer.runtime.state import runtime
 from explorer.trees import Place, Site
-from explorer.typeir import Quant, Scalar
+from explorer.typeir import Scalar
 
 if TYPE_CHECKING:
     from explorer.fields.pending_trees import Branch
@@ -55,6 +55,7 @@ class Leaf(FieldBase):
         self._token = Family(None)  # Stands for this leaf in caches, which hold it weakly.
         self._shape: tuple[int, ...] | None = None
         self.offset: tuple[int, ...] = ()
+        self.borrows_exponent = False
         self.pending: Branch | None = None
         self.storage: Storage | None = None
         self.site: Site | None = None
@@ -76,9 +77,9 @@ class Leaf(FieldBase):
     def place_named(self, family_name: str) -> Place:
         field = family_name + self.member
         if not self.of_shape:
-            return Place(field, self._dtype, self.offset)
-        name = f"{field}_{self.component}"
-        return Place(name, self._dtype, self.offset, field, self.component, self.of_shape)
+            return Place(field, self._dtype, self.offset, borrows_exponent=self.borrows_exponent)
+        name, within = f"{field}_{self.component}", (field, self.component, self.of_shape)
+        return Place(name, self._dtype, self.offset, *within, self.borrows_exponent)
 
     @property
     def field_name(self) -> str:
@@ -161,7 +162,7 @@ class Leaf(FieldBase):
         self.storage, self.site, self.pending, self.window = storage, site, None, None
         if old and old is not storage:
             old.leaves.discard(self)
-        if not site.is_sparse and not any(site.origin) and not isinstance(self._dtype, Quant):
+        if site.is_strided and not any(site.origin):
             view = storage.digits_view(site)
             if view.shape == tuple(size for size in site.shape if size > 1):
                 self.window = view.reshape(site.shape).data

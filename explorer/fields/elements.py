@@ -41,14 +41,7 @@ def checked_index(name: str, key: Any, shape: Index, origin: Index) -> Index:
     return index
 
 
-def numpy_type(leaf: Leaf) -> np.dtype[Any]:
-    """The dtype of a leaf's values. A quantised leaf has none."""
-    leaf._need_values()
-    return leaf.dtype.numpy
-
-
 def _frozen(leaf: Leaf) -> tuple[Storage, Site]:
-    leaf._need_values()
     storage, _, site = leaf.placement()
     assert storage
     return storage, site
@@ -67,7 +60,7 @@ def _dense_cell(storage: Storage, site: Site, index: Index, type: Scalar) -> Arr
 
 def read(leaf: Leaf, index: Index) -> Any:
     storage, site = _frozen(leaf)
-    if not site.is_sparse:
+    if site.is_strided:
         return _dense_cell(storage, site, index, leaf.dtype).item()
     value = np.zeros(1, leaf.dtype.numpy)
     accessors.read_cells(leaf, np.array([index], np.int32), value)
@@ -77,7 +70,7 @@ def read(leaf: Leaf, index: Index) -> Any:
 @changes_fields
 def write(leaf: Leaf, index: Index, number: int | float) -> None:
     storage, site = _frozen(leaf)
-    if site.is_sparse:
+    if not site.is_strided:
         value = np.array([number], leaf.dtype.numpy)
         accessors.write_cells(leaf, np.array([index], np.int32), value)
     else:
@@ -86,14 +79,14 @@ def write(leaf: Leaf, index: Index, number: int | float) -> None:
 
 def new_array(name: str, shape: Index, type: Scalar) -> Array:
     help = "for a sparse field, `active_indices()` lists the cells that are in use"
-    memory.need(math.prod(shape) * type.width, f"an array of all of `{name}`", help)
+    memory.need(math.prod(shape) * type.numpy.itemsize, f"an array of all of `{name}`", help)
     return np.zeros(shape, type.numpy)
 
 
 def read_all(leaf: Leaf, out: Array) -> None:
     """Copy into `out`, which has the field's shape and holds zeros."""
     storage, site = _frozen(leaf)
-    if site.is_sparse:
+    if not site.is_strided:
         accessors.copy_out(leaf, out)
     else:
         view = storage.digits_view(site)
@@ -104,14 +97,13 @@ def read_all(leaf: Leaf, out: Array) -> None:
 def write_all(leaf: Leaf, values: Array) -> None:
     """Copy from an array of the field's shape, or from one number. Inactive cells stay inactive."""
     storage, site = _frozen(leaf)
-    values = saturated(values, leaf.dtype)
+    if not site.is_strided:
+        copy = accessors.copy_in if values.ndim else accessors.fill_active
+        copy(leaf, converted(values, leaf.dtype))
+        return
+    values, view = saturated(values, leaf.dtype), storage.digits_view(site)
     with np.errstate(all="ignore"):
-        if site.is_sparse:
-            converted = values.astype(leaf.dtype.numpy, copy=False)
-            (accessors.copy_in if converted.ndim else accessors.fill_active)(leaf, converted)
-        else:
-            view = storage.digits_view(site)
-            view[...] = values.reshape(view.shape) if values.ndim else values
+        view[...] = values.reshape(view.shape) if values.ndim else values
 
 
 @changes_fields
@@ -138,8 +130,14 @@ def copy_values(source: Leaf, target: Leaf) -> None:
         accessors.copy_cells(source, target, source)
 
 
+def converted(values: Array, type: Scalar) -> Array:
+    with np.errstate(all="ignore"):
+        return saturated(values, type).astype(type.numpy, copy=False)
+
+
 def saturated(values: Array, type: Scalar) -> Array:
     """Floats that are bound for an integer type, converted as in a kernel. Others are unchanged."""
+    type = type.computed
     if values.dtype.kind != "f" or not isinstance(type, Int) or type.bits == 1:
         return values
     with np.errstate(all="ignore"):

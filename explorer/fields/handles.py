@@ -9,7 +9,7 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, KernelTypeError, TreeError
-from explorer.fields import accessors, elements, lending
+from explorer.fields import accessors, elements, lending, quantised
 from explorer.fields.components import Leaf, Placement
 from explorer.fields.nodes import SNode
 from explorer.fields.pending_trees import tree_of_leaves
@@ -20,7 +20,7 @@ from explorer.runtime import out_of_scope
 from explorer.runtime.memory import Array
 from explorer.runtime.numbers import filler, stored
 from explorer.trees import Tree
-from explorer.typeir import Scalar
+from explorer.typeir import Quant, Scalar
 
 _tracer, _is_diverted = active.get, diverted.get
 
@@ -63,6 +63,11 @@ class Field(Displayable, FieldBase):
     @property
     def _leaves(self) -> list[Leaf]:
         return [scalar._leaf for scalar in self._scalars()]
+
+    @property
+    def _is_written_whole(self) -> bool:
+        """Whether the scalars of an element may share an exponent, so must be written together."""
+        return False
 
     @property
     def shape(self) -> Shape:
@@ -133,6 +138,9 @@ class Field(Displayable, FieldBase):
             (leaf, stored(number, leaf.dtype, f"`{leaf.name}`"))
             for leaf, number in zip(self._leaves, self._numbers(value), strict=True)
         ]
+        if self._is_written_whole:
+            quantised.write(self, index, [number for _, number in numbers])
+            return
         for leaf, number in numbers:
             elements.write(leaf, index, number)
 
@@ -151,8 +159,12 @@ class Field(Displayable, FieldBase):
             (leaf, filler(number, leaf.dtype, f"`{leaf.name}`"))
             for leaf, number in zip(self._leaves, self._numbers(val), strict=True)
         ]
+        if self._is_written_whole:
+            element = np.array([number for _, number in numbers], numbers[0][0].dtype.numpy)
+            quantised.write_all(self, element)
+            return
         for leaf, number in numbers:
-            elements.write_all(leaf, np.array(number, elements.numpy_type(leaf)))
+            elements.write_all(leaf, np.array(number, leaf.dtype.numpy))
 
     def copy_from(self, other: Field) -> None:
         """Take the values of a field of the same shape, activating the cells that it has active."""
@@ -165,7 +177,11 @@ class Field(Displayable, FieldBase):
             raise ArgumentError(
                 f"`{self.name}` has shape {self.shape}, but `{other.name}` has shape {other.shape}"
             )
-        for source, target in zip(self._sources_in(other), self._leaves, strict=True):
+        sources = self._sources_in(other)
+        if self._is_written_whole and other._leaves[0].of_shape in ((), self._leaves[0].of_shape):
+            quantised.copy_values(other, self)
+            return
+        for source, target in zip(sources, self._leaves, strict=True):
             elements.copy_values(source, target)
 
 
@@ -205,7 +221,6 @@ class NumberField(Field):
         """
         need_python("`to_numpy`")
         self._check_usable()
-        self._need_values()
         shape = self.shape + self.element_shape
         if not copy:
             array = lending.view(self.name, self._leaves, self.element_shape)
@@ -222,7 +237,11 @@ class NumberField(Field):
 
     def from_numpy(self, arr: Any) -> None:
         """Take the values of an array of the same shape, converting them to the field's type."""
-        for leaf, part in self._parts(self._checked(arr)):
+        array = self._checked(arr)
+        if self._is_written_whole:
+            quantised.write_all(self, array.reshape(*self.shape, -1))
+            return
+        for leaf, part in self._parts(array):
             elements.write_all(leaf, part)
 
     def _checked(self, array: Any) -> Array:
@@ -303,6 +322,10 @@ class MatrixField(NumberField):
 
     def _scalars(self) -> Sequence[ScalarField]:
         return self._components
+
+    @property
+    def _is_written_whole(self) -> bool:
+        return isinstance(self.dtype, Quant) and self.dtype.exponent > 0
 
     def to_numpy(self, keep_dims: bool = False, dtype: Any = None, *, copy: bool = True) -> Array:  # type: ignore[override]
         """A copy of the values. With `keep_dims`, a vector has two axes, as a column."""

@@ -69,11 +69,18 @@ def _search(holder: Holder) -> Iterator[NotFinite]:
     siblings: dict[Site | None, list[Leaf]] = {}
     for leaf in holder._leaves:
         if leaf.storage and leaf.site and np.dtype(leaf.dtype.numpy).kind == "f":
-            if not leaf.site.is_sparse:
+            if leaf.site.is_strided:
                 yield _in_dense(holder, leaf.name, leaf.storage.digits_view(leaf.site))
-            elif not heap_blocks.is_empty(leaf):  # Which saves a compile.
+            elif _may_hold_one(leaf, leaf.site):
                 siblings.setdefault(leaf.site.parent, []).append(leaf)
     yield from map(_in_sparse, siblings.values())
+
+
+def _may_hold_one(leaf: Leaf, site: Site) -> bool:
+    """Ruling a leaf out saves a compile. Only a full exponent can spell NaN or infinity."""
+    if any(type.exponent < 8 for type in site.group_types):
+        return False
+    return not (site.is_sparse and heap_blocks.is_empty(leaf))
 
 
 def _in_dense(holder: Holder, place: str, values: Array) -> NotFinite:

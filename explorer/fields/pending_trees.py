@@ -178,6 +178,7 @@ def drafts_of(tree: Tree) -> tuple[list[Draft], dict[str, Leaf]]:
         family = families.setdefault(name, Family(name))
         leaf = Leaf(family, place.dtype, dot + member, place.component, place.element_shape)
         leaf.offset, leaf._shape = place.offset, tree.places[place.name].shape
+        leaf.borrows_exponent = place.borrows_exponent
         leaves[place.name] = leaf
 
     def draft(node: Node) -> Draft:

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from explorer.errors import TreeError, UnsupportedError
+from explorer.errors import TreeError
 from explorer.language import FieldBase, describe
 from explorer.runtime.state import runtime
 from explorer.trees import Node, Place, Tree
@@ -25,12 +25,16 @@ class BitpackedFields:
         self._members: list[Any] = []
 
     def place(self, *fields: Any, shared_exponent: bool = False) -> None:
-        """Give these fields the word's next bits."""
-        if shared_exponent:
-            raise UnsupportedError("floats that share an exponent are out of scope for IR Explorer")
-        if members := self._members + _scalars_of(fields):
-            check_placing([self._node], members, None)
+        """Give these fields the word's next bits. Floats may share the exponent of the largest."""
+        added = _scalars_of(fields)
+        if shared_exponent and len(added) < 2:
+            raise TreeError("it takes at least two floats to share an exponent")
+        borrowers = [scalar._leaf for scalar in added[1:]] if shared_exponent else []
+        if members := self._members + added:
+            check_placing([self._node], members, None, borrowers)
         self._members = members
+        for leaf in borrowers:
+            leaf.borrows_exponent = True
 
 
 def parts_of(things: Iterable[Any], path: Sequence[Node], offset: Any) -> list[Any]:
@@ -60,8 +64,10 @@ def _scalars_of(things: Iterable[Any]) -> list[Any]:
     return scalars
 
 
-def check_placing(path: Sequence[Node], scalars: Sequence[Any], offset: Any) -> None:
-    """Raise unless the scalars can go at the end of `path`."""
+def check_placing(
+    path: Sequence[Node], scalars: Sequence[Any], offset: Any, borrowers: Sequence[Any] = ()
+) -> None:
+    """Raise unless the scalars can go at the end of `path`. `borrowers` are to share exponents."""
     seen = set()
     for leaf in (scalar._leaf for scalar in scalars):
         if leaf.epoch != runtime.epoch:
@@ -78,8 +84,11 @@ def check_placing(path: Sequence[Node], scalars: Sequence[Any], offset: Any) -> 
         leaf.name, leaf.dtype, () if offset is None else as_tuple(offset, rank)
     )
     # The node refuses a mixture of plain and quantised fields, and a word that is too full.
-    leaves = (scalar._leaf for scalar in scalars)
-    dataclasses.replace(path[-1], children=tuple(Place(each.name, each.dtype) for each in leaves))
+    places = (
+        Place(each.name, each.dtype, borrows_exponent=each.borrows_exponent or each in borrowers)
+        for each in (scalar._leaf for scalar in scalars)
+    )
+    dataclasses.replace(path[-1], children=tuple(places))
     for above in reversed(path):
         node = dataclasses.replace(above, children=(node,))
     Tree(Node("root", children=(node,)))  # The tree refuses what is wrong with the whole path.

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import ctypes
 import itertools
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,7 +12,15 @@ import numpy as np
 from explorer.fields.ndarrays import Ndarray
 from explorer.fields.storage import Storage
 from explorer.fields.windows import Holder, Index, scalar_selectors
-from explorer.layouts import Allocation, Location, element_name, spans, written
+from explorer.layouts import (
+    Allocation,
+    Location,
+    Span,
+    element_name,
+    quantised_value,
+    spans,
+    written,
+)
 from explorer.typeir import Quant
 
 _MOST_SCALARS = 24
@@ -20,7 +29,10 @@ _LEAD = 16  # How many bytes before the element the stretch starts, at most.
 
 
 class Stored(NamedTuple):
-    """A scalar, a gap or a piece of bookkeeping, with the bytes that it has now."""
+    """A scalar, a gap or a piece of bookkeeping, with the bytes that it has now.
+
+    A quantised scalar also has its own `bits` spelt out, the highest first.
+    """
 
     offset: int
     kind: str
@@ -29,6 +41,7 @@ class Stored(NamedTuple):
     text: str
     raw: bytes
     value: Any
+    bits: str = ""
 
 
 def stretch(holder: Holder, component: int, index: Index | None) -> tuple[str, list[Stored]]:
@@ -43,20 +56,36 @@ def stretch(holder: Holder, component: int, index: Index | None) -> tuple[str, l
     top = layout.blocks[block.site.key] if block else layout.region
     start = max(offset - _LEAD, 0) if index else offset - offset % _LEAD
     found = []
+
+    def read(first: int, end: int) -> bytes:
+        return ctypes.string_at(base + first, end - first)
+
     for span in itertools.islice(spans(top, 8 * start, top.length), _MOST_SCALARS):
         first, size = span.start // 8, -(-(span.end - span.start) // 8)
         occupant = layout.at(first, span.start % 8, block) if block else layout.occupant(span)
-        raw = ctypes.string_at(base + first, min(size, _MOST_BYTES))
-        scalar, value = span.region.scalar, None
-        if scalar and occupant.kind == "field" and not isinstance(scalar, Quant):
+        raw = read(first, first + min(size, _MOST_BYTES))
+        scalar, bits = span.region.scalar, ""
+        value: Any = None
+        if isinstance(scalar, Quant):
+            value, bits = quantised_value(layout, span, read), _bits(span, scalar, read)
+            value = None if isinstance(value, bytes) else scalar.numpy.type(value)
+        elif scalar and occupant.kind == "field":
             value = np.frombuffer(raw, scalar.numpy)[0]
         kind, name, at, text = occupant.kind, occupant.name, occupant.index, occupant.text
         if kind == "field":
             text = element_name(layout.tree.places[name], at)
-        found.append(Stored(first, kind, name, at, text, raw, value))
+        found.append(Stored(first, kind, name, at, text, raw, value, bits))
     del memory
     where = "a chunk" if block and block.site.kind == "dynamic" else "a block"
     return f"in {where if block else 'the root buffer'}", found
+
+
+def _bits(span: Span, type: Quant, read: Callable[[int, int], bytes]) -> str:
+    """A float's sign, digits and exponent are set apart. One that borrows an exponent has none."""
+    count, raw = span.end - span.start, read(span.start // 8, -(-span.end // 8))
+    text = format((int.from_bytes(raw, "little") >> span.start % 8) % (1 << count), f"0{count}b")
+    sign = 1 if type.exponent and type.signed else 0
+    return " ".join(filter(None, (text[:sign], text[sign : type.digits], text[type.digits :])))
 
 
 def _follow(storage: Storage, location: Location) -> tuple[int, Allocation | None, int]:

@@ -17,8 +17,8 @@ from explorer.runtime.diversions import refuse_in_experiment
 from explorer.runtime.loans import current_loans
 from explorer.runtime.native import native
 from explorer.runtime.state import runtime
-from explorer.trees import SPARSE_KINDS, Tree
-from explorer.typeir import Quant
+from explorer.trees import SPARSE_KINDS, Place, Tree
+from explorer.typeir import Quant, u64
 
 # How the name of a place starts if it is only a gap between others.
 PADDING = "_pad"
@@ -60,15 +60,31 @@ def _fill(copy: Storage, storages: Sequence[Storage]) -> None:
     targets = leaves_in(copy)
     for storage in storages:
         for name, source in leaves_in(storage).items():
-            if name not in targets or isinstance(source.dtype, Quant):  # It was never written.
+            if name not in targets:
                 continue
-            elements.copy_values(source, targets[name])
+            copy_place(source, targets[name])
             # A node can be active with nothing active under it.
             paths = storage.tree.places[name].path, copy.tree.places[name].path
             for depth, (old, new) in enumerate(zip(*paths, strict=False), 1):
                 if old.kind in SPARSE_KINDS and (old.kind, old.extents) == (new.kind, new.extents):
                     indices = accessors.active_indices(frozen_node(storage, paths[0][:depth]))
                     accessors.activate_cells(frozen_node(copy, paths[1][:depth]), indices)
+
+
+def copy_place(source: Leaf, target: Leaf) -> None:
+    """Copy between two storages' leaves for one place. Quantised ones are not rounded again."""
+    if source.site and source.site.word:
+        source, target = _as_bits(source), _as_bits(target)
+    elements.copy_values(source, target)
+
+
+def _as_bits(leaf: Leaf) -> Leaf:
+    """A leaf that sees a quantised place as an unsigned integer."""
+    assert leaf.storage and leaf.site and isinstance(leaf.site.node, Place)
+    twin = Leaf(leaf.family, Quant(leaf.site.node.bits, False, compute=u64), leaf.member, 0, ())
+    twin.offset, twin._shape = leaf.offset, leaf._shape
+    twin.point_at(leaf.storage, leaf.site)
+    return twin
 
 
 def padding_in(storage: Storage) -> set[str]:
@@ -86,6 +102,12 @@ def _check_same_fields(old: Storage, new: Tree) -> None:
             raise TreeError(
                 f"the two trees do not agree on `{name}`: it is {was}, and would be {now}",
                 help="an arrangement must have the same fields, with the same types and shapes",
+            )
+        groups = [[each.label for each in site.group] for site in sites if site]
+        if groups[0] != groups[1]:
+            raise TreeError(
+                f"the two trees do not agree on which floats share an exponent with `{name}`",
+                help="an arrangement must keep them together, and in the same order",
             )
 
 

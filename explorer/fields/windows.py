@@ -184,6 +184,11 @@ def _dense_values(leaf: Leaf, key: Sequence[int | slice]) -> Array:
     shape = [len(each) for each, part in zip(along, key, strict=True) if isinstance(part, slice)]
     if not (leaf.storage and leaf.site):
         return np.zeros(shape, leaf.dtype.numpy)
+    if leaf.site.word:
+        values = np.zeros(shape, leaf.dtype.numpy)
+        cells = np.array(np.meshgrid(*along, indexing="ij")).reshape(len(along), values.size).T
+        accessors.read_cells(leaf, (cells + leaf.origin).astype(np.int32), values.reshape(-1))
+        return values
     coordinates = digit_coordinates(leaf.site, np.ix_(*along))
     return _kept(leaf.storage.digits_view(leaf.site)[coordinates]).reshape(shape)
 

@@ -11,6 +11,8 @@ from explorer.ir.attributes import (
     Access,
     ArrayAxis,
     ArraySymbol,
+    BitField,
+    Bits,
     Chunks,
     Dependence,
     Failure,
@@ -29,7 +31,8 @@ from explorer.ir.signatures import alike
 from explorer.ir.verifier import verify
 
 __all__ = [
-    "ARRAYS", "MAX_FAILURE_VALUES", "PTR", "SCRATCH", "Access", "ArrayAxis", "ArraySymbol", "Body",
+    "ARRAYS", "MAX_FAILURE_VALUES", "PTR", "SCRATCH", "Access", "ArrayAxis", "ArraySymbol",
+    "BitField", "Bits", "Body",
     "Builder", "Chunks", "Const", "Dependence", "Failure", "FieldSymbol", "Function", "HeapBlock",
     "Local", "Loop", "Memory", "Message", "NodeSymbol", "Op", "OpDef", "Program", "Region", "Value",
     "alike", "arithmetic", "const", "failures", "ops", "print_lines", "print_program", "queries",

@@ -10,13 +10,16 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from explorer.errors import ExplorerError, Span
-from explorer.typeir import Scalar
+from explorer.typeir import Quant, Scalar
 
 MAX_FAILURE_VALUES = 32
 
 
 class FieldSymbol(NamedTuple):
-    """A scalar, vector or matrix field. `origin` is its lowest index."""
+    """A scalar, vector or matrix field. `origin` is its lowest index.
+
+    A quantised field is read and written as `dtype`, and `stored` as another type.
+    """
 
     position: int
     name: str
@@ -24,6 +27,7 @@ class FieldSymbol(NamedTuple):
     shape: tuple[int, ...]
     origin: tuple[int, ...]
     element_shape: tuple[int, ...]
+    stored: Quant | None = None
 
     @property
     def ndim(self) -> int:
@@ -78,7 +82,7 @@ class Access(NamedTuple):
     """What a logical access touches. An update combines by the op named `combine`.
 
     It is `atomic` if another thread may touch the element, and `exclusive` if no other iteration
-    of a parallel loop can.
+    of a parallel loop can. For a quantised field these speak of the whole word, and of writes too.
     """
 
     target: Any
@@ -102,6 +106,29 @@ class Memory(NamedTuple):
 
 ARRAYS = (-1, 0)
 SCRATCH = (-2, 0)
+
+
+class BitField(NamedTuple):
+    """A quantised scalar: one `member` of a group of `types`, which starts at a bit of its word.
+
+    A group has several members only if they are floats that share an exponent.
+    """
+
+    name: str
+    first_bit: int
+    types: tuple[Quant, ...]
+    member: int = 0
+
+
+class Bits(NamedTuple):
+    """What an access to some `fields` of a packed `word` touches. The rest is as in `Access`."""
+
+    memory: Memory
+    word: Scalar
+    fields: tuple[BitField, ...]
+    combine: str | None = None
+    atomic: bool = False
+    exclusive: bool = False
 
 
 class HeapBlock(NamedTuple):

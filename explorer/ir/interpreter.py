@@ -16,7 +16,7 @@ from explorer.ir.arithmetic import Number, fit
 from explorer.ir.attributes import ArraySymbol
 from explorer.ir.logical import Index, LogicalTree
 from explorer.ir.nodes import Const, Op, OpDef, Program, Region, Value
-from explorer.ir.queries import draws_random, index_of
+from explorer.ir.queries import draws_random, index_of, values_of
 from explorer.trees import Site
 
 # For each symbol, the tree and site of each of its components.
@@ -171,11 +171,30 @@ class Interpreter:
             key = within[: target.rank]
             return _touch(op, operands, array[key].item(), lambda v: array.__setitem__(key, v))
         tree, site = self.bindings[target.position][component]
+        if site.word and op.kind in (ops.WRITE, ops.UPDATE):
+            return self.change_quantised(op, component, index)
         if has_component:
             return _touch(
                 op, operands, tree.read(site, index), lambda v: tree.write(site, index, v)
             )
         return _on_node(op, tree, site, index)
+
+    def change_quantised(self, op: Op, component: int, index: Index) -> list[Any]:
+        values = self.look_up(values_of(op))
+        places = self.bindings[op.attr.target.position][component : component + len(values)]
+        tree, site = places[0]
+        if op.kind is ops.UPDATE:
+            old = tree.read(site, index)
+            if op.attr.combine == "add" and not op.attr.target.stored.exponent:
+                tree.add_steps(site, index, values[0])
+            else:
+                tree.write_quantised(site, index, {site: _combined(op, old, values[0])})
+            return [old]
+        given = {site: value for (_, site), value in zip(places, values, strict=True)}
+        for tree, site in places:
+            if site is next(each for each in site.group if each in given):  # Once for each group.
+                tree.write_quantised(site, index, given)
+        return []
 
 
 def _combined(op: Op, old: Number, value: Number) -> Number:

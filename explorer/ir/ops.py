@@ -104,6 +104,7 @@ SET = _op("set", typed([PTR, i32, None], []), effect="write")
 COMBINE = _op("combine", typed([PTR, i32, None], [None]), effect="write")  # attr: Access
 
 # Logical access to fields, arrays and nodes (attr: Access). An update gives the old value.
+# A write to a quantised field may take a value for every component, and stores them together.
 READ = _op("read", element(False, True), effect="read")
 WRITE = _op("write", element(True, False), effect="write")
 UPDATE = _op("update", element(True, True), effect="write")
@@ -123,6 +124,8 @@ STRIDE = _op("stride", typed([], [i64]))  # attr: ArrayAxis; in bytes
 LOAD = _op("load", addressed(gives_value=True), effect="read")
 STORE = _op("store", addressed(None, gives_value=False), effect="write")
 MODIFY = _op("modify", addressed(None, gives_value=True), effect="write")
+# `swap ..., expected, new` stores only if it finds what is expected, and gives what it found.
+SWAP = _op("swap", addressed(None, None, gives_value=True), effect="write")
 ZERO = _op("zero", addressed(i64, gives_value=False), effect="write")  # that many bytes
 # Fill the null address stored there with a zeroed block, or give it back (attr: HeapBlock).
 ALLOCATE = _op("allocate", addressed(gives_value=True), effect="write")
@@ -134,6 +137,12 @@ CHUNKS = _op("chunks", signatures.chunks, effect="nested")  # attr: Chunks
 # The second region runs after the first, even if the kernel fails or is stopped in the first.
 TRY = _op("try", signatures.try_finally, effect="nested")
 POLL = _op("poll", typed([], []), effect="write")  # attr: the work done since the last poll
+
+# Part of a packed word: the word's address, how many bits further up it the fields lie than their
+# attribute says, and a value for each field (attr: Bits).
+READ_BITS = _op("read_bits", signatures.on_bits(False, True), effect="read")
+WRITE_BITS = _op("write_bits", signatures.on_bits(True, False), effect="write")
+UPDATE_BITS = _op("update_bits", signatures.on_bits(True, True), effect="write")
 
 # Vectors. A `load` or `store` of several lanes is of adjacent scalars, and a `for` may step by
 # its lane count. The masked forms take the mask last, and a lane that is off reads zero.
@@ -150,6 +159,7 @@ SCATTER = _op("scatter", addressed(None, u1, gives_value=False), effect="write")
 
 ON_VARIABLES = frozenset({GET, SET, COMBINE})
 ON_ELEMENTS = frozenset({READ, WRITE, UPDATE, ADDRESS})
+ON_BITS = frozenset({READ_BITS, WRITE_BITS, UPDATE_BITS})
 LOGICAL = ON_ELEMENTS | {ACTIVATE, DEACTIVATE, IS_ACTIVE, LENGTH, APPEND}
 LOOPS = frozenset({FOR, WHILE, EACH})
 COMMUTATIVE = frozenset({ADD, MUL, MIN, MAX, AND, OR, XOR, EQ, NE})

@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.errors import Span
 from explorer.ir import ops
-from explorer.ir.attributes import ArrayAxis, HeapBlock, Local, Memory, Message
+from explorer.ir.attributes import ArrayAxis, Bits, HeapBlock, Local, Memory, Message
 from explorer.ir.nodes import PTR, Const, Function, Op, Program, Region, Value
 from explorer.typeir import Float, Scalar
 
@@ -151,7 +151,9 @@ class _Printer:
     def statement(self, op: Op) -> str:
         verb, rest = op.kind.name, op.operands
         if getattr(op.attr, "combine", None):
-            verb = f"{'atomic ' if op.attr.atomic else ''}{verb} {op.attr.combine}"
+            verb = f"{verb} {op.attr.combine}"
+        if getattr(op.attr, "atomic", False):
+            verb = f"atomic {verb}"
         if op.kind is ops.CHECK:
             return f"check {self.name(rest[0])}  # {op.attr.label}"
         if op.kind is ops.WARN:
@@ -161,6 +163,8 @@ class _Printer:
         elif isinstance(op.attr, Memory | HeapBlock):
             address = f"[{self.name(rest[0])} + {self.name(rest[1])}]"
             subject, rest = f"{op.attr.label} {address}", rest[2:]
+        elif isinstance(op.attr, Bits):
+            subject, rest = self.bit_fields(op), rest[3:]
         elif op.kind in ops.ON_VARIABLES:
             first = isinstance(rest[1], Const) and rest[1].value == 0
             subject = self.name(rest[0]) + ("" if first else f".{self.name(rest[1])}")
@@ -168,6 +172,15 @@ class _Printer:
         else:
             subject = "" if op.attr is None else _attribute(op.attr)
         return f"{verb} {', '.join(filter(None, (subject, self.listed(rest))))}".rstrip()
+
+    def bit_fields(self, op: Op) -> str:
+        base, offset, shift = map(self.name, op.operands[:3])
+        start = "" if shift == "0" else f"{shift} + "
+        fields = [
+            f"{each.name} ({each.types[each.member]} at bit {start}{each.first_bit})"
+            for each in op.attr.fields
+        ]
+        return f"{' and '.join(fields)} of {op.attr.word} [{base} + {offset}]"
 
     def element(self, op: Op) -> tuple[str, tuple[Value, ...]]:
         target = op.attr.target

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from explorer.ir import ops
+from explorer.ir.attributes import FieldSymbol
 from explorer.ir.nodes import Op, Program, Region, Value, walk
 
 _READS = (ops.READ, ops.UPDATE, ops.IS_ACTIVE, ops.LENGTH, ops.APPEND)
@@ -20,6 +21,16 @@ def index_of(op: Op) -> tuple[Value, ...]:
     """The index that a logical op is given. An element's component comes before it."""
     start = 1 if op.kind in ops.ON_ELEMENTS else 0
     return op.operands[start : start + op.attr.target.ndim]
+
+
+def values_of(op: Op) -> tuple[Value, ...]:
+    """What an access to an element writes. If there are several, they are all its components."""
+    return op.operands[1 + op.attr.target.ndim :]
+
+
+def is_quantised(op: Op) -> bool:
+    """Whether a logical op is on a quantised field."""
+    return isinstance(op.attr.target, FieldSymbol) and op.attr.target.stored is not None
 
 
 def uses(region: Region) -> Iterator[Value]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 
 from explorer.ir.nodes import PTR, Op, Value
@@ -82,11 +83,26 @@ def element(takes_value: bool, gives_value: bool) -> Signature:
         target = op.attr.target
         count = 1 + target.ndim
         values = (*op.operands[count:], *op.results)
+        allowed = [int(takes_value)]
+        if takes_value and not gives_value and getattr(target, "stored", None):
+            allowed.append(math.prod(target.element_shape))
         return (
             _indices(op.operands[:count], count)
-            and (len(op.operands) - count, len(op.results)) == (takes_value, gives_value)
+            and len(op.operands) - count in allowed
+            and len(op.results) == gives_value
             and all(value.type is target.dtype for value in values)
         )
+
+    return fits
+
+
+def on_bits(takes_values: bool, gives_value: bool) -> Signature:
+    """An address, a number of bits, and perhaps a value for each field."""
+
+    def fits(op: Op) -> bool:
+        types = [field.types[field.member].computed for field in op.attr.fields]
+        given = types if takes_values else []
+        return typed([PTR, i64, i32, *given], types if gives_value else [])(op)
 
     return fits
 

@@ -102,9 +102,11 @@ class FieldBase(TreePart):
     _description = "a field"
 
     def _need_values(self) -> None:
-        if isinstance(getattr(self, "dtype", None), Quant):
+        dtype = getattr(self, "dtype", None)
+        if isinstance(dtype, Quant) and not dtype.has_values:
             raise UnsupportedError(
-                f"`{self.name}` is quantised: it can be laid out and drawn, but not used"
+                f"`{self.name}` is {dtype}, which can be laid out and drawn, but not used",
+                help="a quantised float has at most a sign, 8 bits of exponent and 23 of fraction",
             )
 
     def parent(self, n: int = 1) -> Any:
@@ -196,18 +198,15 @@ def need_usable(part: TreePart) -> None:
     part._check_usable()
 
 
-def need_values(field: FieldBase) -> None:
-    """Raise if a field is quantised."""
-    field._need_values()
-
-
 def new_symbol(part: Any, position: int) -> FieldSymbol | NodeSymbol:
     """The symbol for a field or a node that a kernel is about to use."""
     part._check_usable()
     if isinstance(part, NodeBase):
         return NodeSymbol(position, part.name, part.shape)
     part._need_values()
-    return FieldSymbol(position, part.name, part.dtype, part.shape, part.origin, part.element_shape)
+    stored = part.dtype if isinstance(part.dtype, Quant) else None
+    indexing = part.shape, part.origin, part.element_shape
+    return FieldSymbol(position, part.name, part.dtype.computed, *indexing, stored)
 
 
 def looped_over(part: TreePart) -> TreePart:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Sequence
 from functools import partial
@@ -70,6 +71,7 @@ class Element(Holder):
     def __init__(self, symbol: Any, index: Sequence[Value]) -> None:
         self.symbol = symbol
         self.dtype = symbol.dtype
+        self.is_quantised = getattr(symbol, "stored", None) is not None
         self.index = index
         self.span = tracer().span  # An error should underline the access, not its statement.
 
@@ -83,8 +85,10 @@ class Element(Holder):
     def load(self, component: Value) -> Value:
         return self._access(ops.READ, component, Access(self.symbol))
 
-    def store(self, component: Value, value: Value) -> None:
-        self._access(ops.WRITE, component, Access(self.symbol), value)
+    def store(self, component: Value, *values: Value) -> None:
+        # To write part of a word is to update the word.
+        access = Access(self.symbol, atomic=self.is_quantised)
+        self._access(ops.WRITE, component, access, *values)
 
     def update(self, combine: str, component: Value, value: Value) -> Value:
         return self._access(ops.UPDATE, component, Access(self.symbol, combine, True), value)
@@ -119,6 +123,20 @@ class Reference(Traced):
         elif combine == "sub":
             combine, value = "add", emit(ops.NEG, value)
         return Traced(self.holder.update(combine, self.component, value))
+
+
+def store_all(pairs: Sequence[tuple[Reference, Any]]) -> None:
+    """Store each scalar. A whole quantised element is one write, as it may share an exponent."""
+    for holder, run in itertools.groupby(pairs, lambda pair: pair[0].holder):
+        together = list(run)
+        if isinstance(holder, Element) and holder.is_quantised:
+            given = {getattr(part.component, "value", -1): scalar for part, scalar in together}
+            every = range(math.prod(holder.symbol.element_shape))
+            if given.keys() == set(every):
+                holder.store(const(0, i32), *(as_value(given[n], holder.dtype) for n in every))
+                continue
+        for reference, scalar in together:
+            reference.store(scalar)
 
 
 def widened(index: Value) -> Value:

@@ -87,8 +87,10 @@ def scalar_type(dtype: Any) -> Scalar:
         return SCALARS[f"u{host.default_ip.bits}"]
     if dtype is int or dtype is float or dtype is bool:
         return {int: host.default_ip, float: host.default_fp, bool: u1}[dtype]
+    if isinstance(dtype, Quant):  # Only a field can be quantised, and no kernel declares one.
+        return dtype.computed if in_kernel() else dtype
     if isinstance(dtype, Scalar):
-        return dtype if isinstance(dtype, Quant) else SCALARS.get(dtype.name, dtype)
+        return SCALARS.get(dtype.name, dtype)
     if isinstance(dtype, np.dtype) or (isinstance(dtype, type) and issubclass(dtype, np.number)):
         if found := scalar_of_numpy(np.dtype(dtype)):
             return found

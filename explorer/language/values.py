@@ -9,7 +9,7 @@ from typing import Any
 from explorer.errors import KernelSyntaxError, KernelTypeError, is_our_file
 from explorer.language.grid import Grid, spread
 from explorer.language.matrix import Matrix
-from explorer.language.references import Reference, Variable
+from explorer.language.references import Reference, Variable, store_all
 from explorer.language.scope import tracer
 from explorer.language.structs import Struct, members_for
 from explorer.language.traced import NUMBERS, Traced, describe, dtype_of, not_assignable
@@ -138,8 +138,7 @@ def _warn_of_lost_fraction(target: Reference, scalar: Any) -> None:
 
 
 def assign(target: Any, value: Any) -> None:
-    for reference, scalar in writable_pairs(target, value):
-        reference.store(scalar)
+    store_all(writable_pairs(target, value))
 
 
 def update(combine: str, target: Any, value: Any) -> Any:

@@ -35,13 +35,14 @@ from explorer.layouts.tree_rules import (
 from explorer.layouts.type_layout import TypeLayout
 
 if TYPE_CHECKING:
-    from explorer.layouts.decoding import Decoded, Reading
+    from explorer.layouts.decoding import Decoded, Reading, quantised_value
     from explorer.layouts.differences import HARMLESS, Change, Diff, diff
     from explorer.layouts.repacking import Repacking
 
 _LAZY = {
     "Decoded": "decoding",
     "Reading": "decoding",
+    "quantised_value": "decoding",
     "HARMLESS": "differences",
     "Change": "differences",
     "Diff": "differences",
@@ -55,8 +56,8 @@ __all__ = [
     "ArrayLayout", "BaseLayout", "ByteMap", "Change", "Decoded", "Diff", "Location", "MemoryOrder",
     "Occupant", "Reading", "Region", "Repacking", "Row", "Span", "Step", "TreeLayout", "TypeLayout",
     "amount", "buffer_bounds", "c_writer", "diff", "element_in", "element_name", "flatten",
-    "in_bytes", "indexed", "layout", "location_in", "node_key", "own_rules", "selectors",
-    "selectors_of", "shared_by_dlpack", "span_at", "spans", "tree_in", "written",
+    "in_bytes", "indexed", "layout", "location_in", "node_key", "own_rules", "quantised_value",
+    "selectors", "selectors_of", "shared_by_dlpack", "span_at", "spans", "tree_in", "written",
 ]  # fmt: skip
 
 

@@ -94,7 +94,7 @@ def locate(site: Site, index: Any, nodes: Sequence[NodeLayout]) -> Location:
     first_bit, arithmetic = 0, f"{offset:,} + {layout.offset:,} = {offset + layout.offset:,}"
     note = ""
     if layout.first_bit is not None:
-        bits = site.node.dtype.bits
+        bits = site.node.bits
         in_word = layout.first_bit + steps[-1].cell * bits
         note = f"bits {in_word} to {in_word + bits - 1} of the word"
         arithmetic = f"{offset:,} + {in_word} // 8 = {offset + in_word // 8:,}"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -11,8 +11,9 @@ import numpy as np
 from explorer.display import Displayable
 from explorer.errors import LayoutError, counted
 from explorer.layouts.base import BaseLayout
-from explorer.layouts.regions import Region, spans
-from explorer.typeir import Float, Int, Quant
+from explorer.layouts.regions import Region, Span, spans
+from explorer.layouts.tree_layout import TreeLayout
+from explorer.typeir import Float, Int, Quant, packing
 
 # A number, or the stored bytes of one that Python has no exact type for.
 Value = bool | int | float | bytes
@@ -71,7 +72,10 @@ def decode(layout: BaseLayout, data: memoryview, limit: int) -> Decoded:
         region, offset = span.region, span.start // 8
         raw = bytes(data[offset : -(-span.end // 8)])
         type = region.type or str(region.scalar)
-        value = _value(region, raw, span.start % 8)
+        if isinstance(region.scalar, Quant):
+            value = quantised_value(layout, span, lambda start, end: bytes(data[start:end]))
+        else:
+            value = _value(region, raw, span.start % 8)
         rows.append(
             Reading(layout.identify(span)[2], type, offset, raw, value, region.key, region.owner)
         )
@@ -84,13 +88,27 @@ def _value(region: Region, raw: bytes, first_bit: int) -> Value:
         if bits > 64:
             return raw
         return float(np.frombuffer(raw, f"{'>' if region.big_endian else '<'}f{len(raw)}")[0])
-    assert isinstance(scalar, Int | Quant)
+    assert isinstance(scalar, Int)
     number = int.from_bytes(raw, "big" if region.big_endian else "little")
     number = number >> first_bit & (1 << bits) - 1
-    if isinstance(scalar, Int) and scalar.bits == 1:
+    if scalar.bits == 1:
         return bool(number)
-    if isinstance(scalar, Quant) and scalar.exponent:
-        return number.to_bytes(-(-bits // 8), "little")
     if scalar.signed and number >> bits - 1:
         number -= 1 << bits
-    return number * scalar.scale if isinstance(scalar, Quant) and scalar.scale else number
+    return number
+
+
+def quantised_value(layout: BaseLayout, span: Span, read: Callable[[int, int], bytes]) -> Value:
+    """The value of a quantised scalar. `read` gives the bytes between two offsets."""
+    type = span.region.scalar
+    assert isinstance(type, Quant)
+    types: tuple[Quant, ...] = (type,)
+    member, start = 0, span.start
+    if isinstance(layout, TreeLayout):  # Its exponent may lie with an earlier place.
+        site = layout.tree.places[span.region.label]
+        types, member = site.group_types, site.group.index(site)
+        start -= (layout[site].first_bit or 0) - (layout[site.group[0]].first_bit or 0)
+    raw = read(start // 8, -(-(start + packing.group_bits(types)) // 8))
+    if not all(each.has_values for each in types):
+        return raw
+    return packing.decode(types, int.from_bytes(raw, "little") >> start % 8)[member]

@@ -38,7 +38,7 @@ class _Builder:
                 "field",
                 site.key,
                 layout.first_bit or 8 * layout.offset,
-                node.dtype.bits if packed else 8 * layout.container_size,
+                node.bits if packed else 8 * layout.container_size,
                 name=name,
                 label=node.name,
                 owner=node.field_name,

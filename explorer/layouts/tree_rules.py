@@ -83,7 +83,7 @@ def _fill_word(word: Site, done: dict[int, NodeLayout]) -> None:
     for member in word.children:
         assert isinstance(member.node, Place)
         done[member.id] = NodeLayout(0, 0, 0, 1, first_bit=first_bit)
-        first_bit += member.node.dtype.bits
+        first_bit += member.node.bits
 
 
 def _cpu_container(node: Node, cell_size: int, align: int) -> NodeLayout:

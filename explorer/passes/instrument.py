@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from enum import IntEnum
-from functools import partial
 from typing import NamedTuple
 
 from explorer.errors import Span
@@ -28,7 +27,7 @@ from explorer.ir import (
     ops,
     walk,
 )
-from explorer.ir.queries import index_of, is_parallel
+from explorer.ir.queries import index_of, is_parallel, values_of
 from explorer.passes.lowering.check_bounds import check_bounds
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Binding, Target
@@ -149,7 +148,9 @@ class _Instrumenter(Rewriter):
             return self.traced_loop(op, self.nests[self.position[0].value])
         if op.kind in _KINDS:
             components = range(math.prod(op.attr.target.element_shape))
-            return self.switch(op.operands[0], components, partial(self.element, op))
+            if len(values_of(op)) > 1:
+                return self.element(op, components)
+            return self.switch(op.operands[0], components, lambda n: self.element(op, [n]))
         if op.kind in _SWITCHES:
             return self.node_op(op)
         return None
@@ -172,30 +173,33 @@ class _Instrumenter(Rewriter):
 
     # Elements
 
-    def element(self, op: Op, component: int) -> Sequence[Value]:
-        """One component of an access. Each that may be picked has a probe of its own."""
-        operands = (const(component, i32), *op.operands[1:])
+    def element(self, op: Op, components: Sequence[int]) -> Sequence[Value]:
+        """An access to known components. Each that may be picked has a probe of its own."""
+        operands = (const(components[0], i32), *op.operands[1:])
         op = op._replace(operands=operands, results=tuple(value.twin() for value in op.results))
         symbol, index = op.attr.target, index_of(op)
-        subject = (
-            symbol if isinstance(symbol, ArraySymbol) else self.target.bound(symbol)[component]
-        )
 
-        def ask(kind: OpDef, type: Scalar) -> Value:
-            return self.value(kind, (op.operands[0], *index), type, Access(symbol))
+        def ask(kind: OpDef, component: int, type: Scalar) -> Value:
+            return self.value(kind, (const(component, i32), *index), type, Access(symbol))
 
-        before = after = ask(ops.READ, symbol.dtype)  # This one's bounds check speaks for the rest.
-        path = [] if isinstance(subject, ArraySymbol) else self.sparse_path(subject, index)
-        active = (
-            self.value(ops.IS_ACTIVE, path[-1][1], u1, self.node(path[-1][0])) if path else _TRUE
-        )
+        # The first read's bounds check speaks for the rest.
+        before = after = {n: ask(ops.READ, n, symbol.dtype) for n in components}
+        subjects: dict[int, Binding | ArraySymbol] = dict.fromkeys(components, symbol)
+        active: dict[int, Value] = dict.fromkeys(components, _TRUE)
+        nodes: dict[Binding, list[Value]] = {}
+        for n in () if isinstance(symbol, ArraySymbol) else components:
+            subjects[n] = place = self.target.bound(symbol)[n]
+            if path := self.sparse_path(place, index):
+                active[n] = self.value(ops.IS_ACTIVE, path[-1][1], u1, self.node(path[-1][0]))
+                nodes.update(path)
         if op.kind is ops.READ:
-            results: Sequence[Value] = [before]
+            results: Sequence[Value] = list(before.values())
         else:
-            results = self.activating(op, path)
-            after = ask(ops.READ, symbol.dtype)
-        probe = Probe(_KINDS[op.kind], op.span, subject, component)
-        self.report(probe, ask(ops.ADDRESS, u64), active, before, after, index)
+            results = self.activating(op, list(nodes.items()))
+            after = {n: ask(ops.READ, n, symbol.dtype) for n in components}
+        for n in components:
+            probe = Probe(_KINDS[op.kind], op.span, subjects[n], n)
+            self.report(probe, ask(ops.ADDRESS, n, u64), active[n], before[n], after[n], index)
         return results
 
     # Nodes

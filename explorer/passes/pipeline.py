@@ -11,6 +11,7 @@ from explorer.passes.lowering.check_bounds import check_bounds
 from explorer.passes.lowering.insert_polls import insert_polls
 from explorer.passes.lowering.limit_calls import limit_calls
 from explorer.passes.lowering.lower_access import lower_access
+from explorer.passes.lowering.lower_quantised import lower_quantised
 from explorer.passes.lowering.seed_random import seed_random
 from explorer.passes.parallel.keep_order import keep_order
 from explorer.passes.parallel.privatise_reductions import privatise_reductions
@@ -68,6 +69,7 @@ PIPELINE = (
     Pass(relax_atomics),
     Pass(check_bounds, required=True),
     Pass(lower_access, required=True),
+    Pass(lower_quantised, required=True),
     Pass(simplify_indices),
     Pass(reuse_values),
     Pass(remove_dead_code),

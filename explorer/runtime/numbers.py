@@ -39,10 +39,10 @@ def checked_number(value: Any, type: Scalar, what: str, same_bits: bool = False)
 
 def stored(value: Any, type: Scalar, what: str) -> int | float:
     """A number for an element. Its bits may be spelt with either sign, as in -1 for a u32."""
-    return checked_number(value, type, what, same_bits=True)
+    return checked_number(value, type.computed, what, same_bits=True)
 
 
 def filler(value: Any, type: Scalar, what: str) -> int | float:
     """As `stored`, but a float is truncated to an integer, as `from_numpy` would."""
     is_float = isinstance(value, float | np.floating) and np.isfinite(value)
-    return stored(int(value) if is_float and isinstance(type, Int) else value, type, what)
+    return stored(int(value) if is_float and isinstance(type.computed, Int) else value, type, what)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Hashable
 from typing import TypeVar
 
-from explorer.fields import Leaf, Storage, elements, frozen_node, rebinding
+from explorer.fields import Leaf, Storage, frozen_node, rebinding
 from explorer.runtime.diversions import outside
 from explorer.runtime.memory import Array
 from explorer.runtime.state import runtime
@@ -13,7 +13,6 @@ from explorer.sandbox.checkpoints import snapshot
 from explorer.sandbox.copies import Sandbox
 from explorer.sandbox.spots import Contents, Spot, array_spot, write_all
 from explorer.trees import SPARSE_KINDS
-from explorer.typeir import Quant
 
 T = TypeVar("T")
 
@@ -72,6 +71,6 @@ def _copy_back(copy: Storage, storage: Storage, names: set[str]) -> None:
     for site in sparse:
         frozen_node(storage, site.path).deactivate_all()
     for name, site in places.items():
-        is_wanted = name in names or not sparse.isdisjoint(site.path)
-        if is_wanted and name in then and not isinstance(then[name].dtype, Quant):
-            elements.copy_values(then[name], now[name])
+        is_touched = any(each.label in names for each in site.group)
+        if (is_touched or not sparse.isdisjoint(site.path)) and name in then:
+            rebinding.copy_place(then[name], now[name])

@@ -75,7 +75,10 @@ class Point(NamedTuple):
     @property
     def width(self) -> int:
         """The bytes that it touches."""
-        return 0 if self.subject.is_node else self.subject.dtype.width
+        subject = self.subject
+        if subject.layout and subject.site and subject.site.word:
+            return subject.layout[subject.site.word].container_size
+        return 0 if subject.is_node else subject.dtype.width
 
 
 class Loops(NamedTuple):
@@ -192,7 +195,7 @@ class Recorder:
         if (storage, number) not in self._subjects:
             site = storage.tree.sites[number]
             if isinstance(site.node, Place):
-                name, field, dtype = site.node.name, site.node.field_name, site.node.dtype
+                name, field, dtype = site.node.name, site.node.field_name, site.node.dtype.computed
             else:
                 place = next(each for each in storage.tree.places.values() if site in each.path)
                 assert isinstance(place.node, Place)

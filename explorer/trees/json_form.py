@@ -27,6 +27,8 @@ def write(site: Site, extra: Callable[[Site], dict[str, Any]] | None = None) -> 
             obj["field"] = node.field
         if node.element_shape:
             obj |= {"component": node.component, "element_shape": list(node.element_shape)}
+        if node.borrows_exponent:
+            obj["borrows_exponent"] = True
     else:
         if node.kind == "root":
             obj["version"] = VERSION
@@ -118,4 +120,5 @@ def _read_place(obj: dict[str, Any]) -> Place:
         obj.get("field"),
         obj.get("component", 0),
         obj.get("element_shape", ()),
+        obj.get("borrows_exponent", False),
     )

@@ -6,6 +6,7 @@ Each checks what it can see by itself. `Tree` checks what depends on the path fr
 from __future__ import annotations
 
 import dataclasses
+import itertools
 import math
 import numbers
 from collections.abc import Iterable
@@ -29,6 +30,7 @@ class Place:
     Component 1 of vector field `v` is the place "v_1" with `field` "v"; in member `p` of struct
     field `s` it is "s.p_1" with `field` "s.p". `offset` is the field's lowest index on each axis,
     or empty for all zeros. A tree that renames a live field says what that is `stored_as`.
+    A quantised float that `borrows_exponent` uses that of the place before it.
     """
 
     name: str
@@ -37,6 +39,7 @@ class Place:
     field: str | None = None
     component: int = 0
     element_shape: tuple[int, ...] = ()
+    borrows_exponent: bool = False
     stored_as: Place | None = dataclasses.field(default=None, compare=False, repr=False)
 
     kind: ClassVar[str] = "place"
@@ -70,6 +73,15 @@ class Place:
                 f"`{self.name}` is component {self.component} "
                 f"of an element of shape {self.element_shape}, which has no such component"
             )
+        if not isinstance(self.borrows_exponent, bool):
+            raise TreeError(f"the `borrows_exponent` of `{self.name}` must be true or false")
+        if self.borrows_exponent and not _exponent_bits(self):
+            raise TreeError(f"`{self.name}` is not a quantised float, so has no exponent to share")
+
+    @property
+    def bits(self) -> int:
+        """How many bits it takes of a packed word."""
+        return self.dtype.bits - (_exponent_bits(self) if self.borrows_exponent else 0)
 
     @property
     def field_name(self) -> str:
@@ -128,6 +140,16 @@ class Node:
         """The node in a few words, such as "dense ij 4×8"."""
         shape = "×".join(map(str, self.shape))
         return " ".join(filter(None, [self.kind, self.axes, shape]))
+
+    @property
+    def exponent_groups(self) -> list[range]:
+        """The positions of the children, in runs that share an exponent. Most are runs of one."""
+        starts = [
+            position
+            for position, child in enumerate(self.children)
+            if not (isinstance(child, Place) and child.borrows_exponent)
+        ]
+        return [range(*ends) for ends in itertools.pairwise([*starts, len(self.children)])]
 
     def _check_axes(self) -> None:
         if not isinstance(self.axes, str) or not set(self.axes) <= set(AXES):
@@ -190,12 +212,22 @@ class Node:
             )
         if self.kind == "quant_array" and len(members) > 1:
             raise TreeError(f"a quant_array holds one field, not {len(members)}")
-        needed = self.cells * sum(member.dtype.bits for member in members)
+        for before, member in zip([None, *members], members, strict=False):
+            if member.borrows_exponent and _exponent_bits(before) != _exponent_bits(member):
+                raise TreeError(
+                    f"`{member.name}` shares an exponent, so must follow a float "
+                    f"whose exponent also has {counted(_exponent_bits(member), 'bit')}"
+                )
+        needed = self.cells * sum(member.bits for member in members)
         if needed > self.bits:
             raise TreeError(
                 f"a {self.kind} of {self.bits} bits is given {needed} bits to hold",
                 help="use a wider word, or fewer or narrower members",
             )
+
+
+def _exponent_bits(place: Place | None) -> int:
+    return place.dtype.exponent if place and isinstance(place.dtype, Quant) else 0
 
 
 def _whole_numbers(values: Iterable[object], what: str) -> tuple[int, ...]:

@@ -132,12 +132,13 @@ class _Writer:
         if not isinstance(dtype, Quant):
             return f"{self.alias}.{dtype.name}"
         quant = f"{self.alias}.types.quant"
-        signed = "" if dtype.signed else ", signed=False"
+        options = "" if dtype.signed else ", signed=False"
+        options += f", compute={self.alias}.{dtype.compute}" if dtype.compute else ""
         if dtype.exponent:
-            return f"{quant}.float({dtype.exponent}, {dtype.bits - dtype.exponent}{signed})"
+            return f"{quant}.float({dtype.exponent}, {dtype.digits}{options})"
         if dtype.scale is not None:
-            return f"{quant}.fixed({dtype.bits}{signed}, scale={dtype.scale!r})"
-        return f"{quant}.int({dtype.bits}{signed})"
+            return f"{quant}.fixed({dtype.bits}{options}, scale={dtype.scale!r})"
+        return f"{quant}.int({dtype.bits}{options})"
 
     def arguments(self, declared: _Field) -> tuple[str, str]:
         """A field's kind ("", "Vector", "Matrix" or "Struct"), and the arguments of its type."""
@@ -222,15 +223,24 @@ class _Writer:
                 self.place(parent, self.placed(step), step[0])
             elif step.kind == "bit_struct":
                 word = self.variable("word")
-                self.lines += [
-                    f"{word} = {self.alias}.BitpackedFields(max_num_bits={step.bits})",
-                    f"{word}.place({self.placed(step.children)})",
-                ]
+                self.lines.append(
+                    f"{word} = {self.alias}.BitpackedFields(max_num_bits={step.bits})"
+                )
+                self.fill_word(word, step)
                 self.place(parent, word, step.children[0])
             elif step.implicit and len(step.children) == 1 and step.children[0].kind == "place":
                 self.fill(parent, step.children)
             else:
                 self.fill(parent + self.call(step), step.children)
+
+    def fill_word(self, word: str, node: Node) -> None:
+        groups = [list(node.children[run.start : run.stop]) for run in node.exponent_groups]
+        for is_shared, run in itertools.groupby(groups, lambda group: len(group) > 1):
+            calls = list(run)
+            if not is_shared:
+                calls = [[member for (member,) in calls]]
+            option = ", shared_exponent=True" if is_shared else ""
+            self.lines += [f"{word}.place({self.placed(each)}{option})" for each in calls]
 
     def place(self, parent: str, arguments: str, first: Node | Place) -> None:
         offset = first.offset if isinstance(first, Place) else ()

@@ -7,7 +7,8 @@ from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from explorer.trees.nodes import SPARSE_KINDS, Node, Place
+from explorer.trees.nodes import PACKED_KINDS, SPARSE_KINDS, Node, Place
+from explorer.typeir import Quant
 
 
 class Digit(NamedTuple):
@@ -89,6 +90,31 @@ class Site:
     def is_sparse(self) -> bool:
         """Whether anything on the path can be inactive."""
         return any(site.kind in SPARSE_KINDS for site in self.path)
+
+    @property
+    def word(self) -> Site | None:
+        """The packed word that holds this place, if it is quantised."""
+        return self.parent if self.parent and self.parent.kind in PACKED_KINDS else None
+
+    @property
+    def is_strided(self) -> bool:
+        """Whether a place's elements are whole scalars at fixed offsets, which NumPy can view."""
+        return not self.is_sparse and not self.word
+
+    @cached_property
+    def group(self) -> tuple[Site, ...]:
+        """The places that share an exponent with this one, in order, or else just this one."""
+        word = self.word
+        if word is None or isinstance(word.node, Place):
+            return (self,)
+        groups = (word.children[run.start : run.stop] for run in word.node.exponent_groups)
+        return next(group for group in groups if self in group)
+
+    @cached_property
+    def group_types(self) -> tuple[Quant, ...]:
+        """The quantised type of each place in its `group`."""
+        types = (site.node.dtype for site in self.group if isinstance(site.node, Place))
+        return tuple(type for type in types if isinstance(type, Quant))
 
     @cached_property
     def levels(self) -> tuple[Level, ...]:

@@ -13,7 +13,6 @@ from explorer.layouts import indexed
 from explorer.runtime.diversions import outside
 from explorer.runtime.memory import Array
 from explorer.sandbox import Launched, Recording, Replay
-from explorer.typeir import Quant
 
 # By the bytes of a float. Another order of a loop rounds a sum differently.
 _TOLERANCES = {2: 2e-2, 4: 1e-3, 8: 1e-9}
@@ -49,7 +48,7 @@ def results_of(replay: Replay) -> Results:
             leaves = rebinding.leaves_in(copy)
             for original in originals:
                 for name in original.tree.places.keys() & leaves.keys():
-                    if not isinstance(leaves[name].dtype, Quant):
+                    if all(type.has_values for type in copy.tree.places[name].group_types):
                         found[original, name] = outside(_read, name, leaves[name])
         return found
 

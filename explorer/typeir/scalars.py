@@ -38,6 +38,11 @@ class Scalar(Type):
     def numpy(self) -> np.dtype[Any]:
         return np.dtype(np.bool_ if self.bits == 1 else f"{self.name[0]}{self.width}")
 
+    @property
+    def computed(self) -> Scalar:
+        """The type of its values in a kernel. Only a quantised type's is not itself."""
+        return self
+
     def __call__(self, value: Any) -> Any:
         """In a kernel, this gives a literal its type or casts a value. Python has no such thing."""
         raise KernelSyntaxError(
@@ -90,12 +95,14 @@ class Quant(Scalar):
     """A quantised number, which takes `bits` bits of a packed word.
 
     It is an integer ("qi5", "qu5"), a fixed-point number worth `scale` a step ("qi10*0.25"), or
-    a float whose bits include an `exponent` ("qi16e5").
+    a float whose bits include an `exponent` ("qi16e5"). It is read and written as i32, u32 or f32,
+    unless it names another type to `compute` in ("qi40:i64").
     """
 
     signed: bool = True
     scale: float | None = None
     exponent: int = 0
+    compute: Scalar | None = None
 
     def __post_init__(self) -> None:
         if type(self.bits) is not int or not 1 <= self.bits <= 64:
@@ -104,16 +111,63 @@ class Quant(Scalar):
             raise LayoutError(f"{self.name} cannot have an exponent of {self.exponent} bits")
         if self.scale is not None and not 0 < self.scale < math.inf:
             raise LayoutError(f"a fixed-point scale must be positive, not {self.scale!r}")
+        usual = self._usual_type
+        kinds = (f32, f64) if usual is f32 else (i8, i16, i32, i64, u8, u16, u32, u64)
+        if self.compute is not None and self.compute not in kinds:
+            raise LayoutError(
+                f"this quantised type cannot be computed as {self.compute}",
+                help=f"use one of {', '.join(kind.name for kind in kinds)}",
+            )
+        if self.compute == usual:
+            self.__dict__["compute"] = None
 
     @property
     def name(self) -> str:
         exponent = f"e{self.exponent}" if self.exponent else ""
         scale = "" if self.scale is None else f"*{self.scale!r}"
-        return f"q{'i' if self.signed else 'u'}{self.bits}{exponent}{scale}"
+        compute = f":{self.compute}" if self.compute else ""
+        return f"q{'i' if self.signed else 'u'}{self.bits}{exponent}{scale}{compute}"
+
+    @property
+    def _usual_type(self) -> Scalar:
+        if self.exponent or self.scale is not None:
+            return f32
+        return i32 if self.signed else u32
+
+    @property
+    def computed(self) -> Scalar:
+        return SCALARS[self.compute.name] if self.compute else self._usual_type
 
     @property
     def numpy(self) -> np.dtype[Any]:
-        raise LayoutError(f"NumPy has no type for the quantised {self.name}")
+        return self.computed.numpy
+
+    @property
+    def digits(self) -> int:
+        """Its bits apart from the exponent's."""
+        return self.bits - self.exponent
+
+    @property
+    def precision(self) -> int:
+        """Its digits apart from the sign."""
+        return self.digits - self.signed
+
+    @property
+    def exponent_offset(self) -> int:
+        """What turns a float's stored exponent into an f32's, so that 1.0 is mid-range."""
+        return 128 - (1 << self.exponent - 1)
+
+    @property
+    def whole_type(self) -> Int:
+        """An ordinary integer that can hold its digits. Floats convert quickest to signed ones."""
+        if self.precision < 32:
+            return i32
+        return i64 if self.precision < 64 else u64
+
+    @property
+    def has_values(self) -> bool:
+        """Whether it can be computed with: a float must be an f32 with its ends cut off."""
+        return not self.exponent or (self.exponent <= 8 and self.precision <= 23)
 
 
 i8, i16, i32, i64 = (Int(bits) for bits in (8, 16, 32, 64))
@@ -137,7 +191,9 @@ _QUANT_NAME = re.compile(r"q([iu])(\d{1,3})(?:e(\d{1,2})|\*(\d+(?:\.\d+)?(?:e[-+
 
 def scalar_named(name: str) -> Scalar | None:
     """The scalar whose `name` this is, if there is one."""
-    if match := _QUANT_NAME.fullmatch(name):
+    stem, colon, compute = name.partition(":")
+    if (match := _QUANT_NAME.fullmatch(stem)) and (compute in SCALARS or not colon):
         sign, bits, exponent, scale = match.groups()
-        return Quant(int(bits), sign == "i", float(scale) if scale else None, int(exponent or 0))
+        step = float(scale) if scale else None
+        return Quant(int(bits), sign == "i", step, int(exponent or 0), SCALARS.get(compute))
     return SCALARS.get(name)

@@ -196,14 +196,24 @@ def test_a_refused_addition_leaves_the_module_as_it_was():
     assert module.manifest == before
 
 
-def test_a_quantised_field_is_refused_in_the_same_words_everywhere():
-    q = ex.field(ex.types.quant.int(4), name="q")
-    ex.root.quant_array(ex.i, 8, 32).place(q)
-    with pytest.raises(ex.UnsupportedError) as reading:
-        q.to_numpy()
-    with pytest.raises(ex.UnsupportedError) as adding:
-        ex.aot.Module().add_field("q", q)
-    assert adding.value.message == reading.value.message and reading.value.message in repr(q)
+def test_a_quantised_field_is_saved_with_its_accessors(tmp_path):
+    v, word = ex.Vector.field(2, ex.types.quant.float(5, 9), name="v"), ex.BitpackedFields(32)
+    word.place(v, shared_exponent=True)
+    ex.root.dense(ex.i, 4).place(word)
+
+    @ex.kernel
+    def spread():
+        for i in v:
+            v[i] = [i, -0.5]
+
+    module = ex.aot.Module()
+    module.add_field("v", v)
+    module.add_kernel(spread)
+    module.save(tmp_path / "packed")
+    loaded = ex.aot.load(tmp_path / "packed")
+    loaded.kernels["spread"]()
+    assert loaded.fields["v"].to_numpy().tolist() == [[i, -0.5] for i in range(4)]
+    assert module.manifest["fields"][0]["dtype"] == "f32"
 
 
 def test_code_never_runs_on_a_tree_that_has_moved_or_gone(tmp_path):

@@ -19,7 +19,7 @@ from explorer.passes import PIPELINE, Target, run_pipeline
 from explorer.typeir import SCALARS, Float
 from explorer.typeir.scalars import i64, u1
 
-LOWERED_AWAY = {*ops.LOGICAL, ops.EACH, ops.RANDOM}
+LOWERED_AWAY = {*ops.LOGICAL, *ops.ON_BITS, ops.EACH, ops.RANDOM}
 ON_INTEGERS = "add sub mul min max quot rem floordiv mod and or xor shl shr lt le gt ge eq ne"
 ON_ONE_INTEGER = "neg abs not popcnt clz ctz"
 ON_FLOATS = "add sub mul div rem lt le gt ge eq ne"

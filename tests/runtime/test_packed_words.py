@@ -1,6 +1,5 @@
-"""Packed words can be declared and laid out. Using one is refused, and harms nothing else."""
+"""Packed words are declared and laid out, and a bad one harms nothing else."""
 
-import numpy as np
 import pytest
 
 import explorer as ex
@@ -10,9 +9,13 @@ def quantised(bits=5, name="q"):
     return ex.field(ex.types.quant.int(bits), name=name)
 
 
-def word_of(*fields, bits=16):
+def short_float(exponent):
+    return ex.field(ex.types.quant.float(exponent, 4))
+
+
+def word_of(*fields, bits=16, shared=False):
     word = ex.BitpackedFields(max_num_bits=bits)
-    word.place(*fields)
+    word.place(*fields, shared_exponent=shared)
     return word
 
 
@@ -31,37 +34,14 @@ def test_a_word_is_laid_out_beside_plain_fields_which_still_work():
     assert (where.offset, where.first_bit, where.bits) == (10, 5, 9)
 
 
-@pytest.mark.parametrize("in_array", [False, True])
-def test_every_use_is_refused(in_array):
-    q = quantised(4)
-    if in_array:
-        ex.root.quant_array(ex.i, 4, max_num_bits=16).place(q)
-    else:
-        ex.root.dense(ex.i, 4).place(word_of(q))
-
-    @ex.kernel
-    def load() -> int:
-        return q[0]
-
-    @ex.kernel
-    def store():
-        q[0] = 1
-
-    @ex.kernel
-    def loop():
-        for i in q:
-            q[i] += 1
-
-    from_python = [
-        lambda: q[0],
-        lambda: q.__setitem__(0, 1),
-        lambda: q.fill(1),
-        lambda: q.from_numpy(np.zeros(4)),
-        q.to_numpy,
-    ]
-    for use in (load, store, loop, *from_python):
-        with pytest.raises(ex.UnsupportedError, match="`q` is quantised"):
+def test_a_float_longer_than_an_f32_is_laid_out_but_not_used():
+    q = ex.field(ex.types.quant.float(9, 5), name="q")
+    ex.root.dense(ex.i, 4).place(word_of(q))
+    assert ex.layout(q).locate("q", 1).bits == 14
+    for use in (lambda: q[0], lambda: q.fill(1), q.to_numpy):
+        with pytest.raises(ex.UnsupportedError, match="at most a sign, 8 bits of exponent"):
             use()
+    assert "but not used" in repr(q)
 
 
 @pytest.mark.parametrize(
@@ -71,6 +51,9 @@ def test_every_use_is_refused(in_array):
         (lambda: word_of(quantised(), ex.field(ex.u8)), "only quantised"),
         (lambda: word_of(quantised(), bits=12), "8, 16, 32 or 64"),
         (lambda: ex.root.dense(ex.i, 2).place(word_of()), "is empty"),
+        (lambda: word_of(short_float(4), shared=True), "at least two"),
+        (lambda: word_of(short_float(4), quantised(), shared=True), "no exponent to share"),
+        (lambda: word_of(short_float(4), short_float(3), shared=True), "also has 3 bits"),
         (lambda: ex.root.dense(ex.i, 2).place(ex.field(ex.u8), quantised()), "`q` is quantised"),
         (lambda: ex.field(ex.types.quant.int(5), shape=4), "is quantised"),
         (lambda: ex.root.quant_array(ex.i, 9, 32).place(quantised(4)), "given 36 bits"),

@@ -126,8 +126,8 @@ def test_it_warns_even_if_the_kernel_then_fails(caught):
 def test_replays_carry_on_and_traces_leave_out_what_was_skipped(caught):
     blur, y, _ = blur_of(8)
     recording = ex.record(blur)
-    assert len(ex.trace(recording)) == 3 * 8 - 2
-    ex.compare(recording, {"blocked": ex.Tree.of(y).blocked(4)})
+    assert len(ex.trace(recording).accesses) == 3 * 8 - 2
+    assert ex.compare(recording, [ex.Tree.of(y).aos()]).agree
     assert len(caught) == 1
 
 

@@ -12,6 +12,7 @@ LIBRARY_CALLS = frozenset(
 )
 _SLOW = dict.fromkeys(LIBRARY_CALLS, 20) | {
     ops.MODIFY: 6,
+    ops.SWAP: 6,
     ops.CALL: 200,
     ops.PRINT: 5000,
     ops.ALLOCATE: 4,

@@ -15,7 +15,7 @@ UPDATES = (ops.MODIFY, ops.COMBINE)
 
 def area_written(op: Op) -> Any:
     """The memory area that a lowered op may change, if any."""
-    if op.kind in (ops.STORE, ops.MODIFY, ops.ALLOCATE, ops.MASKED_STORE, ops.SCATTER):
+    if op.kind in (ops.STORE, ops.MODIFY, ops.SWAP, ops.ALLOCATE, ops.MASKED_STORE, ops.SCATTER):
         return op.attr.area
     return EVERYWHERE if op.kind in (ops.CALL, ops.ZERO, ops.RELEASE, ops.SCRATCH) else None
 

@@ -17,6 +17,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from explorer.ir import Value, ops
+from explorer.ir.queries import is_quantised
 from explorer.passes.analyses.facts import Linear, Range, number
 from explorer.passes.analyses.touches import (
     READS,
@@ -85,7 +86,8 @@ def _action(body: Body, touch: Touch, used: set[Value]) -> object:
         return "read"
     if op.kind in UPDATES and op.result not in used:
         return op.attr.combine
-    if op.kind in WRITES and op.operands[-1] not in body.varying:
+    is_packed = op.kind is ops.WRITE and is_quantised(op)  # It may write more than the one value.
+    if op.kind in WRITES and not is_packed and op.operands[-1] not in body.varying:
         return op.operands[-1]  # Every iteration stores this same value.
     return None
 

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Sequence
 from typing import NamedTuple
 
 from explorer.ir import ArraySymbol, Const, Op, Region, Value, ops, walk
-from explorer.ir.queries import index_of
+from explorer.ir.queries import index_of, is_quantised, values_of
 from explorer.passes.analyses.facts import Facts, Linear, Range, fits
 from explorer.passes.target import Target
 from explorer.typeir import Int
@@ -25,7 +25,13 @@ def places_of(op: Op, target: Target) -> Sequence[Hashable]:
     if isinstance(symbol, ArraySymbol):
         return [symbol.position if symbol.same_as is None else symbol.same_as]
     bindings = target.bound(symbol)
-    return [bindings[component.value]] if isinstance(component, Const) else bindings
+    if isinstance(component, Const) and len(values_of(op)) <= 1:
+        bindings = (bindings[component.value],)
+    if is_quantised(op):
+        # Writing a float may round those that share its exponent, so they count as one place.
+        groups = (each._replace(site=target.site(each).group[0].id) for each in bindings)
+        return list(dict.fromkeys(groups))
+    return bindings
 
 
 def subscripts_of(op: Op) -> tuple[Value, ...]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -11,6 +12,8 @@ from explorer.ir import (
     PTR,
     ArrayAxis,
     ArraySymbol,
+    BitField,
+    Bits,
     Memory,
     Op,
     Program,
@@ -20,7 +23,7 @@ from explorer.ir import (
     ops,
     walk,
 )
-from explorer.ir.queries import index_of
+from explorer.ir.queries import index_of, values_of
 from explorer.layouts import LIST_LENGTH_OFFSET
 from explorer.passes.lowering.cell_loops import CellLoops, Cells, Index
 from explorer.passes.lowering.deactivation import deactivate
@@ -28,9 +31,10 @@ from explorer.passes.lowering.tree_walk import Address, TreeWalk
 from explorer.passes.rewriter import Numbering, Results
 from explorer.passes.target import Binding, Target
 from explorer.trees import SPARSE_KINDS, Level, Site
-from explorer.typeir import i32, i64, u1, u64
+from explorer.typeir import SCALARS, i32, i64, u1, u64
 
 _CHANGING = (ops.WRITE, ops.UPDATE, ops.ACTIVATE, ops.DEACTIVATE, ops.APPEND)
+_ON_BITS = {ops.READ: ops.READ_BITS, ops.WRITE: ops.WRITE_BITS, ops.UPDATE: ops.UPDATE_BITS}
 
 
 def lower_access(program: Program, target: Target) -> Program:
@@ -74,9 +78,14 @@ class _Lowering(Numbering):
         bindings = self.target.bound(symbol)
         if op.kind not in ops.ON_ELEMENTS:
             return self.node_op(op, bindings[0])
+        if len(values := values_of(op)) > 1:
+            self.whole_element(op, bindings, values)
+            return ()
         # The components may live anywhere, so one that is picked at run time needs a search.
         components = range(len(bindings))
-        return self.switch(op.operands[0], components, lambda n: self.element(op, bindings[n]))
+        return self.switch(
+            op.operands[0], components, lambda n: self.element(op, [bindings[n]], values)
+        )
 
     # Loops
 
@@ -129,11 +138,26 @@ class _Lowering(Numbering):
                     return at.cells[site.path[depth].id], site.levels[depth + 1 :], index
         return self.walks[binding.tree].root(), site.levels, index
 
-    def element(self, op: Op, binding: Binding) -> Sequence[Value]:
-        tree, site = self.walks[binding.tree], self.target.site(binding)
-        start, levels, index = self.start(op, binding)
+    def whole_element(self, op: Op, bindings: Sequence[Binding], values: Sequence[Value]) -> None:
+        """Write all the components of a quantised element, a word at a time."""
+        words: dict[tuple[int, Site | None], dict[Binding, Value]] = defaultdict(dict)
+        for binding, value in zip(bindings, values, strict=True):
+            words[binding.tree, self.target.site(binding).word][binding] = value
+        for given in words.values():
+            self.element(op, list(given), list(given.values()))
+
+    def element(
+        self, op: Op, places: Sequence[Binding], values: Sequence[Value]
+    ) -> Sequence[Value]:
+        """An access to one place, or a write to several places of one word."""
+        tree, site = self.walks[places[0].tree], self.target.site(places[0])
+        start, levels, index = self.start(op, places[0])
 
         def touch(address: Address) -> Sequence[Value]:
+            if site.word and op.kind is not ops.ADDRESS:
+                operands = (*tree.operands(address), self.slice_start(tree, site, index), *values)
+                results = [value.twin() for value in op.results]
+                return self.emit(_ON_BITS[op.kind], operands, results, self.bits(op, tree, places))
             return self.touch(op, tree.operands(address), tree.memory(site))
 
         if op.kind in (ops.READ, ops.ADDRESS):
@@ -156,6 +180,25 @@ class _Lowering(Numbering):
             value = self.op(ops.TABLE[op.attr.combine], old, value)
         self.emit(ops.STORE, (*address, value), (), memory)
         return results
+
+    # Packed words. The next pass does the shifting and masking.
+
+    def slice_start(self, tree: TreeWalk, site: Site, index: Index) -> Value:
+        """The first bit of the word's cell that an index falls in. A `bit_struct` has one cell."""
+        cell = tree.cell_number(site.levels[-2], index, site)
+        return self.times(self.cast(cell, i32), site.group_types[0].bits)
+
+    def bits(self, op: Op, tree: TreeWalk, places: Sequence[Binding]) -> Bits:
+        (symbol, *how), sites = op.attr, [self.target.site(place) for place in places]
+        fields = []
+        for site in sites:
+            # The symbol has the last word on the type, so a float can be copied as plain bits.
+            group = site.group if symbol.stored.exponent else (site,)
+            types = site.group_types if symbol.stored.exponent else (symbol.stored,)
+            first_bit = tree.layout[group[0]].first_bit or 0
+            fields.append(BitField(site.label, first_bit, types, group.index(site)))
+        word = SCALARS[f"u{8 * tree.layout[sites[0].path[-2]].container_size}"]
+        return Bits(tree.memory(sites[0]), word, tuple(fields), *how)
 
     # Nodes
 

@@ -110,12 +110,14 @@ class TreeWalk:
     def memory(self, site: Site, combine: str | None = None, atomic: bool = False) -> Memory:
         node = site.node
         if isinstance(node, Place):
-            # The `spirv` layout does not align, so see what the offsets and strides allow.
-            steps = [self.layout[step] for step in site.path]
-            align = math.gcd(*(step.offset for step in steps), *(step.cell_size for step in steps))
-            if self.layout.rules == "cpu":
-                align = node.dtype.width
-            return Memory(node.name, (self.tree, site.id), align, combine, atomic)
+            unit = site.word or site  # What is loaded and stored.
+            align = self.layout[unit].container_size
+            if self.layout.rules != "cpu":
+                # The `spirv` layout does not align, so see what the offsets and strides allow.
+                for step in site.path:
+                    align = math.gcd(align, self.layout[step].offset, self.layout[step].cell_size)
+            label = "word" if site.word else node.name
+            return Memory(label, (self.tree, unit.id), align, combine, atomic)
         # A mask may start at any byte.
         label, align = ("mask", 1) if site.kind == "bitmasked" else (site.kind, 4)
         return Memory(label, (self.tree, site.id), align, combine, atomic)

@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from typing import Any
 
 from explorer.ir import ARRAYS, ArraySymbol, Op, Program, Value, ops, walk
-from explorer.ir.queries import index_of, is_parallel
+from explorer.ir.queries import index_of, is_parallel, is_quantised
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 
@@ -38,7 +38,10 @@ class _Relaxer(Rewriter):
             results = self.keep(op)
             self.counters, self.in_parallel = outer
             return results
-        if op.kind not in (ops.UPDATE, ops.COMBINE):
+        # To write a quantised number is to update the word that it shares with others.
+        if op.kind not in (ops.UPDATE, ops.COMBINE) and not (
+            op.kind is ops.WRITE and is_quantised(op)
+        ):
             return None
         exclusive = self.is_kernel and (not self.in_parallel or self.owns(op))
         atomic = not exclusive and self.target.threads > 1
@@ -50,20 +53,26 @@ class _Relaxer(Rewriter):
             self.has_calls |= op.kind is ops.CALL
             if op.kind in (ops.WRITE, ops.UPDATE):
                 symbol = op.attr.target
-                # Two arrays may be shifted views of one buffer, so the array is part of the name.
-                array = symbol.position if isinstance(symbol, ArraySymbol) else None
+                # Two arrays may be shifted views of one buffer, and two fields in one word may
+                # have different origins, so that is part of the name.
+                start = symbol.position if isinstance(symbol, ArraySymbol) else symbol.origin
                 for area in self.areas(op):
-                    self.writers[area].add((array, index_of(op)))
+                    self.writers[area].add((start, index_of(op)))
 
     def areas(self, op: Op) -> Iterable[tuple[int, int]]:
         symbol = op.attr.target
-        return [ARRAYS] if isinstance(symbol, ArraySymbol) else self.target.bound(symbol)
+        if isinstance(symbol, ArraySymbol):
+            return [ARRAYS]
+        sites = [(each.tree, self.target.site(each)) for each in self.target.bound(symbol)]
+        return [(tree, (site.word or site).id) for tree, site in sites]
 
     def owns(self, op: Op) -> bool:
         """Whether no other iteration can write the element that this op updates."""
         if op.kind is ops.COMBINE or self.has_calls:
             return False
         symbol = op.attr.target
+        if is_quantised(op) and any(self.target.site(w).node.cells > 1 for w in self.areas(op)):
+            return False  # Neighbouring elements of a `quant_array` are in one word.
         return (
             set(index_of(op)).issuperset(self.counters)
             and (not isinstance(symbol, ArraySymbol) or symbol.packed)

@@ -57,6 +57,6 @@ class _Splitter(Rewriter):
                 return "it prints, and lines should come out in order"
             if op.kind in (ops.RELEASE, ops.ZERO):
                 return "it deactivates cells, which other threads might be using"
-            if op.kind is ops.MODIFY and op.attr.align < op.result.type.width:
+            if op.kind in (ops.MODIFY, ops.SWAP) and op.attr.align < op.result.type.width:
                 return f"it updates `{op.attr.label}`, which may be misaligned"
         return ""

@@ -29,6 +29,7 @@ _OBSTACLES = {
     ops.ALLOCATE: "it may activate cells",
     ops.RELEASE: "it deactivates cells",
     ops.ZERO: "it deactivates cells",
+    ops.SWAP: "it writes part of a word that other iterations may write too",
     ops.SLOT: "it indexes a long local vector at run time",
     ops.SET: "it assigns to a variable that all iterations share",
     ops.COMBINE: "it updates a shared variable and uses the old value",

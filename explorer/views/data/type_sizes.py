@@ -37,7 +37,7 @@ def site_extent(site: Site, layout: TreeLayout) -> Extent:
     """A node's whole container, with any mask, locks or list head."""
     numbers = layout[site]
     if isinstance(site.node, Place) and numbers.first_bit is not None:
-        return Extent(None, 0, 1, numbers.first_bit, site.node.dtype.bits)
+        return Extent(None, 0, 1, numbers.first_bit, site.node.bits)
     return Extent(numbers.offset if site.parent else None, numbers.container_size, numbers.align)
 
 

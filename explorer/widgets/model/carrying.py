@@ -10,12 +10,13 @@ from explorer.fields import Leaf, accessors, elements, heap_blocks
 from explorer.fields.windows import digit_coordinates
 from explorer.runtime.memory import Array
 from explorer.trees import Site
-from explorer.typeir import Quant
 from explorer.widgets.model.tree_edits import places
 
 
 def has_values(leaf: Leaf) -> bool:
-    return bool(leaf.storage and not leaf.storage.fate) and not isinstance(leaf.dtype, Quant)
+    if not (leaf.storage and leaf.site) or leaf.storage.fate:
+        return False
+    return all(type.has_values for type in leaf.site.group_types)
 
 
 def _less_whole_branches(sources: dict[Leaf, Leaf]) -> dict[Leaf, Leaf]:
@@ -84,7 +85,7 @@ def carry(pairs: Iterable[tuple[Leaf, Leaf]]) -> None:
             continue
         with np.errstate(all="ignore"):
             values = values[fits].astype(target.dtype.numpy)
-        if target.site.is_sparse:
+        if not target.site.is_strided:
             accessors.write_cells(target, indices[fits].astype(np.int32), values)
         else:
             at = digit_coordinates(target.site, list(positions[fits].T))

@@ -217,9 +217,10 @@ def _with_field(node: Node, name: str, change: Callable[[Place], Sequence[Place]
 
 
 def _component(like: Place, name: str, dtype: Scalar, number: int, shape: Path) -> Place:
+    borrows = like.borrows_exponent and dtype == like.dtype
     if not shape:
-        return Place(name, dtype, like.offset)
-    return Place(f"{name}_{number}", dtype, like.offset, name, number, shape)
+        return Place(name, dtype, like.offset, borrows_exponent=borrows)
+    return Place(f"{name}_{number}", dtype, like.offset, name, number, shape, borrows)
 
 
 def change_field(draft: Node, row: TreeRow, part: str, text: str) -> Edited:

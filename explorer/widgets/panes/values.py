@@ -45,10 +45,10 @@ class ValuesPane(Pane[Player]):
         self._probe: dict[str, Any] | None = None
 
     def is_slow(self) -> bool:
-        # A sparse field takes a compile to show and, if it has any cells, to search.
+        # A sparse or quantised field takes a compile to show and, if it has any cells, to search.
         shown = self._name()
         return not self.board.playing and any(
-            _is_sparse(holder) and (name == shown or not _is_empty(holder))
+            _needs_a_kernel(holder) and (name == shown or not _is_empty(holder))
             for name, holder in self.board.holders.items()
         )
 
@@ -69,7 +69,7 @@ class ValuesPane(Pane[Player]):
     def _read_small_fields(self) -> None:
         for name, holder in self.board.holders.items():
             is_small = math.prod(holder.shape) <= _SMALL and not windows.obstacle(holder)
-            if is_small and name not in self._before and not _is_sparse(holder):
+            if is_small and name not in self._before and not _needs_a_kernel(holder):
                 self._before[name] = windows.read_window(holder)
 
     def _follow(self, selection: Selection) -> None:
@@ -307,7 +307,7 @@ class ValuesPane(Pane[Player]):
                 links = value_views.element_links(each.name, each.at, marks.keys[each.name])
             colour = {"field": palette[each.name], "padding": HOLLOW}.get(each.kind, BOOKKEEPING)
             value = "" if each.value is None else number(each.value, 5)
-            raw = each.raw[:8].hex(" ") + (" …" if len(each.raw) > 8 else "")
+            raw = each.bits or each.raw[:8].hex(" ") + (" …" if len(each.raw) > 8 else "")
             cells = _memory_cells(each.offset, colour, each.text, value, raw)
             rows.append(tag("tr", cells, class_=" ".join(kinds), **links))
         head = tag("tr", (tag("th", title) for title in ("byte", "holds", "value", "raw")))
@@ -327,8 +327,10 @@ def _cut(window: Window) -> tuple[object, ...]:
     return window.drawn, window.ranges, window.through, list(window.columns)
 
 
-def _is_sparse(holder: Holder) -> bool:
-    return isinstance(holder, Field) and any(e.site and e.site.is_sparse for e in leaves_of(holder))
+def _needs_a_kernel(holder: Holder) -> bool:
+    return isinstance(holder, Field) and any(
+        e.site and not e.site.is_strided for e in leaves_of(holder)
+    )
 
 
 def _is_empty(holder: Holder) -> bool:
