@@ -345,6 +345,6 @@ class MatrixField(NumberField):
 
     def _read(self, index: Shape) -> Matrix:
         entries = [component[index] for component in self._components]
-        element = Matrix.of(entries, self.element_shape, self.dtype)
+        element = Matrix.of(entries, self.element_shape, self.dtype.computed)
         element.on_write = lambda number, value: self._components[number].__setitem__(index, value)
         return element

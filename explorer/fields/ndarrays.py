@@ -38,8 +38,11 @@ class Ndarray(Displayable):
 
     def __init__(self, dtype: Any, shape: Any) -> None:
         type = value_type(dtype)
-        if isinstance(type, StructType | Quant):
-            raise ArgumentError("an ndarray holds scalars, vectors or matrices", help="use a field")
+        if isinstance(type.dtype if isinstance(type, MatrixType) else type, StructType | Quant):
+            raise ArgumentError(
+                "an ndarray holds scalars, vectors or matrices",
+                help="for structs or quantised types, use a field",
+            )
         sizes = as_tuple(shape, 1)
         if not all(isinstance(size, int | np.integer) and 0 <= size < 2**31 for size in sizes):
             raise ArgumentError(f"an ndarray's shape is whole numbers below 2**31, not {shape!r}")

@@ -222,7 +222,13 @@ class SNode(Parent, NodeBase):
         return self._leaf
 
     def _fields(self) -> list[Leaf]:
-        return [child for child in self._path[-1].children if isinstance(child, Leaf)]
+        found: list[Leaf] = []
+        for child in self._path[-1].children:
+            if isinstance(child, Leaf):
+                found.append(child)
+            elif child.node.kind == "bit_struct":
+                found += child.leaves()
+        return found
 
     def _subtree(self) -> Iterable[SNode]:
         if self.kind in SPARSE_KINDS:

@@ -14,6 +14,7 @@ from explorer.typeir import Int, Scalar
 
 def checked_number(value: Any, type: Scalar, what: str, same_bits: bool = False) -> int | float:
     """A number from Python as `type` holds it. No digits or bits are lost silently."""
+    type = type.computed
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if not isinstance(value, NUMBERS):
@@ -39,7 +40,7 @@ def checked_number(value: Any, type: Scalar, what: str, same_bits: bool = False)
 
 def stored(value: Any, type: Scalar, what: str) -> int | float:
     """A number for an element. Its bits may be spelt with either sign, as in -1 for a u32."""
-    return checked_number(value, type.computed, what, same_bits=True)
+    return checked_number(value, type, what, same_bits=True)
 
 
 def filler(value: Any, type: Scalar, what: str) -> int | float:

@@ -3,6 +3,7 @@
 import contextlib
 import os
 import re
+import warnings
 
 import numpy as np
 import pytest
@@ -28,6 +29,8 @@ MOST_EXAMPLES = int(os.environ.get("EXPLORER_MOST_EXAMPLES", 1000))
 def agree(seed, passes=PIPELINE, carried=False, **options):
     ex.init(fast_math=False, **options)
     sparse, failing = False if options.get("layout") else None, False if carried else None
+    if options.get("check_out_of_bound") == "warn":
+        failing = True
     case = generate(seed, sparse, failing, carried)
     reference = Reference()
     case.seed.passes = case.step.passes = passes
@@ -41,7 +44,13 @@ def agree(seed, passes=PIPELINE, carried=False, **options):
             possible = {str(each) for each in getattr(error, "alternatives", [error])}
             assert str(raised.value) in possible, case.source
             return
-        result = kernel(*ours)
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", RuntimeWarning)
+            result = kernel(*ours)
+        warned = [each for each in caught if each.category is RuntimeWarning]
+        wild, reference.warnings = reference.warnings, []
+        assert {str(each.message) for each in warned} <= set(map(str, wild)), case.source
+        assert sorted(w.lineno for w in warned) == sorted({e.span.line for e in wild}), case.source
         assert expected == ([] if result is None else [result]), case.source
         np.testing.assert_array_equal(ours[3], theirs[3], case.source)
     for name, field in case.fields.items():
@@ -95,6 +104,14 @@ def test_with_every_pass(seed, threads):
 def test_vectorised_and_threaded(seed, threads):
     with eagerly(seed):
         agree(seed, cpu_max_num_threads=threads)
+
+
+@pytest.mark.filterwarnings("ignore:.*is out of bounds")  # Before another kind of failure.
+@examples(30)
+@given(seeds, st.sampled_from([1, 2]))
+def test_skipping_wild_accesses(seed, threads):
+    with eagerly(seed):
+        agree(seed, cpu_max_num_threads=threads, check_out_of_bound="warn")
 
 
 @pytest.mark.filterwarnings("ignore:.*runs in order")

@@ -232,3 +232,28 @@ def test_a_tree_keeps_shared_exponents_and_types_to_compute_in():
     names = {"ex": ex}
     exec(tree.to_python(), names)
     assert ex.Tree.of(names["v"]) == tree
+
+
+def test_append_fills_a_packed_word():
+    n = ex.field(quant.int(9))
+    lists = ex.root.dynamic(ex.i, 32, 8).place(word_of(n))
+
+    @ex.kernel
+    def extend():
+        for i in range(20):
+            ex.append(lists, [], -i)
+
+    extend()
+    assert sorted(n.to_numpy()[:20]) == list(range(-19, 1))
+
+
+def test_outside_a_field_a_quantised_type_is_the_type_that_it_computes_in():
+    pair = ex.types.vector(2, quant.fixed(4))
+
+    @ex.kernel
+    def total(v: pair) -> ex.f64:
+        return v.sum()
+
+    assert total([0.5, 1 / 64]) == 0.5 + 1 / 64
+    with pytest.raises(ex.ArgumentError, match="use a field"):
+        ex.ndarray(pair, 3)
