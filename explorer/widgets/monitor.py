@@ -29,7 +29,7 @@ from explorer.widgets import bundle
 TARGET = "explorer.window"
 SHORTEST_GAP = 0.03  # Seconds between the frames that are sent. Those in between are dropped.
 LONGEST_GAP = 1.0  # A page that has stopped answering still gets a frame this often.
-MOST_UNSEEN = 4  # Frames on their way to a page that says which it has seen.
+MOST_UNSEEN = 30  # Frames on their way to a page that says, twice a second, which it has seen.
 
 _in_this_cell: dict[str, Monitor] = {}
 
@@ -83,6 +83,8 @@ class Monitor:
         frame = {"number": self._sent, "jpeg": jpeg, "controls": self._controls}
         if self._widget:
             self._widget.frame = frame
+            if self._seen is not None:
+                _say_busy()
             return
         comm.get_comm_manager().register_target(TARGET, _connect)
         address = {"target": TARGET, "name": self._name}
@@ -127,6 +129,12 @@ def _is_in_cell() -> bool:
     shell: Any = get_ipython()
     request = shell.get_parent().get("header", {}).get("msg_type")
     return request == "execute_request" and threading.current_thread() is threading.main_thread()
+
+
+def _say_busy() -> None:
+    """The kernel says that it is idle after each message to a subshell, though the cell runs on."""
+    shell: Any = get_ipython()
+    shell.kernel.session.send(shell.kernel.iopub_socket, "status", {"execution_state": "busy"})
 
 
 def _connect(channel: Any, opening: dict[str, Any]) -> None:

@@ -18,5 +18,5 @@ make_camera = Camera
 __all__ = [
     "ALT", "BACKSPACE", "CAPSLOCK", "CTRL", "DOWN", "ESCAPE", "GUI", "LEFT", "LMB", "MMB", "PRESS",
     "RELEASE", "RETURN", "RIGHT", "RMB", "SHIFT", "SPACE", "TAB", "UP", "Camera", "Canvas", "Gui",
-    "ProjectionMode", "Scene", "Window", "make_camera",
+    "ProjectionMode", "Scene", "Window", "make_camera", "utils",
 ]  # fmt: skip

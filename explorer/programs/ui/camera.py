@@ -11,6 +11,7 @@ import numpy as np
 from explorer.errors import ArgumentError
 from explorer.language import Vector
 from explorer.programs.drawing.inputs import Array, number, point
+from explorer.programs.ui.utils import euler_to_vec, vec_to_euler
 
 ProjectionMode = Enum("ProjectionMode", "Perspective Orthogonal")
 _STEEPEST = 0.99 * np.pi / 2  # Straight up, there is no telling left from right.
@@ -121,10 +122,9 @@ class Camera:
         eye = eye + stride * sum(way for key, way in ways.items() if window.is_pressed(key))
         dx, dy = cursor - old_cursor
         if (dx or dy) and (hold_key is None or window.is_pressed(hold_key)):
-            yaw = np.arctan2(front[0], front[2]) - dx * yaw_speed
-            pitch = np.arcsin(front[1].clip(-1, 1)) + dy * pitch_speed
-            pitch = np.clip(pitch, -_STEEPEST, _STEEPEST)
-            front = np.array([np.sin(yaw), np.tan(pitch), np.cos(yaw)]) * np.cos(pitch)
+            yaw, pitch = vec_to_euler(front)
+            pitch = np.clip(pitch + dy * pitch_speed, -_STEEPEST, _STEEPEST)
+            front = euler_to_vec(yaw - dx * yaw_speed, pitch).to_numpy()
         self.position(*eye)
         self.lookat(*(eye + front))
 

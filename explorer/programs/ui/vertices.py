@@ -68,7 +68,9 @@ def groups(
     else:
         chosen = array_of(indices, "indices").ravel()[part(index_offset, index_count)]
         order = indices_into(count, chosen + vertex_offset, "indices")
-    return order[: len(order) // size * size].reshape(-1, size)
+    grouped = order[: len(order) // size * size].reshape(-1, size)
+    # Programs fill the unused part of a list with one vertex, which draws nothing.
+    return np.asarray(grouped[grouped[:, 0] != grouped[:, 1]])
 
 
 def ribbons(ends: Array, width: float) -> Array:

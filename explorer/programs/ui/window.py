@@ -88,6 +88,8 @@ class Window:
         images.save(surface.picture(), filename)
         self._was_read(surface)
 
+    write_image = save_image  # Its name when many published programs were written.
+
     def get_image_buffer_as_numpy(self) -> Array:
         """The frame so far, as floats with the shape (width, height, 4)."""
         surface = self._frame()

@@ -98,7 +98,7 @@ function render({ model, el }) {
   const [note, close, panel] = ["span", "button", "fieldset"].map((each) => el.querySelector(each));
   el.querySelector("b").textContent = canvas.ariaLabel = model.get("title");
 
-  let [comm, painted, isRemoved] = [null, 0, false];
+  let [comm, painted, answeredAt, isRemoved] = [null, 0, 0, false];
   const send = (message) => comm && !comm.isDisposed && comm.send(message);
   const hangUp = () => comm && !comm.isDisposed && comm.close();
   openComm(model).then((opened) => {
@@ -119,7 +119,10 @@ function render({ model, el }) {
       canvas.getContext("2d").drawImage(picture, 0, 0);
       canvas.dataset.frame = number;
       showControls(panel, controls, send);
-      send({ type: "Seen", number });
+    }
+    if (comm && Date.now() - answeredAt > 500) {
+      answeredAt = Date.now();
+      send({ type: "Seen", number: painted });
     }
     picture.close();
   };
