@@ -4,8 +4,8 @@ from PIL import Image
 
 import explorer as ex
 from explorer.errors import ArgumentError, RunError
-from explorer.programs import frames
 from tests.programs import gui_sketches as sketches
+from tests.programs.listening import each_frame_to
 
 TAICHI = np.load(sketches.MEASURED)
 
@@ -56,10 +56,8 @@ def test_a_window_survives_being_stopped_at_a_frame():
 
     gui = ex.GUI(res=8)
     gui.clear(0xFF0000)
-    token = frames.listener.set(stop)
-    with pytest.raises(KeyboardInterrupt):
+    with each_frame_to(stop), pytest.raises(KeyboardInterrupt):
         gui.show()
-    frames.listener.reset(token)
     gui.show()
     assert (gui.frame, gui.running) == (2, True)
     assert [picture.getpixel((0, 0)) for picture in pictures] == [(255, 0, 0)]

@@ -7,7 +7,7 @@ from PIL import Image
 
 import explorer as ex
 from explorer.errors import ExplorerError, UnsupportedError
-from explorer.programs import frames
+from tests.programs.listening import each_frame_to
 
 
 @pytest.fixture(autouse=True)
@@ -42,9 +42,8 @@ def test_resizing_copies_pixels_of_any_type():
 
 def test_imshow_is_one_frame():
     shown = []
-    token = frames.listener.set(shown.append)
-    ex.tools.imshow(np.ones((3, 2)))
-    frames.listener.reset(token)
+    with each_frame_to(shown.append):
+        ex.tools.imshow(np.ones((3, 2)))
     assert [(each.size, each.getpixel((0, 0))) for each in shown] == [((3, 2), (255, 255, 255))]
 
 

@@ -4,8 +4,8 @@ from PIL import Image
 
 import explorer as ex
 from explorer.errors import ArgumentError
-from explorer.programs import frames
 from tests.programs import ui_sketches as sketches
+from tests.programs.listening import each_frame_to
 
 TAICHI = np.load(sketches.MEASURED)
 # The share of pixels that may be more than 16 levels in 255 from Taichi's. Our circles have smooth
@@ -16,9 +16,8 @@ LOOSER = {sketches.circles: 0.04, sketches.particles: 0.08}
 @pytest.fixture
 def pictures():
     shown = []
-    token = frames.listener.set(shown.append)
-    yield shown
-    frames.listener.reset(token)
+    with each_frame_to(shown.append):
+        yield shown
 
 
 @pytest.mark.parametrize("sketch", sketches.FLAT + sketches.DEEP)

@@ -80,6 +80,7 @@ class Screen:
         self.is_running = True
         self._wants_monitor = is_visible
         self._shown_at = 0.0
+        frames.open_window()
 
     def show(self, picture: Image) -> None:
         """End a frame. Whatever is running the program may end it here, by raising."""

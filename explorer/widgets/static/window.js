@@ -12,7 +12,7 @@ const KEYS = {
   CapsLock: "Caps_Lock",
 };
 const BUTTONS = { LMB: 1, RMB: 2, MMB: 4 }; // Their bits in a pointer event's `buttons`.
-const CANNOT_SEND = "Keys, the mouse and controls need JupyterLab 4.4 or Notebook 7.4, and ipykernel 7.";
+const CANNOT_SEND = "Keys, the mouse and controls need ipykernel 7 and a recent JupyterLab.";
 
 // A comm that Python hears while a cell runs, or null. `monitor.py` says why the widget's won't do.
 /** @param {Model} model */
