@@ -59,7 +59,14 @@ def test_a_view_is_the_memory_itself(kind, view_of):
     assert not view.any()
 
 
+def in_bits(x):
+    word = ex.BitpackedFields(32)
+    word.place(x)
+    ex.root.dense(ex.i, 4).place(word)
+
+
 REFUSED = {
+    "quantised": lambda: placed(ex.types.quant.int(5), in_bits),
     "pointer node": lambda: placed(ex.f32, ex.root.pointer(ex.i, 2).place),
     "bitmasked node": lambda: placed(ex.f32, ex.root.bitmasked(ex.i, 2).dense(ex.i, 2).place),
     "in blocks": lambda: placed(ex.f32, ex.root.dense(ex.ij, 2).dense(ex.ij, 2).place),
@@ -256,7 +263,7 @@ def test_every_kind_of_field_goes_to_a_tensor_and_back(monkeypatch):
     structs.fill(0)
     structs.from_torch(tensors)
     assert tensors["in"]["b"].device == "cuda" and (structs.to_numpy()["in"]["b"] == 4).all()
-    for x in (*(make() for make in DENSE.values()), REFUSED["in blocks"]()):
+    for x in (*(make() for make in DENSE.values()), REFUSED["in blocks"](), REFUSED["quantised"]()):
         ones = np.ones_like(x.to_numpy())
         x.from_torch(Tensor(ones, requires_grad=True, device="cuda"))
         np.from_dlpack(x.to_torch())[...] = 0
