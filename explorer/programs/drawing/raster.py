@@ -84,6 +84,11 @@ def triangles(layers: Floats, nearness: Floats, corners: Floats, values: Floats)
                             layers[x, y, k] = a + shares[1] * (b - a) + shares[2] * (c - a)
 
 
+@func
+def nearness_at(z, depth_row):
+    return (depth_row[0] * z + depth_row[1]) / max(depth_row[2] * z + depth_row[3], 1e-12)
+
+
 @kernel
 def spheres(
     layers: Floats,
@@ -107,13 +112,15 @@ def spheres(
         ahead = three(values[n, 3], values[n, 4], values[n, 5])
         right = three(ahead.z, 0, -ahead.x).normalized(1e-12)
         up = ahead.cross(right)
+        front = nearness_at(values[n, 2] + radii[n], depth_row)
         for x in range(first_x, end_x):
             for y in range(first_y, end_y):
+                if nearness[x, y] > front:
+                    continue
                 u, v = (x + 0.5 - cx) / rx, (y + 0.5 - cy) / ry
                 if u * u + v * v < 1:
                     normal = u * right + v * up + (1 - u * u - v * v) ** 0.5 * ahead
-                    z = values[n, 2] + radii[n] * normal.z
-                    near = (depth_row[0] * z + depth_row[1]) / (depth_row[2] * z + depth_row[3])
+                    near = nearness_at(values[n, 2] + radii[n] * normal.z, depth_row)
                     if near >= nearness[x, y]:
                         nearness[x, y] = near
                         for k in static(range(3)):

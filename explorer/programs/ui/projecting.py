@@ -56,8 +56,10 @@ class View:
 
     def spheres(self, vertices: Array, radii: Array) -> None:
         centres = moved(vertices, self.to_camera)
-        is_ahead = self._margin(centres) >= 0
-        centres, radii = centres[is_ahead], radii[is_ahead]
+        # Nearest first, so that most of a crowd is hidden before it is drawn.
+        order = np.argsort(-centres[:, 2])
+        order = order[self._margin(centres)[order] >= 0]
+        centres, radii = centres[order], radii[order]
         has_perspective = self.projection[2, 3] != 0
         centres[:, 3:6] = unit(-centres[:, :3]) if has_perspective else (0, 0, 1)
         discs = self._on_screen(centres)
