@@ -162,3 +162,16 @@ def test_a_forced_mode_overrides_the_programs_own(start):
         forced_bounds.reset(token)
     with pytest.warns(RuntimeWarning, match="out of bounds"):
         blur_of(4)[0]()
+
+
+@pytest.mark.parametrize("wild", [4, -1, 2**30])
+def test_a_sum_into_one_wild_element_is_dropped(caught, wild):
+    x = ex.field(ex.f32, 4)
+
+    @ex.kernel
+    def total(n: ex.i32):
+        for _ in range(1_000_000):
+            x[n] += 1
+
+    total(wild)
+    assert not x.to_numpy().any() and len(caught) == 1
