@@ -168,6 +168,7 @@ SOURCE_OPTIONS = (
 )
 PROMISED = {
     "lab": "[--dir DIR]",
+    "run": "[--frames N] [--seconds S] [--bounds {warn}] [--html REPORT] FILE",
     "layout": f"{SOURCE_OPTIONS} FILE[:NAME]",
     "diff": f"{SOURCE_OPTIONS} FILE[:NAME] [FILE[:NAME] ...]",
     "module": "PATH",

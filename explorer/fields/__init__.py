@@ -4,7 +4,7 @@ from explorer.fields.builders import FieldsBuilder, Root, SNodeTree, deactivate_
 from explorer.fields.components import Leaf, Placement
 from explorer.fields.declare import Layout, field, fields_of
 from explorer.fields.handles import Field, MatrixField, NumberField, ScalarField
-from explorer.fields.holders import fields_held_by, held_by, name_after
+from explorer.fields.holders import fields_held_by, held_by
 from explorer.fields.interface import label_of, leaves_of, site_of, storages_of, why_unusable
 from explorer.fields.ndarrays import MatrixNdarray, Ndarray, ScalarNdarray, VectorNdarray, ndarray
 from explorer.fields.nodes import Parent, SNode, axes, frozen_node
@@ -19,6 +19,6 @@ __all__ = [
     "ScalarField", "ScalarNdarray", "Storage", "StructField", "VectorNdarray", "accessors", "axes",
     "deactivate_all_snodes", "describe", "drafts_of", "elements", "field", "fields_held_by",
     "fields_of", "frozen_node", "heap_blocks", "held_by", "label_of", "leaves_of", "live_storages",
-    "name_after", "ndarray", "not_finite", "raw_memory", "rebinding", "root", "runnable_layout",
+    "ndarray", "not_finite", "raw_memory", "rebinding", "root", "routes", "runnable_layout",
     "site_of", "storages_of", "why_unusable", "windows",
 ]  # fmt: skip

@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import re
-from collections import deque
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable
 from dataclasses import replace
-from types import MemberDescriptorType, SimpleNamespace
 from typing import Any
 
 from explorer.errors import TreeError
@@ -14,17 +11,16 @@ from explorer.fields.components import Leaf
 from explorer.fields.handles import Field
 from explorer.fields.ndarrays import Ndarray
 from explorer.fields.pending_trees import Draft, describe, drafts_of
+from explorer.fields.routes import name_after, routes_from
 from explorer.fields.storage import Storage
 from explorer.fields.windows import has_tree
-from explorer.frontend.captures import is_a, is_library, own_attributes
+from explorer.frontend.captures import is_a
 from explorer.trees import Place, Site, Tree, holders
-
-_PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
 
 
 def held_by(holder: Any) -> dict[str, Field | Ndarray]:
     """Its placed fields and its ndarrays, each under its shortest route, such as `levels[2].x`."""
-    found = holder.__fields__() if hasattr(type(holder), "__fields__") else dict(_search(holder))
+    found = holder.__fields__() if hasattr(type(holder), "__fields__") else _search(holder)
     return {way: e for way, e in found.items() if isinstance(e, Ndarray) or has_tree(e)}
 
 
@@ -32,45 +28,9 @@ def fields_held_by(holder: Any) -> dict[str, Field]:
     return {route: each for route, each in held_by(holder).items() if isinstance(each, Field)}
 
 
-def _search(holder: Any) -> Iterator[tuple[str, Field | Ndarray]]:
-    """It runs none of the user's code, so a property is not followed."""
-    waiting, seen = deque([("", holder)]), set()
-    package = type(holder).__module__.partition(".")[0]
-    while waiting:
-        route, value = waiting.popleft()
-        if id(value) in seen:
-            continue
-        seen.add(id(value))
-        if is_a(value, (Field, Ndarray)):
-            yield route.removeprefix("."), value
-        else:
-            parts = (each for each in _parts(value, package) if type(each[1]) not in _PLAIN)
-            waiting += ((route + way.format(key), part) for key, part, way in parts)
-
-
-def _parts(value: Any, package: str) -> Iterator[tuple[Any, Any, str]]:
-    """The key of each part, the part, and how the step to it is written."""
-    kind = type(value)
-    if issubclass(kind, dict):
-        yield from ((key, part, "[{!r}]") for key, part in dict.items(value))
-    elif issubclass(kind, list | tuple | deque):
-        yield from ((number, part, "[{}]") for number, part in enumerate(value))
-    module = str(kind.__module__)
-    is_users = module.partition(".")[0] == package != "builtins" or not is_library(module)
-    if is_users or kind is SimpleNamespace or holders.is_holder(value):
-        attributes = dict(own_attributes(value))
-        for base in kind.__mro__:
-            for name, member in vars(base).items():
-                is_slot = type(member) is MemberDescriptorType
-                if name[:2] != "__" and name not in attributes:
-                    attributes[name] = getattr(value, name, None) if is_slot else member
-        yield from ((name, part, ".{}") for name, part in attributes.items())
-
-
-def name_after(route: str) -> str:
-    """A name for a field that was given none: `levels_2` for `solver.levels[2]`."""
-    last = route.partition("[")[0].rpartition(".")[2] + "".join(route.partition("[")[1:])
-    return re.sub(r"\W+", "_", last).strip("_") or "field"
+def _search(holder: Any) -> dict[str, Field | Ndarray]:
+    found = routes_from([("", holder)], type(holder).__module__.partition(".")[0])
+    return {way.removeprefix("."): e for way, e in found.items() if is_a(e, (Field, Ndarray))}
 
 
 def _homes(fields: dict[str, Field]) -> dict[Leaf, tuple[Hashable, Tree, Site]]:

@@ -15,7 +15,7 @@ from explorer.fields import Leaf
 from explorer.kernels import Launch, Source, Translated
 from explorer.kernels.arguments import Call
 from explorer.programs.repeats import last_repeat
-from explorer.programs.routes import name_new_fields
+from explorer.programs.variables import name_new_fields
 from explorer.runtime.state import runtime
 from explorer.sandbox import Launched, Tape, Written
 

@@ -17,7 +17,7 @@ from explorer.frontend.captures import is_a
 from explorer.kernels import Kernel, Launch
 from explorer.programs import frame_text
 from explorer.programs.following import Follower
-from explorer.programs.routes import routes_from
+from explorer.programs.variables import reached_from
 from explorer.runtime.diversions import entered
 from explorer.sandbox import Launched, Recording, record
 
@@ -50,7 +50,7 @@ class Program(Displayable):
         self.variables = dict(variables)
         self.frames, self.picture = follower.frames, follower.picture
         self.events = follower.last_frame()
-        self.routes = routes_from(variables)
+        self.routes = reached_from(variables)
         self.fields: dict[str, Field] = self._found(Field)
         self.arrays: dict[str, Ndarray] = self._found(Ndarray)
         launched = [each for each in follower.counts if isinstance(each, Kernel)]

@@ -18,8 +18,8 @@ from explorer.programs import frames as windows
 from explorer.programs.following import Enough, Follower
 from explorer.programs.program import Program, described
 from explorer.programs.progress import Progress
-from explorer.programs.routes import variables_in
 from explorer.programs.scripts import Script
+from explorer.programs.variables import variables_in
 from explorer.runtime.diversions import refuse_in_experiment
 from explorer.runtime.state import forced_bounds
 

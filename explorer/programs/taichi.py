@@ -18,7 +18,7 @@ from explorer.runtime.state import runtime
 # Programs compare this with the release that they need. It is the one that we are tested against.
 __version__ = (1, 7, 4)
 __path__: list[str] = []
-__all__ = list(explorer.__all__)
+__all__ = [*explorer.__all__, *"GUI algorithms hex_to_rgb profiler rgb_to_hex tools ui".split()]
 # These are called to annotate a kernel's parameters, whether or not it is ever launched.
 _ANNOTATIONS = ("texture", "rw_texture", "sparse_matrix_builder")
 _EXTENSIONS = ("assertion", "data64", "quant", "quant_basic", "sparse")
@@ -127,6 +127,7 @@ def is_extension_supported(arch: Any, name: str) -> bool:
 
 # What programs ask in order to choose a back end.
 _QUESTIONS = SimpleNamespace(
+    GGUI_AVAILABLE=True,
     current_cfg=current_cfg,
     is_extension_supported=is_extension_supported,
     is_arch_supported=lambda arch: arch in (explorer.cpu, explorer.x64, explorer.arm64),
@@ -135,10 +136,20 @@ _QUESTIONS = SimpleNamespace(
 extension = SimpleNamespace(**{name: name for name in (*_EXTENSIONS, "adstack", "bls", "mesh")})
 lang, _lib = Inner("lang"), Inner("_lib")
 
+
+class NDArray:
+    """Quadrants writes `NDArray[i32, 1]` for `ndarray(i32, 1)`."""
+
+    def __class_getitem__(cls, given: Any) -> Any:
+        return explorer.types.ndarray(*given if isinstance(given, tuple) else (given,))
+
+
+Template = explorer.template
 types = ModuleType(explorer.types.__name__)
 vars(types).update(
     __all__=explorer.types.__all__,
     __path__=[],
+    NDArray=NDArray,
     __getattr__=lambda name: _found_in(explorer.types, name),
 )
 

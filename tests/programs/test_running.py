@@ -248,6 +248,21 @@ def test_the_spellings_of_earlier_releases_work(write):
     assert ex.run(write(text)).variables["result"] == 1 / 3
 
 
+def test_the_spellings_of_quadrants_work(write):
+    text = """
+        import quadrants as qd
+        from quadrants.types.primitive_types import i32
+
+        @qd.kernel
+        def add(a: qd.types.NDArray[i32, 1], x: qd.Template) -> None:
+            a[1] = x[None] + 2
+
+        a = qd.ndarray(i32, 2)
+        add(a, qd.field(i32, ()))
+    """
+    assert ex.run(write(text)).arrays["a"].to_numpy().tolist() == [0, 2]
+
+
 NAMES_WHAT_IS_LEFT_OUT = """
 import taichi as ti
 import taichi.ad
@@ -329,7 +344,7 @@ def test_the_command_writes_a_report_and_passes_arguments_on(two_files, tmp_path
     assert main(["run", str(two_files), "--frames", "2", "--html", str(report), "--", "8"]) == 0
     assert "solver.levels[2]" in capsys.readouterr().out
     html = report.read_text(encoding="utf-8")
-    for part in ("data:image/png", "Tree under cpu", "Reduced types", "Assembly", "5 launches"):
+    for part in ("data:image/png", "Tree under cpu", "Type IR", "Assembly", "5 launches"):
         assert part in html
     assert 'src="http' not in html and "<script" not in html
     assert main(["run", str(two_files), "--", "--frames"]) == 1

@@ -13,6 +13,7 @@ import pytest
 
 import explorer as ex
 from explorer.formats import read_types
+from explorer.programs.program import Report
 from explorer.typeir import SCALARS, Array, Member, Struct
 from explorer.views import to_html
 from explorer.views.drawing import Edge, Graph, Markup, Vertex, highlighted, tag
@@ -109,6 +110,10 @@ def values(folder):
     yield ex.compare(clear, {NAME: ex.Tree.of(points), "other": ex.Tree.of(points)})
     yield ex.tune(clear, budget=0.2)
     yield ex.record(step)
+
+    script = f"import taichi as ti\nx = {{{NAME!r}: ti.field(int, 2)}}\nraise KeyError({NAME!r})"
+    (folder / "main.py").write_text(script, encoding="utf-8")
+    yield from (program := ex.run(folder / "main.py"), Report(program))
 
     spec = ex.TensorSpec(NAME, "float", [2])
     header = json.dumps({"features": [json.loads(spec.to_json())]})

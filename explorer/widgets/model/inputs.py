@@ -7,8 +7,7 @@ import itertools
 import json
 import os
 import re
-from collections import deque
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -30,10 +29,10 @@ from explorer.fields import (
     drafts_of,
     held_by,
     leaves_of,
-    name_after,
     storages_of,
 )
 from explorer.fields.rebinding import leaves_in
+from explorer.fields.routes import name_after, routes_from
 from explorer.formats import Types, language_of, sources
 from explorer.frontend.captures import own_attributes
 from explorer.kernels import Kernel
@@ -46,8 +45,6 @@ from explorer.sandbox import Reach
 from explorer.trees import Node, Place, Tree, is_holder, live
 from explorer.widgets.model.scripts import Script, is_data_oriented, script_of
 from explorer.widgets.model.shaders import Shader
-
-_MOST_PARTS = 256  # Of one container, that are looked at for fields to name.
 
 
 @dataclass
@@ -182,27 +179,11 @@ def _as_json(types: Mapping[str, typeir.Type]) -> Shader:
 def _unnamed_leaves(script: Script, routes: Mapping[str, Any]) -> Iterator[tuple[str, Leaf]]:
     """A field that was made with no name is called after the shortest route to it: `levels_2`."""
     attributes = (own_attributes(each).items() for each in script.receivers.values())
-    held = ((name_after(route), each) for route, each in routes.items())
-    waiting = deque(itertools.chain(script.names.items(), *attributes, held))
-    seen, reach = set(), Reach()
-    while waiting:
-        name, value = waiting.popleft()
-        if id(value) in seen:
-            continue
-        seen.add(id(value))
-        parts: Iterable[tuple[Any, Any]] = ()
-        if issubclass(type(value), Field):
-            leaf = leaves_of(value)[0]
-            is_whole = value.name == leaf.field_name.removesuffix(leaf.member)
-            if leaf.family.name is None and is_whole:
-                yield re.sub(r"\W", "_", name), leaf
-        elif issubclass(type(value), dict):
-            parts = value.items()
-        elif issubclass(type(value), list | tuple):
-            parts = enumerate(value)
-        elif reach.is_users_object(value):
-            parts = own_attributes(value).items()
-        waiting += ((f"{name}_{key}", part) for key, part in itertools.islice(parts, _MOST_PARTS))
+    found = routes_from(itertools.chain(script.names.items(), *attributes, routes.items()))
+    for route, value in found.items():
+        if issubclass(type(value), Field) and (leaf := leaves_of(value)[0]).family.name is None:
+            if value.name == leaf.field_name.removesuffix(leaf.member):  # It is not just a part.
+                yield name_after(route), leaf
 
 
 def _age(owner: Any) -> tuple[int, int]:
