@@ -3,12 +3,17 @@ import re
 import nbformat
 from playwright.sync_api import expect
 
-from tests.browser.lab import PROJECT
+from explorer.cli.lab import prepare_lessons
 
 
 def test_the_tour_runs_and_its_widgets_work(lab):
-    with lab.notebook(PROJECT / "notebooks" / "00_tour.ipynb") as tab:
-        bench = tab.board(1)
+    with lab.notebook(prepare_lessons(lab.folder) / "00_tour.ipynb") as tab:
+        smoke = tab.board(0)
+        expect(smoke.get_by_label("Kernel text")).to_have_value(re.compile(r"smoke\.relax"))
+        smoke.get_by_role("button", name="Run", exact=True).click()
+        expect(smoke.locator(".ex-status")).to_have_text("step 1")
+
+        bench = tab.board(2)
         layout = bench.get_by_role("group", name="Layout", exact=True)
         values = bench.get_by_role("group", name="Values")
         expect(layout).to_contain_text("10,240 bytes")
@@ -27,7 +32,7 @@ def test_the_tour_runs_and_its_widgets_work(lab):
         expect(first).to_have_text("-0.22")
         expect(first).to_have_class("ex-changed")
 
-        watcher = tab.board(2)
+        watcher = tab.board(3)
         picture = watcher.locator(".ex-probe")
         before = picture.screenshot()
         watcher.get_by_label("Play").click()

@@ -63,7 +63,8 @@ def test_a_dtype_or_a_ctypes_class_serves_as_a_type():
     assert diff(Pair, aligned).matches and not diff(Pair, packed).matches
     plain = [np.float16, np.dtype("(2,3)i4"), np.dtype((packed, 2)), Pair * 3, ctypes.c_int16]
     assert [layout(thing).size for thing in plain] == [2, 24, 18, 48, 2]
-    for wrong in (np.dtype(">f4"), np.zeros(3), np.floating, float):
+    assert layout(np.zeros(3)).strides == (8,)
+    for wrong in (np.dtype(">f4"), np.floating, float):
         with pytest.raises(LayoutError, match=r"big-endian|is not a type"):
             layout(wrong)
 

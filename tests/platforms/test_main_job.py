@@ -34,7 +34,7 @@ def test_the_layout_of_many_fields(program):
     layout = ex.layout(ex.root)
     figures = layout.size, layout.payload, layout.padding, layout.bookkeeping
     assert figures == (1_321_216, 1_317_184, 3_008, 1_024)
-    assert "particles.alive" in layout._repr_html_()
+    assert "particles[0].alive" in layout._repr_html_()
 
     # Values written from Python are found at the offsets that the layout gives.
     particles = program["particles"]

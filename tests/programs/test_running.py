@@ -176,11 +176,11 @@ def test_with_no_window_the_step_is_the_round_that_was_repeated(write):
 def test_with_no_window_an_endless_loop_stops_between_rounds(write, monkeypatch, limit):
     monkeypatch.setattr(following, "_SECONDS_TO_SETTLE", 0.2)
     monkeypatch.setattr(running, "_GRACE", 600)
-    program = ex.run(write(COUNTER, "while True:\n first(); second(); second()"), **limit)
-    rounds, seconds, _ = program.fields["x"].to_numpy()
+    program = ex.run(write(COUNTER, "while True:\n first(); second(); last()"), **limit)
+    rounds, *others = program.fields["x"].to_numpy()
     assert program.ending == "stopped" and rounds >= limit.get("frames", 2)
-    assert seconds == 2 * rounds
-    assert [each.kernel for each in program.step.launches] == ["first", "second", "second"]
+    assert others == [rounds, rounds]
+    assert [each.kernel for each in program.step.launches] == ["first", "second", "last"]
 
 
 def test_a_long_first_frame_is_not_taken_for_a_program_with_no_window(write, monkeypatch):

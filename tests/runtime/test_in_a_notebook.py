@@ -57,7 +57,7 @@ MISTAKES = {
     "zero extent": ("ex.root.dense(ex.i, 0)", "dense(ex.i, 0)", "at least 1"),
     "indices": ("m = ex.field(int, 2)\n" + kernel_cell("m[0, 0] = 1"), "m[0, 0] = 1", "has 1 axis"),
     "indices in Python": ("m = ex.field(int, 2)\nm[0, 0]", "m[0, 0]", "has 1 axis"),
-    "out of scope": ("ex.GUI('a')", "ex.GUI('a')", "leaves out"),
+    "out of scope": ("ex.Texture('a')", "ex.Texture('a')", "leaves out"),
     "misspelt in Python": ("ex.feild(int)", "ex.feild(int)", "did you mean `field`"),
     "component": ("ex.Vector([1, 2]).z", "[1, 2]).z", "has no `z`"),
     "member": ("ex.Struct(mass=1).mas", "(mass=1).mas", "did you mean `mass`"),
