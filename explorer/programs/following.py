@@ -2,32 +2,46 @@
 
 from __future__ import annotations
 
+import sys
 import time
+import traceback
 from collections import Counter
 from collections.abc import Hashable, Sequence
 from functools import partial
-from typing import Any
+from types import FrameType
+from typing import Any, NoReturn
 
 import numpy as np
 from PIL.Image import Image
 
+from explorer.errors import is_our_file
 from explorer.fields import Leaf
 from explorer.kernels import Launch, Source, Translated
 from explorer.kernels.arguments import Call
+from explorer.language import user_frame
 from explorer.programs.repeats import last_repeat
+from explorer.programs.taped_frames import Beginning, Event, TapedFrame
 from explorer.programs.variables import name_new_fields
+from explorer.runtime.diversions import outside
 from explorer.runtime.state import runtime
-from explorer.sandbox import Launched, Tape, Written
+from explorer.sandbox import Launched, Tape
 
-Event = Launched | Written
 # What is kept of a frame that goes on and on, or of a program that has no frames.
 _MOST_EVENTS, _MOST_BYTES = 40_000, 1 << 29
+# Copies of the values at the start of frames take no more than this share of a program's time.
+_SHARE_FOR_COPYING = 0.1
 # A program with no window is in its main loop once it has launched nothing new for this long.
 _SECONDS_TO_SETTLE = 2.0
 
 
 class Enough(BaseException):
     """Ends a program from outside. It is no `Exception`, so that the program does not catch it."""
+
+
+def _raise_at_next_line(frame: FrameType, event: str, _: Any) -> Any:
+    if event == "line":
+        raise Enough
+    return _raise_at_next_line
 
 
 def key_of(launch: Launched) -> Hashable:
@@ -48,10 +62,14 @@ class Follower(Tape):
         self.frames = 0
         self.picture: Image | None = None
         self.counts: Counter[Hashable] = Counter()  # Of the launches of each kernel.
-        self._frame: list[Event] = []  # The last whole one that launched anything.
-        self._is_whole, self._bytes, self._epoch = True, 0, runtime.epoch
+        self._frame = TapedFrame()  # The last whole one that launched anything.
+        self._epoch = runtime.epoch
+        self._next_copy = 0.0
         self._next_look = time.monotonic() + _SECONDS_TO_SETTLE
         self._launches_left: int | None = None
+        self._is_last = self._has_raised = False
+        self._last_round = 0  # Its length, until it has begun.
+        self._begin(Beginning({}, runtime.random_state.value))
 
     # What windows tell it
 
@@ -60,12 +78,46 @@ class Follower(Tape):
 
     def frame_finished(self, picture: Image) -> None:
         self._forget_freed()
-        if any(isinstance(event, Launched) for event in self.events):
-            self._frame = self.events if self._is_whole else _last_round(self.events)
-        self._start_again()
         self.frames, self.picture = self.frames + 1, picture
-        if self.is_due or self.frames >= (self.most_frames or np.inf):
-            raise Enough
+        was_last = self._is_last or (self.is_due and self._beginning is not None)
+        self._end_frame()
+        if was_last or self.frames >= (self.most_frames or np.inf):
+            self._stop()
+        is_last = self.is_due or self.frames + 1 == self.most_frames
+        self._begin(self._copy() if is_last or time.monotonic() > self._next_copy else None)
+        self._is_last = is_last
+
+    def _stop(self) -> NoReturn:
+        if self._has_raised:  # A bare `except` has caught it, so raise again from inside that.
+            sys.settrace(lambda *_: None)
+            for frame, _ in traceback.walk_stack(user_frame()):
+                if is_our_file(frame.f_code.co_filename):
+                    break
+                frame.f_trace = _raise_at_next_line
+        self._has_raised = True
+        raise Enough
+
+    def _begin(self, beginning: Beginning | None) -> None:
+        self.forget()
+        self._beginning, self._is_whole, self._is_last, self._bytes = beginning, True, False, 0
+
+    def _copy(self) -> Beginning | None:
+        self._beginning, began = None, time.monotonic()
+        beginning = outside(Beginning.now)
+        self._next_copy = began + (time.monotonic() - began) / _SHARE_FOR_COPYING
+        return beginning
+
+    def _as_taped(self) -> TapedFrame:
+        if self._is_whole:
+            return TapedFrame(self.events, self._beginning, self.first_arrays)
+        return TapedFrame(_last_round(self.events), None, self.first_arrays)
+
+    def _end_frame(self) -> None:
+        """An earlier frame whose beginning is known is worth more than this one without."""
+        frame = self._as_taped()
+        if frame.launches and (frame.beginning or not self._frame.beginning):
+            self._frame = frame
+        self._begin(None)
 
     # What kernels and fields tell it
 
@@ -106,33 +158,41 @@ class Follower(Tape):
             run = last_repeat(keys, most_after=0) if self.is_due or self.most_frames else None
             if run and (self.is_due or run.times >= (self.most_frames or 0)):
                 self._launches_left = (_start_of_rounds(keys, run.length) - len(keys)) % run.length
-        if self._launches_left == 0:
-            raise Enough
+                self._last_round = run.length
+        if self._launches_left == 0 and self._last_round:  # One more, from values that are kept.
+            self._begin(self._copy())
+            self._launches_left, self._last_round = self._last_round, 0
+        elif self._launches_left == 0:
+            self._end_frame()
+            self._stop()
         if self._launches_left:
             self._launches_left -= 1
 
-    def _start_again(self) -> None:
-        self.forget()
-        self._is_whole, self._bytes = True, 0
-
     def _forget_freed(self) -> None:
         if self._epoch != runtime.epoch:  # The program has called `init`.
-            self._start_again()
-            self._frame, self._epoch = [], runtime.epoch
+            is_last = self._is_last
+            self._begin(Beginning({}, runtime.random_state.value))
+            self._frame, self._epoch, self._is_last = TapedFrame(), runtime.epoch, is_last
 
     def _make_room(self, held: Sequence[Any]) -> None:
         self._bytes += sum(each.nbytes for each in held if isinstance(each, np.ndarray))
         if len(self.events) > _MOST_EVENTS or self._bytes > _MOST_BYTES:
-            kept, size = self.events[len(self.events) // 2 :], self._bytes // 2
-            self.forget()
-            self.events, self._is_whole, self._bytes = kept, False, size
+            self.events = self.events[len(self.events) // 2 :]
+            self.keep_arrays_in_use()
+            self._is_whole, self._bytes = False, self._bytes // 2
 
     # Afterwards
 
-    def last_frame(self) -> list[Event]:
-        """The last frame or, if there was none, the last round of launches that were repeated."""
+    def last_frame(self, has_failed: bool) -> TapedFrame:
+        """The frame that failed, or else the last whole one, or else the last round of launches."""
         self._forget_freed()
-        return self._frame or _last_round(self.events)
+        now = self._as_taped()
+        if has_failed and now.beginning and any(each.error for each in now.launches):
+            return now
+        if self._frame.launches:
+            return self._frame
+        events = _last_round(self.events)
+        return now if events is self.events else TapedFrame(events, None, self.first_arrays)
 
 
 def _start_of_rounds(keys: Sequence[Hashable], length: int) -> int:

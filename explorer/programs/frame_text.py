@@ -5,6 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -15,22 +16,38 @@ from explorer.frontend.captures import is_a
 from explorer.kernels import Kernel, Translated
 from explorer.language import MatrixType, StructType, run_text, value_type
 from explorer.programs.repeats import repeat_at_start
+from explorer.programs.taped_frames import Event
 from explorer.sandbox import Launched, Written
 
 _LONGEST_LOOP = 4096  # In lines, that is looked for from each line on.
 _PYTHON_CHANGED = "  # Python changed what this reads, which is not done here."
 
 
-def functions_of(
-    events: Sequence[Launched | Written], routes: Mapping[str, Any]
-) -> list[Callable[..., Any]]:
+def functions_of(events: Sequence[Event], routes: Mapping[str, Any]) -> list[Callable[..., Any]]:
     """The function, and then each kernel that it calls which is no method."""
     writer = _Writer(routes)
-    lines = [writer.line(event) for event in events]
+    lines = [writer.line(event) for event in _less_read_outs(events, writer) or events]
     name = writer.free_name("frame")
     body = "".join(f"    {line}\n" for line in _with_loops(lines))
     run_text(f"def {name}():\n{body}", writer.names)
     return [writer.names[name], *writer.kernels]
+
+
+def _less_read_outs(events: Sequence[Event], writer: _Writer) -> list[Event]:
+    """Less the launches that only fill a temporary array for Python, whose size would go stale."""
+    launches = [event for event in events if isinstance(event, Launched)]
+    uses = Counter(id(array) for each in launches for _, array in each.call.arrays)
+
+    def is_read_out(event: Event) -> bool:
+        if not isinstance(event, Launched) or not event.writes:
+            return False
+        arrays = event.call.arrays
+        lost = {
+            s.name for s, array in arrays if uses[id(array)] == 1 and not writer.holders_of(array)
+        }
+        return lost.issuperset(event.writes)
+
+    return [event for event in events if not is_read_out(event)]
 
 
 def _with_loops(lines: list[str]) -> Iterator[str]:
@@ -59,7 +76,7 @@ class _Writer:
         names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
         return next(name for name in names if name not in self.names and name not in self._routes)
 
-    def line(self, event: Launched | Written) -> str:
+    def line(self, event: Event) -> str:
         if isinstance(event, Written):
             return self._write(event)
         if not isinstance(event.source, Translated):
@@ -71,7 +88,8 @@ class _Writer:
             if kind == "template":
                 given.append(self._value(call.fixed[name], name))
             elif kind == "array":
-                given.append(self._value(self._holder_of(next(arrays)[1]), name))
+                _, array = next(arrays)
+                given.append(self._value([*self.holders_of(array), array][0], name))
             else:
                 given.append(_numbers(type, numbers))
         if kernel.is_method:
@@ -93,11 +111,11 @@ class _Writer:
         self.kernels += [] if kernel in self.kernels else [kernel]
         return str(kernel.name)
 
-    def _holder_of(self, array: Any) -> Any:
-        """The program's own array that a launch was given the memory of."""
+    def holders_of(self, array: Any) -> list[Any]:
+        """The program's own arrays that a launch was given the memory of."""
         known = (each for each in self._routes.values() if is_a(each, (np.ndarray, Ndarray)))
         same = (e for e in known if np.asarray(e).__array_interface__ == array.__array_interface__)
-        return next(same, array)
+        return list(same)
 
     def _value(self, value: Any, hint: str) -> str:
         """A route to a value or, if there is none, a new variable that holds it."""

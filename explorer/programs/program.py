@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import traceback
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,12 +14,11 @@ from explorer.display import Displayable
 from explorer.errors import RunError, is_our_file
 from explorer.fields import Field, Ndarray, windows
 from explorer.frontend.captures import is_a
-from explorer.kernels import Kernel, Launch
+from explorer.kernels import Kernel
 from explorer.programs import frame_text
 from explorer.programs.following import Follower
 from explorer.programs.variables import reached_from
-from explorer.runtime.diversions import entered
-from explorer.sandbox import Launched, Recording, record
+from explorer.sandbox import Recording
 
 
 def described(error: BaseException) -> str:
@@ -49,7 +48,7 @@ class Program(Displayable):
         self.path, self.seconds, self.ending, self.error = path, seconds, ending, error
         self.variables = dict(variables)
         self.frames, self.picture = follower.frames, follower.picture
-        self.events = follower.last_frame()
+        self.frame = follower.last_frame(has_failed=error is not None)
         self.routes = reached_from(variables)
         self.fields: dict[str, Field] = self._found(Field)
         self.arrays: dict[str, Ndarray] = self._found(Ndarray)
@@ -66,33 +65,22 @@ class Program(Displayable):
 
     @cached_property
     def step(self) -> Recording:
-        """The last frame, done again from the values that the fields have at first asking."""
-        if not self.events:
+        """A recording of the last frame or, with no window, of the last round of launches."""
+        if not self.frame.launches:
             why = (
                 "its fields were freed" if any(self.launches.values()) else "it launched no kernel"
             )
             raise RunError(f"`{self.path.name}` has no step: {why}")
-        return record(self._again)
+        return self.frame.record()
 
     def __recording__(self) -> Recording:
         return self.step
 
-    def _again(self) -> None:
-        launches: dict[Hashable, Launch] = {}
-        for event in self.events:
-            sandbox = entered.get()[-1]
-            if not isinstance(event, Launched):
-                sandbox.write(event.action)
-                continue
-            if event.source not in launches:
-                executable, storages = event.source.prepare()
-                memories = [storage.memory for storage in storages]
-                launches[event.source] = Launch(executable, memories, lambda site, words: None)
-            sandbox.launch(event.source, launches[event.source], event.call)
-
     def as_functions(self) -> list[Callable[..., Any]]:
         """The last frame written out as a Python function, and then the kernels that it calls."""
-        return frame_text.functions_of(self.events, self.routes) if self.events else []
+        return (
+            frame_text.functions_of(self.frame.events, self.routes) if self.frame.launches else []
+        )
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one file that needs no server, with the trees, layouts and compiled kernels too."""

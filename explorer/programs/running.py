@@ -13,7 +13,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from explorer import platform
-from explorer.errors import ArgumentError, counted
+from explorer.errors import ArgumentError, BoundsError, counted
 from explorer.programs import frames as windows
 from explorer.programs.following import Enough, Follower
 from explorer.programs.program import Program, described
@@ -45,12 +45,14 @@ def run(
     refuse_in_experiment("run a program")
     script, follower = Script(path, list(map(str, arguments))), Follower(frames)
     clock, raised = _Clock(script, follower, seconds), None
+    tracer = sys.gettrace()
     with script.as_main():
         try:
             with clock.ticking():
                 follower.run(_execute, script, follower, bounds)
         except BaseException as error:
             raised = error
+        sys.settrace(tracer)
         running = [frame for frame, _ in traceback.walk_tb(raised.__traceback__)] if raised else []
         variables = [item for item in vars(script.module).items() if item[0][:2] != "__"]
         variables += variables_in(running)
@@ -58,6 +60,8 @@ def run(
     ending, failure = _ending(raised, clock.has_interrupted)
     if failure:
         print(described(failure), file=sys.stderr)
+    if isinstance(failure, BoundsError) and bounds is None:
+        print('With no edit: give `run` `bounds="warn"`, or `--bounds warn`.', file=sys.stderr)
     return Program(script.path, variables, follower, clock.elapsed, ending, failure)
 
 

@@ -8,14 +8,22 @@ question about the step is then a `Replay` of its `Recording`.
 from explorer.sandbox.backups import Backup
 from explorer.sandbox.copies import Arrangement, Sandbox
 from explorer.sandbox.reach import Reach, slots_of
-from explorer.sandbox.recordings import Launched, Recording, Tape, Written, record, recording_of
+from explorer.sandbox.recordings import (
+    Launched,
+    Recording,
+    Tape,
+    Written,
+    record,
+    recording_of,
+    with_start,
+)
 from explorer.sandbox.replays import Replay
-from explorer.sandbox.spots import attribute_spot
+from explorer.sandbox.spots import Changes, attribute_spot
 from explorer.sandbox.timing import NOISE, Contest, Stopwatch, Timing, brevity_note
 from explorer.sandbox.workspaces import Workspace
 
 __all__ = [
-    "NOISE", "Arrangement", "Backup", "Contest", "Launched", "Reach", "Recording", "Replay",
-    "Sandbox", "Stopwatch", "Tape", "Timing", "Workspace", "Written", "attribute_spot",
-    "brevity_note", "record", "recording_of", "slots_of",
+    "NOISE", "Arrangement", "Backup", "Changes", "Contest", "Launched", "Reach", "Recording",
+    "Replay", "Sandbox", "Stopwatch", "Tape", "Timing", "Workspace", "Written", "attribute_spot",
+    "brevity_note", "record", "recording_of", "slots_of", "with_start",
 ]  # fmt: skip

@@ -119,6 +119,14 @@ class Tape(Sandbox):
         self.written_arrays: dict[Hashable, Array] = {}
         self._arrays: dict[Hashable, tuple[Array, Contents]] = {}  # Each as it was last seen.
 
+    def keep_arrays_in_use(self) -> None:
+        """Let go of the arrays that none of the `events` has, after some have been dropped."""
+        calls = (event.call for event in self.events if isinstance(event, Launched))
+        used = {array_spot(array).key for call in calls for _, array in call.arrays}
+        self.first_arrays = [(spot, first) for spot, first in self.first_arrays if spot.key in used]
+        self._arrays = {key: each for key, each in self._arrays.items() if key in used}
+        self.written_arrays = {k: each for k, each in self.written_arrays.items() if k in used}
+
     def lend(self, loan: Loan) -> None:
         if self.is_on:
             self.mirrors.add(loan)
@@ -188,7 +196,11 @@ def record(step: Callable[..., Any], /, *args: Any, **keywords: Any) -> Recordin
     Afterwards fields, arrays and the step's variables are as they were. `trace`, `compare` and
     `tune` take the result in place of a step.
     """
-    recording = recording_of(step, args, keywords, "record")
+    return with_start(recording_of(step, args, keywords, "record"))
+
+
+def with_start(recording: Recording) -> Recording:
+    """A recording with its own copy of the values that it starts from."""
     keeper = Sandbox(start=recording.start)
     for storage in recording.storages:
         keeper.copy(storage)
@@ -211,9 +223,17 @@ def _step_of(holder: Any, caller: str) -> Any:
 
 
 def recording_of(
-    step: Any, args: Sequence[Any], keywords: Mapping[str, Any], caller: str
+    step: Any,
+    args: Sequence[Any],
+    keywords: Mapping[str, Any],
+    caller: str,
+    start: Mapping[Storage, Storage] | None = None,
+    random_state: int | None = None,
 ) -> Recording:
-    """A recording for `caller` to use at once, while the user's fields have their first values."""
+    """A recording for `caller` to use at once, while the user's fields have their first values.
+
+    It can be told to `start` from the values of other storages, and from another `random_state`.
+    """
     if hasattr(type(step), "__recording__"):  # It is a `Program`.
         step = step.__recording__()
     if isinstance(step, Recording):
@@ -230,6 +250,9 @@ def recording_of(
         )
     checkpoint = Checkpoint(is_temporary=True)
     tape, error = Tape(checkpoint), None
+    tape.start = start or {}
+    if random_state is not None:
+        tape.random_state.value = random_state
     first_random_state = tape.random_state.value
     try:
         tape.mirrors.borrow_all(checkpoint)
@@ -251,5 +274,5 @@ def recording_of(
         )
     arrays = list(tape.written_arrays.values())
     return Recording(
-        tape.events, error, storages, {}, tape.first_arrays, arrays, first_random_state
+        tape.events, error, storages, tape.start, tape.first_arrays, arrays, first_random_state
     )

@@ -49,7 +49,7 @@ def test_the_tour_runs_and_its_widgets_work(lab):
 
     # As its author finds it the next day: trusted, but the widgets went with the kernel.
     with lab.notebook(tab.path, run=False) as tab:
-        cell = tab.page.locator(".jp-CodeCell", has_text="bench = ex.explore")
+        cell = tab.page.locator(".jp-CodeCell", has_text="bench = ex.explore(pos, fall")
         expect(cell.get_by_text("model not found")).to_be_attached()
         expect(cell.get_by_text("model not found")).to_be_hidden()
         expect(cell.get_by_alt_text("A field tree")).to_be_visible()
@@ -58,7 +58,7 @@ def test_the_tour_runs_and_its_widgets_work(lab):
     saved.cells[0].source += " "
     nbformat.write(saved, lab.folder / "received.ipynb")
     with lab.notebook(lab.folder / "received.ipynb", run=False) as tab:
-        cell = tab.page.locator(".jp-CodeCell", has_text="bench = ex.explore")
+        cell = tab.page.locator(".jp-CodeCell", has_text="bench = ex.explore(pos, fall")
         expect(cell.get_by_alt_text("A field tree")).to_be_visible()
         expect(cell).to_contain_text("field of 2 × f32, shape 8")  # As it was left.
         assert cell.get_by_alt_text("A field tree").evaluate("image => image.naturalWidth") > 100

@@ -125,7 +125,7 @@ def test_its_last_frame_is_a_step_that_changes_nothing(two_files):
     assert [each.kernel for each in launches] == ["count", *["warm"] * 4]
     assert (launches[0].writes, launches[1].reads) == (["levels_2"], ["heat_now", "knobs_gain"])
     history = ex.trace(program).history(program.fields["solver.heat.now"], 0)
-    assert [event.after for event in history if event.kind == "write"] == [30, 36]
+    assert [event.after for event in history if event.kind == "write"] == [18, 24]
     assert program.fields["solver.heat.now"][0] == 24
 
 
@@ -154,7 +154,50 @@ def test_a_frame_is_replayed_with_what_each_launch_took_from_python(write):
             gui.show()
     """
     program = ex.run(write(COUNTER, loop), frames=2)
-    assert [event.after for event in ex.trace(program).history(program.fields["x"], 0)] == [11, 9]
+    assert [event.after for event in ex.trace(program).history(program.fields["x"], 0)] == [8, 6]
+
+
+GROWING = """
+import numpy as np, taichi as ti
+items = ti.field(ti.f32)
+ti.root.dynamic(ti.i, 64, 4).place(items)
+noise, gui = np.zeros(1, np.float32), ti.GUI(res=8)
+
+@ti.kernel
+def add(extra: ti.types.ndarray()):
+    items.append(ti.random() + extra[0])
+
+@ti.kernel
+def read_out(into: ti.types.ndarray()):
+    for i in items:
+        into[i] = items[i]
+
+while True:
+    for noise[0] in (1, 2):
+        add(noise)
+    read_out(np.zeros(min(2 * gui.frame + 2, 10), np.float32))
+    noise[0] = 7
+    gui.show()
+"""
+
+
+@pytest.mark.parametrize("frames", [1, 3])
+def test_the_step_begins_with_the_values_that_its_frame_began_with(write, frames):
+    program = ex.run(write(GROWING), frames=frames)
+    items, trace = program.fields["items"], ex.trace(program)
+    assert trace.error is None and program.variables["noise"][0] == 7
+    for index in (2 * frames - 2, 2 * frames - 1):
+        written = [event.after for event in trace.history(items, index) if event.kind == "write"]
+        assert written == [items[index]]
+    bench = ex.explore(program)
+    assert do(bench, "kernel", "step") == "" and "read_out" not in bench.experiment.text
+
+
+def test_the_step_of_a_program_that_failed_fails_in_the_same_way(write, monkeypatch):
+    monkeypatch.setattr(following, "_SHARE_FOR_COPYING", float("inf"))
+    program = ex.run(write(GROWING))
+    assert program.frames == 5 and "`into[10]`" in program.error.message
+    assert program.step.error.message == program.error.message
 
 
 def test_with_no_window_the_step_is_the_round_that_was_repeated(write):
@@ -180,6 +223,7 @@ def test_with_no_window_an_endless_loop_stops_between_rounds(write, monkeypatch,
     rounds, *others = program.fields["x"].to_numpy()
     assert program.ending == "stopped" and rounds >= limit.get("frames", 2)
     assert others == [rounds, rounds]
+    assert ex.trace(program).history(program.fields["x"], 0)[-1].after == rounds
     assert [each.kernel for each in program.step.launches] == ["first", "second", "last"]
 
 
@@ -197,6 +241,15 @@ def test_seconds_stop_a_program_that_never_ends_a_frame(write, monkeypatch, loop
     monkeypatch.setattr(running, "_GRACE", 0.1)
     program = ex.run(write(COUNTER, "ready = True\n", loop), seconds=0.5)
     assert program.ending == "stopped" and program.variables["ready"]
+
+
+@pytest.mark.parametrize("show", ["gui.show()", "pass"])
+def test_a_bare_except_does_not_keep_a_program_going(write, monkeypatch, show):
+    monkeypatch.setattr(following, "_SECONDS_TO_SETTLE", 0)
+    window = "gui = ti.GUI(res=8)\n" if "gui" in show else ""
+    loop = f"for _ in range(5000):\n try:\n  first(); {show}\n except:\n  pass"
+    program = ex.run(write(COUNTER, window, loop), frames=2)
+    assert program.ending == "stopped" and program.fields["x"][0] < 10
 
 
 def test_the_stop_button_leaves_a_program_to_examine(write):

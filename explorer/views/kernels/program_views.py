@@ -10,7 +10,6 @@ from explorer.fields import Field, leaves_of, windows
 from explorer.inspection import Compilation
 from explorer.layouts import layout
 from explorer.programs.program import Program, Report, described
-from explorer.sandbox import Launched
 from explorer.trees import Tree
 from explorer.views.data.field_views import element_type
 from explorer.views.dispatch import to_html, to_text
@@ -49,7 +48,7 @@ def _fields(program: Program) -> Table:
 
 
 def _kernels(program: Program) -> Table:
-    last = [getattr(e.source, "kernel", None) for e in program.events if isinstance(e, Launched)]
+    last = [getattr(e.source, "kernel", None) for e in program.frame.launches]
     rows = [
         TableRow([name, count, last.count(program.kernels[name]) or None], muted=not count)
         for name, count in program.launches.items()
@@ -117,7 +116,7 @@ def _code(program: Program) -> Iterator[Markup]:
 
 
 def _step(program: Program) -> Iterator[Markup]:
-    if program.events:
+    if program.frame.launches:
         yield _section("The last frame" if program.frames else "The step")
         yield to_html(program.step)
 
