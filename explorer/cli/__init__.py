@@ -48,7 +48,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         # argparse leaves over the files that come after an option.
         args.files, extra = args.files + extra, []
     if extra and "extra" not in args:
-        parser.error(f"unrecognized arguments: {' '.join(extra)}")
+        hint = "; a program's own arguments go after `--`" if words[0] == "run" else ""
+        parser.error(f"unrecognized arguments: {' '.join(extra)}{hint}")
     args.extra = extra
     if isinstance(sys.stdout, io.TextIOWrapper):
         # A terminal's encoding may lack a character of a name, or an arrow.

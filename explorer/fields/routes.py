@@ -18,17 +18,21 @@ _PLAIN = frozenset({type(None), bool, int, float, complex, str, bytes})
 
 
 def routes_from(
-    variables: Routes, package: str = "", further: Callable[[str, Any], Routes] | None = None
+    variables: Routes,
+    package: str = "",
+    further: Callable[[str, Any], Routes] | None = None,
+    every: tuple[type, ...] = (),
 ) -> dict[str, Any]:
     """Each value once, under the first of its shortest routes, such as `solver.levels[2]`.
 
     Containers and the user's objects are followed, and those of `package` even if it is installed.
-    `further` gives any other values that one leads to.
+    `further` gives any other values that one leads to. One of the kinds in `every` is given under
+    each variable, attribute or item that holds it.
     """
     routes, seen, waiting = {}, set(), deque(variables)
     while waiting:
         route, value = waiting.popleft()
-        if type(value) in _PLAIN or id(value) in seen:
+        if type(value) in _PLAIN or (id(value) in seen and not is_a(value, every)):
             continue
         seen.add(id(value))
         routes[route] = value

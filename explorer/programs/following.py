@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import linecache
+import re
 import sys
 import time
-import traceback
+import weakref
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from types import FrameType
 from typing import Any, NoReturn
@@ -14,14 +16,14 @@ from typing import Any, NoReturn
 import numpy as np
 from PIL.Image import Image
 
-from explorer.errors import is_our_file
 from explorer.fields import Leaf
 from explorer.kernels import Launch, Source, Translated
 from explorer.kernels.arguments import Call
-from explorer.language import user_frame
+from explorer.programs.frames import Window
 from explorer.programs.repeats import last_repeat
+from explorer.programs.swaps import Swaps
 from explorer.programs.taped_frames import Beginning, Event, TapedFrame
-from explorer.programs.variables import name_new_fields
+from explorer.programs.variables import name_new_fields, running_frames
 from explorer.runtime.diversions import outside
 from explorer.runtime.state import runtime
 from explorer.sandbox import Launched, Tape
@@ -38,10 +40,12 @@ class Enough(BaseException):
     """Ends a program from outside. It is no `Exception`, so that the program does not catch it."""
 
 
-def _raise_at_next_line(frame: FrameType, event: str, _: Any) -> Any:
-    if event == "line":
+def _pass_bare_except(frame: FrameType, event: str, _: Any) -> Any:
+    """Traces a frame as `Enough` unwinds it, and raises that again where it would be swallowed."""
+    line = linecache.getline(frame.f_code.co_filename, frame.f_lineno)
+    if event == "line" and re.match(r"\s*except\s*(:|BaseException\b)", line):
         raise Enough
-    return _raise_at_next_line
+    return _pass_bare_except
 
 
 def key_of(launch: Launched) -> Hashable:
@@ -67,7 +71,10 @@ class Follower(Tape):
         self._next_copy = 0.0
         self._next_look = time.monotonic() + _SECONDS_TO_SETTLE
         self._launches_left: int | None = None
-        self._is_last = self._has_raised = False
+        self._is_last = False
+        self._followers: weakref.WeakSet[Window] = weakref.WeakSet()
+        self._before: list[Event] = []
+        self._leader: Callable[[], Window | None] = lambda: None
         self._last_round = 0  # Its length, until it has begun.
         self._begin(Beginning({}, runtime.random_state.value))
 
@@ -76,7 +83,12 @@ class Follower(Tape):
     def window_opened(self) -> None:
         self.has_window = True
 
-    def frame_finished(self, picture: Image) -> None:
+    def frame_finished(self, window: Window, picture: Image) -> None:
+        """Of several windows, the first that is still open says where frames end."""
+        leader = self._leader()
+        if leader and leader is not window and leader.is_running and self._follows(window):
+            return
+        self._leader, self._followers = weakref.ref(window), weakref.WeakSet()
         self._forget_freed()
         self.frames, self.picture = self.frames + 1, picture
         was_last = self._is_last or (self.is_due and self._beginning is not None)
@@ -84,32 +96,38 @@ class Follower(Tape):
         if was_last or self.frames >= (self.most_frames or np.inf):
             self._stop()
         is_last = self.is_due or self.frames + 1 == self.most_frames
-        self._begin(self._copy() if is_last or time.monotonic() > self._next_copy else None)
+        if is_last or time.monotonic() > self._next_copy:
+            self._begin_with_copy()
         self._is_last = is_last
 
+    def _follows(self, window: Window) -> bool:
+        """One that is shown twice with no frame of the first between has taken over from it."""
+        is_first_time = window not in self._followers
+        self._followers.add(window)
+        return is_first_time
+
     def _stop(self) -> NoReturn:
-        if self._has_raised:  # A bare `except` has caught it, so raise again from inside that.
-            sys.settrace(lambda *_: None)
-            for frame, _ in traceback.walk_stack(user_frame()):
-                if is_our_file(frame.f_code.co_filename):
-                    break
-                frame.f_trace = _raise_at_next_line
-        self._has_raised = True
+        sys.settrace(lambda *_: None)
+        for frame in running_frames():
+            frame.f_trace = _pass_bare_except
         raise Enough
 
     def _begin(self, beginning: Beginning | None) -> None:
         self.forget()
         self._beginning, self._is_whole, self._is_last, self._bytes = beginning, True, False, 0
+        self._swaps = Swaps() if beginning and beginning.copies else None
 
-    def _copy(self) -> Beginning | None:
-        self._beginning, began = None, time.monotonic()
-        beginning = outside(Beginning.now)
+    def _begin_with_copy(self) -> None:
+        began = time.monotonic()
+        self._begin(outside(Beginning.now))
         self._next_copy = began + (time.monotonic() - began) / _SHARE_FOR_COPYING
-        return beginning
 
     def _as_taped(self) -> TapedFrame:
+        if self._swaps:
+            self._swaps.finish(len(self.events))
         if self._is_whole:
-            return TapedFrame(self.events, self._beginning, self.first_arrays)
+            swaps, before = self._swaps, self._before
+            return TapedFrame(self.events, self._beginning, self.first_arrays, swaps, before)
         return TapedFrame(_last_round(self.events), None, self.first_arrays)
 
     def _end_frame(self) -> None:
@@ -117,6 +135,7 @@ class Follower(Tape):
         frame = self._as_taped()
         if frame.launches and (frame.beginning or not self._frame.beginning):
             self._frame = frame
+        self._before = list(frame.events)
         self._begin(None)
 
     # What kernels and fields tell it
@@ -139,12 +158,12 @@ class Follower(Tape):
         if not self.has_window:
             self._stop_between_rounds(is_new=key not in self.counts)
         self.counts[key] += 1
-        self._make_room([array for _, array in call.arrays])
+        self._before_event([array for _, array in call.arrays])
         return super().launch(source, launch, call)
 
     def write(self, action: partial[None]) -> None:
         self._forget_freed()
-        self._make_room(action.args)
+        self._before_event(action.args)
         super().write(action)
 
     def _stop_between_rounds(self, is_new: bool) -> None:
@@ -160,7 +179,8 @@ class Follower(Tape):
                 self._launches_left = (_start_of_rounds(keys, run.length) - len(keys)) % run.length
                 self._last_round = run.length
         if self._launches_left == 0 and self._last_round:  # One more, from values that are kept.
-            self._begin(self._copy())
+            self._before = _last_round(self.events)
+            self._begin_with_copy()
             self._launches_left, self._last_round = self._last_round, 0
         elif self._launches_left == 0:
             self._end_frame()
@@ -174,12 +194,15 @@ class Follower(Tape):
             self._begin(Beginning({}, runtime.random_state.value))
             self._frame, self._epoch, self._is_last = TapedFrame(), runtime.epoch, is_last
 
-    def _make_room(self, held: Sequence[Any]) -> None:
+    def _before_event(self, held: Sequence[Any]) -> None:
+        """Look for swaps, and make room for an event that holds on to these."""
+        if self._swaps:
+            self._swaps.look(len(self.events))
         self._bytes += sum(each.nbytes for each in held if isinstance(each, np.ndarray))
         if len(self.events) > _MOST_EVENTS or self._bytes > _MOST_BYTES:
             self.events = self.events[len(self.events) // 2 :]
             self.keep_arrays_in_use()
-            self._is_whole, self._bytes = False, self._bytes // 2
+            self._is_whole, self._bytes, self._swaps = False, self._bytes // 2, None
 
     # Afterwards
 

@@ -1,53 +1,53 @@
-"""A frame's launches written out as a Python function, which the workbench can show and edit."""
+"""A frame's launches, writes and swaps as a Python function, which the workbench can edit."""
 
 from __future__ import annotations
 
-import itertools
+import inspect
 import math
-import re
 from collections import Counter
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
-from explorer.fields import Ndarray
+from explorer.fields import Field, Leaf, elements, leaves_of
 from explorer.frontend.captures import is_a
 from explorer.kernels import Kernel, Translated
 from explorer.language import MatrixType, StructType, run_text, value_type
+from explorer.layouts import selectors_of
 from explorer.programs.repeats import repeat_at_start
-from explorer.programs.taped_frames import Event
+from explorer.programs.spelling import Speller, literal
+from explorer.programs.taped_frames import Event, TapedFrame
 from explorer.sandbox import Launched, Written
 
 _LONGEST_LOOP = 4096  # In lines, that is looked for from each line on.
+_HEADING = "# Numbers that the program's Python worked out are as they were in its last frame."
+_TWO_FRAMES = "# These are two frames, since the program's frames take turns with their fields."
 _PYTHON_CHANGED = "  # Python changed what this reads, which is not done here."
 
 
-def functions_of(events: Sequence[Event], routes: Mapping[str, Any]) -> list[Callable[..., Any]]:
+def functions_of(frame: TapedFrame, routes: Mapping[str, Any]) -> list[Callable[..., Any]]:
     """The function, and then each kernel that it calls which is no method."""
-    writer = _Writer(routes)
-    lines = [writer.line(event) for event in _less_read_outs(events, writer) or events]
-    name = writer.free_name("frame")
-    body = "".join(f"    {line}\n" for line in _with_loops(lines))
-    run_text(f"def {name}():\n{body}", writer.names)
-    return [writer.names[name], *writer.kernels]
+    speller = Speller(routes, frame.swaps)
+    writer, lines = _Writer(speller), [_HEADING]
+    if not speller.ends_swapped and _take_turns(frame):
+        lines += [_TWO_FRAMES, *writer.lines(frame.before, with_swaps=False)]
+    lines += writer.lines(list(frame.events), with_swaps=True)
+    lines = [*speller.declaration(), *_with_loops(lines)]
+    name = speller.free_name("frame")
+    run_text(f"def {name}():\n" + "".join(f"    {line}\n" for line in lines), speller.names)
+    return [speller.names[name], *writer.kernels]
 
 
-def _less_read_outs(events: Sequence[Event], writer: _Writer) -> list[Event]:
-    """Less the launches that only fill a temporary array for Python, whose size would go stale."""
-    launches = [event for event in events if isinstance(event, Launched)]
-    uses = Counter(id(array) for each in launches for _, array in each.call.arrays)
+def _take_turns(frame: TapedFrame) -> bool:
+    """Whether the frame before gave the same kernels other fields, as `grids[n % 2]` does."""
 
-    def is_read_out(event: Event) -> bool:
-        if not isinstance(event, Launched) or not event.writes:
-            return False
-        arrays = event.call.arrays
-        lost = {
-            s.name for s, array in arrays if uses[id(array)] == 1 and not writer.holders_of(array)
-        }
-        return lost.issuperset(event.writes)
+    def given(launch: Launched) -> list[int]:
+        return [id(each) for each in launch.call.fixed.values() if is_a(each, Field)]
 
-    return [event for event in events if not is_read_out(event)]
+    before, now = [e for e in frame.before if isinstance(e, Launched)], frame.launches
+    is_alike = [each.kernel for each in before] == [each.kernel for each in now]
+    return is_alike and list(map(given, before)) != list(map(given, now))
 
 
 def _with_loops(lines: list[str]) -> Iterator[str]:
@@ -65,83 +65,98 @@ def _with_loops(lines: list[str]) -> Iterator[str]:
 
 
 class _Writer:
-    def __init__(self, routes: Mapping[str, Any]) -> None:
-        self.names: dict[str, Any] = {"__name__": "__main__"}  # The text's globals.
+    def __init__(self, speller: Speller) -> None:
+        self.speller = speller
         self.kernels: list[Kernel] = []
-        self._routes = routes
-        self._spelled = {id(value): route for route, value in routes.items() if ": " not in route}
         self._first_sources: dict[Hashable, Translated] = {}
 
-    def free_name(self, stem: str) -> str:
-        names = itertools.chain([stem], (f"{stem}_{number}" for number in itertools.count(2)))
-        return next(name for name in names if name not in self.names and name not in self._routes)
+    def lines(self, events: list[Event], with_swaps: bool) -> list[str]:
+        lines: list[str] = []
+        read_outs = self._read_outs(events)
+        for position, event in enumerate(events):
+            lines += self.speller.swaps_before(position) if with_swaps else ()
+            if isinstance(event, Written):
+                lines.append(self._write(event))
+            elif event not in read_outs:
+                lines.append(self._launch(event))
+        return [*lines, *(self.speller.swaps_before(len(events)) if with_swaps else ())]
 
-    def line(self, event: Event) -> str:
-        if isinstance(event, Written):
-            return self._write(event)
+    def _read_outs(self, events: list[Event]) -> set[Launched]:
+        """The launches that only fill a new array for Python. Its size would go stale."""
+        launches = [event for event in events if isinstance(event, Launched)]
+        uses = Counter(id(array) for each in launches for _, array in each.call.arrays)
+
+        def is_read_out(launch: Launched) -> bool:
+            once = ((symbol, a) for symbol, a in launch.call.arrays if uses[id(a)] == 1)
+            new = {symbol.name for symbol, array in once if not self.speller.is_lasting(array)}
+            return bool(new and launch.writes) and new.issuperset(launch.writes)
+
+        found = set(filter(is_read_out, launches))
+        return found if len(found) < len(launches) else set()
+
+    def _launch(self, event: Launched) -> str:
         if not isinstance(event.source, Translated):
             return f"pass  # `{event.kernel}` is of a saved module, and is left out."
-        kernel, call = event.source.kernel, event.call
+        kernel, call, spell = event.source.kernel, event.call, self.speller.spell
         assert isinstance(kernel, Kernel)
         numbers, arrays, given = iter(call.numbers), iter(call.arrays), []
         for name, kind, type in kernel.parameters:
             if kind == "template":
-                given.append(self._value(call.fixed[name], name))
+                given.append(spell(call.fixed[name], name))
             elif kind == "array":
-                _, array = next(arrays)
-                given.append(self._value([*self.holders_of(array), array][0], name))
+                given.append(spell(self.speller.holder_of(next(arrays)[1]), name))
             else:
                 given.append(_numbers(type, numbers))
         if kernel.is_method:
             text = f"{given[0]}.{kernel.name}({', '.join(given[1:])})"
         else:
             text = f"{self._kernel(kernel)}({', '.join(given)})"
-        first = self._first_sources.setdefault((kernel, call.key), event.source)
+        first = self._first_sources.setdefault((kernel, call.key, self.speller.state), event.source)
         return text if first is event.source else text + _PYTHON_CHANGED
 
-    def _write(self, event: Written) -> str:
-        target = getattr(next(iter(event.action.args), None), "name", "array")
-        name = self.free_name("write_to_" + re.sub(r"\W", "_", target))
-        self.names[name] = event.action
-        return f"{name}()  # As the program's Python did."
-
     def _kernel(self, kernel: Kernel) -> str:
-        if self.names.setdefault(kernel.name, kernel) is not kernel:
-            return self._value(kernel, kernel.name)
+        if self.speller.names.setdefault(kernel.name, kernel) is not kernel:
+            return self.speller.spell(kernel, kernel.name)
         self.kernels += [] if kernel in self.kernels else [kernel]
         return str(kernel.name)
 
-    def holders_of(self, array: Any) -> list[Any]:
-        """The program's own arrays that a launch was given the memory of."""
-        known = (each for each in self._routes.values() if is_a(each, (np.ndarray, Ndarray)))
-        same = (e for e in known if np.asarray(e).__array_interface__ == array.__array_interface__)
-        return list(same)
+    def _write(self, event: Written) -> str:
+        function, args = event.action.func, event.action.args
+        name = function.__name__
+        if function is inspect.unwrap(elements.write) and (field := self._field_of(args[0])):
+            (leaf, index, number), route = args, self._route_of(field, args[0])
+            within = "".join(selectors_of("x", leaf.of_shape, leaf.component)[1:])
+            at = ", ".join(map(str, index)) or None
+            return f"{route}[{at}]{within} = {_scalar(leaf.dtype, number)}"
+        if function is inspect.unwrap(elements.write_all) and (part := self._part(args[0])):
+            if args[1].ndim:
+                return f"{part}.from_numpy({self.speller.spell(args[1], 'values')})"
+            return f"{part}.fill({_scalar(args[0].dtype, args[1].item())})"
+        if function is inspect.unwrap(elements.copy_values):
+            if (source := self._part(args[0])) and (target := self._part(args[1])):
+                return f"{target}.copy_from({source})"
+        if name == "deactivate_all":
+            return f"{self.speller.spell(args[0], 'node')}.deactivate_all()"
+        return f"{self.speller.spell(event.action, name)}()  # A write by the program's Python."
 
-    def _value(self, value: Any, hint: str) -> str:
-        """A route to a value or, if there is none, a new variable that holds it."""
-        if type(value) in (bool, int, float, str, type(None)):
-            return _literal(value)
-        route = self._spelled.get(id(value), "self")
-        root = re.split(r"\W", route)[0]
-        if (
-            root == "self"
-            or self.names.setdefault(root, self._routes[root]) is not self._routes[root]
-        ):
-            stem = type(value).__name__.lower() if hint == "self" else hint
-            route = self._spelled[id(value)] = self.free_name(stem)
-            self.names[route] = value
-            self._routes = {**self._routes, route: value}
-        return route
+    def _field_of(self, leaf: Leaf) -> Field | None:
+        return next((each for each in self.speller.fields if leaf in leaves_of(each)), None)
 
+    def _route_of(self, field: Field, leaf: Leaf) -> str:
+        """The route to a field, and on to the member that has a component, if it is a struct's."""
+        return self.speller.spell(field, "field") + leaf.field_name.removeprefix(field.name)
 
-def _literal(value: Any) -> str:
-    is_special = isinstance(value, float) and not math.isfinite(value)
-    return f'float("{value}")' if is_special else repr(value)
+    def _part(self, leaf: Leaf) -> str:
+        """One component as a field of its own, or nothing if no route leads to it."""
+        if (field := self._field_of(leaf)) is None:
+            return ""
+        place = "".join(selectors_of("x", leaf.of_shape, leaf.component)[1:]).strip("[]")
+        return self._route_of(field, leaf) + (f".get_scalar_field({place})" if place else "")
 
 
 def _scalar(type: Any, value: int | float) -> str:
     """A number with no more digits than its type has."""
-    return _literal(float(str(np.array(value, type.numpy))) if isinstance(value, float) else value)
+    return literal(float(str(np.array(value, type.numpy))) if isinstance(value, float) else value)
 
 
 def _numbers(type: Any, numbers: Iterator[int | float]) -> str:

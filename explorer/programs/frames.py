@@ -8,10 +8,14 @@ from typing import Protocol
 from PIL.Image import Image
 
 
+class Window(Protocol):
+    is_running: bool
+
+
 class Listener(Protocol):
     def window_opened(self) -> None: ...
 
-    def frame_finished(self, picture: Image) -> None:
+    def frame_finished(self, window: Window, picture: Image) -> None:
         """This may raise, to end the program there."""
 
 
@@ -23,7 +27,7 @@ def open_window() -> None:
         found.window_opened()
 
 
-def finish(picture: Image) -> None:
+def finish(window: Window, picture: Image) -> None:
     """End a frame. The window must not draw on `picture` again."""
     if found := listener.get():
-        found.frame_finished(picture)
+        found.frame_finished(window, picture)

@@ -78,9 +78,7 @@ class Program(Displayable):
 
     def as_functions(self) -> list[Callable[..., Any]]:
         """The last frame written out as a Python function, and then the kernels that it calls."""
-        return (
-            frame_text.functions_of(self.frame.events, self.routes) if self.frame.launches else []
-        )
+        return frame_text.functions_of(self.frame, self.routes) if self.frame.launches else []
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one file that needs no server, with the trees, layouts and compiled kernels too."""

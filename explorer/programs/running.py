@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import os
+import signal
 import sys
 import threading
 import time
-import traceback
 from collections.abc import Iterator
 from numbers import Integral, Real
+from types import FrameType
 from typing import Any
 
 from explorer import platform
@@ -19,7 +20,7 @@ from explorer.programs.following import Enough, Follower
 from explorer.programs.program import Program, described
 from explorer.programs.progress import Progress
 from explorer.programs.scripts import Script
-from explorer.programs.variables import variables_in
+from explorer.programs.variables import failed_frames, variables_in
 from explorer.runtime.diversions import refuse_in_experiment
 from explorer.runtime.state import forced_bounds
 
@@ -48,14 +49,13 @@ def run(
     tracer = sys.gettrace()
     with script.as_main():
         try:
-            with clock.ticking():
+            with clock.ticking(), _stopping_on_interrupt(follower):
                 follower.run(_execute, script, follower, bounds)
         except BaseException as error:
             raised = error
         sys.settrace(tracer)
-        running = [frame for frame, _ in traceback.walk_tb(raised.__traceback__)] if raised else []
         variables = [item for item in vars(script.module).items() if item[0][:2] != "__"]
-        variables += variables_in(running)
+        variables += variables_in(failed_frames(raised) if raised else ())
     follower.close()
     ending, failure = _ending(raised, clock.has_interrupted)
     if failure:
@@ -69,6 +69,25 @@ def _execute(script: Script, follower: Follower, bounds: str | None) -> None:
     windows.listener.set(follower)
     forced_bounds.set(bounds)
     script.execute()
+
+
+@contextlib.contextmanager
+def _stopping_on_interrupt(follower: Follower) -> Iterator[None]:
+    """A program that swallows the stop button's `KeyboardInterrupt` ends with its next frame."""
+    before = signal.getsignal(signal.SIGINT)
+    if not callable(before) or threading.current_thread() is not threading.main_thread():
+        yield
+        return
+
+    def handle(number: int, frame: FrameType | None) -> None:
+        follower.is_due = True
+        before(number, frame)
+
+    signal.signal(signal.SIGINT, handle)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, before)
 
 
 def _check_limits(path: Any, frames: Any, seconds: Any, bounds: Any) -> None:
@@ -126,8 +145,9 @@ class _Clock:
             launches = counted(sum(list(follower.counts.values())), "launch", "launches")
             shown = f"{counted(follower.frames, 'frame')}, " if follower.has_window else ""
             progress.show(f"Running {self.name}: {shown}{launches}, {elapsed:.0f} s")
-            follower.is_due = self.seconds is not None and elapsed >= self.seconds
+            is_late = self.seconds is not None and elapsed >= self.seconds
+            follower.is_due |= is_late
             with self._guard:
-                if follower.is_due and elapsed >= interrupt_at and not self._is_over.is_set():
+                if is_late and elapsed >= interrupt_at and not self._is_over.is_set():
                     self.has_interrupted, interrupt_at = True, elapsed + _GRACE
                     platform.interrupt(self._runner)

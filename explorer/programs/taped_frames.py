@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from explorer.fields import Storage, heap_blocks, live_storages
 from explorer.kernels import Launch
+from explorer.programs.swaps import Swaps
 from explorer.runtime import memory
 from explorer.runtime.diversions import entered
 from explorer.runtime.state import runtime
@@ -42,6 +43,8 @@ class TapedFrame:
     events: Sequence[Event] = ()
     beginning: Beginning | None = None
     first_arrays: Changes = field(default_factory=list)
+    swaps: Swaps | None = None
+    before: list[Event] = field(default_factory=list)  # The events of the frame before it.
 
     @property
     def launches(self) -> list[Launched]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import inspect
 import traceback
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
@@ -15,17 +16,37 @@ from explorer.frontend.captures import is_a, is_library
 from explorer.language import Marked
 
 
-def variables_in(running: Iterable[FrameType]) -> list[tuple[str, Any]]:
-    """The variables of each of the user's modules and functions among these, in their order."""
-    outside = (frame for frame in running if not is_our_file(frame.f_code.co_filename))
-    own = (frame for frame in outside if not is_library(frame.f_globals.get("__name__")))
-    return [item for frame in own for item in frame.f_locals.items() if item[0][:2] != "__"]
+def _is_users(frame: FrameType) -> bool:
+    return not (
+        is_our_file(frame.f_code.co_filename) or is_library(frame.f_globals.get("__name__"))
+    )
 
 
-def reached_from(variables: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+def running_frames() -> list[FrameType]:
+    """Those of the program's own modules and functions that led here, the outermost first."""
+    found = []
+    for frame, _ in traceback.walk_stack(inspect.currentframe()):
+        found += [frame] if _is_users(frame) else []
+        if frame.f_code.co_name == "execute" and is_our_file(frame.f_code.co_filename):
+            break  # What lies further out has only asked for the program to be run.
+    return found[::-1]
+
+
+def failed_frames(error: BaseException) -> list[FrameType]:
+    """The same, for where an error was raised."""
+    return [frame for frame, _ in traceback.walk_tb(error.__traceback__) if _is_users(frame)]
+
+
+def variables_in(frames: Iterable[FrameType]) -> list[tuple[str, Any]]:
+    return [item for frame in frames for item in frame.f_locals.items() if item[0][:2] != "__"]
+
+
+def reached_from(
+    variables: Iterable[tuple[str, Any]], every: tuple[type, ...] = ()
+) -> dict[str, Any]:
     """Each value under its route. An object is known as `self` only if it has no other name."""
     ordered = sorted(variables, key=lambda item: item[0] == "self")
-    return routes.routes_from(ordered, further=_through_code)
+    return routes.routes_from(ordered, further=_through_code, every=every)
 
 
 def _through_code(route: str, value: Any) -> Iterator[tuple[str, Any]]:
@@ -45,8 +66,10 @@ def _through_code(route: str, value: Any) -> Iterator[tuple[str, Any]]:
 
 
 def name_new_fields() -> None:
-    """Call each field that has no name yet after its route, before its tree is frozen."""
-    running = [frame for frame, _ in traceback.walk_stack(inspect.currentframe())]
-    for route, value in reached_from(variables_in(reversed(running))).items():
-        if is_a(value, Field) and (leaf := leaves_of(value)[0]).pending and not leaf.family.name:
+    """Call a field after its route if it has no name of its own, before its tree is frozen."""
+    found = reached_from(variables_in(running_frames()))
+    firsts = {route: leaves_of(each)[0] for route, each in found.items() if is_a(each, Field)}
+    uses = Counter(family.name for family in {leaf.family for leaf in firsts.values()})
+    for route, leaf in reversed(firsts.items()):  # So that the shortest route has the last word.
+        if leaf.pending and (not leaf.family.name or uses[leaf.family.name] > 1):
             leaf.family.name = routes.name_after(route.rpartition(": ")[2])

@@ -16,6 +16,7 @@ from explorer.fields.windows import Holder
 from explorer.kernels import Kernel
 from explorer.kernels.arguments import memory_of_tensor
 from explorer.language import describe, placements_of
+from explorer.programs.program import Program
 from explorer.sandbox import Backup
 from explorer.trees import is_holder
 from explorer.views import to_html, to_text
@@ -92,7 +93,7 @@ class Watcher(Player):
 def watch(*things: Any, step: Callable[[], Any] | None = None) -> Watcher:
     """Show fields and arrays live, or all that a `data_oriented` object or a `Program` holds.
 
-    `step` takes no arguments, and is what Step and Play call.
+    `step` takes no arguments, and is what Step and Play call. A program brings its own.
     """
     holders: dict[str, Holder] = {}
     for route, thing in (pair for each in things for pair in _shown_for(each)):
@@ -113,6 +114,8 @@ def watch(*things: Any, step: Callable[[], Any] | None = None) -> Watcher:
         holders[name] = holder
     if not holders:
         raise ArgumentError("`watch` needs a field or an array to show")
+    if step is None and isinstance(things[0], Program):
+        step = next(iter(things[0].as_functions()), None)
     _check_step(step)
     return Watcher(holders, step)
 

@@ -8,7 +8,8 @@ from explorer.programs import frames
 
 @contextlib.contextmanager
 def each_frame_to(take):
-    token = frames.listener.set(SimpleNamespace(window_opened=lambda: None, frame_finished=take))
+    listener = SimpleNamespace(window_opened=lambda: None, frame_finished=lambda _, p: take(p))
+    token = frames.listener.set(listener)
     try:
         yield
     finally:

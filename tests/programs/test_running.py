@@ -133,10 +133,90 @@ def test_the_workbench_carries_on_from_it(two_files):
     program = ex.run(two_files, 8, frames=3)
     bench = ex.explore(program)
     assert "solver.count(solver.levels[2], [1.0, 2.0])" in bench.experiment.text
-    assert "for _ in range(2):" in bench.experiment.text
+    assert "for _ in range(4):" in bench.experiment.text
     assert do(bench, "kernel", "step") == ""
     assert (bench.fields["heat_now"][0], bench.fields["levels_2"][0]) == (36, 12)
     assert program.fields["solver.heat.now"][0] == 24
+
+
+BUFFERS = """
+import types, taichi as ti
+a, b, old = (ti.Vector.field(2, ti.i32, 4) for _ in range(3))
+pair, grids, now, then = types.SimpleNamespace(now=a, then=b), [a, b], a, b
+
+@ti.kernel
+def add(source: ti.template(), target: ti.template()):
+    for i in source:
+        target[i] += source[i] + 1
+
+@ti.kernel
+def add_pair():
+    for i in pair.now:
+        pair.then[i] += pair.now[i] + 1
+
+@ti.kernel
+def halve():
+    for i in pair.now:
+        pair.now[i] //= 2
+
+gui = ti.GUI(res=8)
+while True:
+    {}
+    gui.show()
+"""
+
+
+@pytest.mark.parametrize(
+    ("body", "frames_in_a_step"),
+    [
+        ("add(a, b); a, b = b, a", 1),
+        (
+            "then.fill(2); add(now, then); old.copy_from(now); now, then = then, now; now[1].y = 3",
+            1,
+        ),
+        ("add_pair(); pair.now, pair.then = pair.then, pair.now; halve()", 1),
+        ("add(*grids); grids.reverse()", 1),
+        ("add(a, b); a, b, old = b, old, a", 1),
+        ("add(grids[gui.frame % 2], grids[1 - gui.frame % 2])", 2),
+    ],
+)
+def test_the_workbench_and_watch_go_on_as_the_program_would(write, body, frames_in_a_step):
+    def values(fields):
+        return sorted(each.to_numpy().tolist() for each in fields.values())
+
+    path = write(BUFFERS.format(body))
+    expected = values(ex.run(path, frames=3 + 3 * frames_in_a_step).fields)
+    program = ex.run(path, frames=3)
+    bench, watcher = ex.explore(program), ex.watch(program)
+    for _ in range(3):
+        assert do(bench, "kernel", "step") == ""
+    assert values(bench.fields) == expected and "Python changed" not in bench.experiment.text
+    for _ in range(3):
+        assert do(watcher, "transport", "step") == ""
+    assert values(program.fields) == expected
+
+
+def test_a_frame_of_two_windows_has_the_launches_of_both(write):
+    loop = (
+        "one, two = ti.GUI(res=8), ti.GUI(res=8)\nwhile 1: first(); one.show(); last(); two.show()"
+    )
+    program = ex.run(write(COUNTER, loop), frames=3)
+    assert program.fields["x"][0] == 3
+    assert [each.kernel for each in program.step.launches] == ["last", "first"]
+
+
+def test_fields_of_one_name_are_told_apart_by_their_owners(write):
+    text = """
+        import taichi as ti
+
+        class Pair:
+            def __init__(self):
+                self.now = ti.field(int, 2)
+
+        dye, heat = Pair(), Pair()
+        dye.now[0] = 1
+    """
+    assert list(ex.Tree.of(ex.run(write(text))).places) == ["dye_now", "heat_now"]
 
 
 def test_a_frame_is_replayed_with_what_each_launch_took_from_python(write):
@@ -250,6 +330,19 @@ def test_a_bare_except_does_not_keep_a_program_going(write, monkeypatch, show):
     loop = f"for _ in range(5000):\n try:\n  first(); {show}\n except:\n  pass"
     program = ex.run(write(COUNTER, window, loop), frames=2)
     assert program.ending == "stopped" and program.fields["x"][0] < 10
+
+
+def test_what_follows_a_bare_except_is_not_run_but_finally_is(write):
+    loop = "gui = ti.GUI(res=8)\ntry:\n while 1: first(); gui.show()\n"
+    loop += "except: last()\nfinally: second()"
+    program = ex.run(write(COUNTER, loop), frames=3)
+    assert program.ending == "stopped" and program.fields["x"].to_numpy().tolist() == [3, 1, 0]
+
+
+def test_a_program_that_swallows_the_stop_button_still_stops(write):
+    loop = "import signal\ngui = ti.GUI(res=8)\nfor _ in range(50):\n try:\n  first(); gui.show()\n"
+    loop += "  signal.raise_signal(signal.SIGINT)\n except KeyboardInterrupt: pass"
+    assert ex.run(write(COUNTER, loop)).frames < 5
 
 
 def test_the_stop_button_leaves_a_program_to_examine(write):

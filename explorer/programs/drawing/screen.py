@@ -95,7 +95,7 @@ class Screen:
                 time.sleep(max(self._shown_at + 1 / self.fps_limit - time.monotonic(), 0))
             self._shown_at = time.monotonic()
             self.listen()
-        frames.finish(picture)
+        frames.finish(self, picture)
 
     def wait_for_event(self) -> None:
         while not self.events:
