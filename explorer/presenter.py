@@ -28,3 +28,12 @@ def as_widget(compilation: Any) -> Any:
     from explorer.widgets import results
 
     return results.Inspected(compilation)
+
+
+def open_monitor(title: str) -> Any:
+    shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+    if not hasattr(shell, "kernel"):
+        return None
+    from explorer.widgets.monitor import Monitor
+
+    return Monitor(title)

@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, KernelTypeError
-from explorer.fields import elements
+from explorer.fields import elements, lending
 from explorer.fields.placing import as_tuple
 from explorer.language import (
     Matrix,
@@ -38,8 +38,11 @@ class Ndarray(Displayable):
 
     def __init__(self, dtype: Any, shape: Any) -> None:
         type = value_type(dtype)
-        if isinstance(type, StructType | Quant):
-            raise ArgumentError("an ndarray holds scalars, vectors or matrices", help="use a field")
+        if isinstance(type.dtype if isinstance(type, MatrixType) else type, StructType | Quant):
+            raise ArgumentError(
+                "an ndarray holds scalars, vectors or matrices",
+                help="for structs or quantised types, use a field",
+            )
         sizes = as_tuple(shape, 1)
         if not all(isinstance(size, int | np.integer) and 0 <= size < 2**31 for size in sizes):
             raise ArgumentError(f"an ndarray's shape is whole numbers below 2**31, not {shape!r}")
@@ -101,9 +104,17 @@ class Ndarray(Displayable):
         """Set every element."""
         self._writable()[...] = self._element(val, filler)
 
-    def to_numpy(self) -> Array:
-        """A copy of the values, with the element's axes last."""
-        return self.numpy_view.copy()
+    def to_numpy(self, *, copy: bool = True) -> Array:
+        """A copy of the values, with the element's axes last, or with `copy=False` a view."""
+        return self.numpy_view.copy() if copy else np.asarray(self)
+
+    def to_torch(self, device: Any = None, *, copy: bool = True) -> Any:
+        """What `to_numpy` gives, for PyTorch."""
+        return lending.to_torch(self.to_numpy(copy=copy), device, copy)
+
+    def from_torch(self, arr: Any) -> None:
+        """As `from_numpy`, for a tensor of any library that has DLPack."""
+        self.from_numpy(lending.from_torch(arr))
 
     def from_numpy(self, arr: Any) -> None:
         """Take the values of an array of the same shape, converting them to this one's type."""
@@ -122,6 +133,12 @@ class Ndarray(Displayable):
         if np.may_share_memory(array, self.numpy_view):
             self._writable()  # Whoever has a view may write through it.
         return array
+
+    def __dlpack__(self, **options: Any) -> Any:
+        return np.asarray(self).__dlpack__(**options)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return lending.CPU
 
     def __deepcopy__(self, memo: Any = None) -> Ndarray:
         type = MatrixType(self.element_shape, self.dtype) if self.element_shape else self.dtype

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from explorer.errors import RunError, UnsupportedError
+from explorer.errors import ExplorerError, RunError, UnsupportedError
 from explorer.ir import failures, ops, streams
 from explorer.ir.arithmetic import Number, fit
 from explorer.ir.attributes import ArraySymbol
 from explorer.ir.logical import Index, LogicalTree
 from explorer.ir.nodes import Const, Op, OpDef, Program, Region, Value
-from explorer.ir.queries import draws_random, index_of
+from explorer.ir.queries import draws_random, index_of, values_of
 from explorer.trees import Site
 
 # For each symbol, the tree and site of each of its components.
@@ -26,7 +26,10 @@ Listener = Callable[[Op, list[Any]], None]
 
 
 class Interpreter:
-    """An interpreter of one program. `random_state` carries over from one `run` to the next."""
+    """An interpreter of one program. `random_state` carries over from one `run` to the next.
+
+    If it is given `warn`, an access that is out of bounds is handed to that and skipped.
+    """
 
     def __init__(
         self,
@@ -35,12 +38,14 @@ class Interpreter:
         arrays: Sequence[np.ndarray[Any, Any]] = (),
         random_state: int = 0,
         listener: Listener | None = None,
+        warn: Callable[[ExplorerError], None] | None = None,
     ) -> None:
         self.program = program
         self.bindings = bindings
         self.arrays = arrays
         self.random_state = random_state
         self.listener = listener
+        self.warn = warn
         self.functions = program.callees
         self.values: dict[Value, Any] = {}
         self.stream = 0
@@ -154,7 +159,10 @@ class Interpreter:
             index = tuple(entry - low for entry, low in zip(given, target.origin, strict=True))
             shape, reported = target.shape, given
         if not all(0 <= entry < size for entry, size in zip(index, shape, strict=True)):
-            raise failures.out_of_bounds(target).raised(reported, op.span)
+            if self.warn is None:
+                raise failures.stopped_at_bounds(target).raised(reported, op.span)
+            self.warn(failures.skipped_at_bounds(target).raised(reported, op.span))
+            return [fit(0, value.type) for value in op.results]
         if self.listener:
             self.listener(op, operands)
 
@@ -163,11 +171,30 @@ class Interpreter:
             key = within[: target.rank]
             return _touch(op, operands, array[key].item(), lambda v: array.__setitem__(key, v))
         tree, site = self.bindings[target.position][component]
+        if site.word and op.kind in (ops.WRITE, ops.UPDATE):
+            return self.change_quantised(op, component, index)
         if has_component:
             return _touch(
                 op, operands, tree.read(site, index), lambda v: tree.write(site, index, v)
             )
         return _on_node(op, tree, site, index)
+
+    def change_quantised(self, op: Op, component: int, index: Index) -> list[Any]:
+        values = self.look_up(values_of(op))
+        places = self.bindings[op.attr.target.position][component : component + len(values)]
+        tree, site = places[0]
+        if op.kind is ops.UPDATE:
+            old = tree.read(site, index)
+            if op.attr.combine == "add" and not op.attr.target.stored.exponent:
+                tree.add_steps(site, index, values[0])
+            else:
+                tree.write_quantised(site, index, {site: _combined(op, old, values[0])})
+            return [old]
+        given = {site: value for (_, site), value in zip(places, values, strict=True)}
+        for tree, site in places:
+            if site is next(each for each in site.group if each in given):  # Once for each group.
+                tree.write_quantised(site, index, given)
+        return []
 
 
 def _combined(op: Op, old: Number, value: Number) -> Number:

@@ -46,7 +46,7 @@ def bind(things: Sequence[Any], freeze: bool = True) -> tuple[Target, list[Any]]
     options = runtime.options
     checks = options.check_bounds or any(each.checks_bounds for each in entered.get())
     facts = (checks, options.fast_math, options.threads)
-    return Target(tuple(layouts), tuple(bindings), *facts), storages
+    return Target(tuple(layouts), tuple(bindings), *facts, when_wild=options.when_wild), storages
 
 
 class Translated:
@@ -57,7 +57,8 @@ class Translated:
     ) -> None:
         self.kernel = kernel
         self.name = kernel.name
-        self.is_ours = is_our_file(kernel.function.__code__.co_filename)
+        is_users_work = getattr(kernel, "is_users_work", False)  # As is a sort that they call.
+        self.is_ours = is_our_file(kernel.function.__code__.co_filename) and not is_users_work
         self.program = program
         self.things = things
         self.passes = passes

@@ -14,6 +14,7 @@ from explorer.typeir import Int, Scalar
 
 def checked_number(value: Any, type: Scalar, what: str, same_bits: bool = False) -> int | float:
     """A number from Python as `type` holds it. No digits or bits are lost silently."""
+    type = type.computed
     if isinstance(value, np.ndarray) and value.ndim == 0:
         value = value.item()
     if not isinstance(value, NUMBERS):
@@ -45,4 +46,4 @@ def stored(value: Any, type: Scalar, what: str) -> int | float:
 def filler(value: Any, type: Scalar, what: str) -> int | float:
     """As `stored`, but a float is truncated to an integer, as `from_numpy` would."""
     is_float = isinstance(value, float | np.floating) and np.isfinite(value)
-    return stored(int(value) if is_float and isinstance(type, Int) else value, type, what)
+    return stored(int(value) if is_float and isinstance(type.computed, Int) else value, type, what)

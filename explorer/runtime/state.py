@@ -5,9 +5,10 @@ from __future__ import annotations
 import ctypes
 import inspect
 from collections.abc import Callable
+from contextvars import ContextVar
 from enum import Enum
 from numbers import Integral
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from explorer import locks, platform
 from explorer.backend.support import MAX_THREADS
@@ -23,7 +24,7 @@ _IGNORED = """
     default_cpu_block_dim default_gpu_block_dim demote_dense_struct_fors demote_no_access_mesh_fors
     detect_read_only device_memory_GB device_memory_fraction enable_fallback
     experimental_auto_mesh_local flatten_if force_scalarize_matrix gdb_trigger gpu_max_reg
-    half2_vectorization kernel_profiler log_level lower_access make_block_local
+    half2_vectorization log_level lower_access make_block_local
     make_cpu_multithreading_loop make_mesh_block_local make_thread_local max_block_dim
     mesh_localize_all_attr_mappings mesh_localize_from_end_mapping mesh_localize_to_end_mapping
     move_loop_invariant_outside_if num_compile_threads offline_cache offline_cache_cleaning_factor
@@ -50,6 +51,24 @@ class Options(NamedTuple):
     check_bounds: bool = True
     fast_math: bool = True
     layout: str = "cpu"
+    kernel_profiler: bool = False
+    when_wild: Literal["raise", "warn"] = "raise"
+
+
+# What `init` and `reset` use in place of `check_out_of_bound` and `debug`, if it is not None.
+forced_bounds: ContextVar[bool | str | None] = ContextVar("forced_bounds", default=None)
+
+
+def _with_bounds(options: Options, check_out_of_bound: bool | str, debug: bool = False) -> Options:
+    if (forced := forced_bounds.get()) is not None:
+        check_out_of_bound, debug = forced, False
+    if not isinstance(check_out_of_bound, str):
+        return options._replace(check_bounds=bool(check_out_of_bound or debug))
+    if check_out_of_bound != "warn":
+        raise ArgumentError(
+            f'`check_out_of_bound` is True, False or "warn", not {check_out_of_bound!r}'
+        )
+    return options._replace(when_wild="warn")
 
 
 def _processors() -> int:
@@ -76,10 +95,11 @@ runtime = Runtime()
 def reset() -> None:
     """Free every field and go back to the default options. Kernels stay, and compile anew."""
     refuse_in_experiment("call `init` or `reset`")
+    options = _with_bounds(Options(_processors()), True)
     with runtime.lock:
         runtime.generation += 1
         runtime.epoch += 1
-        runtime.options = Options(_processors())
+        runtime.options = options
         runtime.random_state.value = 0
         host.default_fp, host.default_ip = f32, i32
         for forget in runtime.on_reset:
@@ -92,18 +112,20 @@ def init(
     default_ip: Any = None,
     *,
     debug: bool = False,
-    check_out_of_bound: bool = True,
+    check_out_of_bound: bool | str = True,
     fast_math: bool = True,
     random_seed: int = 0,
     cpu_max_num_threads: int | None = None,
     layout: str = "cpu",
+    kernel_profiler: bool = False,
     **others: Any,
 ) -> None:
     """Reset, then set the options. Without a call, the defaults hold.
 
-    Bounds are checked unless `check_out_of_bound` is false and `debug` is not set. `fast_math` lets
-    a multiplication and an addition fuse, inner sums reorder, and polynomials stand in for sin,
-    cos, exp and log. `layout` is "cpu" or "spirv". Any `arch` runs on the CPU.
+    Bounds are checked unless `check_out_of_bound` is false and `debug` is not set. If it is "warn",
+    a wild read gives 0, a wild write is dropped, and each line warns once. `fast_math` lets a
+    multiplication and an addition fuse, inner sums reorder, and polynomials stand in for sin, cos,
+    exp and log. `layout` is "cpu" or "spirv". Any `arch` runs on the CPU.
     """
     for name in others.keys() - _IGNORED:
         known = [*_IGNORED, *inspect.signature(init).parameters]
@@ -122,12 +144,14 @@ def init(
         _default(default_fp, f32, Float, "default_fp"),
         _default(default_ip, i32, Int, "default_ip"),
     )
+    options = Options(min(int(threads), MAX_THREADS), fast_math=bool(fast_math), layout=layout)
+    options = _with_bounds(options, check_out_of_bound, debug)
 
     reset()
     host.default_fp, host.default_ip = types
-    checks = bool(check_out_of_bound or debug)
-    runtime.options = Options(min(int(threads), MAX_THREADS), checks, bool(fast_math), layout)
+    runtime.options = options
     runtime.random_state.value = int(random_seed)
+    runtime.options = runtime.options._replace(kernel_profiler=bool(kernel_profiler))
     if not any(each.name in _CPUS for each in archs) and not runtime.told_of_gpu:
         runtime.told_of_gpu = True
         print("IR Explorer has no GPU back end, so kernels run on the CPU.")

@@ -6,20 +6,24 @@ from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextvars import ContextVar
 from dataclasses import dataclass, replace
 from functools import partial
+from inspect import getattr_static
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, RunError
-from explorer.fields import Storage
-from explorer.kernels import Launch, Source
+from explorer.fields import Leaf, Storage
+from explorer.kernels import Kernel, Launch, Source
 from explorer.kernels.arguments import Call
 from explorer.runtime.diversions import Chain, entered
+from explorer.runtime.loans import Loan
 from explorer.runtime.memory import Array
 from explorer.sandbox.checkpoints import Checkpoint
 from explorer.sandbox.copies import Sandbox
+from explorer.sandbox.mirrors import Mirrors
 from explorer.sandbox.spots import Changes, Contents, array_spot
+from explorer.trees import is_holder
 
 # Whether Python is writing to a field. The kernels by which it does so are part of that write.
 _writing = ContextVar("writing", default=False)
@@ -61,7 +65,7 @@ class Launched:
 class Written(NamedTuple):
     """A write from Python, to a field or to an array, which `action` does again."""
 
-    action: Callable[[], None]
+    action: partial[None]
     outer: Chain
 
 
@@ -93,35 +97,65 @@ class Recording(Displayable):
         return pandas.DataFrame(rows, columns=["kernel", "numbers", "reads", "writes"])
 
 
-class _Tape(Sandbox):
+class Tape(Sandbox):
     """The sandbox in which a step is recorded."""
 
     checks_bounds = True  # A wild index would reach past the copies.
 
-    def __init__(self, checkpoint: Checkpoint) -> None:
+    def __init__(self, checkpoint: Checkpoint | None) -> None:
         super().__init__(checkpoint=checkpoint)
+        self.is_on = True
+        self.mirrors = Mirrors(self)
+        self.forget()
+
+    def close(self) -> None:
+        self.is_on, self.mirrors = False, Mirrors(self)
+        super().close()
+
+    def forget(self) -> None:
+        """Start an empty tape."""
         self.events: list[Launched | Written] = []
         self.first_arrays: Changes = []
         self.written_arrays: dict[Hashable, Array] = {}
         self._arrays: dict[Hashable, tuple[Array, Contents]] = {}  # Each as it was last seen.
 
+    def keep_arrays_in_use(self) -> None:
+        """Let go of the arrays that none of the `events` has, after some have been dropped."""
+        calls = (event.call for event in self.events if isinstance(event, Launched))
+        used = {array_spot(array).key for call in calls for _, array in call.arrays}
+        self.first_arrays = [(spot, first) for spot, first in self.first_arrays if spot.key in used]
+        self._arrays = {key: each for key, each in self._arrays.items() if key in used}
+        self.written_arrays = {k: each for k, each in self.written_arrays.items() if k in used}
+
+    def lend(self, loan: Loan) -> None:
+        if self.is_on:
+            self.mirrors.add(loan)
+
+    def touch(self, leaf: Leaf) -> Leaf:
+        if not _writing.get():
+            self.mirrors.take_in([leaf])
+        return super().touch(leaf)
+
     def write(self, action: partial[None]) -> None:
-        if _writing.get() or not self.is_experiment:
+        if _writing.get() or not self.is_on:
             action()
             return
+        self.mirrors.take_in(action.args)
         token = _writing.set(True)
         try:
             action()
         finally:
             _writing.reset(token)
+            self.mirrors.give_out(action.args)
         # The caller may go on to change an array that it has passed.
         args = [each.copy() if isinstance(each, np.ndarray) else each for each in action.args]
         self.events.append(Written(partial(action.func, *args), entered.get()[:-1]))
 
     def launch(self, source: Source, launch: Launch, call: Call) -> Any:
-        if source.is_ours or not self.is_experiment:
+        if source.is_ours or not self.is_on:
             return super().launch(source, launch, call)
         launch.frame(call)  # A call that is refused is no launch.
+        self.mirrors.take_in()
         for _, array in call.arrays:
             self._notice_changes(array)
         event = Launched(source, call, entered.get()[:-1])
@@ -132,6 +166,7 @@ class _Tape(Sandbox):
             event.error = error
             raise
         finally:
+            self.mirrors.give_out()
             for symbol, array in call.arrays:
                 if symbol.position in launch.executable.written_arrays:
                     spot = array_spot(array)
@@ -161,7 +196,11 @@ def record(step: Callable[..., Any], /, *args: Any, **keywords: Any) -> Recordin
     Afterwards fields, arrays and the step's variables are as they were. `trace`, `compare` and
     `tune` take the result in place of a step.
     """
-    recording = recording_of(step, args, keywords, "record")
+    return with_start(recording_of(step, args, keywords, "record"))
+
+
+def with_start(recording: Recording) -> Recording:
+    """A recording with its own copy of the values that it starts from."""
     keeper = Sandbox(start=recording.start)
     for storage in recording.storages:
         keeper.copy(storage)
@@ -169,14 +208,40 @@ def record(step: Callable[..., Any], /, *args: Any, **keywords: Any) -> Recordin
     return replace(recording, start=start)
 
 
+def _step_of(holder: Any, caller: str) -> Any:
+    """The method of a `data_oriented` object that is called `step`, or else its only kernel."""
+    kind = type(holder)
+    kernels = [name for name in dir(kind) if isinstance(getattr_static(kind, name), Kernel)]
+    if callable(getattr(holder, "step", None)):
+        return holder.step
+    if len(kernels) == 1:
+        return getattr(holder, kernels[0])
+    raise ArgumentError(
+        f"this `{kind.__name__}` has no method `step`, so say what to {caller}",
+        help=f"pass one of its methods; its kernels are {', '.join(kernels) or 'none'}",
+    )
+
+
 def recording_of(
-    step: Any, args: Sequence[Any], keywords: Mapping[str, Any], caller: str
+    step: Any,
+    args: Sequence[Any],
+    keywords: Mapping[str, Any],
+    caller: str,
+    start: Mapping[Storage, Storage] | None = None,
+    random_state: int | None = None,
 ) -> Recording:
-    """A recording for `caller` to use at once, while the user's fields have their first values."""
+    """A recording for `caller` to use at once, while the user's fields have their first values.
+
+    It can be told to `start` from the values of other storages, and from another `random_state`.
+    """
+    if hasattr(type(step), "__recording__"):  # It is a `Program`.
+        step = step.__recording__()
     if isinstance(step, Recording):
         if args or keywords:
             raise ArgumentError("a recording takes no arguments", help="give them to `ex.record`")
         return step
+    if is_holder(step) and not callable(step):
+        step = _step_of(step, caller)
     if not callable(step):
         raise ArgumentError(
             f"`{caller}` takes a kernel, or a function that launches kernels, "
@@ -184,10 +249,15 @@ def recording_of(
             help=f"write `ex.{caller}(step)`, not `ex.{caller}(step())`",
         )
     checkpoint = Checkpoint(is_temporary=True)
-    tape, error = _Tape(checkpoint), None
+    tape, error = Tape(checkpoint), None
+    tape.start = start or {}
+    if random_state is not None:
+        tape.random_state.value = random_state
     first_random_state = tape.random_state.value
     try:
+        tape.mirrors.borrow_all(checkpoint)
         tape.run(checkpoint.watching, partial(step, *args, **keywords))
+        tape.run(tape.mirrors.take_in)
     except RunError as raised:
         if not any(isinstance(each, Launched) and each.error is raised for each in tape.events):
             raise
@@ -204,5 +274,5 @@ def recording_of(
         )
     arrays = list(tape.written_arrays.values())
     return Recording(
-        tape.events, error, storages, {}, tape.first_arrays, arrays, first_random_state
+        tape.events, error, storages, tape.start, tape.first_arrays, arrays, first_random_state
     )

@@ -7,6 +7,7 @@ share `data-k` keys; and pictures are wrapped so that they survive in an untrust
 # Importing a module registers its views.
 from explorer.views.data import (  # noqa: F401
     address_views,
+    array_views,
     byte_maps,
     diff_views,
     field_views,
@@ -31,6 +32,7 @@ from explorer.views.kernels import (  # noqa: F401
     ir_graphs,
     kernel_views,
     module_views,
+    program_views,
     recording_views,
     trace_views,
 )

@@ -3,12 +3,17 @@ import re
 import nbformat
 from playwright.sync_api import expect
 
-from tests.browser.lab import PROJECT
+from explorer.cli.lab import prepare_lessons
 
 
 def test_the_tour_runs_and_its_widgets_work(lab):
-    with lab.notebook(PROJECT / "notebooks" / "00_tour.ipynb") as tab:
-        bench = tab.board(1)
+    with lab.notebook(prepare_lessons(lab.folder) / "00_tour.ipynb") as tab:
+        smoke = tab.board(0)
+        expect(smoke.get_by_label("Kernel text")).to_have_value(re.compile(r"smoke\.relax"))
+        smoke.get_by_role("button", name="Run", exact=True).click()
+        expect(smoke.locator(".ex-status")).to_have_text("step 1")
+
+        bench = tab.board(2)
         layout = bench.get_by_role("group", name="Layout", exact=True)
         values = bench.get_by_role("group", name="Values")
         expect(layout).to_contain_text("10,240 bytes")
@@ -27,7 +32,7 @@ def test_the_tour_runs_and_its_widgets_work(lab):
         expect(first).to_have_text("-0.22")
         expect(first).to_have_class("ex-changed")
 
-        watcher = tab.board(2)
+        watcher = tab.board(3)
         picture = watcher.locator(".ex-probe")
         before = picture.screenshot()
         watcher.get_by_label("Play").click()
@@ -44,7 +49,7 @@ def test_the_tour_runs_and_its_widgets_work(lab):
 
     # As its author finds it the next day: trusted, but the widgets went with the kernel.
     with lab.notebook(tab.path, run=False) as tab:
-        cell = tab.page.locator(".jp-CodeCell", has_text="bench = ex.explore")
+        cell = tab.page.locator(".jp-CodeCell", has_text="bench = ex.explore(pos, fall")
         expect(cell.get_by_text("model not found")).to_be_attached()
         expect(cell.get_by_text("model not found")).to_be_hidden()
         expect(cell.get_by_alt_text("A field tree")).to_be_visible()
@@ -53,7 +58,7 @@ def test_the_tour_runs_and_its_widgets_work(lab):
     saved.cells[0].source += " "
     nbformat.write(saved, lab.folder / "received.ipynb")
     with lab.notebook(lab.folder / "received.ipynb", run=False) as tab:
-        cell = tab.page.locator(".jp-CodeCell", has_text="bench = ex.explore")
+        cell = tab.page.locator(".jp-CodeCell", has_text="bench = ex.explore(pos, fall")
         expect(cell.get_by_alt_text("A field tree")).to_be_visible()
         expect(cell).to_contain_text("field of 2 × f32, shape 8")  # As it was left.
         assert cell.get_by_alt_text("A field tree").evaluate("image => image.naturalWidth") > 100

@@ -13,6 +13,7 @@ import pytest
 
 import explorer as ex
 from explorer.formats import read_types
+from explorer.programs.program import Report
 from explorer.typeir import SCALARS, Array, Member, Struct
 from explorer.views import to_html
 from explorer.views.drawing import Edge, Graph, Markup, Vertex, highlighted, tag
@@ -110,6 +111,10 @@ def values(folder):
     yield ex.tune(clear, budget=0.2)
     yield ex.record(step)
 
+    script = f"import taichi as ti\nx = {{{NAME!r}: ti.field(int, 2)}}\nraise KeyError({NAME!r})"
+    (folder / "main.py").write_text(script, encoding="utf-8")
+    yield from (program := ex.run(folder / "main.py"), Report(program))
+
     spec = ex.TensorSpec(NAME, "float", [2])
     header = json.dumps({"features": [json.loads(spec.to_json())]})
     (folder / "log").write_bytes(f"{header}\n".encode())
@@ -119,6 +124,7 @@ def values(folder):
     graph.dispatch(clear)
     module.add_kernel(clear)
     yield from (graph.compile(), module, ex.aot.load(MODULE))
+    yield ex.layout(np.zeros((2, 3)).T)
     yield from (ex.aot.memref(np.zeros((2, 3))), ex.elementwise("RELU", ex.f32))
 
 

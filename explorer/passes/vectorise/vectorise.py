@@ -29,12 +29,14 @@ _OBSTACLES = {
     ops.ALLOCATE: "it may activate cells",
     ops.RELEASE: "it deactivates cells",
     ops.ZERO: "it deactivates cells",
+    ops.SWAP: "it writes part of a word that other iterations may write too",
     ops.SLOT: "it indexes a long local vector at run time",
     ops.SET: "it assigns to a variable that all iterations share",
     ops.COMBINE: "it updates a shared variable and uses the old value",
 }
 _SCALAR_ONLY = {op for op in ops.TABLE.values() if op.effect != "pure"} - {
-    *(ops.IF, ops.FOR, ops.WHILE, ops.LOAD, ops.STORE, ops.MODIFY, ops.CHECK, ops.POLL, ops.GET)
+    *(ops.IF, ops.FOR, ops.WHILE, ops.LOAD, ops.STORE, ops.MODIFY, ops.GET),
+    *(ops.CHECK, ops.WARN, ops.POLL),
 }
 
 # The variables that hold a loop's partial results.
