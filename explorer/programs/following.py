@@ -215,7 +215,11 @@ class Follower(Tape):
         if self._frame.launches:
             return self._frame
         events = _last_round(self.events)
-        return now if events is self.events else TapedFrame(events, None, self.first_arrays)
+        if events is self.events or not events:
+            return now
+        start = self.events.index(events[0])
+        before = self.events[max(start - len(events), 0) : start]
+        return TapedFrame(events, None, self.first_arrays, None, before)
 
 
 def _start_of_rounds(keys: Sequence[Hashable], length: int) -> int:

@@ -11,7 +11,6 @@ from typing import Any
 import numpy as np
 
 from explorer.fields import Field, Leaf, elements, leaves_of
-from explorer.frontend.captures import is_a
 from explorer.kernels import Kernel, Translated
 from explorer.language import MatrixType, StructType, run_text, value_type
 from explorer.layouts import selectors_of
@@ -22,7 +21,8 @@ from explorer.sandbox import Launched, Written
 
 _LONGEST_LOOP = 4096  # In lines, that is looked for from each line on.
 _HEADING = "# Numbers that the program's Python worked out are as they were in its last frame."
-_TWO_FRAMES = "# These are two frames, since the program's frames take turns with their fields."
+_TWO_FRAMES = "# These are two frames, since the last two gave their kernels different things."
+_NO_SWAPS = "# If the program swaps buffers, run it for more frames to have that here."
 _PYTHON_CHANGED = "  # Python changed what this reads, which is not done here."
 
 
@@ -32,6 +32,8 @@ def functions_of(frame: TapedFrame, routes: Mapping[str, Any]) -> list[Callable[
     writer, lines = _Writer(speller), [_HEADING]
     if not speller.ends_swapped and _take_turns(frame):
         lines += [_TWO_FRAMES, *writer.lines(frame.before, with_swaps=False)]
+    elif frame.swaps is None and not frame.before:
+        lines.append(_NO_SWAPS)
     lines += writer.lines(list(frame.events), with_swaps=True)
     lines = [*speller.declaration(), *_with_loops(lines)]
     name = speller.free_name("frame")
@@ -40,14 +42,10 @@ def functions_of(frame: TapedFrame, routes: Mapping[str, Any]) -> list[Callable[
 
 
 def _take_turns(frame: TapedFrame) -> bool:
-    """Whether the frame before gave the same kernels other fields, as `grids[n % 2]` does."""
-
-    def given(launch: Launched) -> list[int]:
-        return [id(each) for each in launch.call.fixed.values() if is_a(each, Field)]
-
-    before, now = [e for e in frame.before if isinstance(e, Launched)], frame.launches
+    """Whether the frame before had the same kernels on other fields, as with `grids[n % 2]`."""
+    before, now = [each for each in frame.before if isinstance(each, Launched)], frame.launches
     is_alike = [each.kernel for each in before] == [each.kernel for each in now]
-    return is_alike and list(map(given, before)) != list(map(given, now))
+    return is_alike and [each.source for each in before] != [each.source for each in now]
 
 
 def _with_loops(lines: list[str]) -> Iterator[str]:

@@ -2,11 +2,9 @@
 
 import json
 import os
-import random
 import signal
 import subprocess
 import sys
-import textwrap
 from pathlib import Path
 from types import ModuleType
 
@@ -17,91 +15,9 @@ import pytest
 import explorer as ex
 from explorer.cli import main
 from explorer.programs import following, running
-from explorer.programs.repeats import last_repeat
-from tests.widgets.test_workbench import do
+from tests.programs.scripts import COUNTER
 
 PROJECT = Path(__file__).parents[2]
-SOLVER = """
-import taichi as ti
-from taichi.math import vec2
-
-class Pair:
-    def __init__(self, now, then):
-        self.now, self.then = now, then
-
-@ti.data_oriented
-class Solver:
-    def __init__(self, n):
-        self.levels = [ti.field(ti.i32, n >> k) for k in range(3)]
-        self.heat = Pair(ti.field(ti.f32, n), ti.field(ti.f32, n))
-        self.knobs = {"gain": ti.field(ti.f32, ())}
-
-    @ti.kernel
-    def count(self, level: ti.template(), by: vec2):
-        for i in level:
-            level[i] += int(by.x + by.y)
-
-    @ti.kernel
-    def warm(self, old: ti.template(), new: ti.template()):
-        for i in old:
-            new[i] = old[i] + self.knobs["gain"][None]
-
-    def step(self):
-        self.count(self.levels[2], vec2(1, 2))
-        for _ in range(4):
-            self.warm(self.heat.now, self.heat.then)
-            self.heat.now, self.heat.then = self.heat.then, self.heat.now
-"""
-MAIN = """
-import sys
-import taichi as ti
-from parts.solver import Solver
-
-def main():
-    ti.init(ti.cpu)
-    solver, gui = Solver(int(sys.argv[1])), ti.GUI("heat", 16)
-    while True:
-        solver.knobs["gain"][None] = gui.frame + 1
-        solver.step()
-        gui.clear(0xFF0000)
-        gui.show()
-
-if __name__ == "__main__":
-    main()
-"""
-COUNTER = """
-import taichi as ti
-x = ti.field(ti.i32, 3)
-
-@ti.kernel
-def first():
-    x[0] += 1
-
-@ti.kernel
-def second():
-    x[1] += 1
-
-@ti.kernel
-def last():
-    x[2] += 1
-"""
-
-
-@pytest.fixture
-def write(tmp_path):
-    def write(*texts, name="main.py"):
-        path = tmp_path / name
-        path.parent.mkdir(exist_ok=True)
-        path.write_text("".join(map(textwrap.dedent, texts)), encoding="utf-8")
-        return path
-
-    return write
-
-
-@pytest.fixture
-def two_files(write):
-    write(SOLVER, name="parts/solver.py")
-    return write(MAIN)
 
 
 def test_an_endless_program_of_two_files_stops_with_its_solver_in_reach(two_files):
@@ -119,92 +35,6 @@ def test_an_endless_program_of_two_files_stops_with_its_solver_in_reach(two_file
     assert not {"taichi", "taichi.math", "parts", "parts.solver"} & sys.modules.keys()
 
 
-def test_its_last_frame_is_a_step_that_changes_nothing(two_files):
-    program = ex.run(two_files, 8, frames=3)
-    launches = program.step.launches
-    assert [each.kernel for each in launches] == ["count", *["warm"] * 4]
-    assert (launches[0].writes, launches[1].reads) == (["levels_2"], ["heat_now", "knobs_gain"])
-    history = ex.trace(program).history(program.fields["solver.heat.now"], 0)
-    assert [event.after for event in history if event.kind == "write"] == [18, 24]
-    assert program.fields["solver.heat.now"][0] == 24
-
-
-def test_the_workbench_carries_on_from_it(two_files):
-    program = ex.run(two_files, 8, frames=3)
-    bench = ex.explore(program)
-    assert "solver.count(solver.levels[2], [1.0, 2.0])" in bench.experiment.text
-    assert "for _ in range(4):" in bench.experiment.text
-    assert do(bench, "kernel", "step") == ""
-    assert (bench.fields["heat_now"][0], bench.fields["levels_2"][0]) == (36, 12)
-    assert program.fields["solver.heat.now"][0] == 24
-
-
-BUFFERS = """
-import types, taichi as ti
-a, b, old = (ti.Vector.field(2, ti.i32, 4) for _ in range(3))
-pair, grids, now, then = types.SimpleNamespace(now=a, then=b), [a, b], a, b
-
-@ti.kernel
-def add(source: ti.template(), target: ti.template()):
-    for i in source:
-        target[i] += source[i] + 1
-
-@ti.kernel
-def add_pair():
-    for i in pair.now:
-        pair.then[i] += pair.now[i] + 1
-
-@ti.kernel
-def halve():
-    for i in pair.now:
-        pair.now[i] //= 2
-
-gui = ti.GUI(res=8)
-while True:
-    {}
-    gui.show()
-"""
-
-
-@pytest.mark.parametrize(
-    ("body", "frames_in_a_step"),
-    [
-        ("add(a, b); a, b = b, a", 1),
-        (
-            "then.fill(2); add(now, then); old.copy_from(now); now, then = then, now; now[1].y = 3",
-            1,
-        ),
-        ("add_pair(); pair.now, pair.then = pair.then, pair.now; halve()", 1),
-        ("add(*grids); grids.reverse()", 1),
-        ("add(a, b); a, b, old = b, old, a", 1),
-        ("add(grids[gui.frame % 2], grids[1 - gui.frame % 2])", 2),
-    ],
-)
-def test_the_workbench_and_watch_go_on_as_the_program_would(write, body, frames_in_a_step):
-    def values(fields):
-        return sorted(each.to_numpy().tolist() for each in fields.values())
-
-    path = write(BUFFERS.format(body))
-    expected = values(ex.run(path, frames=3 + 3 * frames_in_a_step).fields)
-    program = ex.run(path, frames=3)
-    bench, watcher = ex.explore(program), ex.watch(program)
-    for _ in range(3):
-        assert do(bench, "kernel", "step") == ""
-    assert values(bench.fields) == expected and "Python changed" not in bench.experiment.text
-    for _ in range(3):
-        assert do(watcher, "transport", "step") == ""
-    assert values(program.fields) == expected
-
-
-def test_a_frame_of_two_windows_has_the_launches_of_both(write):
-    loop = (
-        "one, two = ti.GUI(res=8), ti.GUI(res=8)\nwhile 1: first(); one.show(); last(); two.show()"
-    )
-    program = ex.run(write(COUNTER, loop), frames=3)
-    assert program.fields["x"][0] == 3
-    assert [each.kernel for each in program.step.launches] == ["last", "first"]
-
-
 def test_fields_of_one_name_are_told_apart_by_their_owners(write):
     text = """
         import taichi as ti
@@ -217,82 +47,6 @@ def test_fields_of_one_name_are_told_apart_by_their_owners(write):
         dye.now[0] = 1
     """
     assert list(ex.Tree.of(ex.run(write(text))).places) == ["dye_now", "heat_now"]
-
-
-def test_a_frame_is_replayed_with_what_each_launch_took_from_python(write):
-    loop = """
-        sign = 1
-
-        @ti.kernel
-        def add():
-            x[0] += sign
-
-        gui = ti.GUI(res=8)
-        while True:
-            for sign in (5, -2):
-                add()
-            gui.show()
-    """
-    program = ex.run(write(COUNTER, loop), frames=2)
-    assert [event.after for event in ex.trace(program).history(program.fields["x"], 0)] == [8, 6]
-
-
-GROWING = """
-import numpy as np, taichi as ti
-items = ti.field(ti.f32)
-ti.root.dynamic(ti.i, 64, 4).place(items)
-noise, gui = np.zeros(1, np.float32), ti.GUI(res=8)
-
-@ti.kernel
-def add(extra: ti.types.ndarray()):
-    items.append(ti.random() + extra[0])
-
-@ti.kernel
-def read_out(into: ti.types.ndarray()):
-    for i in items:
-        into[i] = items[i]
-
-while True:
-    for noise[0] in (1, 2):
-        add(noise)
-    read_out(np.zeros(min(2 * gui.frame + 2, 10), np.float32))
-    noise[0] = 7
-    gui.show()
-"""
-
-
-@pytest.mark.parametrize("frames", [1, 3])
-def test_the_step_begins_with_the_values_that_its_frame_began_with(write, frames):
-    program = ex.run(write(GROWING), frames=frames)
-    items, trace = program.fields["items"], ex.trace(program)
-    assert trace.error is None and program.variables["noise"][0] == 7
-    for index in (2 * frames - 2, 2 * frames - 1):
-        written = [event.after for event in trace.history(items, index) if event.kind == "write"]
-        assert written == [items[index]]
-    bench = ex.explore(program)
-    assert do(bench, "kernel", "step") == "" and "read_out" not in bench.experiment.text
-
-
-def test_the_step_of_a_program_that_failed_fails_in_the_same_way(write, monkeypatch):
-    monkeypatch.setattr(following, "_SHARE_FOR_COPYING", float("inf"))
-    program = ex.run(write(GROWING))
-    assert program.frames == 5 and "`into[10]`" in program.error.message
-    assert program.step.error.message == program.error.message
-
-
-def test_with_no_window_the_step_is_the_round_that_was_repeated(write):
-    loop = """
-        for _ in range(3):
-            last()
-        for n in range(10):
-            first()
-            for _ in range(5):
-                second()
-        last()
-    """
-    program = ex.run(write(COUNTER, loop), frames=2)
-    assert program.ending == "finished" and program.variables["n"] == 9
-    assert [each.kernel for each in program.step.launches] == ["first", *["second"] * 5]
 
 
 @pytest.mark.parametrize("limit", [{"frames": 4}, {"seconds": 0.1}])
@@ -507,22 +261,3 @@ def test_load_ext_gives_a_notebooks_cells_the_same_taichi():
 def test_the_tours_smoke_rises():
     density = ex.run(PROJECT / "assets/smoke/main.py", frames=60).fields["smoke.density"].to_numpy()
     assert np.isfinite(density).all() and density[:, 60:].max() > 0.3
-
-
-def test_the_last_repeat_is_the_one_that_a_plain_search_finds():
-    chance = random.Random(0)
-    for _ in range(300):
-        items = chance.choices("ab", k=chance.randrange(14))
-        covered = [
-            n * times
-            for end in range(len(items) + 1)
-            for n in range(1, end)
-            for times in range(2, end // n + 1)
-            if items[end - n * times : end] == items[end - n : end] * times
-        ]
-        run = last_repeat(items)
-        assert bool(run) == bool(covered)
-        if run:
-            end = run.start + run.length
-            assert items[end - run.covered : end] == items[run.start : end] * run.times
-            assert run.covered > max(covered) - run.length
