@@ -153,6 +153,13 @@ class ListView:
         raise KernelTypeError(f"a whole list of `{name}` is not a value")
 
 
+class _ElementShape(tuple[int, ...]):
+    """Python reads an array's `element_shape`, and Taichi's kernels call it, for a list."""
+
+    def __call__(self) -> list[int]:
+        return list(self)
+
+
 class ArrayView:
     """An array argument inside a kernel."""
 
@@ -162,7 +169,7 @@ class ArrayView:
         self.symbol = symbol
         self.clamps = clamps
         self.dtype = symbol.dtype
-        self.element_shape = symbol.element_shape
+        self.element_shape = _ElementShape(symbol.element_shape)
 
     @property
     def shape(self) -> tuple[Traced, ...]:

@@ -86,7 +86,8 @@ class GUI:
         if file:
             images.save(picture, file)
         self.frame += 1
-        self.clear()
+        if not self.fast_gui:  # Programs rely on such a window keeping its image.
+            self.clear()
         self._screen.show(picture)
 
     # Images

@@ -47,6 +47,15 @@ def test_show_saves_the_frame_upright_and_clears_it(tmp_path):
     assert (gui.get_image() == [0, 0, 1, 1]).all()
 
 
+def test_a_fast_window_keeps_its_image_from_frame_to_frame():
+    gui, shown = ex.GUI(res=4, fast_gui=True), []
+    gui.set_image(np.ones((4, 4, 3), np.float32))
+    with each_frame_to(shown.append):
+        gui.show()
+        gui.show()
+    assert [each.getpixel((1, 1))[:3] for each in shown] == [(255, 255, 255)] * 2
+
+
 def test_a_window_survives_being_stopped_at_a_frame():
     pictures = []
 

@@ -148,6 +148,14 @@ def test_the_spellings_of_earlier_releases_work(write):
     assert ex.run(write(text)).variables["result"] == 1 / 3
 
 
+def test_a_kernel_can_ask_for_an_arrays_element_shape_as_taichis_do():
+    @ex.kernel
+    def is_pairs(a: ex.types.ndarray()) -> int:
+        return 1 if ex.static(a.element_shape() == [2] and a.element_shape == (2,)) else 0
+
+    assert [is_pairs(ex.Vector.ndarray(n, ex.f32, 4)) for n in (2, 3)] == [1, 0]
+
+
 def test_the_spellings_of_quadrants_work(write):
     text = """
         import quadrants as qd
