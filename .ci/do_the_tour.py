@@ -47,7 +47,8 @@ with open("lab.log", "w") as log:
         lab.terminate()
         lab.wait()
 
-notebook = NotebookClient(nbformat.read(TOUR, 4), timeout=300).execute()
+beside_it = {"metadata": {"path": TOUR.parent}}  # Where Jupyter runs a notebook.
+notebook = NotebookClient(nbformat.read(TOUR, 4), timeout=300, resources=beside_it).execute()
 outputs = [output for cell in notebook.cells for output in cell.get("outputs", ())]
 pictures = sum("<img" in output.get("data", {}).get("text/html", "") for output in outputs)
 assert pictures >= 5, pictures

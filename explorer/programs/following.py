@@ -11,10 +11,9 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from types import FrameType
-from typing import Any, NoReturn
+from typing import TYPE_CHECKING, Any, NoReturn
 
 import numpy as np
-from PIL.Image import Image
 
 from explorer.fields import Leaf
 from explorer.kernels import Launch, Source, Translated
@@ -27,6 +26,9 @@ from explorer.programs.variables import name_new_fields, running_frames
 from explorer.runtime.diversions import outside
 from explorer.runtime.state import runtime
 from explorer.sandbox import Launched, Tape
+
+if TYPE_CHECKING:
+    from PIL.Image import Image
 
 # What is kept of a frame that goes on and on, or of a program that has no frames.
 _MOST_EVENTS, _MOST_BYTES = 40_000, 1 << 29

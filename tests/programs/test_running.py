@@ -8,7 +8,6 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-import nbformat
 import numpy as np
 import pytest
 
@@ -225,6 +224,7 @@ def test_a_script_is_read_as_python_reads_it(tmp_path, data):
 def test_a_notebook_runs_in_its_folder_without_its_shell_commands(tmp_path, capsys):
     cells = ["!touch made\n%pip install taichi", COUNTER, "%%time\nfirst()", "%time second()"]
     cells.append("import os\nhere = os.getcwd()")
+    nbformat = pytest.importorskip("nbformat", exc_type=ImportError)  # Wine cannot load it.
     notebook = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, cells)))
     nbformat.write(notebook, tmp_path / "n.ipynb")
     before, program = os.getcwd(), ex.run(tmp_path / "n.ipynb")
@@ -241,10 +241,14 @@ def test_bad_input_is_refused_before_anything_runs(write, tmp_path):
     for path, cause in ((tmp_path, "folder"), (tmp_path / "no.py", "does not exist"), (3, "path")):
         with pytest.raises(ex.ArgumentError, match=cause):
             ex.run(path)
-    for text in ("not JSON", "[]", json.dumps({"nbformat": 4})):
-        with pytest.raises(ex.FormatError, match="not a notebook"):
-            ex.run(write(text, name="bad.ipynb"))
     assert isinstance(ex.run(write("def (")).error, SyntaxError)
+
+
+@pytest.mark.parametrize("text", ["not JSON", "[]", json.dumps({"nbformat": 4})])
+def test_a_broken_notebook_is_refused(write, text):
+    pytest.importorskip("nbformat", exc_type=ImportError)
+    with pytest.raises(ex.FormatError, match="not a notebook"):
+        ex.run(write(text, name="bad.ipynb"))
 
 
 def test_the_command_writes_a_report_and_passes_arguments_on(two_files, tmp_path, capsys):
