@@ -52,15 +52,21 @@ def stretch(holder: Holder, component: int, index: Index | None) -> tuple[str, l
     if storage is None:
         return "not allocated yet", []
     memory = storage.memory  # Held, so that its blocks outlive the reading.
-    base, block, offset = _follow(storage, layout.locate(site.label, index or site.origin))
+    location = layout.locate(site.label, index or site.origin)
+    base, block, offset = _follow(storage, location)
     top = layout.blocks[block.site.key] if block else layout.region
     start = max(offset - _LEAD, 0) if index else offset - offset % _LEAD
+    # Those bytes may hold more packed scalars than are listed, so only the nearest of them are.
+    bit = 8 * offset + ((location.first_bit or 0) if offset == location.offset else 0)
+    skipped = max(sum(1 for _ in spans(top, 8 * start, bit)) - _LEAD, 0) if bit > 8 * start else 0
     found = []
 
     def read(first: int, end: int) -> bytes:
         return ctypes.string_at(base + first, end - first)
 
-    for span in itertools.islice(spans(top, 8 * start, top.length), _MOST_SCALARS):
+    for span in itertools.islice(
+        spans(top, 8 * start, top.length), skipped, skipped + _MOST_SCALARS
+    ):
         first, size = span.start // 8, -(-(span.end - span.start) // 8)
         occupant = layout.at(first, span.start % 8, block) if block else layout.occupant(span)
         raw = read(first, first + min(size, _MOST_BYTES))

@@ -3,6 +3,7 @@
 import pytest
 
 import explorer as ex
+from explorer.fields.raw_memory import stretch
 from tests.widgets.test_workbench import complaints, do
 
 
@@ -49,3 +50,12 @@ def test_an_edit_carries_the_values(bench, action, edit):
     assert do(bench, "structure", action, **edit) == ""
     assert first(bench) == [1.5, -0.25] and complaints(bench) == {}
     assert [site.node.borrows_exponent for site in bench.tree.places.values()] == [False, True]
+
+
+def test_memory_order_reaches_an_element_that_follows_many_packed_ones():
+    flags, after = ex.field(ex.types.quant.int(1, False), name="flags"), ex.field(ex.f32)
+    ex.root.dense(ex.i, 8).quant_array(ex.i, 32, 32).place(flags)
+    ex.root.dense(ex.i, 4).place(after)
+    after[0] = 1
+    for field, at in ((after, 0), (flags, 31), (flags, 255)):
+        assert f"{field.name}[{at}]" in [each.text for each in stretch(field, 0, (at,))[1]]
