@@ -50,9 +50,13 @@ def _pass_bare_except(frame: FrameType, event: str, _: Any) -> Any:
     return _pass_bare_except
 
 
-def key_of(launch: Launched) -> Hashable:
+def _key_of(source: Source) -> Hashable:
     """What makes two launches the same step of a loop, even if their buffers have been swapped."""
-    return launch.source.kernel if isinstance(launch.source, Translated) else launch.source
+    return source.kernel if isinstance(source, Translated) else source
+
+
+def _keys_of(events: Sequence[Event]) -> list[Hashable]:
+    return [_key_of(event.source) for event in events if isinstance(event, Launched)]
 
 
 class Follower(Tape):
@@ -77,7 +81,7 @@ class Follower(Tape):
         self._followers: weakref.WeakSet[Window] = weakref.WeakSet()
         self._before: list[Event] = []
         self._leader: Callable[[], Window | None] = lambda: None
-        self._last_round = 0  # Its length, until it has begun.
+        self._round_to_keep = 0  # Its length, until it has begun.
         self._begin(Beginning({}, runtime.random_state.value))
 
     # What windows tell it
@@ -156,7 +160,7 @@ class Follower(Tape):
         if source.is_ours or not self.is_on:
             return super().launch(source, launch, call)
         self._forget_freed()
-        key = source.kernel if isinstance(source, Translated) else source
+        key = _key_of(source)
         if not self.has_window:
             self._stop_between_rounds(is_new=key not in self.counts)
         self.counts[key] += 1
@@ -175,15 +179,15 @@ class Follower(Tape):
             self._next_look, self._launches_left = now + _SECONDS_TO_SETTLE, None
         elif self._launches_left is None and (self.is_due or now > self._next_look):
             self._next_look = now + _SECONDS_TO_SETTLE
-            keys = [key_of(event) for event in self.events if isinstance(event, Launched)]
+            keys = _keys_of(self.events)
             run = last_repeat(keys, most_after=0) if self.is_due or self.most_frames else None
             if run and (self.is_due or run.times >= (self.most_frames or 0)):
                 self._launches_left = (_start_of_rounds(keys, run.length) - len(keys)) % run.length
-                self._last_round = run.length
-        if self._launches_left == 0 and self._last_round:  # One more, from values that are kept.
+                self._round_to_keep = run.length
+        if self._launches_left == 0 and self._round_to_keep:  # One more, from values that are kept.
             self._before = _last_round(self.events)
             self._begin_with_copy()
-            self._launches_left, self._last_round = self._last_round, 0
+            self._launches_left, self._round_to_keep = self._round_to_keep, 0
         elif self._launches_left == 0:
             self._end_frame()
             self._stop()
@@ -235,7 +239,7 @@ def _start_of_rounds(keys: Sequence[Hashable], length: int) -> int:
 def _last_round(events: list[Event]) -> list[Event]:
     """With the writes that led up to its launches. If nothing is repeated, all the events."""
     places = [n for n, event in enumerate(events) if isinstance(event, Launched)]
-    keys = [key_of(event) for event in events if isinstance(event, Launched)]
+    keys = _keys_of(events)
     run = last_repeat(keys)
     if run is None:
         return events if keys else []
