@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from explorer.errors import ArgumentError, did_you_mean
-from explorer.fields import Ndarray
 from explorer.formats.tensors import TensorSpec
 from explorer.frontend import translate
 from explorer.ir import ArraySymbol, Program
@@ -67,7 +66,7 @@ def choose(kernel: Any, template_args: Any) -> Choice:
         name, what = parameter.name, f"parameter `{parameter.name}` of `{kernel.name}`"
         if parameter.kind == "array":
             example = _example(parameter, given.get(name), what)
-            fixed[name] = arguments.array_symbol(parameter, position, example, what)
+            fixed[name], _ = arguments.array_argument(parameter, position, example, what)
             position += 1
         elif parameter.kind == "value":
             if name in given:
@@ -80,13 +79,8 @@ def choose(kernel: Any, template_args: Any) -> Choice:
                 f"{what} is a template, so its value is needed now",
                 help=f'pass `template_args={{"{name}": ...}}`, or `{name}=` to `instantiate`',
             )
-        elif isinstance(given[name], Ndarray):
-            raise ArgumentError(
-                f"{what} is a template, so it cannot take an ndarray",
-                help="annotate it `ex.types.ndarray()`",
-            )
         else:
-            fixed[name] = given[name]
+            fixed[name] = arguments.checked_template(given[name], what)
     return Choice(kernel, fixed)
 
 

@@ -223,8 +223,7 @@ class Graph(Displayable):
             numbers = arguments.numbers_of(value, type, what)
             is_matrix = isinstance(type, MatrixType)
             return Matrix.of(numbers, type.shape, type.dtype) if is_matrix else numbers[0]
-        symbol = arguments.array_symbol(array_parameter(arg), 0, value, what)
-        array = arguments.array_of(value, what)
+        symbol, array = arguments.array_argument(array_parameter(arg), 0, value, what)
         if list(symbol.element_shape) != arg["element_shape"]:
             raise ArgumentError(
                 f"{what} takes scalars, not elements of shape {symbol.element_shape}"

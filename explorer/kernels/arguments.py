@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import struct
 from collections.abc import Hashable, Iterable, Sequence
 from inspect import Signature
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import numpy as np
 
@@ -31,6 +32,7 @@ from explorer.language import (
 )
 from explorer.language.scope import in_kernel
 from explorer.layouts import REFUSALS, shared_by_dlpack
+from explorer.runtime.memory import Array
 from explorer.runtime.numbers import checked_number
 from explorer.typeir import Scalar, scalar_of_numpy
 
@@ -49,7 +51,7 @@ class Call(NamedTuple):
     anchors: list[Handle]
     fixed: dict[str, Any]
     numbers: list[int | float]
-    arrays: list[tuple[ArraySymbol, np.ndarray[Any, Any]]]
+    arrays: list[tuple[ArraySymbol, Array]]
 
 
 class Sorter:
@@ -71,27 +73,42 @@ class Sorter:
         return self.sort(bound_arguments(self.kernel, signature, args, kwargs).values())
 
     def sort(self, given: Iterable[Any], with_numbers: bool = True) -> Call:
-        call, keys = Call(None, [], {}, [], []), []
+        keys: list[Hashable] = []
+        anchors: list[Handle] = []
+        fixed: dict[str, Any] = {}
+        numbers: list[int | float] = []
+        arrays: list[tuple[ArraySymbol, Array]] = []
         for (parameter, what), value in zip(self.labelled, given, strict=True):
             if parameter.kind == "template":
-                if hasattr(value, "numpy_view"):
-                    raise ArgumentError(
-                        f"{what} is a template, so it cannot take an ndarray",
-                        help="annotate it `ex.types.ndarray()`",
-                    )
-                call.fixed[parameter.name] = value
-                keys.append(fingerprint(value, call.anchors))
+                fixed[parameter.name] = checked_template(value, what)
+                keys.append(fingerprint(value, anchors))
             elif parameter.kind == "array":
-                symbol = array_symbol(parameter, len(call.arrays), value, what)
-                call.arrays.append((symbol, array_of(value, what)))
+                arrays.append(array_argument(parameter, len(arrays), value, what))
             elif with_numbers:
-                call.numbers.extend(numbers_of(value, parameter.type, what))
-        if call.arrays:
-            call.arrays[:] = with_sharing(call.arrays)
-            for symbol, _ in call.arrays:
-                call.fixed[symbol.name] = symbol
-                keys.append(symbol)
-        return Call(tuple(keys), *call[1:])
+                numbers += numbers_of(value, parameter.type, what)
+        if arrays and not _are_plainly_apart(arrays):
+            arrays = with_sharing(arrays)
+        for symbol, _ in arrays:
+            fixed[symbol.name] = symbol
+            keys.append(symbol)
+        return Call(tuple(keys), anchors, fixed, numbers, arrays)
+
+
+def _are_plainly_apart(arrays: Sequence[tuple[ArraySymbol, Array]]) -> bool:
+    """The usual cases, which need no search: one packed array, or several that own their memory."""
+    if len(arrays) == 1:
+        return arrays[0][0].packed
+    owners = {id(array) for symbol, array in arrays if symbol.packed and array.flags.owndata}
+    return len(owners) == len(arrays)
+
+
+def checked_template(value: Any, what: str) -> Any:
+    if hasattr(value, "numpy_view"):
+        raise ArgumentError(
+            f"{what} is a template, so it cannot take an ndarray",
+            help="annotate it `ex.types.ndarray()`",
+        )
+    return value
 
 
 def word_format(types: Iterable[Scalar]) -> str:
@@ -101,7 +118,8 @@ def word_format(types: Iterable[Scalar]) -> str:
 
 def numbers_of(value: Any, type: Any, what: str) -> list[int | float]:
     """The scalars of an argument that is passed by value."""
-    type = value_type(type)
+    if not isinstance(type, Scalar):
+        type = value_type(type)
     if isinstance(type, MatrixType):
         try:
             entries, shape = unnest(value)
@@ -121,7 +139,7 @@ def numbers_of(value: Any, type: Any, what: str) -> list[int | float]:
     return [checked_number(value, type, what)]
 
 
-def array_of(value: Any, what: str) -> np.ndarray[Any, Any]:
+def array_of(value: Any, what: str) -> Array:
     """The memory of an array argument, never copied."""
     if isinstance(value, np.ndarray):
         return value
@@ -138,7 +156,7 @@ def array_of(value: Any, what: str) -> np.ndarray[Any, Any]:
     )
 
 
-def memory_of_tensor(value: Any) -> np.ndarray[Any, Any] | None:
+def memory_of_tensor(value: Any) -> Array | None:
     """If the value is a tensor that another library will share, its memory. It may be anything."""
     kind = type(value)
     is_known = issubclass(kind, np.ndarray) or str(kind.__module__).startswith("explorer.")
@@ -148,8 +166,10 @@ def memory_of_tensor(value: Any) -> np.ndarray[Any, Any] | None:
     return None
 
 
-def array_symbol(parameter: Parameter, position: int, value: Any, what: str) -> ArraySymbol:
-    """What the compiler is told of an array argument, once it is seen to fit its annotation."""
+def array_argument(
+    parameter: Parameter, position: int, value: Any, what: str
+) -> tuple[ArraySymbol, Array]:
+    """What the compiler is told of an array that fits its annotation, and the array's memory."""
     array, wanted = array_of(value, what), parameter.type
     dtype = scalar_of_numpy(array.dtype)
     if dtype is None:
@@ -177,16 +197,20 @@ def array_symbol(parameter: Parameter, position: int, value: Any, what: str) -> 
         )
     if wanted.ndim not in (None, ndim):
         raise ArgumentError(f"{what} takes an array with ndim={wanted.ndim}, not ndim={ndim}")
-    if max(array.shape, default=0) >= 2**31:
+    if array.ndim and max(array.shape) >= 2**31:
         raise ArgumentError(f"{what} has an axis too long for 32-bit indices", help="reshape it")
     flags = array.flags
-    return ArraySymbol(
-        position, parameter.name, dtype, ndim, element, flags.c_contiguous and flags.aligned
-    )
+    is_packed = flags.c_contiguous and flags.aligned
+    return ArraySymbol(position, parameter.name, dtype, ndim, element, is_packed), array
 
 
-def array_words(symbol: ArraySymbol, array: np.ndarray[Any, Any]) -> tuple[int, ...]:
-    return (array.ctypes.data, *array.shape[: symbol.ndim], *array.strides)
+def array_words(symbol: ArraySymbol, array: Array) -> tuple[int, ...]:
+    if symbol.packed and array.flags.writeable and array.size:
+        # This is the same address, but is quicker to get.
+        address = ctypes.addressof(ctypes.c_char.from_buffer(cast(Any, array)))
+    else:
+        address = array.ctypes.data
+    return (address, *array.shape[: symbol.ndim], *array.strides)
 
 
 def result_from(words: bytes, types: Iterable[Scalar], declared: Any) -> Any:

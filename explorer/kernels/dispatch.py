@@ -36,11 +36,10 @@ class Kernel(Marked, Displayable):
         self._recompiles: dict[str, int] = {}
         self.parameters: Sequence[Parameter] = kernel_parameters(self)
         # If every argument is a number that `struct` can check, there is only one instance.
-        is_plain = all(
+        self._is_plain = all(
             kind == "value" and not isinstance(type, CompoundType) and type not in (u1, bool)
             for _, kind, type in self.parameters
         )
-        self._plain_key = () if is_plain else None
         self._sorter = arguments.Sorter(self.name, self.parameters)
 
     @property
@@ -64,8 +63,10 @@ class Kernel(Marked, Displayable):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # This is written out flat because it is most of the time that a small kernel takes.
         try:
+            if not self._is_plain:
+                return self._run(args, kwargs)
             try:
-                instance = self._instances[self._plain_key]
+                instance = self._instances[()]
                 held = instance.hold()
                 is_stale = held is None or instance.generation != runtime.generation
                 if is_stale or kwargs or _is_diverted():

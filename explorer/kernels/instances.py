@@ -38,11 +38,12 @@ class Instance:
 
     def is_current(self) -> bool:
         try:
-            return self.generation == runtime.generation and all(
-                read() is expected() or guard.holds() for read, expected, guard in self.guards
-            )
+            for read, expected, guard in self.guards:
+                if read() is not expected() and not guard.holds():
+                    return False
         except Exception:
             return False  # A captured name is gone, and compiling will say which.
+        return self.generation == runtime.generation
 
     def run(self, call: Call) -> Any:
         """Launch it, through the innermost sandbox if there is one."""
