@@ -25,12 +25,14 @@ def exports(package):
     return None
 
 
-def closed_package(importer, imported):
+def closed_package(importer, imported, exempt):
     """The package that keeps one module from importing another, or None."""
     importer, imported = tuple(importer.split(".")), tuple(imported.split("."))
     for depth in range(2, len(imported)):
         package = imported[:depth]
-        if importer[:depth] == package or (depth > 2 and exports(package) is None):
+        if importer[:depth] == package or ".".join(package) in exempt:
+            continue
+        if depth > 2 and exports(package) is None:
             continue
         if imported[depth] not in (exports(package) or ()):
             return ".".join(package)
@@ -54,8 +56,7 @@ class Doors(Contract):
             f"{importer} imports {imported}, which {package} does not export"
             for importer in sorted(graph.modules)
             for imported in sorted(graph.find_modules_directly_imported_by(importer))
-            if (package := closed_package(importer, imported))
-            and package not in (self.exempt or ())
+            if (package := closed_package(importer, imported, self.exempt or ()))
         ]
         faults += private_imports()
         return ContractCheck(kept=not faults, metadata={"faults": faults})
