@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-from explorer.ir import Body, Builder, Function, Op, Region, Value, ops
+from explorer.ir import Body, Builder, Function, Loop, Op, Region, Value, ops
 
 Results = Sequence[Value] | None
 
@@ -83,6 +83,19 @@ class Numbering(Rewriter):
         while len(self.known) > count:
             self.known.popitem()
         return region
+
+
+def with_loop_attrs(region: Region, attr_for: Callable[[Op], Loop]) -> Region:
+    """The same code, in which each loop has the attributes that `attr_for` gives it."""
+    done = []
+    for op in region.ops:
+        if op.regions:
+            regions = tuple(with_loop_attrs(inner, attr_for) for inner in op.regions)
+            op = op._replace(
+                attr=attr_for(op) if op.kind in ops.LOOPS else op.attr, regions=regions
+            )
+        done.append(op)
+    return region._replace(ops=tuple(done))
 
 
 class _Cloner(Rewriter):

@@ -10,13 +10,13 @@ from __future__ import annotations
 from collections.abc import Hashable
 from typing import Any
 
-from explorer.ir import ArraySymbol, Dependence, Op, Program, Region, Value, ops, walk
+from explorer.ir import ArraySymbol, Dependence, Loop, Op, Program, Region, Value, ops, walk
 from explorer.ir.queries import is_parallel, uses
 from explorer.passes.analyses.facts import Facts, facts_of
 from explorer.passes.analyses.independence import Conflict, conflicts
 from explorer.passes.analyses.touches import Body, name_of, places_of, places_written, verb_of
 from explorer.passes.analyses.witness import Witness, find_witness
-from explorer.passes.rewriter import Numbering, Results, Rewriter
+from explorer.passes.rewriter import Numbering, Results, with_loop_attrs
 from explorer.passes.scalar.fold_constants import fold_constants
 from explorer.passes.scalar.promote_variables import promote_variables
 from explorer.passes.scalar.remove_dead_code import remove_dead_code
@@ -43,7 +43,7 @@ def keep_order(program: Program, target: Target) -> Program:
     judge.region(plain)
     if not judge.dependences:
         return program
-    return program.with_kernel_body(_Marker(judge.dependences).function(program.kernel))
+    return program.with_kernel_body(with_loop_attrs(program.kernel.body, judge.marked))
 
 
 class _SubscriptNumbering(Numbering):
@@ -95,6 +95,13 @@ class _DependenceFinder:
             if dependence:
                 self.dependences[loop.regions[0].params] = dependence
 
+    def marked(self, loop: Op) -> Loop:
+        """A loop's attributes, with its dependence if one was found."""
+        attr: Loop = loop.attr
+        if attr.parallel and (dependence := self.dependences.get(loop.regions[0].params)):
+            return attr._replace(parallel=not dependence.is_serial, dependence=dependence)
+        return attr
+
     def unindexed(self, loop: Op) -> Dependence | None:
         inside = list(walk(*loop.regions))
         for op in inside:
@@ -141,16 +148,3 @@ def _possible_dependence(found: list[Conflict]) -> Dependence | None:
     name = name_of((harmful or found)[0].first.op)
     reason = f"two of its iterations may touch one element of {name}, and their order would matter"
     return Dependence(reason, allows_lanes=not harmful)
-
-
-class _Marker(Rewriter):
-    def __init__(self, dependences: dict[tuple[Value, ...], Dependence]) -> None:
-        super().__init__()
-        self.dependences = dependences
-
-    def visit(self, op: Op) -> Results:
-        dependence = self.dependences.get(op.regions[0].params) if is_parallel(op) else None
-        if dependence is None:
-            return None
-        attr = op.attr._replace(parallel=not dependence.is_serial, dependence=dependence)
-        return self.keep(op._replace(attr=attr))

@@ -5,11 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from explorer.ir import Const, Op, Program, Region, Value, const, ops, walk
+from explorer.ir import Const, Loop, Op, Program, Region, Value, const, ops, walk
 from explorer.ir.queries import is_parallel
 from explorer.passes.analyses import cost
 from explorer.passes.analyses.facts import Facts, Linear, facts_of, fits
-from explorer.passes.rewriter import Results, Rewriter, clone
+from explorer.passes.rewriter import Results, Rewriter, clone, with_loop_attrs
 from explorer.passes.scalar.remove_dead_code import remove_dead_code
 from explorer.passes.scalar.simplify_indices import simplified
 from explorer.passes.target import Target
@@ -34,7 +34,7 @@ def split_edges(program: Program, target: Target) -> Program:
         return program
     # With its tests settled, an interior may have nothing left to do.
     split = remove_dead_code(split.with_kernel_body(simplified(split.kernel)), target)
-    return split.with_kernel_body(_LoneEdges(split.kernel.body).function(split.kernel))
+    return split.with_kernel_body(_with_lone_edges_marked(split.kernel.body))
 
 
 class _Edge(NamedTuple):
@@ -112,7 +112,7 @@ class _Splitter(_Settler):
 
     def edge_loop(self, loop: Op, before: Sequence[Value], after: Sequence[Value]) -> None:
         """One serial loop over both edges, so that the body is copied only once."""
-        body = _Serialiser().rewrite(clone(self.rewrite_unsplit(loop.regions[0])))
+        body = with_loop_attrs(clone(self.rewrite_unsplit(loop.regions[0])), _on_an_edge)
         count_before, count_after = (self.op(ops.SUB, end, begin) for begin, end in (before, after))
 
         def iteration(number: Value) -> None:
@@ -173,27 +173,22 @@ class _Splitter(_Settler):
         return _Edge(test, at_start, width, _outcome(test, rising), is_sharp, form)
 
 
-class _Serialiser(Rewriter):
-    def visit(self, op: Op) -> Results:
-        if is_parallel(op):
-            return self.keep(
-                op._replace(attr=op.attr._replace(parallel=False, verdict=EDGE_VERDICT))
-            )
-        return None
+def _on_an_edge(loop: Op) -> Loop:
+    attr: Loop = loop.attr
+    return attr._replace(parallel=False, verdict=EDGE_VERDICT) if attr.parallel else attr
 
 
-class _LoneEdges(Rewriter):
-    """Gives a verdict to each loop of the source of which only the edges are left."""
+def _with_lone_edges_marked(body: Region) -> Region:
+    """Give a verdict to each loop of the source of which only the edges are left."""
+    loops = [op.attr for op in walk(body) if op.kind is ops.FOR]
+    with_interior = {loop.number for loop in loops if loop.verdict != EDGE_VERDICT}
 
-    def __init__(self, body: Region) -> None:
-        super().__init__()
-        loops = [op.attr for op in walk(body) if op.kind is ops.FOR]
-        self.with_interior = {loop.number for loop in loops if loop.verdict != EDGE_VERDICT}
+    def marked(loop: Op) -> Loop:
+        attr: Loop = loop.attr
+        is_lone = loop.kind is ops.FOR and attr.number not in with_interior
+        return attr._replace(verdict=_LONE_EDGE_VERDICT) if is_lone else attr
 
-    def visit(self, op: Op) -> Results:
-        if op.kind is ops.FOR and op.attr.number not in self.with_interior:
-            return self.keep(op._replace(attr=op.attr._replace(verdict=_LONE_EDGE_VERDICT)))
-        return None
+    return with_loop_attrs(body, marked)
 
 
 def _innermost(loop: Op) -> list[Op]:
