@@ -113,11 +113,7 @@ class Builder:
 
     def when(self, condition: Value, then: Callable[[], object]) -> None:
         """An `if` with one arm and no results."""
-
-        def arm() -> None:
-            then()
-
-        self.branch(condition, arm)
+        self.branch(condition, _without_results(then))
 
     def switch(
         self, number: Value, cases: range, body: Callable[[int], Sequence[Value]]
@@ -161,11 +157,12 @@ class Builder:
 
     def try_finally(self, body: Callable[[], object], cleanup: Callable[[], object]) -> None:
         """Run `cleanup` after `body`, even if the kernel fails or is stopped in there."""
+        regions = [self.region((), _without_results(part)) for part in (body, cleanup)]
+        self.emit(ops.TRY, regions=regions)
 
-        def region_of(part: Callable[[], object]) -> Region:
-            def without_results() -> None:
-                part()
 
-            return self.region((), without_results)
+def _without_results(emit: Callable[[], object]) -> Body:
+    def body() -> None:
+        emit()
 
-        self.emit(ops.TRY, regions=(region_of(body), region_of(cleanup)))
+    return body

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
+from functools import partial
 
 from explorer.ir import Body, Const, Function, Memory, Op, Program, Region, Value, const, ops
 from explorer.passes.analyses.facts import Facts, Linear, fits
@@ -63,16 +64,12 @@ class _Simplifier(Numbering):
         if isinstance(condition, Const):
             return self.inline(op.regions[0 if condition.value else 1])
 
-        def arm(holds: bool) -> Callable[[], Results]:
-            def body() -> Results:
-                self.facts.assume(condition, holds)
-                return self.inline(op.regions[0 if holds else 1])
+        def arm(region: Region, holds: bool) -> Results:
+            self.facts.assume(condition, holds)
+            return self.inline(region)
 
-            return body
-
-        return self.add(
-            op._replace(regions=(self.region((), arm(True)), self.region((), arm(False))))
-        )
+        then, otherwise = partial(arm, op.regions[0], True), partial(arm, op.regions[1], False)
+        return self.add(op._replace(regions=(self.region((), then), self.region((), otherwise))))
 
     def add(self, op: Op) -> tuple[Value, ...]:
         if (folded := fold(op)) is not None:
