@@ -59,10 +59,6 @@ def slots_in_blocks(layout: TreeLayout) -> dict[int, Slots]:
     return found
 
 
-def _has_blocks(site: Site) -> bool:
-    return site.kind in ("pointer", "dynamic") or any(map(_has_blocks, site.children))
-
-
 def branch_bytes(storage: Storage, top: Site) -> Array:
     """The part of the buffer that one child of the root has."""
     at = storage.layout[top]
@@ -78,7 +74,7 @@ def is_empty(leaf: Leaf) -> bool:
 def copy_branch(source: Storage, old: Site, target: Storage, new: Site) -> None:
     """Copy a child of one root to an equal, empty child of another that has the same rules."""
     branch_bytes(target, new)[:] = branch_bytes(source, old)
-    if not _has_blocks(new):
+    if not new.has_blocks:
         return
     slots, allocate, memory = slots_in_blocks(target.layout), allocator(), target.memory
     on_root = {node: at for node, at in slots[0].items() if target.tree.sites[node].path[0] is new}

@@ -82,12 +82,7 @@ def element_in(layout: BaseLayout, span: Span) -> tuple[Site, tuple[int, ...]] |
     if not isinstance(layout, TypeLayout):
         return site, layout.identify(span)[1]
     cells = {node_key(layout, region.key): cell for region, cell in span.trail if region.repeats}
-    index = list(site.origin)
-    for level in site.levels:
-        for digit in level.digits:
-            coordinate = cells.get(level.site.key, 0) // digit.stride % digit.extent
-            index[digit.position] += coordinate * digit.divisor
-    return site, tuple(index)
+    return site, site.index_at(cells)
 
 
 def location_in(layout: BaseLayout, place: str, index: Sequence[int]) -> Location:

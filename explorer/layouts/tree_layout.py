@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -119,20 +120,15 @@ class TreeLayout(BaseLayout):
         if span.region.kind == "padding":
             return "padding", (), "padding"
         site, part = self._site_at(span.region.key)
-        cells: dict[int, int] = {}
+        cells: Counter[str] = Counter()
         for region, cell in span.trail:
             if region.repeats:
-                above = self._site_at(region.key)[0].id
-                cells[above] = cells.get(above, 0) + cell
+                cells[self._site_at(region.key)[0].key] += cell
         name = part or site.label
-        if span.region.children or (part and site.id not in cells):
+        if span.region.children or (part and site.key not in cells):
             return name, (), name
-        index = list(site.origin)
-        for level in site.levels:
-            for digit in level.digits:
-                coordinate = cells.get(level.site.id, 0) // digit.stride % digit.extent
-                index[digit.position] += coordinate * digit.divisor
-        return name, tuple(index), indexed(name, index)
+        index = site.index_at(cells)
+        return name, index, indexed(name, index)
 
     def to_json(self) -> dict[str, Any]:
         """The tree's dict, in which each node gains a "layout"."""

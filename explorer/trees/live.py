@@ -10,7 +10,6 @@ import itertools
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -43,9 +42,9 @@ def read(thing: Any) -> Node:
     node = reader.node(root, {}, 0)
     for message in dict.fromkeys(reader.unknowns):
         warnings.warn(message, stacklevel=3)
-    named = _with_names(node, iter(_name_places(reader.places, thing)))
-    assert isinstance(named, Node)
-    return named
+    assert isinstance(node, Node)
+    named = iter(_name_places(reader.places, thing))
+    return node.with_places(lambda _: next(named))
 
 
 def _handle(thing: Any) -> Any:
@@ -137,9 +136,3 @@ def _name_places(places: list[tuple[Place, tuple[int, ...]]], thing: Any) -> lis
         taken.add(place.name)
         named.append(place)
     return named
-
-
-def _with_names(node: Node | Place, places: Iterator[Place]) -> Node | Place:
-    if isinstance(node, Place):
-        return next(places)
-    return replace(node, children=tuple([_with_names(child, places) for child in node.children]))

@@ -9,7 +9,7 @@ import dataclasses
 import itertools
 import math
 import numbers
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -150,6 +150,14 @@ class Node:
             if not (isinstance(child, Place) and child.borrows_exponent)
         ]
         return [range(*ends) for ends in itertools.pairwise([*starts, len(self.children)])]
+
+    def with_places(self, change: Callable[[Place], Place]) -> Node:
+        """The same nodes, holding what `change` makes of each place in turn."""
+        children = [
+            change(child) if isinstance(child, Place) else child.with_places(change)
+            for child in self.children
+        ]
+        return dataclasses.replace(self, children=tuple(children))
 
     def _check_axes(self) -> None:
         if not isinstance(self.axes, str) or not set(self.axes) <= set(AXES):

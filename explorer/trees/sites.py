@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -92,6 +92,11 @@ class Site:
         return any(site.kind in SPARSE_KINDS for site in self.path)
 
     @property
+    def has_blocks(self) -> bool:
+        """Whether it, or a node below it, allocates its cells."""
+        return self.kind in ("pointer", "dynamic") or any(c.has_blocks for c in self.children)
+
+    @property
     def word(self) -> Site | None:
         """The packed word that holds this place, if it is quantised."""
         return self.parent if self.parent and self.parent.kind in PACKED_KINDS else None
@@ -129,3 +134,12 @@ class Site:
                 digits.append(Digit(self.axes.index(axis), divisor, extent, stride))
             levels.append(Level(site, tuple(digits)))
         return tuple(levels)
+
+    def index_at(self, cells: Mapping[str, int]) -> tuple[int, ...]:
+        """The index that picks these cells, given by the key of each node on the path."""
+        index = list(self.origin)
+        for level in self.levels:
+            for digit in level.digits:
+                coordinate = cells.get(level.site.key, 0) // digit.stride % digit.extent
+                index[digit.position] += coordinate * digit.divisor
+        return tuple(index)

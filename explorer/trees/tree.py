@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from typing import Any
 
 from explorer.display import Displayable
@@ -82,12 +81,7 @@ class Tree(Displayable):
 
     def with_places(self, change: Callable[[Place], Place]) -> Tree:
         """The same nodes, holding what `change` makes of each place."""
-
-        def changed(node: Node) -> Node:
-            children = [change(c) if isinstance(c, Place) else changed(c) for c in node.children]
-            return replace(node, children=tuple(children))
-
-        return Tree(changed(self.root))
+        return Tree(self.root.with_places(change))
 
     def place(self, name: str) -> Site:
         """The site of the place with this name."""

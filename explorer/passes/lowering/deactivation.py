@@ -30,12 +30,8 @@ def deactivate(walk: TreeWalk, site: Site, container: Address, number: Value) ->
         walk.b.when(walk.is_set(site, byte, bit), clear)
 
 
-def _has_blocks(site: Site) -> bool:
-    return site.kind in ("pointer", "dynamic") or any(map(_has_blocks, site.children))
-
-
 def _release_below(walk: TreeWalk, site: Site, cell: Address) -> None:
-    for child in filter(_has_blocks, site.children):
+    for child in (each for each in site.children if each.has_blocks):
         container = walk.container(child, cell)
         if child.kind == "dynamic":
             _release_list(walk, child, container)
@@ -66,7 +62,7 @@ def _release_list(walk: TreeWalk, site: Site, container: Address) -> None:
     b, head = walk.b, container.moved(LIST_HEAD_OFFSET)
 
     def release_first(chunk: Value) -> list[Value]:
-        if any(map(_has_blocks, site.children)):
+        if any(child.has_blocks for child in site.children):
             cells = Address(chunk).moved(CHUNK_CELLS_OFFSET)
             _release_cells(walk, site, cells, site.node.chunk_cells)
         following = walk.load(site, Address(chunk), PTR)
