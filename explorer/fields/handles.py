@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
@@ -132,12 +132,13 @@ class Field(Displayable, FieldBase):
         else:
             self._write(self._index(key), value)
 
+    def _checked_numbers(self, value: Any, check: Callable[..., Any]) -> list[tuple[Leaf, Any]]:
+        """Every number is checked before any is written, so that a mistake changes nothing."""
+        pairs = zip(self._leaves, self._numbers(value), strict=True)
+        return [(leaf, check(number, leaf.dtype, f"`{leaf.name}`")) for leaf, number in pairs]
+
     def _write(self, index: Shape, value: Any) -> None:
-        # Check every number before writing any, so that a mistake changes nothing.
-        numbers = [
-            (leaf, stored(number, leaf.dtype, f"`{leaf.name}`"))
-            for leaf, number in zip(self._leaves, self._numbers(value), strict=True)
-        ]
+        numbers = self._checked_numbers(value, stored)
         if self._is_written_whole:
             quantised.write(self, index, [number for _, number in numbers])
             return
@@ -155,10 +156,7 @@ class Field(Displayable, FieldBase):
         if _tracer():
             accessors.fill_in_kernel(self, val)
             return
-        numbers = [
-            (leaf, filler(number, leaf.dtype, f"`{leaf.name}`"))
-            for leaf, number in zip(self._leaves, self._numbers(val), strict=True)
-        ]
+        numbers = self._checked_numbers(val, filler)
         if self._is_written_whole:
             element = np.array([number for _, number in numbers], numbers[0][0].dtype.numpy)
             quantised.write_all(self, element)

@@ -51,17 +51,14 @@ def _named(c: Compiler, node: ast.NamedExpr) -> Any:
     return _name(c, node.target)
 
 
-def _used(c: Compiler, value: Any) -> Any:
-    c.captures.use(value)
-    return value
-
-
 def spread_out(c: Compiler, nodes: Sequence[ast.expr], compile: Callable[..., Any]) -> list[Any]:
     """The values of a list of expressions, with `*starred` ones unpacked."""
     items: list[Any] = []
     for node in nodes:
         if isinstance(node, ast.Starred):
-            items += c.each(_used(c, compile(node.value)))
+            starred = compile(node.value)
+            c.captures.use(starred)
+            items += c.each(starred)
         else:
             items.append(compile(node))
     return items
