@@ -38,8 +38,12 @@ class FieldsBuilder(Parent):
     shape = ()
 
     def __init__(self) -> None:
-        self._owner = Owner(is_root=False)
+        self._pending_branches = Owner(is_root=False)
         self._storage: Storage | None = None
+
+    @property
+    def _owner(self) -> Owner:
+        return self._pending_branches
 
     def _add(self, node: Node) -> SNode:
         if self._storage:
@@ -85,8 +89,14 @@ class Root(FieldsBuilder):
     """The root that is always there. Its finished branches freeze when a field is first used."""
 
     def __init__(self) -> None:
-        self._owner = Owner(is_root=True)
         self._storage = None
+
+    @property
+    def _owner(self) -> Owner:
+        epoch = runtime.epoch
+        owner: Owner = epoch.pending_branches or Owner(is_root=True)
+        epoch.pending_branches = owner
+        return owner
 
     def finalize(self, raise_warning: bool = True) -> NoReturn:
         raise TreeError("`root` needs no `finalize`: its branches freeze when they are first used")
@@ -113,4 +123,3 @@ def deactivate_all_snodes() -> None:
 
 
 root = runtime.root = Root()
-runtime.on_reset.append(lambda: root._owner.branches.clear())

@@ -118,7 +118,7 @@ class Leaf(FieldBase):
 
     def _check_own_storage(self) -> None:
         fate = self.storage.fate if self.storage else ""
-        if fate or self.epoch != runtime.epoch:
+        if fate or self.epoch.is_over:
             raise TreeError(
                 f"`{self.field_name}` {fate or 'was declared before `init` or `reset`'}",
                 help="declare the field again",

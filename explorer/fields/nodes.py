@@ -110,7 +110,7 @@ class SNode(Parent, NodeBase):
         return frozen_node(storage, site.path, leaf)
 
     def _check_open(self) -> None:
-        if self._branch.epoch != runtime.epoch:
+        if self._branch.epoch.is_over:
             raise TreeError("this node was made before `init` or `reset`", help="make it again")
         if self._branch.owner is None or self._leaf:
             raise TreeError(

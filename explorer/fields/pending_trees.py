@@ -134,6 +134,7 @@ class Owner:
             leaf.point_at(storage, site)
         for branch in branches:
             branch.owner = None
+            storage.epoch = branch.epoch  # A program's tree stays its own, whoever first uses it.
         self.branches = [each for each in self.branches if each.owner]
         return storage
 

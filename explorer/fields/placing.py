@@ -8,7 +8,6 @@ from typing import Any
 
 from explorer.errors import TreeError
 from explorer.language import FieldBase, describe
-from explorer.runtime.state import runtime
 from explorer.trees import Node, Place, Tree
 
 
@@ -70,7 +69,7 @@ def check_placing(
     """Raise unless the scalars can go at the end of `path`. `borrowers` are to share exponents."""
     seen = set()
     for leaf in (scalar._leaf for scalar in scalars):
-        if leaf.epoch != runtime.epoch:
+        if leaf.epoch.is_over:
             leaf._check_usable()
         if leaf._shape is not None or leaf in seen:
             raise TreeError(

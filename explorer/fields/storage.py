@@ -23,8 +23,9 @@ _storages: weakref.WeakSet[Storage] = weakref.WeakSet()
 
 
 def live_storages() -> list[Storage]:
-    """The user's own storages that have not been freed, the oldest first."""
-    live = (each for each in _storages if each._memory and not each.is_copy)
+    """The storages of the caller's world that have not been freed, the oldest first."""
+    epoch = runtime.epoch
+    live = (each for each in _storages if each._memory and not each.is_copy and each.epoch is epoch)
     return sorted(live, key=lambda each: each.number)
 
 
@@ -58,6 +59,7 @@ class Storage:
         self.tree = layout.tree
         self.under_root = under_root
         self.is_copy = is_copy
+        self.epoch = runtime.epoch
         names = list(dict.fromkeys(f"`{place.field_name}`" for place in places_of(self.tree)))
         what = f"the tree of {', '.join(names[:3])}{' …' if len(names) > 3 else ''}"
         heap_nodes = len(layout.nodes) if self.has_blocks else 0
@@ -113,9 +115,10 @@ def places_of(tree: Tree) -> list[Place]:
     return [site.node for site in tree.sites if isinstance(site.node, Place)]
 
 
-def _release_all() -> None:
+def _release_the_dead() -> None:
     for storage in list(_storages):
-        storage.release("was freed by `init` or `reset`")
+        if storage.epoch.is_over:
+            storage.release("was freed by `init` or `reset`")
 
 
-runtime.on_reset.append(_release_all)
+runtime.on_reset.append(_release_the_dead)

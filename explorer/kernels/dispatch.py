@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 from explorer.display import Displayable
@@ -13,7 +14,7 @@ from explorer.kernels import arguments, timings
 from explorer.kernels.instances import Instance, Instances, instances_here, remember, revived
 from explorer.kernels.launch import Launch
 from explorer.kernels.translated import Plan, Translated
-from explorer.language import CompoundType, Marked, Parameter
+from explorer.language import CompoundType, Marked, Parameter, worlds
 from explorer.language.scope import diverted
 from explorer.passes import PIPELINE, Pass, Rule, checked_pipeline, depends_on_stack, with_rule
 from explorer.runtime import stack
@@ -63,6 +64,8 @@ class Kernel(Marked, Displayable):
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         # This is written out flat because it is most of the time that a small kernel takes.
         try:
+            if self.world:
+                return worlds.call_in(self.world, self._run, args, kwargs)
             if not self._is_plain:
                 return self._run(args, kwargs)
             try:
@@ -137,7 +140,7 @@ class Kernel(Marked, Displayable):
                 warnings.warn(
                     f"`{self.name}` has been recompiled {count} times because `{name}` keeps "
                     "changing; pass it as an argument instead",
-                    stacklevel=5,
+                    stacklevel=6 if self.world else 5,
                 )
 
     def plan(self, *args: Any, **kwargs: Any) -> Plan:
@@ -151,12 +154,14 @@ class Kernel(Marked, Displayable):
                 raise ArgumentError(
                     f"`{self.name}` is compiled for each `{name}` that it is given, so pass one"
                 )
-        call = self._sorter.sort([bound.get(p.name) for p in self.parameters], with_numbers=False)
-        return self.plan_of(call)
+        given = [bound.get(p.name) for p in self.parameters]
+        sort = partial(self._sorter.sort, given, with_numbers=False)
+        return self.plan_of(worlds.call_in(self.world, sort))
 
     def plan_of(self, call: arguments.Call) -> Plan:
         """The same, for the arguments of an earlier launch."""
-        return self._translate(call)[0].plan(freeze=False)[0]
+        source, _ = worlds.call_in(self.world, self._translate, call)
+        return source.plan(freeze=False)[0]
 
 
 def kernel(function: Callable[..., Any] | str) -> Kernel:

@@ -12,7 +12,7 @@ from explorer.ir.queries import symbols_used
 from explorer.kernels.code import compile_program
 from explorer.kernels.executables import Executable
 from explorer.kernels.order_warnings import warn_of_order
-from explorer.language import Marked, placements_of
+from explorer.language import Marked, placements_of, worlds
 from explorer.passes import Binding, Pass, Target, depends_on_stack
 from explorer.runtime import stack
 from explorer.runtime.diversions import entered
@@ -69,7 +69,7 @@ class Translated:
 
     def plan(self, freeze: bool = True) -> tuple[Plan, list[Any]]:
         """What to compile for wherever the fields are now, and the storages that they are in."""
-        target, storages = bind(self.things, freeze)
+        target, storages = worlds.call_in(self.kernel.world, bind, self.things, freeze)
         if depends_on_stack(self.program):
             target = target._replace(stack_bytes=stack.budget())
         return Plan(self.program, target), storages
@@ -83,7 +83,8 @@ class Translated:
             raise too_deep(self.kernel) from None
         if passes is None:
             warn_of_order(self.kernel, dependent_loops)
-        return executable._replace(declared=result_type(self.kernel))
+        declared = worlds.call_in(self.kernel.world, result_type, self.kernel)
+        return executable._replace(declared=declared, most_threads=plan.target.threads)
 
     def prepare(self) -> tuple[Executable, list[Any]]:
         plan, storages = self.plan()

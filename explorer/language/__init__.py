@@ -70,4 +70,5 @@ __all__ = [
     "parameters_of", "placements_of", "promoted", "pyfunc", "real_func", "ref", "refuse_container",
     "run_text", "scope", "shape_text", "sparse", "spread", "struct_type_of", "subscript",
     "template", "truth", "typed_literal", "unnest", "user_frame", "value_type", "values", "widened",
+    "worlds",
 ]  # fmt: skip

@@ -12,6 +12,7 @@ from types import FunctionType, MethodType
 from typing import Any, TypeVar
 
 from explorer.errors import ArgumentError, KernelNameError, KernelSyntaxError, Span
+from explorer.language import worlds
 from explorer.language.annotations import ArrayType, Template, template
 from explorer.language.parameters import Parameter, parameters_of
 from explorer.language.private_names import as_written
@@ -66,6 +67,7 @@ class Marked:
         with contextlib.suppress(NameError):  # Python 3.14 no longer copies these.
             self.__annotations__ = function.__annotations__
         self.function = function
+        self.world = worlds.adopt(function)
         self.name = as_written(function.__name__)
         self.text = FunctionText(function)
         self.signature = _signature(function)

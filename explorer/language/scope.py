@@ -10,7 +10,8 @@ import numpy as np
 
 from explorer.errors import KernelSyntaxError, KernelTypeError
 from explorer.ir import Builder, Value
-from explorer.typeir import SCALARS, Quant, Scalar, f32, i32, scalar_of_numpy, u1
+from explorer.language import worlds
+from explorer.typeir import SCALARS, Quant, Scalar, scalar_of_numpy, u1
 
 
 class Tracer(Builder):
@@ -41,12 +42,18 @@ class Tracer(Builder):
 class Host:
     """What the language needs from the runtime, which lies above it and fills this in."""
 
-    default_fp: Scalar = f32
-    default_ip: Scalar = i32
     make_field: Any = None
     make_struct_field: Any = None
     make_field_of_type: Any = None
     make_ndarray: Any = None
+
+    @property
+    def default_fp(self) -> Scalar:
+        return worlds.current().options.default_fp
+
+    @property
+    def default_ip(self) -> Scalar:
+        return worlds.current().options.default_ip
 
 
 host = Host()

@@ -15,6 +15,7 @@ from explorer.errors import RunError, is_our_file
 from explorer.fields import Field, Ndarray, windows
 from explorer.frontend.captures import is_a
 from explorer.kernels import Kernel
+from explorer.language import worlds
 from explorer.programs import frame_text
 from explorer.programs.following import Follower
 from explorer.programs.variables import reached_from
@@ -48,7 +49,8 @@ class Program(Displayable):
         self.path, self.seconds, self.ending, self.error = path, seconds, ending, error
         self.variables = dict(variables)
         self.frames, self.picture = follower.frames, follower.picture
-        self.frame = follower.last_frame(has_failed=error is not None)
+        self.frame = follower.last_frame(follower.frames > 0, error)
+        self._world = follower.world
         self.routes = reached_from(variables)
         self.fields: dict[str, Field] = self._found(Field)
         self.arrays: dict[str, Ndarray] = self._found(Ndarray)
@@ -71,14 +73,21 @@ class Program(Displayable):
                 "its fields were freed" if any(self.launches.values()) else "it launched no kernel"
             )
             raise RunError(f"`{self.path.name}` has no step: {why}")
-        return self.frame.record()
+        return worlds.call_in(self._world, self.frame.record)
 
     def __recording__(self) -> Recording:
         return self.step
 
     def as_functions(self) -> list[Callable[..., Any]]:
         """The last frame written out as a Python function, and then the kernels that it calls."""
-        return frame_text.functions_of(self.frame, self.routes) if self.frame.launches else []
+        return self._functions
+
+    @cached_property
+    def _functions(self) -> list[Callable[..., Any]]:
+        """There is only one, since it keeps count of the frames that `watch` has added."""
+        if not self.frame.launches:
+            return []
+        return worlds.call_in(self._world, frame_text.functions_of, self.frame, self.routes)
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one file that needs no server, with the trees, layouts and compiled kernels too."""

@@ -15,6 +15,7 @@ from typing import Any
 
 from explorer import platform
 from explorer.errors import ArgumentError, BoundsError, counted
+from explorer.language import worlds
 from explorer.programs import frames as windows
 from explorer.programs.following import Enough, Follower
 from explorer.programs.program import Program, described
@@ -22,7 +23,7 @@ from explorer.programs.progress import Progress
 from explorer.programs.scripts import Script
 from explorer.programs.variables import failed_frames, variables_in
 from explorer.runtime.diversions import refuse_in_experiment
-from explorer.runtime.state import forced_bounds
+from explorer.runtime.state import reset, runtime
 
 _TICK = 0.25
 # When its time is up, a program has this long to finish its frame before it is interrupted.
@@ -44,20 +45,25 @@ def run(
     """
     _check_limits(path, frames, seconds, bounds)
     refuse_in_experiment("run a program")
-    script, follower = Script(path, list(map(str, arguments))), Follower(frames)
+    world = worlds.World(warns_of_bounds=bounds == "warn")
+    script, follower = Script(path, list(map(str, arguments)), world), Follower(world, frames)
     clock, raised = _Clock(script, follower, seconds), None
-    tracer = sys.gettrace()
+    tracer, random_state = sys.gettrace(), runtime.random_state.value
     with script.as_main():
         try:
             with clock.ticking(), _stopping_on_interrupt(follower):
-                follower.run(_execute, script, follower, bounds)
+                worlds.call_in(world, follower.run, _execute, script, follower)
         except BaseException as error:
             raised = error
         sys.settrace(tracer)
         variables = [item for item in vars(script.module).items() if item[0][:2] != "__"]
         variables += variables_in(failed_frames(raised) if raised else ())
     follower.close()
+    runtime.random_state.value = random_state
     ending, failure = _ending(raised, clock.has_interrupted)
+    if ending == "finished":
+        names = dict(variables)
+        variables += [item for item in follower.holders.items() if item[0] not in names]
     if failure:
         print(described(failure), file=sys.stderr)
     if isinstance(failure, BoundsError) and bounds is None:
@@ -65,9 +71,9 @@ def run(
     return Program(script.path, variables, follower, clock.elapsed, ending, failure)
 
 
-def _execute(script: Script, follower: Follower, bounds: str | None) -> None:
+def _execute(script: Script, follower: Follower) -> None:
     windows.listener.set(follower)
-    forced_bounds.set(bounds)
+    reset()
     script.execute()
 
 

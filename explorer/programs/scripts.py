@@ -16,6 +16,7 @@ from typing import Any
 from explorer.errors import ArgumentError, FormatError
 from explorer.frontend.captures import is_library
 from explorer.language import run_text
+from explorer.language.worlds import World
 from explorer.programs import taichi
 from explorer.programs.aliases import Aliases
 
@@ -26,13 +27,16 @@ _RUNNING_MAGICS = ("time", "timeit", "capture", "prun")
 class Script:
     """A file that has been read. Its globals will be those of `module`."""
 
-    def __init__(self, path: str | os.PathLike[str], arguments: Sequence[str]) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], arguments: Sequence[str], world: World
+    ) -> None:
         self.path, self.argv = Path(path).resolve(), [os.fspath(path), *arguments]
         if not self.path.is_file():
             what = "is a folder" if self.path.is_dir() else "does not exist"
             raise ArgumentError(f"`{path}` {what}", help="give the path of a script or a notebook")
         self.cells = _cells_of(self.path) if self.path.suffix.lower() == ".ipynb" else None
-        self.module = ModuleType("__main__")
+        self.module, self.world = ModuleType("__main__"), world
+        world.claim(vars(self.module))
 
     def execute(self) -> None:
         names = vars(self.module)
@@ -66,7 +70,7 @@ class Script:
             yield
         finally:
             aliases.remove()
-            _forget([name for name in sys.modules if name not in known])
+            _forget([name for name in sys.modules if name not in known], self.world)
             sys.modules |= set_aside
             sys.argv, sys.path[:] = argv, path
             os.chdir(working)
@@ -77,8 +81,8 @@ def _is_in(module: ModuleType, folder: Path) -> bool:
     return isinstance(file, str) and Path(file).is_relative_to(folder)
 
 
-def _forget(imported: Sequence[str]) -> None:
-    """Drop the program's own modules, and each library that has taken this package for Taichi."""
+def _forget(imported: Sequence[str], world: World) -> None:
+    """Leave to the program its own modules, and each library that took this package for Taichi."""
     own = [name for name in imported if not is_library(name) and _has_file(name)]
     users = {
         name.partition(".")[0]
@@ -87,7 +91,7 @@ def _forget(imported: Sequence[str]) -> None:
     }
     for name in imported:
         if name in own or name.partition(".")[0] in users - {"explorer"}:
-            del sys.modules[name]
+            world.claim(vars(sys.modules.pop(name)))
 
 
 def _has_file(name: str) -> bool:

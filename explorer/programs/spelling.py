@@ -12,7 +12,7 @@ import numpy as np
 
 from explorer.fields import Field, Ndarray
 from explorer.frontend.captures import is_a
-from explorer.programs.swaps import Swaps
+from explorer.programs.swaps import Swapped
 
 
 def literal(value: Any) -> str:
@@ -23,7 +23,7 @@ def literal(value: Any) -> str:
 class Speller:
     """`names` become the text's globals. `routes` are the program's as it ended."""
 
-    def __init__(self, routes: Mapping[str, Any], swaps: Swaps | None) -> None:
+    def __init__(self, routes: Mapping[str, Any], swaps: Swapped | None) -> None:
         self.names: dict[str, Any] = {"__name__": "__main__"}
         self.fields = [each for each in routes.values() if is_a(each, Field)]
         self._roots = {**routes, **(swaps.roots if swaps else {})}

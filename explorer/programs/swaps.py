@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,11 +15,16 @@ BUFFERS = (Field, Ndarray, np.ndarray)
 Held = tuple[Any, ...]  # What each route leads to.
 
 
-class Swaps:
-    """Follows each of the `routes` that leads to a buffer now, for one frame.
+class Swapped(NamedTuple):
+    """`changes` has what the `routes` hold from some position among a frame's events on."""
 
-    `changes` has what they hold from some position among the frame's events on, starting with 0.
-    """
+    roots: dict[str, Any]
+    routes: list[str]
+    changes: list[tuple[int, Held]]
+
+
+class Swaps:
+    """Follows each of the `routes` that leads to a buffer now, from the start of a tape."""
 
     def __init__(self) -> None:
         # An outer function's variable hides an inner one's: the main loop outlasts what it calls.
@@ -44,6 +49,8 @@ class Swaps:
         if any(now is not then for now, then in zip(held, self.changes[-1][1], strict=True)):
             self.changes.append((position, held))
 
-    def finish(self, position: int) -> None:
-        self.look(position)
-        self._frames = []
+    def between(self, start: int, end: int) -> Swapped:
+        """The swaps of a frame, up to those that follow its last event."""
+        first = next(held for at, held in reversed(self.changes) if at <= start)
+        later = [(at - start, held) for at, held in self.changes if start < at <= end]
+        return Swapped(self.roots, self.routes, [(0, first), *later])

@@ -1,30 +1,45 @@
-"""One frame of a program as it was taped, and the recording that is made of it."""
+"""One frame of a program as it was taped, and the recording that is made of it.
+
+A program's fields are copied only now and then. The values that a frame began with are those of the
+last copy, after all that was taped between the two has been done again.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Hashable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 
+from explorer.errors import RunError
 from explorer.fields import Storage, heap_blocks, live_storages
 from explorer.kernels import Launch
-from explorer.programs.swaps import Swaps
+from explorer.programs.swaps import Swapped
 from explorer.runtime import memory
 from explorer.runtime.diversions import entered
 from explorer.runtime.state import runtime
-from explorer.sandbox import Changes, Launched, Recording, Tape, Written, recording_of, with_start
+from explorer.sandbox import (
+    Changes,
+    Checkpoint,
+    Launched,
+    Recording,
+    Sandbox,
+    Written,
+    recording_of,
+    with_start,
+)
 
 Event = Launched | Written
 
 
 @dataclass
-class Beginning:
-    """The values that a frame began with. A tree that has no copy here was made during it."""
+class Snapshot:
+    """A program's values at some moment. A tree that has no copy here was made later."""
 
     copies: Mapping[Storage, Storage]
     random_state: int
 
     @staticmethod
-    def now() -> Beginning | None:
+    def now() -> Snapshot | None:
         """A copy of every tree, unless memory is short."""
         storages = live_storages()
         if not memory.is_available(4 * sum(s.layout.size + s.memory.reserved for s in storages)):
@@ -33,18 +48,23 @@ class Beginning:
         for storage, copy in copies.items():
             for top in storage.tree.sites[0].children:
                 heap_blocks.copy_branch(storage, top, copy, top)
-        return Beginning(copies, runtime.random_state.value)
+        return Snapshot(copies, runtime.random_state.value)
+
+    def of_every_tree(self) -> dict[Storage, Storage]:
+        return {s: self.copies.get(s) or Storage(s.layout, is_copy=True) for s in live_storages()}
 
 
 @dataclass
 class TapedFrame:
-    """Without a `beginning`, it can only be done again from the values that the fields have now."""
+    """The frame's `events`, and those that led up to them from the `snapshot`."""
 
     events: Sequence[Event] = ()
-    beginning: Beginning | None = None
+    snapshot: Snapshot | None = None
+    lead_in: Sequence[Event] = ()
     first_arrays: Changes = field(default_factory=list)
-    swaps: Swaps | None = None
-    before: list[Event] = field(default_factory=list)  # The events of the frame before it.
+    swapped: Swapped | None = None
+    earlier: Sequence[Sequence[Event]] = ()  # The events of up to two frames before it.
+    failure: BaseException | None = None  # The error that ended the program in this frame.
 
     @property
     def launches(self) -> list[Launched]:
@@ -52,25 +72,50 @@ class TapedFrame:
 
     def record(self) -> Recording:
         """Tape it again on copies, with every index checked, as any other step is."""
-        start: dict[Storage, Storage] = {}
-        if self.beginning:
-            copies = self.beginning.copies
-            start = {s: copies.get(s) or Storage(s.layout, is_copy=True) for s in live_storages()}
-        random_state = self.beginning.random_state if self.beginning else None
-        return with_start(recording_of(self._again, (), {}, "record", start, random_state))
+        if self.snapshot is None:
+            raise RunError(
+                "there was too little memory to keep the values that the program's step began with",
+                help="run it at a smaller size, or give `ex.record` the function that makes a step",
+            )
+        if self.lead_in:
+            return self._after_lead_in(self.snapshot).record()
+        step = partial(_do_again, self.events, self.first_arrays, self.failure)
+        start, random_state = self.snapshot.of_every_tree(), self.snapshot.random_state
+        return with_start(recording_of(step, (), {}, "record", start, random_state))
 
-    def _again(self) -> None:
-        tape, launches = entered.get()[-1], dict[Hashable, Launch]()
-        assert isinstance(tape, Tape) and tape.checkpoint
-        # The program's arrays are borrowed, and given what they had when they were first passed.
-        tape.checkpoint.keep(*(spot for spot, _ in self.first_arrays))
-        tape.checkpoint.apply(self.first_arrays[::-1])
-        for event in self.events:
-            if isinstance(event, Written):
-                tape.write(event.action)
-                continue
-            if event.source not in launches:
-                executable, storages = event.source.prepare()
-                memories = [storage.memory for storage in storages]
-                launches[event.source] = Launch(executable, memories, lambda site, words: None)
-            tape.launch(event.source, launches[event.source], event.call)
+    def _after_lead_in(self, snapshot: Snapshot) -> TapedFrame:
+        checkpoint = Checkpoint(is_temporary=True)
+        sandbox = Sandbox(start=snapshot.of_every_tree(), checkpoint=checkpoint)
+        sandbox.checks_bounds, sandbox.random_state.value = True, snapshot.random_state
+        try:
+            sandbox.run(_do_again, self.lead_in, self.first_arrays, None)
+            arrays = [(spot, spot.read()) for spot, _ in self.first_arrays]
+        finally:
+            checkpoint.restore()
+        copies = {**snapshot.copies, **{each: copy for copy, (each,) in sandbox.copies.items()}}
+        later = Snapshot(copies, sandbox.random_state.value)
+        return replace(self, snapshot=later, lead_in=(), first_arrays=arrays)
+
+
+def _do_again(
+    events: Sequence[Event], first_arrays: Changes, failure: BaseException | None
+) -> None:
+    sandbox, launches = entered.get()[-1], dict[Hashable, Launch]()
+    assert isinstance(sandbox, Sandbox) and sandbox.checkpoint
+    # The program's arrays are borrowed, and given what they had when they were first passed.
+    sandbox.checkpoint.keep(*(spot for spot, _ in first_arrays))
+    sandbox.checkpoint.apply(first_arrays[::-1])
+    for event in events:
+        if isinstance(event, Written):
+            sandbox.write(event.action)
+            continue
+        if event.source not in launches:
+            executable, storages = event.source.prepare()
+            memories = [storage.memory for storage in storages]
+            launches[event.source] = Launch(executable, memories, lambda site, words: None)
+        try:
+            sandbox.launch(event.source, launches[event.source], event.call)
+        except RunError:
+            was_caught = event.error is not None and event.error is not failure
+            if not was_caught:
+                raise

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import inspect
+import re
 import traceback
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -63,6 +64,14 @@ def _through_code(route: str, value: Any) -> Iterator[tuple[str, Any]]:
         # No expression may lead to these, so they are known by the function's names for them.
         kinds = (Field, Ndarray, Marked, FunctionType)
         yield from ((f"{value.__name__}: {n}", e) for n, e in used.items() if is_a(e, kinds))
+
+
+def holders_of_data() -> dict[str, Any]:
+    """Those variables of the running functions that lead to a field or an ndarray."""
+    variables = dict(variables_in(f for f in running_frames() if f.f_locals is not f.f_globals))
+    found = reached_from(variables.items()).items()
+    names = {re.split(r"\W", route)[0] for route, each in found if is_a(each, (Field, Ndarray))}
+    return {name: value for name, value in variables.items() if name in names}
 
 
 def name_new_fields() -> None:

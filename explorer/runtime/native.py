@@ -71,7 +71,7 @@ class Native:
             ctypes.addressof(self._definition), None, None
         )
         self.pools: dict[int, Pool] = {}  # By their number of threads.
-        self._threads = 0  # The option that those were made under.
+        self._threads = self._generation = 0  # As they were when a pool was last asked for.
         _keep_forever(self)
         platform.on_fork(after_in_child=self._forget_pool)
 
@@ -85,9 +85,11 @@ class Native:
         words[Context.THREADS] = 1
         words[Context.PARALLEL_FOR] = self.symbols["explorer_serial_for"]
         if (count := min(threads, most_threads)) > 1:
-            while self.pools and threads != self._threads:
+            # Launches of this generation may still have the pools, if another world made them.
+            is_outdated = threads != self._threads and self._generation != runtime.generation
+            while self.pools and is_outdated:
                 self.pools.popitem()[1].close()
-            self._threads = threads
+            self._threads, self._generation = threads, runtime.generation
             if count not in self.pools:
                 self.pools[count] = Pool(self, count)
             words[Context.THREADS] = 1 + len(self.pools[count].workers)

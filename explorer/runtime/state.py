@@ -5,15 +5,16 @@ from __future__ import annotations
 import ctypes
 import inspect
 from collections.abc import Callable
-from contextvars import ContextVar
 from enum import Enum
 from numbers import Integral
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
-from explorer import locks, platform
+from explorer import locks
 from explorer.backend.support import MAX_THREADS
 from explorer.errors import ArgumentError, did_you_mean
-from explorer.language.scope import host, scalar_type
+from explorer.language import worlds
+from explorer.language.scope import scalar_type
+from explorer.language.worlds import Epoch, Options
 from explorer.runtime.diversions import refuse_in_experiment
 from explorer.typeir import Float, Int, Scalar, f32, i32
 
@@ -46,47 +47,24 @@ class UnknownOptionError(ArgumentError, KeyError):
     """`init` was given an option that does not exist."""
 
 
-class Options(NamedTuple):
-    threads: int
-    check_bounds: bool = True
-    fast_math: bool = True
-    layout: str = "cpu"
-    kernel_profiler: bool = False
-    when_wild: Literal["raise", "warn"] = "raise"
-
-
-# What `init` and `reset` use in place of `check_out_of_bound` and `debug`, if it is not None.
-forced_bounds: ContextVar[bool | str | None] = ContextVar("forced_bounds", default=None)
-
-
-def _with_bounds(options: Options, check_out_of_bound: bool | str, debug: bool = False) -> Options:
-    if (forced := forced_bounds.get()) is not None:
-        check_out_of_bound, debug = forced, False
-    if not isinstance(check_out_of_bound, str):
-        return options._replace(check_bounds=bool(check_out_of_bound or debug))
-    if check_out_of_bound != "warn":
-        raise ArgumentError(
-            f'`check_out_of_bound` is True, False or "warn", not {check_out_of_bound!r}'
-        )
-    return options._replace(when_wild="warn")
-
-
-def _processors() -> int:
-    return min(platform.processors(), MAX_THREADS)
-
-
 class Runtime:
-    """`generation` changes whenever a kernel's addresses may be out of date; `epoch` on a reset."""
+    """`generation` changes whenever a kernel's addresses may be out of date."""
 
     def __init__(self) -> None:
-        self.options = Options(_processors())
         self.generation = 0
-        self.epoch = 0
         self.random_state = ctypes.c_uint64(0)
         self.on_reset: list[Callable[[], None]] = []
         self.lock = locks.RUNTIME
         self.told_of_gpu = False
         self.root: Any = None  # `ex.root`, which the builders make.
+
+    @property
+    def options(self) -> Options:
+        return worlds.current().options
+
+    @property
+    def epoch(self) -> Epoch:
+        return worlds.current().epoch
 
 
 runtime = Runtime()
@@ -95,15 +73,26 @@ runtime = Runtime()
 def reset() -> None:
     """Free every field and go back to the default options. Kernels stay, and compile anew."""
     refuse_in_experiment("call `init` or `reset`")
-    options = _with_bounds(Options(_processors()), True)
+    world = worlds.current()
     with runtime.lock:
         runtime.generation += 1
-        runtime.epoch += 1
-        runtime.options = options
+        # A program frees only its own fields, but the notebook frees those of its programs too.
+        for each in list(worlds.all_worlds) if world is worlds.notebook else [world]:
+            each.end_epoch()
+        world.options = world.default_options()
         runtime.random_state.value = 0
-        host.default_fp, host.default_ip = f32, i32
         for forget in runtime.on_reset:
             forget()
+
+
+def _with_bounds(options: Options, check_out_of_bound: bool | str, debug: bool) -> Options:
+    if isinstance(check_out_of_bound, str) and check_out_of_bound != "warn":
+        raise ArgumentError(
+            f'`check_out_of_bound` is True, False or "warn", not {check_out_of_bound!r}'
+        )
+    if check_out_of_bound == "warn" or worlds.current().warns_of_bounds:
+        return options._replace(when_wild="warn")
+    return options._replace(check_bounds=bool(check_out_of_bound or debug))
 
 
 def init(
@@ -131,7 +120,9 @@ def init(
         known = [*_IGNORED, *inspect.signature(init).parameters]
         raise UnknownOptionError(f"`init` has no option `{name}`", help=did_you_mean(name, known))
     archs = list(arch) if isinstance(arch, list | tuple) else [arch or Arch.cpu]
-    threads = _processors() if cpu_max_num_threads is None else cpu_max_num_threads
+    world = worlds.current()
+    usual_threads = world.default_options().threads
+    threads = usual_threads if cpu_max_num_threads is None else cpu_max_num_threads
     if not all(isinstance(each, Arch) for each in archs):
         raise ArgumentError(f"{arch!r} is not an `arch`", help="use `ex.cpu`")
     if not isinstance(threads, Integral) or threads < 1:
@@ -140,18 +131,19 @@ def init(
         raise ArgumentError(f"`random_seed` must be a whole number, not {random_seed!r}")
     if layout not in ("cpu", "spirv"):
         raise ArgumentError(f'`layout` is "cpu" or "spirv", not {layout!r}')
-    types = (
-        _default(default_fp, f32, Float, "default_fp"),
-        _default(default_ip, i32, Int, "default_ip"),
+    options = Options(
+        min(int(threads), MAX_THREADS),
+        fast_math=bool(fast_math),
+        layout=layout,
+        kernel_profiler=bool(kernel_profiler),
+        default_fp=_default(default_fp, f32, Float, "default_fp"),
+        default_ip=_default(default_ip, i32, Int, "default_ip"),
     )
-    options = Options(min(int(threads), MAX_THREADS), fast_math=bool(fast_math), layout=layout)
     options = _with_bounds(options, check_out_of_bound, debug)
 
     reset()
-    host.default_fp, host.default_ip = types
-    runtime.options = options
+    world.options = options
     runtime.random_state.value = int(random_seed)
-    runtime.options = runtime.options._replace(kernel_profiler=bool(kernel_profiler))
     if not any(each.name in _CPUS for each in archs) and not runtime.told_of_gpu:
         runtime.told_of_gpu = True
         print("IR Explorer has no GPU back end, so kernels run on the CPU.")

@@ -6,6 +6,7 @@ question about the step is then a `Replay` of its `Recording`.
 """
 
 from explorer.sandbox.backups import Backup
+from explorer.sandbox.checkpoints import Checkpoint
 from explorer.sandbox.copies import Arrangement, Sandbox
 from explorer.sandbox.reach import Reach, slots_of
 from explorer.sandbox.recordings import (
@@ -23,7 +24,7 @@ from explorer.sandbox.timing import NOISE, Contest, Stopwatch, Timing, brevity_n
 from explorer.sandbox.workspaces import Workspace
 
 __all__ = [
-    "NOISE", "Arrangement", "Backup", "Changes", "Contest", "Launched", "Reach", "Recording",
-    "Replay", "Sandbox", "Stopwatch", "Tape", "Timing", "Workspace", "Written", "attribute_spot",
-    "brevity_note", "record", "recording_of", "slots_of", "with_start",
+    "NOISE", "Arrangement", "Backup", "Changes", "Checkpoint", "Contest", "Launched", "Reach",
+    "Recording", "Replay", "Sandbox", "Stopwatch", "Tape", "Timing", "Workspace", "Written",
+    "attribute_spot", "brevity_note", "record", "recording_of", "slots_of", "with_start",
 ]  # fmt: skip

@@ -119,13 +119,9 @@ class Tape(Sandbox):
         self.written_arrays: dict[Hashable, Array] = {}
         self._arrays: dict[Hashable, tuple[Array, Contents]] = {}  # Each as it was last seen.
 
-    def keep_arrays_in_use(self) -> None:
-        """Let go of the arrays that none of the `events` has, after some have been dropped."""
-        calls = (event.call for event in self.events if isinstance(event, Launched))
-        used = {array_spot(array).key for call in calls for _, array in call.arrays}
-        self.first_arrays = [(spot, first) for spot, first in self.first_arrays if spot.key in used]
-        self._arrays = {key: each for key, each in self._arrays.items() if key in used}
-        self.written_arrays = {k: each for k, each in self.written_arrays.items() if k in used}
+    @property
+    def is_writing(self) -> bool:
+        return _writing.get()
 
     def lend(self, loan: Loan) -> None:
         if self.is_on:

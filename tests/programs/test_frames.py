@@ -5,7 +5,7 @@ import random
 import pytest
 
 import explorer as ex
-from explorer.programs import following
+from explorer.programs import program_tape, rounds
 from explorer.programs.repeats import last_repeat
 from tests.programs.scripts import COUNTER
 from tests.widgets.test_workbench import do
@@ -27,7 +27,7 @@ def test_the_workbench_carries_on_from_it(two_files):
     assert "solver.count(solver.levels[2], [1.0, 2.0])" in bench.experiment.text
     assert "for _ in range(4):" in bench.experiment.text
     assert do(bench, "kernel", "step") == ""
-    assert (bench.fields["heat_now"][0], bench.fields["levels_2"][0]) == (36, 12)
+    assert (bench.fields["heat_now"][0], bench.fields["levels_2"][0]) == (4 * (1 + 2 + 3 + 4), 12)
     assert program.fields["solver.heat.now"][0] == 24
 
 
@@ -152,7 +152,7 @@ def test_the_step_begins_with_the_values_that_its_frame_began_with(write, frames
 
 
 def test_the_step_of_a_program_that_failed_fails_in_the_same_way(write, monkeypatch):
-    monkeypatch.setattr(following, "_SHARE_FOR_COPYING", float("inf"))
+    monkeypatch.setattr(program_tape, "_SHARE_FOR_COPYING", float("inf"))
     program = ex.run(write(GROWING))
     assert program.frames == 5 and "`into[10]`" in program.error.message
     assert program.step.error.message == program.error.message
@@ -201,3 +201,118 @@ def test_a_program_that_ended_by_itself_goes_on_with_its_buffers_taking_turns(wr
     bench = ex.explore(ended_after(5))
     assert do(bench, "kernel", "step") == do(bench, "kernel", "step") == ""
     assert sorted(each[0].x for each in bench.fields.values()) == expected
+
+
+SCRAMBLING = """
+import numpy as np, taichi as ti
+state, blocks, extra = ti.field(ti.u32, 1), ti.field(ti.u32), np.zeros(1, np.uint32)
+ti.root.pointer(ti.i, 64).dense(ti.i, 2).place(blocks)
+seen = []
+
+@ti.kernel
+def stir(extra: ti.types.ndarray()):
+    state[0] = state[0] * ti.u32(31) + extra[0] + ti.random(ti.u32) + blocks[int(state[0] % 128)]
+    extra[0] += ti.u32(3)
+
+@ti.kernel
+def store(n: int):
+    blocks[n % 128] = state[0]
+    state[0] ^= ti.u32(n)
+
+@ti.kernel
+def fail():
+    state[int(state[0] % 2) + 1] = 0
+
+def advance(n):
+    extra[0] += n
+    stir(extra)
+    try:
+        fail()
+    except ti.BoundsError:
+        pass
+    store(n)
+    seen.append(state[0])
+"""
+
+
+@pytest.mark.parametrize("most_events", [7, 50, 40_000])
+@pytest.mark.parametrize("settle", [0, 100])
+@pytest.mark.parametrize(
+    "loop",
+    [
+        "for n in range(40): advance(n)",
+        "for n in range(40): advance(n)\nstate[0] = 0; raise KeyboardInterrupt",
+        "gui = ti.GUI(res=8)\nfor n in range(40): advance(n); gui.show()",
+        "for n in range(40):\n advance(n)\n if n == 20:\n"
+        "  b = ti.FieldsBuilder(); t = ti.field(int); b.dense(ti.i, 2).place(t)\n"
+        "  tree = b.finalize(); t[0] = 1; tree.destroy()",
+    ],
+)
+def test_however_a_program_ends_its_step_gives_what_that_round_gave(
+    write, monkeypatch, loop, settle, most_events
+):
+    monkeypatch.setattr(rounds, "_SECONDS_TO_SETTLE", settle)
+    monkeypatch.setattr(program_tape, "_MOST_EVENTS", most_events)
+    monkeypatch.setattr(program_tape, "_SHARE_FOR_COPYING", 1e-9 if settle else 1e9)
+    program = ex.run(write(SCRAMBLING, loop))
+    *_, last = launches = program.step.launches
+    assert [each.kernel for each in launches] == ["stir", "fail", "store"] and last.numbers[0] > 37
+    history = ex.trace(program).history(program.fields["state"], 0)
+    assert history[-1].after == program.variables["seen"][last.numbers[0]]
+
+
+def test_with_no_window_the_step_of_a_failure_is_its_own_round(write):
+    program = ex.run(write(SCRAMBLING, "for n in range(9): advance(n)\nstir(extra); fail()"))
+    assert [each.kernel for each in program.step.launches] == ["stir", "fail"]
+    assert program.step.error.message == program.error.message
+
+
+def test_with_no_room_for_a_copy_the_step_is_worked_out_from_the_start(write, monkeypatch):
+    monkeypatch.setattr(program_tape.Snapshot, "now", lambda: None)
+    path = write(SCRAMBLING, "for n in range(9): advance(n)")
+    program = ex.run(path)
+    history = ex.trace(program).history(program.fields["state"], 0)
+    assert history[-1].after == program.variables["seen"][-1]
+    monkeypatch.setattr(program_tape, "_MOST_EVENTS", 2)
+    with pytest.raises(ex.RunError, match="too little memory"):
+        ex.trace(ex.run(path))
+
+
+CLOCKS = """
+import math, taichi as ti
+total, clock, level = ti.field(ti.f64, 1), ti.field(ti.f32, ()), ti.field(ti.i32, 1)
+
+@ti.kernel
+def add(t: float, by: ti.types.vector(2, int)):
+    total[0] += t + by.y + clock[None] + level[0]
+
+gui, t = ti.GUI(res=8), 0
+for n in range(1000):
+    {}
+    gui.show()
+"""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "add(n * 0.03, [0, 0])",
+        "for _ in range(3): t += 1e-4; add(t, [1, -2 * n])",
+        "clock[None] += 0.1; add(0, [0, 0])",
+        "level.fill(gui.frame); add(1, [0, 0])",
+    ],
+)
+def test_times_and_counts_go_on_growing_in_the_workbench(write, body):
+    path = write(CLOCKS.format(body))
+    expected = pytest.approx(ex.run(path, frames=12).fields["total"][0], rel=1e-6)
+    bench = ex.explore(ex.run(path, frames=8))
+    for _ in range(2):
+        for _ in range(4):
+            assert do(bench, "kernel", "step") == ""
+        assert bench.fields["total"][0] == expected
+        bench.experiment.reset()
+
+
+def test_a_number_that_is_not_steady_is_marked_on_its_line(write):
+    program = ex.run(write(CLOCKS.format("add(math.sin(n), [1, 2])")), frames=4)
+    assert "add(0.14112, [1, 2])  # Python worked out" in ex.explore(program).experiment.text

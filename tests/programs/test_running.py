@@ -13,7 +13,7 @@ import pytest
 
 import explorer as ex
 from explorer.cli import main
-from explorer.programs import following, running
+from explorer.programs import rounds, running
 from tests.programs.scripts import COUNTER
 
 PROJECT = Path(__file__).parents[2]
@@ -50,18 +50,18 @@ def test_fields_of_one_name_are_told_apart_by_their_owners(write):
 
 @pytest.mark.parametrize("limit", [{"frames": 4}, {"seconds": 0.1}])
 def test_with_no_window_an_endless_loop_stops_between_rounds(write, monkeypatch, limit):
-    monkeypatch.setattr(following, "_SECONDS_TO_SETTLE", 0.2)
+    monkeypatch.setattr(rounds, "_SECONDS_TO_SETTLE", 0.2)
     monkeypatch.setattr(running, "_GRACE", 600)
     program = ex.run(write(COUNTER, "while True:\n first(); second(); last()"), **limit)
-    rounds, *others = program.fields["x"].to_numpy()
-    assert program.ending == "stopped" and rounds >= limit.get("frames", 2)
-    assert others == [rounds, rounds]
-    assert ex.trace(program).history(program.fields["x"], 0)[-1].after == rounds
+    times, *others = program.fields["x"].to_numpy()
+    assert program.ending == "stopped" and times >= limit.get("frames", 2)
+    assert others == [times, times]
+    assert ex.trace(program).history(program.fields["x"], 0)[-1].after == times
     assert [each.kernel for each in program.step.launches] == ["first", "second", "last"]
 
 
 def test_a_long_first_frame_is_not_taken_for_a_program_with_no_window(write, monkeypatch):
-    monkeypatch.setattr(following, "_SECONDS_TO_SETTLE", 0)
+    monkeypatch.setattr(rounds, "_SECONDS_TO_SETTLE", 0)
     loop = "gui = ti.GUI(res=8)\nwhile True:\n [first() for _ in range(50)]\n gui.show()"
     assert ex.run(write(COUNTER, loop), frames=2).fields["x"][0] == 100
 
@@ -78,7 +78,7 @@ def test_seconds_stop_a_program_that_never_ends_a_frame(write, monkeypatch, loop
 
 @pytest.mark.parametrize("show", ["gui.show()", "pass"])
 def test_a_bare_except_does_not_keep_a_program_going(write, monkeypatch, show):
-    monkeypatch.setattr(following, "_SECONDS_TO_SETTLE", 0)
+    monkeypatch.setattr(rounds, "_SECONDS_TO_SETTLE", 0)
     window = "gui = ti.GUI(res=8)\n" if "gui" in show else ""
     loop = f"for _ in range(5000):\n try:\n  first(); {show}\n except:\n  pass"
     program = ex.run(write(COUNTER, window, loop), frames=2)

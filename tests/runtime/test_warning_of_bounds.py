@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.runtime.state import forced_bounds
 from tests.reference import Reference
 
 
@@ -151,17 +150,6 @@ def test_the_default_raises_and_names_the_mode():
         blur_of(4)[0]()
     with pytest.raises(ex.ArgumentError, match="not 'ignore'"):
         ex.init(check_out_of_bound="ignore")
-
-
-@pytest.mark.parametrize("start", [ex.reset, lambda: ex.init(debug=True, check_out_of_bound=False)])
-def test_a_forced_mode_overrides_the_programs_own(start):
-    token = forced_bounds.set("warn")
-    try:
-        start()
-    finally:
-        forced_bounds.reset(token)
-    with pytest.warns(RuntimeWarning, match="out of bounds"):
-        blur_of(4)[0]()
 
 
 @pytest.mark.parametrize("wild", [4, -1, 2**30])

@@ -20,6 +20,7 @@ import numpy as np
 import explorer
 from explorer.errors import ExplorerError
 from explorer.fields import Field, ScalarField, SNode, StructField, leaves_of
+from explorer.language import worlds
 from explorer.language.scope import host
 from explorer.runtime.state import runtime
 from explorer.sandbox import Reach
@@ -61,7 +62,7 @@ def cell_of(experiment: Experiment) -> str:
     head = parts_of(text).head
     attached = [f"{owner}.{name} = {name}" for name, owner in owners.items() if name in functions]
     sections = [
-        _init(),
+        worlds.call_in(supplied.get(worlds.WORLD_NAME), _init),
         tree.text,
         _first_values(data, tree),
         _joined(definitions.before),

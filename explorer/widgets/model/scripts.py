@@ -17,7 +17,7 @@ from types import FunctionType, MethodType
 from typing import Any
 
 from explorer.errors import KernelSyntaxError
-from explorer.language import Func, FunctionText, Marked, as_written
+from explorer.language import Func, FunctionText, Marked, as_written, worlds
 
 
 def plain(function: Any) -> Any:
@@ -97,6 +97,7 @@ class Written:
         for annotation in plain(self.function).__annotations__.values():
             if isinstance(annotation, str):
                 used += re.findall(r"\w+", annotation)
+        used.append(worlds.WORLD_NAME)  # A program's text keeps the program's options.
         return {name: known[name] for name in used if name in known and name not in own}
 
     def callees(self) -> Iterator[Any]:

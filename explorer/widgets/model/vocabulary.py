@@ -9,6 +9,7 @@ from typing import Any
 import explorer
 from explorer.fields import Field, StructField, leaves_of
 from explorer.language import Matrix, Vector
+from explorer.language.worlds import WORLD_NAME
 from explorer.views.drawing.quantities import shape_text
 from explorer.widgets.model.experiment import Experiment
 from explorer.widgets.model.scripts import is_data_oriented
@@ -53,6 +54,7 @@ def vocabulary_of(experiment: Experiment) -> str:
         add_field(field, name, f"{name}[]")
     script = experiment.start.script
     others = dict.fromkeys(["np", *_BUILT_IN]) | experiment.arrays | script.names
+    others.pop(WORLD_NAME, None)
     if script.entry in script.receivers:
         others["self"] = script.receivers[script.entry]
     for name, value in ({"ex": explorer, "ti": explorer} | others).items():
