@@ -40,6 +40,8 @@ class Board(anywidget.AnyWidget):
     _kind = traitlets.Unicode().tag(sync=True)
     _undrawn = traitlets.List(traitlets.Unicode()).tag(sync=True)  # Stale panes, behind tabs.
     _is_unsaved = traitlets.Bool().tag(sync=True)  # Whether the static view is out of date.
+    # The tokens of the last requests to be dealt with. As a trait, they go along with the panes.
+    _answered = traitlets.List(traitlets.Any()).tag(sync=True)
     kind = "board"
 
     def __init__(self) -> None:
@@ -53,7 +55,7 @@ class Board(anywidget.AnyWidget):
         self._stale: set[str] = set()
         self._tabs: dict[str, str] = {}
         self._then: Callable[[Run], None] = lambda run: None
-        self._unanswered: list[Any] = []
+        self._unanswered: dict[Any, str] = {}  # The action of each request, by its token.
         self._name, self._kind = f"ex-{uuid.uuid4().hex[:12]}", self.kind
         self.on_msg(lambda _, message, buffers: self.receive(message))
 
@@ -120,10 +122,14 @@ class Board(anywidget.AnyWidget):
         return [self._front(area, panes) for area, panes in self._areas().items()]
 
     def refresh(self, everything: bool = False) -> None:
-        """Draw the stale panes that are in view, and send them in as few messages as is quick."""
+        """Draw the stale panes that are in view, and send them in one message.
+
+        Any that are slow follow in a second, and the browser draws the first meanwhile.
+        """
         with self._lock:
             areas = self._areas()
             shown = [p for panes in areas.values() for p in panes] if everything else self.in_view()
+            slow = [pane for pane in shown if pane.name in self._stale and pane.is_slow()]
             with self.hold_sync():
                 # All markup is sent as a plain `str`: marimo would send a subclass as an object.
                 frame = (area_html(*each, self._front(*each)) for each in areas.items())
@@ -132,11 +138,19 @@ class Board(anywidget.AnyWidget):
                 self._undrawn = sorted(self._stale - {pane.name for pane in shown})
                 self.share()
                 for pane in shown:
-                    if not pane.is_slow():
+                    if pane not in slow:
                         self.html_of(pane.name)
-            for pane in shown:
-                self.html_of(pane.name)
+                if not slow:
+                    self._answer()
+            with self.hold_sync():
+                self.prepare_slow_panes()
+                for pane in shown:
+                    self.html_of(pane.name)
+                self._answer()
             announce(self, self._announced)
+
+    def prepare_slow_panes(self) -> None:
+        """Do what only the slow panes have to wait for."""
 
     def share(self) -> None:
         """Set any further traits that the browser should get along with the panes."""
@@ -163,38 +177,39 @@ class Board(anywidget.AnyWidget):
         with self._lock:
             if "keep" in message:
                 self.keep(message["keep"])
-                self.send({"answered": [message["token"]]})
+                self._answered = [message["token"]]
                 return
-            name = message.get("pane", "")
             try:
-                self.act(name, message["action"], **message.get("arguments", {}))
-            finally:  # One of the user's observers may have raised.
-                self._unanswered.append(message.get("token"))
-                # A frame of play is answered only when its step is over, which is what paces play.
-                if not (self.running and message["action"] == "frame"):
-                    self._answer()
+                self._do(message.get("pane", ""), message["action"], message.get("arguments", {}))
+            finally:
+                self._unanswered[message.get("token")] = message["action"]
+                self.refresh()
 
     def _answer(self) -> None:
-        self.send({"answered": self._unanswered})
-        self._unanswered = []
+        # A frame of play is answered only when its step is over, which is what paces play.
+        if any(action != "frame" or not self.running for action in self._unanswered.values()):
+            self._answered, self._unanswered = list(self._unanswered), {}
 
     def act(self, pane_name: str, action: str, /, **arguments: Any) -> None:
         """Call `on_<action>` of a pane or, with no name, of the board."""
         with self._lock:
-            pane = self.panes.get(pane_name)
-            if pane and action != "frame":
-                for each in self.panes.values():
-                    self.clear_error(each)
-            try:
-                self.prepare()
-                getattr(pane or self, f"on_{action}")(**arguments)
-            except Exception as error:
-                pane = pane or next(iter(self.panes.values()))
-                pane.error = error
-            if pane:
-                self.redraw(pane)
-                self._is_unsaved = self._has_still
+            self._do(pane_name, action, arguments)
             self.refresh()
+
+    def _do(self, pane_name: str, action: str, arguments: Mapping[str, Any]) -> None:
+        pane = self.panes.get(pane_name)
+        if pane and action != "frame":
+            for each in self.panes.values():
+                self.clear_error(each)
+        try:
+            self.prepare()
+            getattr(pane or self, f"on_{action}")(**arguments)
+        except Exception as error:
+            pane = pane or next(iter(self.panes.values()))
+            pane.error = error
+        if pane:
+            self.redraw(pane)
+            self._is_unsaved = self._has_still
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
@@ -291,7 +306,6 @@ class Board(anywidget.AnyWidget):
         with self._lock:
             if self._finish():
                 self.refresh()
-                self._answer()
 
     def close(self) -> None:
         """Remove the widget, and stop whatever it is running."""

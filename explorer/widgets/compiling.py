@@ -1,7 +1,7 @@
 """Keeps the workbench's compiled code up to date, without making the notebook wait for it.
 
-Before the panes are drawn, whatever they need compiled is started as the board's job. A quick one
-is over before anything is shown. A long one carries on in the background, and can be stopped.
+Before a pane is drawn, whatever it needs compiled is started as the board's job. A quick one is
+over before the pane is shown. A long one carries on in the background, and can be stopped.
 """
 
 from __future__ import annotations
@@ -37,21 +37,26 @@ class Compiler:
         self._stopped = self.bench.experiment.version if is_stopped else None
 
     def catch_up(self) -> None:
+        """Load the text and run the front end, which is all that the editor needs."""
         bench, experiment = self.bench, self.bench.experiment
         if self._job and (self.wants_load or self._job[1] is not experiment.version):
             self._job[0].stop()
         if self.wants_load and not bench.running:
             self._load(experiment)
-        # Until the workbench is shown nobody could press Stop, so its panes compile as they draw.
-        if bench.comm is not None and not (bench.running or bench.shows_struct or self.was_stopped):
-            in_full = any(isinstance(pane, CompilerPane) for pane in bench.in_view())
-            if experiment.is_loaded and not self._is_ready(in_full):
-                self._compile(experiment, in_full)
+        self.compile(in_full=False)
         if self._has_refused:
             self._has_refused = False
             for pane in bench.panes.values():
                 if isinstance(pane, CompilerPane):
                     bench.redraw(pane)
+
+    def compile(self, in_full: bool) -> None:
+        bench, experiment = self.bench, self.bench.experiment
+        # Until the workbench is shown nobody could press Stop, so its panes compile as they draw.
+        if bench.comm is None or bench.running or bench.shows_struct or self.was_stopped:
+            return
+        if experiment.is_loaded and not self._is_ready(in_full):
+            self._start(experiment, in_full)
 
     def _load(self, experiment: Experiment) -> None:
         def loaded(run: Run) -> None:
@@ -72,7 +77,7 @@ class Compiler:
             return found in self._finished
         return found is not None
 
-    def _compile(self, experiment: Experiment, in_full: bool) -> None:
+    def _start(self, experiment: Experiment, in_full: bool) -> None:
         version, kernel, compiled = experiment.version, experiment.inspected, experiment.compiled
 
         def job() -> None:

@@ -31,8 +31,10 @@ from explorer.widgets.model.experiment import Experiment
 from explorer.widgets.model.inputs import Start, take_in
 from explorer.widgets.model.presets import PRESETS, SHADER
 from explorer.widgets.model.shaders import Shader
+from explorer.widgets.model.vocabulary import fixed_members
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes import PANES
+from explorer.widgets.panes.compiler import CompilerPane
 from explorer.widgets.picking import pick
 from explorer.widgets.player import Player
 from explorer.widgets.runner import Run
@@ -61,6 +63,7 @@ class Workbench(Player):
     kind = "workbench"
     _work = traitlets.Dict().tag(sync=True)
     _first = traitlets.Dict().tag(sync=True)
+    _members = traitlets.Dict().tag(sync=True)
     _laid_out: tuple[Any, BaseLayout] | None
 
     def __init__(self, start: Start, preset: str = "") -> None:
@@ -74,6 +77,7 @@ class Workbench(Player):
         self._open(_Opened.of(start))
         self._first_work = {preset: work.work_of(self)}
         self._home = work.home_of(self._first_work)
+        self._members = fixed_members()
         self.mount([pane(self) for pane in PANES])
 
     # What there is
@@ -182,6 +186,10 @@ class Workbench(Player):
         with self._lock:
             self.compiler.catch_up()
             super().refresh(everything)
+
+    def prepare_slow_panes(self) -> None:
+        if any(isinstance(pane, CompilerPane) for pane in self.in_view()):
+            self.compiler.compile(in_full=True)
 
     def offers(self, pane: Pane[Any]) -> bool:
         return not (pane.needs_tree and self.shows_struct)

@@ -137,9 +137,10 @@ def test_a_value_that_its_parameter_can_no_longer_take_is_replaced():
 
 def test_the_editor_is_told_the_names_that_it_can_complete():
     particles = ex.Struct.field({"pos": ex.math.vec3, "mass": ex.f32}, shape=(4, 2))
-    html = ex.explore(particles).html_of("kernel")
-    names = json.loads(unescape(re.search('data-names="(.*?)"', html)[1]))
-    after = {owner: names["members"][kind] for owner, kind in names["kinds"].items()}
+    bench = ex.explore(particles)
+    names = json.loads(unescape(re.search('data-names="(.*?)"', bench.html_of("kernel"))[1]))
+    members = bench.get_state()["_members"] | names["members"]
+    after = {owner: members[kind] for owner, kind in names["kinds"].items()}
     assert names["variables"]["particles"] == "struct, 4×2"
     assert after["particles[]"] == ["pos", "mass"] and "norm" in after["particles[].pos"]
     assert "ndrange" in after["ex"] and "vec3" in after["ex.math"]

@@ -67,15 +67,14 @@ def test_a_selection_is_set_by_name_and_linked_across_different_trees():
     assert apart._selected == []
 
 
-def test_the_browser_is_answered_when_an_observer_raises(monkeypatch):
-    bench, sent = ex.explore(), []
-    monkeypatch.setattr(bench, "send", sent.append)
+def test_the_browser_is_answered_when_an_observer_raises():
+    bench = ex.explore()
     bench.observe(lambda change: 1 / 0, "rules")
     with pytest.raises(ZeroDivisionError):
         bench.receive(
             {"pane": "toolbar", "action": "rules", "arguments": {"value": "c"}, "token": 1}
         )
-    assert sent == [{"answered": [1]}]
+    assert bench._answered == [1]
 
 
 def test_a_compilation_goes_in_a_box_and_is_drawn_only_then():

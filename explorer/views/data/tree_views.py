@@ -49,16 +49,16 @@ def tree_graph(
 
     def box(numbers: Sequence[int], in_full: bool = False) -> Box:
         sites = [tree.sites[number] for number in numbers]
-        node, keys = sites[0].node, [site.key for site in sites]
+        node, keys = sites[0].node, tuple(site.key for site in sites)
         numbered = facts([extents.get(site.key) for site in sites])
         if isinstance(node, Place):
             name = node.name if len(sites) == 1 else node.field_name
             kind = (f"{len(sites)}×" if len(sites) > 1 else "") + _place_note(node)
             shape = f", shape {shape_text(sites[0].shape)}" if sites[0].shape else ""
             label, colour = Label("", field_label(name), kind), colours[node.name]
-            return Box([label], keys, f"{name}: {kind}{shape}", colour, facts=numbered)
+            return Box((label,), keys, f"{name}: {kind}{shape}", colour, facts=numbered)
         note = _container_note(sites[0], node) if sites[0].parent else ""
-        labels = [Label("", node.label, note), Label("", node.label)]
+        labels = Label("", node.label, note), Label("", node.label)
         plain = Box(labels[:1] if in_full else labels, keys, f"{node.label} {note}", facts=numbered)
         return plain._replace(look="strong") if marked and marked.key in keys else plain
 

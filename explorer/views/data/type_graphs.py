@@ -143,12 +143,12 @@ class _Reduction:
     def _is_kept(self, line: int) -> bool:
         return self.merged[self.new[line]][0] == line
 
-    def _keys(self, lines: Sequence[int]) -> list[str]:
+    def _keys(self, lines: Sequence[int]) -> tuple[str, ...]:
         keys = [key for line in lines for key in self.entries[line].keys]
         for key in keys[:] if self.sites else ():
             if getattr(self.sites[key].node, "bits", None):  # A packed word stands for its fields.
                 keys += (child.key for child in self.sites[key].children)
-        return [*keys, *(f"line:{line}" for line in lines)]
+        return (*keys, *(f"line:{line}" for line in lines))
 
     def _colour(self, line: int) -> str | None:
         entry = self.entries[line]
@@ -161,7 +161,7 @@ class _Reduction:
         """A line of the type IR, or a run of them."""
         line = lines[0]
         if line < 0:
-            return Box([Label("", f"↑T{~line}")], self._keys([~line]), look="link")
+            return Box((Label("", f"↑T{~line}"),), self._keys([~line]), look="link")
         entry, number, colour = self.entries[line], _numbers(lines), self._colour(line)
         word, sign = _words(entry)
         if colour:
@@ -174,7 +174,7 @@ class _Reduction:
         else:
             labels = [Label(number, word)] * 2 + [Label("", word), Label("", sign)]
         return Box(
-            [labels[0], labels[-1]] if crowded else labels,
+            (labels[0], labels[-1]) if crowded else tuple(labels),
             self._keys(lines),
             self._fate(lines),
             colour,
@@ -192,7 +192,7 @@ class _Reduction:
             if lines[0] >= 0 and line in self.users and not self._is_kept(self.users[line]):
                 return None
             keys, tip = self._keys([line, *lines[1:]]), self._fate([line, *lines[1:]])
-            return Box([Label("", f"↑T{new}")], keys, tip, look="link", step=step, identity=new)
+            return Box((Label("", f"↑T{new}"),), keys, tip, look="link", step=step, identity=new)
         olds, (word, sign) = self.merged[new], _words(self.entries[line])
         labels = [Label(f"T{new}", word)] * 3 + [Label(f"T{new}", sign)]
         if isinstance(self.entries[line].type, Scalar):
@@ -200,7 +200,7 @@ class _Reduction:
         elif crowded:
             labels[1:] = [Label(f"T{new}" if len(olds) > 1 else "", sign)]
         return Box(
-            labels,
+            tuple(labels),
             self._keys(olds),
             self._history(new),
             look="strong" if len(olds) > 1 else "plain",
@@ -213,16 +213,16 @@ class _Reduction:
         """One line of an opened chain or run, as the block prints it."""
         entry, new, keys = self.entries[line], self.new[line], self._keys([line])
         if is_reduced and not entry.operands:
-            return Box([Label("", f"↑T{new}")], keys, self._fate([line]), look="link", step=line)
+            return Box((Label("", f"↑T{new}"),), keys, self._fate([line]), look="link", step=line)
         if is_reduced:
             label = Label(f"T{new} =", self.new_texts[new])
-            box = Box([label], keys, self._fate([line]), step=line)
+            box = Box((label,), keys, self._fate([line]), step=line)
             return box if self._is_kept(line) else box._replace(look="note")
         colour = self._colour(line)
         label = Label(f"T{line} =", self.texts[line])
         if colour:
             label = Label(f"T{line}", field_label(entry.names[0]))
-        box = Box([label], keys, self._fate([line]), colour, facts=facts([self.extents.get(line)]))
+        box = Box((label,), keys, self._fate([line]), colour, facts=facts([self.extents.get(line)]))
         return box if self._is_kept(line) else box._replace(look="repeat")
 
     def _fate(self, lines: Sequence[int]) -> str:

@@ -21,16 +21,16 @@ class Extent(NamedTuple):
     bits: int | None = None
 
 
-def facts(extents: Sequence[Extent | None]) -> list[str]:
+def facts(extents: Sequence[Extent | None]) -> tuple[str, ...]:
     """The words for one extent, or for a run of them from its first byte to its last."""
     first, last = extents[0], extents[-1]
     if first is None or last is None:
-        return []
+        return ()
     offset = [] if first.offset is None else [f"at {first.offset:,}"]
     if first.bits is not None:
-        return [*offset, f"bit {first.first_bit}", counted(first.bits * len(extents), "bit")]
+        return (*offset, f"bit {first.first_bit}", counted(first.bits * len(extents), "bit"))
     size = (last.offset or 0) - (first.offset or 0) + last.size
-    return [*offset, f"{size:,} B", f"align {first.align}"]
+    return (*offset, f"{size:,} B", f"align {first.align}")
 
 
 def site_extent(site: Site, layout: TreeLayout) -> Extent:

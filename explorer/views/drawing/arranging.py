@@ -187,7 +187,7 @@ class _Plan:
     def _place(self, box: Box, x: int, end: int = 0, fold: Fold | None = None) -> Placed:
         """A box from `x`, stretched to its column's `end`."""
         label = box.labels[min(self.level, len(box.labels) - 1)]
-        width = box_width(box, label, fold is not None)
+        width = box_width(label, box.badge, box.facts, fold is not None)
         return Placed(box, label, x, width if box.look == "link" else max(width, end - x), fold)
 
     def _placed(self, number: int) -> tuple[list[Placed], Placed | None, Placed | None]:
@@ -202,7 +202,7 @@ class _Plan:
                 fold = self.folds.get((number, "wrapper"))
                 chain.append(self._place(box, self._start(row), end, fold))
         if strip.note:
-            note = Box([Label("", strip.note)], look="note")
+            note = Box((Label("", strip.note),), look="note")
             chain.append(self._place(note, chain[-1].right, 0, self.folds.get((number, "branch"))))
         leaf_x = self.leaf_x + (12 if row.kind == "scalar" else 0)
         fold = self.folds.get((number, "scalar"))
@@ -283,8 +283,8 @@ def _shortened(chain: Sequence[Box], most: int) -> Sequence[Box]:
     if len(chain) <= most:
         return chain
     rest = chain[most - 1 :]
-    keys = [key for box in rest for key in box.keys]
+    keys = tuple(key for box in rest for key in box.keys)
     tip = " ".join(box.tip for box in reversed(rest))
-    labels = [Label("", f"+{len(rest)}")]
+    labels = (Label("", f"+{len(rest)}"),)
     last = rest[0]._replace(labels=labels, keys=keys, tip=tip, badge="", facts=(), identity=None)
     return [*chain[: most - 1], last]

@@ -42,13 +42,13 @@ class Box(NamedTuple):
     box whose identity it `becomes`.
     """
 
-    labels: Sequence[Label]
-    keys: Sequence[str] = ()
+    labels: tuple[Label, ...]
+    keys: tuple[str, ...] = ()
     tip: str = ""
     colour: str | None = None
     look: Literal["plain", "repeat", "strong", "link", "note"] = "plain"
     badge: str = ""
-    facts: Sequence[str] = ()
+    facts: tuple[str, ...] = ()
     step: int | None = None
     identity: int | None = None
     becomes: int | None = None
@@ -123,7 +123,7 @@ class Band:
 
     @property
     def height(self) -> int:
-        lines = max((len(each.fact_lines) for each in self.boxes), default=0)
+        lines = max((len(each.fact_lines) for each in self.boxes if each.box.facts), default=0)
         return BOX_HEIGHT + LINE_HEIGHT * lines + ROW_GAP
 
 
@@ -203,11 +203,12 @@ def text_width(text: str) -> int:
     return round(CHAR * len(text))
 
 
-def box_width(box: Box, label: Label, has_knob: bool = False) -> int:
+@lru_cache(maxsize=4096)
+def box_width(label: Label, badge: str, facts: tuple[str, ...], has_knob: bool) -> int:
     """The least width that holds a label, and each fact on a line of its own."""
-    width = text_width(" ".join(filter(None, [*label, box.badge]))) + (KNOB if has_knob else 0)
-    if box.facts:  # A box that could not hold two short facts in a line would be too tall.
-        width = max(width, *map(text_width, [*box.facts, "16 B, align 4"]))
+    width = text_width(" ".join(filter(None, [*label, badge]))) + (KNOB if has_knob else 0)
+    if facts:  # A box that could not hold two short facts in a line would be too tall.
+        width = max(width, *map(text_width, [*facts, "16 B, align 4"]))
     return width + 2 * PADDING
 
 
@@ -278,6 +279,8 @@ def _knob(fold: Fold, x: int, ink: str) -> Markup:
     )
 
 
+# An edit leaves most boxes as they were.
+@lru_cache(maxsize=4096)
 def _box(placed: Placed, live: bool) -> Markup:
     box = placed.box
     shapes = _shapes(placed, BOX_HEIGHT + LINE_HEIGHT * len(placed.fact_lines), live)
@@ -301,6 +304,7 @@ def _band(band: Band, number: int, top: int | None, live: bool) -> Markup:
     return tag(
         "a",  # With no address it is only a group. Chromium would lay out a hidden "g".
         boxes,
+        data_row=True,
         transform=None if top is None else f"translate(0 {top})",
         display="none" if top is None else None,
         data_band=number,

@@ -187,7 +187,9 @@ def _strokes(xs: Sequence[float], tops: Sequence[float], bottoms: Sequence[float
         if math.isnan(top):
             verb = "M"
         else:
-            steps.append(f"{verb}{x:.1f} {top:.1f}V{bottom:.1f}")
+            # A lone value is seen only if it has a stroke, however short.
+            down = f"V{bottom:.1f}" if bottom != top or verb == "M" else ""
+            steps.append(f"{verb}{x:.1f} {top:.1f}{down}")
             verb = "L"
     return "".join(steps)
 

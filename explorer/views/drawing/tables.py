@@ -108,7 +108,9 @@ class Table(NamedTuple):
         ]
         style = f"--depth:{row.depth}" + (f";--swatch:{row.colour}" if row.colour else "")
         look = "ex-quiet" if row.muted else None
-        return tag("tr", cells, data_k=row.key or None, class_=look, style=style)
+        # A selector that read `style` would have any change of style, anywhere, restyle a subtree.
+        kind = ("hollow" if row.colour == HOLLOW else "full") if row.colour else None
+        return tag("tr", cells, data_k=row.key or None, class_=look, data_swatch=kind, style=style)
 
 
 class _Static:

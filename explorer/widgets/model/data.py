@@ -95,7 +95,8 @@ class Data:
             now = sources.get(name)
             if has_values(kept) and (not now or (now.shape, now.dtype) != (kept.shape, kept.dtype)):
                 sources[name] = kept
-        earlier = dict(self._places)
+        # Every earlier form of the tree is in this, so it is gone through only for a new name.
+        earlier = dict(self._places) if names else {}
         self._allocate(step.draft, sources)
         history[:] = [*history, here][-MAX_HISTORY:]
         self._first = {names.get(name, name): leaf for name, leaf in self._first.items()}

@@ -22,7 +22,8 @@ def _public(*things: Any) -> list[str]:
 
 
 @cache
-def _fixed_members() -> dict[str, list[str]]:
+def fixed_members() -> dict[str, list[str]]:
+    """The names of the kinds that no edit changes. There are many, so they are sent only once."""
     return {
         "ex": _public(explorer),
         "math": sorted(explorer.math.__all__),
@@ -35,9 +36,10 @@ def _fixed_members() -> dict[str, list[str]]:
 def vocabulary_of(experiment: Experiment) -> str:
     """As JSON: the `variables`, each with a few words about it, and what may follow a dot.
 
-    `kinds` has a kind for each thing that may stand before one, and `members` the names of each.
+    `kinds` has a kind for each thing that may stand before one, and `members` the names of each
+    that is not among the `fixed_members`.
     """
-    variables, kinds, members = {}, {}, dict(_fixed_members())
+    variables, kinds, members = {}, {}, {}
 
     def add_field(field: Field, whole: str, element: str) -> None:
         kinds[whole] = "field"

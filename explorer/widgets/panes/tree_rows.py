@@ -89,4 +89,4 @@ def row_html(row: TreeRow, is_current: bool, colour: str) -> Markup:
         "tabindex": 0 if is_current else -1,
         "style": f"--depth:{len(path)}",
     }
-    return tag("div", parts, _GRIP if path else "", class_="ex-row", **marks)
+    return tag("div", parts, _GRIP if path else "", data_row=True, class_="ex-row", **marks)

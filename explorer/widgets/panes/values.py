@@ -309,7 +309,7 @@ class ValuesPane(Pane[Player]):
             value = "" if each.value is None else number(each.value, 5)
             raw = each.bits or each.raw[:8].hex(" ") + (" …" if len(each.raw) > 8 else "")
             cells = _memory_cells(each.offset, colour, each.text, value, raw)
-            rows.append(tag("tr", cells, class_=" ".join(kinds), **links))
+            rows.append(tag("tr", cells, data_row=True, class_=" ".join(kinds), **links))
         head = tag("tr", (tag("th", title) for title in ("byte", "holds", "value", "raw")))
         return markup.heading("Memory order", where) + tag("table", head, rows, class_="ex-memory")
 

@@ -1,13 +1,8 @@
 // Which rows of a diagram show, and where. `views/drawing/diagrams.py` writes what is read here.
 
-const MARGIN = 8;
+import { put } from "./elements.js";
 
-/** Sets or, given null, removes an attribute, unless it is so already. */
-export function put(element, name, value) {
-  if (element.getAttribute(name) === value) return;
-  if (value === null) element.removeAttribute(name);
-  else element.setAttribute(name, value);
-}
+const MARGIN = 8;
 
 const wordsOf = (band) => [...band.querySelectorAll("text")].map((text) => text.textContent).join(" ");
 const parentOf = (bands, band) => bands[band.dataset.parent];

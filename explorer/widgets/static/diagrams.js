@@ -1,6 +1,7 @@
 // A diagram's folds, search, focus and steps. They live in the browser, so they work with no kernel.
 
-import { bringIntoView, put, restack, search } from "./bands.js";
+import { bringIntoView, restack, search } from "./bands.js";
+import { put, say } from "./elements.js";
 import { keysOf } from "./links.js";
 import { fly, showTurn, turnsIn } from "./reduction.js";
 
@@ -75,7 +76,7 @@ class Diagram {
     svg.parentElement.dispatchEvent(new Event("restacked"));
 
     const opener = this.find('[data-diagram="open"]');
-    opener.textContent = this.isAllOpen() ? "Shut all" : "Open all";
+    say(opener, this.isAllOpen() ? "Shut all" : "Open all");
     opener.disabled = !this.knobs.length;
     this.find('[data-diagram="search"]').value = this.query;
     const menu = this.find('[data-diagram="focus"]');
@@ -177,7 +178,7 @@ class Diagram {
       const turns = turnsIn(svg);
       showTurn(svg, turns[this.turn]);
       Object.assign(slider, { max: turns.length, value: this.turn ?? turns.length });
-      this.find('[data-reduce="play"]').textContent = this.timer ? "Pause" : "Reduce";
+      say(this.find('[data-reduce="play"]'), this.timer ? "Pause" : "Reduce");
     }
     this.describe();
   }
@@ -188,7 +189,7 @@ class Diagram {
     const status = this.find("[data-hint]");
     const said = this.caption();
     status.classList.toggle("ex-quiet", !said);
-    if (status.textContent !== (said || status.dataset.hint)) status.textContent = said || status.dataset.hint;
+    say(status, said || status.dataset.hint);
   }
 
   caption() {

@@ -93,7 +93,8 @@ class Editor {
 
   /** @returns {Vocabulary} */
   get vocabulary() {
-    return JSON.parse(this.element.dataset.names);
+    const names = JSON.parse(this.element.dataset.names);
+    return { ...names, members: { ...this.view.model.get("_members"), ...names.members } };
   }
 
   // Talking to Python

@@ -76,7 +76,8 @@ function scaleOf(port) {
 function resize(port) {
   const [{ width, height }, scale] = [naturalSize(port), scaleOf(port)];
   Object.assign(port.querySelector("svg").style, { width: `${width * scale}px`, height: `${height * scale}px` });
-  port.querySelector(".ex-headings")?.setAttribute("transform", `translate(0 ${port.scrollTop / scale})`);
+  // Reading the scroll lays the page out, so that waits until every part has made its changes.
+  queueMicrotask(() => port.querySelector(".ex-headings")?.setAttribute("transform", `translate(0 ${port.scrollTop / scale})`));
 }
 
 // Python chooses labels to suit the room. It is told of each width once, since views may differ.

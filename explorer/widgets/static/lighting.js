@@ -6,15 +6,13 @@ const hovered = new WeakMap();
 /** @param {Element} within @param {string} className @param {string[]} keys */
 function mark(within, className, keys) {
   const wanted = new Set(keys);
-  for (const element of within.querySelectorAll(`.${className}`)) element.classList.remove(className);
-  if (!wanted.size) return;
   // One tree node makes several lines of type IR. Once lines are named, only they light a line.
   const isLine = (key) => key.startsWith("line:");
   const namesLines = keys.some(isLine);
-  for (const element of within.querySelectorAll("[data-k], [data-also]")) {
-    const own = `${element.dataset.k ?? ""} ${element.dataset.also ?? ""}`.split(" ");
+  for (const element of within.querySelectorAll(wanted.size ? `[data-k], [data-also], .${className}` : `.${className}`)) {
+    const own = `${element.getAttribute("data-k") ?? ""} ${element.getAttribute("data-also") ?? ""}`.split(" ").filter(Boolean);
     const deciding = namesLines && own.some(isLine) ? own.filter(isLine) : own;
-    if (deciding.some((key) => wanted.has(key))) element.classList.add(className);
+    element.classList.toggle(className, deciding.some((key) => wanted.has(key)));
   }
 }
 

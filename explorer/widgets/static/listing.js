@@ -1,19 +1,15 @@
 // One listing of any length. It has every line as data, and draws only those near what is in view.
 
+import { made } from "./elements.js";
+import { morph } from "./morph.js";
 import { coloured } from "./tokens.js";
 
 const LINE_HEIGHT = 17;
-// How many rows are drawn on each side of those in view, and shown above one that is gone to.
-const SPARE = 60;
-const LEAD = 2;
+// How many rows are drawn on each side of those in view: a few at first, and more once it scrolls.
+const SPARE = { still: 8, scrolling: 60 };
+const LEAD = 2; // How many are shown above one that is gone to.
 
 /** @typedef {{ start: number, stop: number, summary: string, isOpen: boolean }} Fold */
-
-function made(tag, className, ...children) {
-  const element = Object.assign(document.createElement(tag), { className });
-  element.append(...children);
-  return element;
-}
 
 export class Listing {
   /** @param {HTMLElement} box @param {(rows: HTMLElement) => void} light */
@@ -92,11 +88,14 @@ export class Listing {
     const [first, last] = this.inView();
     const [from, to] = [Math.max(first - 1, 0), Math.min(last + 1, this.rows.length)];
     if (!anew && this.from <= from && to <= this.to) return;
-    this.from = Math.max(from - SPARE, 0);
-    this.to = to + SPARE;
-    const rows = this.rows.slice(this.from, this.to);
+    const spare = anew ? SPARE.still : SPARE.scrolling;
+    this.from = Math.max(from - spare, 0);
+    this.to = to + spare;
+    const rows = this.rows.slice(this.from, this.to).map((row) => (typeof row === "number" ? this.line(row) : this.fold(row)));
     this.drawn.style.top = `${this.from * LINE_HEIGHT}px`;
-    this.drawn.replaceChildren(...rows.map((row) => (typeof row === "number" ? this.line(row) : this.fold(row))));
+    // New code is mostly the old, and lines that are kept need not be laid out again.
+    if (anew) morph(this.drawn, made("div", "", ...rows));
+    else this.drawn.replaceChildren(...rows);
     this.light(this.drawn);
   }
 

@@ -1,5 +1,6 @@
 // The listings of a view: each is drawn once it is in view, follows the selection, and can be searched.
 
+import { put, say } from "./elements.js";
 import { light } from "./lighting.js";
 import { Listing } from "./listing.js";
 
@@ -35,8 +36,8 @@ function follow(view, box) {
     if (!box.matches(":focus-within")) listing.showHits();
   }
   const hits = box.parentElement.querySelector(".ex-hits");
-  hits.hidden = !text && !listing.hits.length;
-  hits.firstElementChild.textContent = `${listing.hits.length.toLocaleString("en")} ${text ? "found" : "lit"}`;
+  hits.toggleAttribute("hidden", !text && !listing.hits.length);
+  say(hits.firstElementChild, `${listing.hits.length.toLocaleString("en")} ${text ? "found" : "lit"}`);
 }
 
 // In the workbench the source is in the editor, so while the code is in view that shows the counts.
@@ -50,8 +51,8 @@ function annotateEditor(view) {
     if (line === undefined) {
       delete row.dataset.made;
     } else {
-      row.dataset.made = source.source[line][1];
-      row.dataset.also = source.looks[line].also;
+      put(row, "data-made", source.source[line][1]);
+      put(row, "data-also", source.looks[line].also);
     }
   }
 }

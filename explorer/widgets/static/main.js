@@ -6,16 +6,13 @@ import * as figures from "./figures.js";
 import * as freshness from "./freshness.js";
 import * as keeping from "./keeping.js";
 import * as links from "./links.js";
-import { morph } from "./morph.js";
+import { redraw } from "./morph.js";
 import * as probe from "./probe.js";
 import * as room from "./room.js";
 
 // Each part is attached to a view once, and settles after every redraw, in this order.
 /** @type {Part[]} */
 const PARTS = [room, freshness, probe, links, editor, figures, keeping];
-
-/** @param {string} html What Python sent, in which every name is already escaped. */
-const parsed = (html) => Object.assign(document.createElement("template"), { innerHTML: html }).content;
 
 class BoardView {
   /** @param {Model} model @param {HTMLElement} element */
@@ -40,6 +37,7 @@ class BoardView {
     this.areas = element.querySelector(".ex-areas");
 
     model.on("change:_shell", () => this.drawShell());
+    model.on("change:_answered", () => this.connection.answered(model.get("_answered")));
     model.on("msg:custom", (message, buffers) => this.receive(message, buffers));
     this.listen();
     for (const part of PARTS) part.attach(this);
@@ -50,7 +48,7 @@ class BoardView {
   // Drawing
 
   drawShell() {
-    morph(this.areas, parsed(this.model.get("_shell")));
+    redraw(this.areas, this.model.get("_shell"));
     for (const pane of this.root.querySelectorAll("[data-pane]")) {
       const name = pane.dataset.pane;
       if (!this.followed.has(name)) this.model.on(`change:_pane_${name}`, () => this.drawPane(name));
@@ -70,10 +68,8 @@ class BoardView {
     const { html, pictures } = this.model.get(`_pane_${name}`) ?? {};
     if (!pane || !html) return;
     // A pattern that is defined in a hidden pane paints nothing, so each pane needs its own.
-    const [fresh, hatch] = [parsed(html), `ex-hatch-${this.id}-${name}`];
-    for (const pattern of fresh.querySelectorAll("#ex-hatch")) pattern.id = hatch;
-    for (const box of fresh.querySelectorAll('[fill="url(#ex-hatch)"]')) box.setAttribute("fill", `url(#${hatch})`);
-    morph(pane, fresh);
+    const hatch = `ex-hatch-${this.id}-${name}`;
+    redraw(pane, html.replaceAll(' id="ex-hatch"', ` id="${hatch}"`).replaceAll(' fill="url(#ex-hatch)"', ` fill="url(#${hatch})"`));
     figures.paintCanvases(pane, pictures);
     // Panes often arrive together, and need settling only once.
     this.settling ??= Promise.resolve().then(() => {
@@ -111,7 +107,6 @@ class BoardView {
       figures.paintCanvases(this.root.querySelector(`[data-pane="${name}"]`), [buffers[number]]);
     });
     if (message.download && this.connection.isBusy) figures.download(message.download, "text/html", message.text);
-    if (message.answered) this.connection.answered(message.answered);
   }
 
   act(element, action, args) {

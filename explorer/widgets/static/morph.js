@@ -1,9 +1,41 @@
-// Makes an element's children match a fragment's while keeping the nodes that are already there, so
+// Makes an element's children match new markup while keeping the nodes that are already there, so
 // that focus, scrolling and open sections survive a redraw.
+
+// A row has `data-row` as its first attribute, and holds no element of its own name. Most rows of a
+// long list are as they were, and those are not even parsed: a stub stands in for each.
+const ROW = /<(\w+) data-row=""[^>]*>.*?<\/\1>/gs;
+/** @type {WeakMap<Element, { markup: string, element: Element }[]>} */
+const rowsIn = new WeakMap();
+/** @type {Map<Node, Element>} During a redraw, the row that each stub, and each such row, stands for. */
+const unchanged = new Map();
+
+// What a control shows is not in its markup, so equal markup is no reason to pass over one.
+const isAsSent = (row) =>
+  [...row.querySelectorAll("input, select")].every((each) => !each.disabled && each.value === (each.defaultValue ?? each.value));
+
+/** @param {Element} old @param {string} html What Python sent, in which every name is already escaped. */
+export function redraw(old, html) {
+  const known = new Map((rowsIn.get(old) ?? []).filter(({ element }) => isAsSent(element)).map((row) => [row.markup, row.element]));
+  const rows = [];
+  const shorter = html.replace(ROW, (markup, name) => {
+    rows.push({ markup, kept: known.get(markup) });
+    return known.delete(markup) ? `<${name} data-row></${name}>` : markup;
+  });
+  const fresh = Object.assign(document.createElement("template"), { innerHTML: shorter }).content;
+  fresh.querySelectorAll("[data-row]").forEach((stub, number) => {
+    const { kept } = rows[number];
+    if (kept) unchanged.set(stub, kept).set(kept, kept);
+  });
+  morph(old, fresh);
+  // A stub is left only where its row has moved to another parent.
+  for (const [stub, row] of unchanged) if (stub !== row && old.contains(stub)) stub.parentNode.replaceChild(row, stub);
+  unchanged.clear();
+  const elements = old.querySelectorAll("[data-row]");
+  rowsIn.set(old, rows.map(({ markup }, number) => ({ markup, element: elements[number] })));
+}
 
 /** @param {Element} old @param {ParentNode} fresh */
 export function morph(old, fresh) {
-  // What a control shows is not in its markup, so equal markup is no reason to pass over one.
   const withControls = new Set();
   for (const control of old.querySelectorAll("input, select")) {
     for (let part = control; part !== old && !withControls.has(part); part = part.parentElement) withControls.add(part);
@@ -20,7 +52,7 @@ function morphChildren(old, fresh, withControls) {
     if (match && match.nodeName === node.nodeName) {
       if (match === here) here = here.nextSibling;
       else old.insertBefore(match, here);
-      morphNode(match, node, withControls);
+      if (!unchanged.has(match)) morphNode(match, node, withControls);
     } else {
       old.insertBefore(node, here);
       if (here && !name && !nameHere) here = removed(here);
@@ -32,7 +64,7 @@ function morphChildren(old, fresh, withControls) {
 // Nodes that hold state of their own are matched by name, and the rest by position.
 function identity(node) {
   if (node?.nodeType !== Node.ELEMENT_NODE) return null;
-  return node.getAttribute("data-id") ?? node.getAttribute("data-editor") ?? node.getAttribute("data-pane");
+  return unchanged.get(node) ?? node.getAttribute("data-id") ?? node.getAttribute("data-editor") ?? node.getAttribute("data-pane");
 }
 
 function siblingNamed(first, name) {

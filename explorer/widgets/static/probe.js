@@ -102,7 +102,7 @@ export function attach(view) {
 export function settle(view) {
   const [tip, event] = [view.root.querySelector(":scope > .ex-tip"), pointers.get(view)];
   const found = event && probed(view, /** @type {Element} */ (event.target), event);
-  tip.hidden = !found;
+  tip.toggleAttribute("hidden", !found);
   if (!found) return;
   const box = view.root.getBoundingClientRect();
   tip.textContent = found.text;

@@ -1,7 +1,9 @@
 // Plays a block's reduction: each box of the type IR in turn is kept, or merges into an earlier one.
 
-import { bringIntoView, put } from "./bands.js";
+import { bringIntoView } from "./bands.js";
+import { put, say } from "./elements.js";
 
+const COUNTS = new Intl.NumberFormat("en");
 const stepOf = (element) => Number(element.dataset.step);
 
 /** The boxes of the type IR that show, in the order in which reduction meets them. */
@@ -25,7 +27,7 @@ export function showTurn(svg, box) {
   for (const badge of svg.querySelectorAll("[data-is] > .ex-accent")) {
     const lines = badge.parentElement.dataset.k.split(" ").filter((key) => key.startsWith("line:"));
     const count = lines.filter((key) => Number(key.slice("line:".length)) <= now).length;
-    badge.textContent = `×${count.toLocaleString("en")}`;
+    say(badge, `×${COUNTS.format(count)}`);
   }
 }
 

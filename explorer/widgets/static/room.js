@@ -1,6 +1,8 @@
 // Room to work: dividers that can be dragged, and the whole window for a board or one of its panes.
 // Sizes are kept in variables and rules that room.css reads, where no redraw can disturb them.
 
+import { put } from "./elements.js";
+
 const SMALLEST = 120; // Pixels that a divider leaves on either side.
 const KEY_STEP = 24;
 const GRIP = 6; // How near a column's edge the pointer must be.
@@ -130,6 +132,6 @@ export function settle(view) {
   for (const area of view.areas.children) {
     area.classList.toggle("ex-alone", area === alone);
     const button = area.querySelector(":scope > [data-enlarge]");
-    button?.setAttribute("aria-pressed", String(button.dataset.enlarge === now));
+    if (button) put(button, "aria-pressed", String(button.dataset.enlarge === now));
   }
 }

@@ -1,5 +1,7 @@
 // Tabs, steppers and toggles. Their state lives in the browser, so they work with no kernel.
 
+import { put } from "./elements.js";
+
 const ofView = new WeakMap();
 
 class Switches {
@@ -39,10 +41,10 @@ class Switches {
     };
     for (const button of this.root.querySelectorAll("[data-switch]")) {
       const state = button.getAttribute("role") === "tab" ? "aria-selected" : "aria-pressed";
-      button.setAttribute(state, String(isOn(button.dataset.switch, button.dataset.value)));
+      put(button, state, String(isOn(button.dataset.switch, button.dataset.value)));
     }
     for (const panel of this.root.querySelectorAll("[data-when]")) {
-      panel.hidden = !isOn(panel.dataset.when, panel.dataset.value);
+      panel.toggleAttribute("hidden", !isOn(panel.dataset.when, panel.dataset.value));
     }
   }
 }

@@ -1,6 +1,8 @@
 // Folding, sorting and filtering tables. What is chosen lives in the browser, so it works with no
 // kernel, and is applied again after each redraw.
 
+import { put, say } from "./elements.js";
+
 /** @typedef {{ element: HTMLTableRowElement, children: Branch[] }} Branch */
 
 const states = new WeakMap();
@@ -100,10 +102,11 @@ function arrange(view, table) {
     const { element, children } = branch;
     const isSought = found && !isInMatch;
     const isMatch = isInMatch || found?.has(element);
-    element.hidden = !isReachable || (isSought && !holdsMatch(branch));
+    element.toggleAttribute("hidden", Boolean(!isReachable || (isSought && !holdsMatch(branch))));
     if (isSought && isMatch) count++;
-    const isOpen = !foldOf(element) || (isSought && !isMatch) || state.isOpen(element);
-    foldOf(element)?.setAttribute("aria-expanded", String(isOpen));
+    const fold = foldOf(element);
+    const isOpen = !fold || (isSought && !isMatch) || state.isOpen(element);
+    if (fold) put(fold, "aria-expanded", String(isOpen));
     for (const child of children) show(child, !element.hidden && isOpen, isMatch);
   };
   for (const branch of branches) show(branch, true, false);
@@ -114,7 +117,7 @@ function arrange(view, table) {
   if (!box) return;
   if (box.value !== state.filter) box.value = state.filter;
   pane.classList.toggle("ex-filtered", Boolean(found));
-  pane.querySelector(`[data-found="${name}"]`).textContent = found ? `${count || "none"} found` : "";
+  say(pane.querySelector(`[data-found="${name}"]`), found ? `${count || "none"} found` : "");
 }
 
 // Open the folds that hide a selected row, unless the whole of the fold is what is selected.
