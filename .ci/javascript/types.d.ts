@@ -6,6 +6,8 @@ interface Model {
   get(name: string): any;
   on(event: string, handle: (...details: any[]) => void): void;
   send?(message: object): void;
+  /** What a saved page can do in Python's place. */
+  actions?: Record<string, (args: any) => void>;
   /** JupyterLab's or Voila's, with its `kernel` and, in a notebook, the document's `context`. */
   widget_manager?: any;
 }

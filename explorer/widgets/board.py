@@ -14,7 +14,7 @@ import anywidget
 import traitlets
 
 from explorer.views.drawing import Markup, fragment
-from explorer.widgets import bundle, controls, interrupts, outputs, selections
+from explorer.widgets import bundle, interrupts, outputs, selections
 from explorer.widgets.areas import area_html
 from explorer.widgets.pane import Pane
 from explorer.widgets.runner import Run
@@ -155,19 +155,12 @@ class Board(anywidget.AnyWidget):
     def share(self) -> None:
         """Set any further traits that the browser should get along with the panes."""
 
-    def _drawn(self, pane: Pane[Any]) -> dict[str, Any]:
-        try:
-            html = controls.problem(pane.error) + pane.render()
-            return {"html": str(html), "pictures": pane.pictures, "probe": pane.probe()}
-        except Exception as error:  # The other panes, and the way back, must keep working.
-            return {"html": str(controls.problem(error)), "pictures": [], "probe": None}
-
     def html_of(self, name: str) -> str:
         """A pane as it is now, whether or not it is in view."""
         with self._lock:
             if name in self._stale:
                 self._stale.discard(name)
-                setattr(self, f"_pane_{name}", self._drawn(self.panes[name]))
+                setattr(self, f"_pane_{name}", self.panes[name].as_sent())
             return str(getattr(self, f"_pane_{name}").get("html", ""))
 
     # Acting
@@ -332,13 +325,16 @@ class Board(anywidget.AnyWidget):
             still = fragment(outputs.unsent_html(typed), self.still())
             outputs.publish_still(self._name, still, repr(self), update=True)
 
+    def saved_state(self) -> dict[str, Any]:
+        """What a saved page has in place of the widget's traits."""
+        self.refresh(everything=True)
+        names = ["_shell", "_selected", "_name", "_kind", *(f"_pane_{name}" for name in self.panes)]
+        return {name: getattr(self, name) for name in names}
+
     def to_html(self) -> Markup:
         """One page that holds every pane as it is now."""
         with self._lock:
-            self.refresh(everything=True)
-            names = ["_shell", "_selected", "_name", "_kind"]
-            names += [f"_pane_{name}" for name in self.panes]
-            return bundle.page("IR Explorer", {name: getattr(self, name) for name in names})
+            return bundle.page("IR Explorer", self.saved_state())
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one file that needs no server. Tabs, linked views and the pass stepper work."""

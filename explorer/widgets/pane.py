@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, ClassVar, Generic, TypeVar
 
+from explorer.widgets import controls
+
 if TYPE_CHECKING:
     from explorer.views.drawing import Markup
     from explorer.widgets.board import Board
@@ -40,6 +42,14 @@ class Pane(Generic[B]):
 
     def render(self) -> Markup:
         raise NotImplementedError
+
+    def as_sent(self) -> dict[str, Any]:
+        """What the browser is sent."""
+        try:
+            html = controls.problem(self.error) + self.render()
+            return {"html": str(html), "pictures": self.pictures, "probe": self.probe()}
+        except Exception as error:  # The other panes, and the way back, must keep working.
+            return {"html": str(controls.problem(error)), "pictures": [], "probe": None}
 
     def probe(self) -> dict[str, Any] | None:
         """The numbers behind the figure just drawn, for the browser to show on hover."""

@@ -38,6 +38,7 @@ from explorer.widgets.panes.compiler import CompilerPane
 from explorer.widgets.picking import pick
 from explorer.widgets.player import Player
 from explorer.widgets.runner import Run
+from explorer.widgets.saved_kernels import saved_kernels
 from explorer.widgets.selections import Selectable, Selection, named
 from explorer.widgets.traits import Linked
 
@@ -328,6 +329,9 @@ class Workbench(Player):
     def to_python(self) -> str:
         """A cell that runs by itself: the tree, the kernel, and what the kernel refers to."""
         return cell_of(self.experiment)
+
+    def saved_state(self) -> dict[str, Any]:
+        return super().saved_state() | {"_kernels": saved_kernels(self)}
 
     def still(self) -> Markup:
         cell = markup.preformatted(work.reopening(self))

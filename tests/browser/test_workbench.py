@@ -231,3 +231,51 @@ def test_the_saved_page_works_with_no_server(lab, tab, tmp_path):
     expect(bench.locator(".ex-lines .ex-hovered")).to_contain_text("flow[i, j] =")
     assert (offline.errors, offline.outside) == ([], [])
     offline.context.close()
+
+
+TWO_KERNELS = """
+import explorer as ex
+
+x = ex.field(ex.i32, 8)
+
+@ex.kernel
+def first():
+    x[0] = 1234
+
+@ex.kernel
+def second():
+    x[1] = 5678
+
+def step():
+    first()
+    second()
+
+bench = ex.explore(step)
+bench.save_html("kernels.html")
+bench
+"""
+
+
+def test_a_saved_page_has_the_code_of_every_kernel(lab):
+    with lab.notebook(TWO_KERNELS) as tab:
+        tab.board()
+    offline = Tab(lab.browser)
+    offline.page.goto((lab.folder / "kernels.html").as_uri())
+    bench = offline.board()
+    bench.get_by_role("tab", name="Code").click()
+    code = pane(bench, "Code")
+    expect(code).to_contain_text("5678")
+    code.get_by_label("Kernel to show").select_option("first")
+    expect(code).to_contain_text("1234")
+    expect(code).not_to_contain_text("5678")
+    for name in ("Passes", "Graphs"):
+        bench.get_by_role("tab", name=name).click()
+        expect(pane(bench, name)).to_contain_text("1234")
+
+    line = bench.locator(".ex-lines > div", has_text="5678").bounding_box()
+    offline.page.mouse.click(line["x"] + 80, line["y"] + 8)
+    bench.get_by_role("tab", name="Code").click()
+    expect(code.get_by_label("Kernel to show")).to_have_value("second")
+    expect(code.locator(".ex-selected").first).to_contain_text("5678")
+    assert offline.errors == []
+    offline.context.close()

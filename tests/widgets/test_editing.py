@@ -302,3 +302,33 @@ def test_restored_work_remembers_which_fields_were_renamed():
     assert do(second, "kernel", "step") == ""
     assert second.fields["load"][0] == 3
     assert (second.fields["front"][0, 0], second.fields["pair_1"][0, 0]) == (0, 3)
+
+
+def test_other_kernels_are_compiled_only_for_a_saved_page_which_changes_nothing(bench):
+    other = "@ex.kernel\ndef other():\n    x[1] = 4321\n"
+    do(bench, "kernel", "text", value=other + COUNT)
+    do(bench, "kernel", "entry", value="count")
+    before = bench.html_of("code"), bench.html_of("graphs")
+    assert list(bench.experiment.compiled) == [bench.experiment.kernels["count"]]
+    assert "4321" in bench.saved_state()["_kernels"]["other"]["panes"]["_pane_code"]["html"]
+    do(bench, "graphs", "fold", key="fold:none")
+    assert (bench.html_of("code"), bench.html_of("graphs")) == before
+
+
+def test_an_edit_is_answered_with_its_last_pane_and_only_slow_panes_wait(monkeypatch):
+    bench, sent = ex.explore(), []
+    assert bench.model_id
+    monkeypatch.setattr(bench, "_send", lambda message, buffers: sent.append(set(message["state"])))
+
+    def edit(extents):
+        sent.clear()
+        arguments = {"path": [0], "part": "extents", "value": extents}
+        bench.receive({"pane": "structure", "action": "node", "arguments": arguments, "token": 7})
+
+    edit("12")
+    assert len(sent) == 1 and sent[0] >= {"_pane_layout", "_pane_values", "_answered"}
+    bench.act("", "show", area="results", name="code")
+    bench._answered = []
+    edit("13")
+    assert "_pane_layout" in sent[0] and sent[1:] == [{"_pane_code", "_answered"}]
+    bench.close()

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import ast
+import contextlib
 import linecache
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from functools import partial
 from types import FunctionType, MethodType
 from typing import Any
@@ -206,6 +207,20 @@ class Experiment:
     def inspect(self, name: str) -> None:
         """Show the code of another of the `kernels`."""
         self._inspected, self.version = name, object()
+
+    @contextlib.contextmanager
+    def inspecting(self, name: str) -> Iterator[None]:
+        """The same for a moment, which leaves any compile that is under way alone."""
+        before, self._inspected = self._inspected, name
+        try:
+            yield
+        finally:
+            self._inspected = before
+
+    def lines_of(self, name: str) -> list[int]:
+        """The lines of the text that one of the `kernels` is on, unless the text has changed."""
+        lines = self.kernels[name].function.__code__.co_lines() if self.is_loaded else ()
+        return sorted({line for _, _, line in lines if line})
 
     # The arguments
 

@@ -26,8 +26,7 @@ class GraphsPane(CompilerPane):
 
     def notice(self, topic: str) -> None:
         if topic in self.follows:
-            self.toggled.clear()
-            self.pages.clear()
+            self.toggled, self.pages = set(), {}
         elif topic == "selection" and self._turn_to_selection():
             self.board.redraw(self)
 
@@ -59,8 +58,7 @@ class GraphsPane(CompilerPane):
 
     def on_stage(self, value: str) -> None:
         self.stage, self.shown[DATA] = value, 0
-        self.toggled.clear()
-        self.pages.clear()
+        self.toggled, self.pages = set(), {}
 
     def on_page(self, graph: str, value: str) -> None:
         self.shown[graph] = int(value)

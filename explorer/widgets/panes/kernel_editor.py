@@ -48,13 +48,11 @@ class KernelEditor(Transport):
     def _lines_of_other_kernels(self) -> dict[int, str]:
         """For each line of a kernel whose code is not on show, the kernel's name."""
         experiment = self.board.experiment
-        kernels = experiment.kernels if experiment.is_loaded else {}
         return {
             line: name
-            for name, kernel in kernels.items()
+            for name, kernel in experiment.kernels.items()
             if kernel is not experiment.inspected or experiment.awaits_launch
-            for _, _, line in kernel.function.__code__.co_lines()
-            if line
+            for line in experiment.lines_of(name)
         }
 
     def render(self) -> Markup:

@@ -35,7 +35,7 @@ export class Connection {
 
   // Resolves when Python has answered, or cannot. Only an action shows the board as busy.
   send(message) {
-    if (this.view.isOffline) return Promise.resolve();
+    if (this.view.isOffline) return Promise.resolve(this.view.model.actions?.[message.action]?.(message.arguments));
     const token = `${this.view.id}:${this.count++}`;
     if (message.action) this.view.root.setAttribute("aria-busy", "true");
     // A frame of play is answered when its step is over, however long that takes.

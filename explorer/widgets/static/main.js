@@ -89,7 +89,9 @@ class BoardView {
   disable() {
     const tabs = (this.model.get("_undrawn") ?? []).map((name) => `[role="tab"][data-value="${name}"]`);
     const controls = ["[data-act]", ...tabs].join();
-    for (const control of this.root.querySelectorAll(controls)) control.toggleAttribute("disabled", true);
+    for (const control of this.root.querySelectorAll(controls)) {
+      if (!this.model.actions?.[control.dataset.act]) control.toggleAttribute("disabled", true);
+    }
   }
 
   // Talking to Python
