@@ -123,6 +123,7 @@ class _Grid:
         self.in_bits = per_row == 4
         self.scale = WIDTH / (8 * per_row)
         self.left = 0.0
+        self.line_labels: list[str] = []
         self.canvas = Canvas()
 
     def draw(self, rows: Sequence[int], start: int, stop: int) -> Figure:
@@ -144,7 +145,7 @@ class _Grid:
                 self.box(span, max(span.start, 8 * low), min(span.end, 8 * end), 8 * first, y)
             y += ROW
         y = self.fold(y, end, end if self.in_bits else stop)
-        margin = 16 + CHAR_WIDTH * len(f"line {max(rows, default=0) * per_row // CACHE_LINE:,}")
+        margin = 12 + CHAR_WIDTH * max(map(len, ["line 0", *self.line_labels]))
         return canvas.finish(self.left + WIDTH + margin, y + 4)
 
     def ruler(self) -> None:
@@ -162,7 +163,9 @@ class _Grid:
         return y + FOLD
 
     def cache_line(self, y: float, first: int) -> float:
-        label = f"line {first // CACHE_LINE:,}"
+        # Only the first says what it is, which keeps the margin narrow.
+        label = f"{'' if self.line_labels else 'line '}{first // CACHE_LINE:,}"
+        self.line_labels.append(label)
         right = self.left + WIDTH + 8
         self.canvas.line(
             [(self.left, y + 2.5), (right + CHAR_WIDTH * len(label), y + 2.5)], 0.8, True

@@ -95,10 +95,25 @@ function openOnABox(port) {
   const { page } = port.parentElement.dataset;
   if (pages.get(port) === page) return;
   pages.set(port, page);
-  const box = port.querySelector(".ex-selected") ?? port.querySelector("[data-k]");
+  const selected = port.querySelector(".ex-selected");
+  const box = selected ?? port.querySelector("[data-k]");
   if (!box) return;
   const [inner, outer] = [box.getBoundingClientRect(), port.getBoundingClientRect()];
   port.scrollBy((inner.left + inner.right - outer.left - outer.right) / 2, inner.top - outer.top - 24);
+  if (!selected) showStartOfLargest(port, box.getBoundingClientRect());
+}
+
+// Code is read from its left. So the box that fills most of the view shows its start, as long as
+// the first box can too.
+/** @param {DOMRect} first */
+function showStartOfLargest(port, first) {
+  const view = port.getBoundingClientRect();
+  const overlap = (box, low, high) => Math.max(Math.min(box[high], view[high]) - Math.max(box[low], view[low]), 0);
+  const seen = (box) => overlap(box, "left", "right") * overlap(box, "top", "bottom");
+  const boxes = [...port.querySelectorAll(".node")].map((node) => node.getBoundingClientRect());
+  const largest = boxes.reduce((best, box) => (seen(box) > seen(best) ? box : best), first);
+  const by = view.left + 6 - largest.left;
+  if (by > 0 && first.left + by + first.width / 3 < view.right) port.scrollLeft -= by;
 }
 
 /** @param {View} view */
