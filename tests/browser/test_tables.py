@@ -150,3 +150,24 @@ def test_a_static_table_opens_with_no_script(shared):
     expect(component).to_be_hidden()
     output.locator("summary", has_text="proj").click()
     expect(component).to_be_visible()
+
+
+def test_rows_that_an_edit_leaves_alone_keep_their_places_in_a_sorted_table(shared):
+    bench = shared.board()
+    table, extents = bench.locator('[data-table="layout"]'), bench.get_by_label("Extents")
+    cells = table.locator("tbody td")
+    before, by_size = cells.all_text_contents(), table.get_by_role("button", name="size")
+    bench.get_by_role("tab", name="Layout").click()
+    by_size.click()
+    extents.nth(1).fill("90000")
+    extents.nth(1).blur()
+    expect(names(table).nth(2)).to_have_text("F")
+    bench.get_by_role("button", name="Undo").click()
+    expect(names(table).nth(2)).to_have_text("grid_v")
+    by_size.dblclick()
+    expect(cells).to_have_text(before)
+
+    # A refused edit leaves the markup of its row as it was, but not the box.
+    extents.nth(1).fill("many")
+    extents.nth(1).blur()
+    expect(extents.nth(1)).to_have_value("1000")

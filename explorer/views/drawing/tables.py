@@ -110,7 +110,8 @@ class Table(NamedTuple):
         look = "ex-quiet" if row.muted else None
         # A selector that read `style` would have any change of style, anywhere, restyle a subtree.
         kind = ("hollow" if row.colour == HOLLOW else "full") if row.colour else None
-        return tag("tr", cells, data_k=row.key or None, class_=look, data_swatch=kind, style=style)
+        marks = {"data-k": row.key or None, "class": look, "data-swatch": kind, "style": style}
+        return tag("tr", cells, data_row=True, **marks)
 
 
 class _Static:

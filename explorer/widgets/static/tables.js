@@ -6,6 +6,7 @@ import { put, say } from "./elements.js";
 /** @typedef {{ element: HTMLTableRowElement, children: Branch[] }} Branch */
 
 const states = new WeakMap();
+const trees = new WeakMap();
 const depthOf = (row) => Number(row.style.getPropertyValue("--depth"));
 const foldOf = (row) => row.cells[0].querySelector("button");
 const nameOf = (row) => row.cells[0].textContent;
@@ -37,13 +38,18 @@ function stateOf(view, name) {
   return named.get(name);
 }
 
-// The rows as a tree, in the order in which Python sent them.
+// The rows as a tree, in the order in which Python sent them. A redraw takes the mark away.
 /** @returns {Branch[]} */
 function branchesOf(table) {
-  const rows = [...table.tBodies[0].rows];
-  for (const [position, row] of rows.entries()) row.dataset.sent ??= position;
+  const [body] = table.tBodies;
+  if (!body.hasAttribute("data-is-read")) trees.set(body, treeOf(body.rows));
+  body.toggleAttribute("data-is-read", true);
+  return trees.get(body);
+}
+
+function treeOf(rows) {
   const open = [{ depth: -1, children: [] }];
-  for (const element of rows.sort((a, b) => a.dataset.sent - b.dataset.sent)) {
+  for (const element of rows) {
     const branch = { element, depth: depthOf(element), children: [] };
     while (open.at(-1).depth >= branch.depth) open.pop();
     open.at(-1).children.push(branch);
