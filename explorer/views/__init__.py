@@ -42,10 +42,12 @@ from explorer.views.kernels.listings import ListingRow, Listings, difference, li
 from explorer.views.kernels.module_views import module_text
 from explorer.views.kernels.timeline_views import Frames, Turn
 from explorer.views.kernels.traced_cells import Chosen, typed_cell
+from explorer.views.steps import check_views, memory_views, profile_views
 
 __all__ = [
     "SCATTER", "TABLE", "Chosen", "Frames", "ListingRow", "Listings", "Marks", "Turn",
-    "block_phrase", "byte_maps", "byte_phrase", "cache_views", "changes_table", "diff_html",
+    "block_phrase", "byte_maps", "byte_phrase", "cache_views", "changes_table", "check_views",
+    "diff_html", "memory_views", "profile_views",
     "diff_text", "difference", "drawing", "field_views", "forms", "ir_graphs", "layout_html",
     "layout_text", "layout_views", "line_key", "live_listing", "loop_place", "module_text",
     "reduction_graph", "stage_summary", "tint", "to_html", "to_text", "trace_views", "tree_graph",

@@ -1,0 +1,3 @@
+"""Where a step's time goes."""
+
+__all__ = []  # type: ignore[var-annotated]
