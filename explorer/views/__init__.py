@@ -47,9 +47,8 @@ from explorer.views.steps import check_views, memory_views, profile_views
 __all__ = [
     "SCATTER", "TABLE", "Chosen", "Frames", "ListingRow", "Listings", "Marks", "Turn",
     "block_phrase", "byte_maps", "byte_phrase", "cache_views", "changes_table", "check_views",
-    "diff_html", "memory_views", "profile_views",
-    "diff_text", "difference", "drawing", "field_views", "forms", "ir_graphs", "layout_html",
-    "layout_text", "layout_views", "line_key", "live_listing", "loop_place", "module_text",
-    "reduction_graph", "stage_summary", "tint", "to_html", "to_text", "trace_views", "tree_graph",
-    "typed_cell", "value_views",
+    "diff_html", "diff_text", "difference", "drawing", "field_views", "forms", "ir_graphs",
+    "layout_html", "layout_text", "layout_views", "line_key", "live_listing", "loop_place",
+    "memory_views", "module_text", "profile_views", "reduction_graph", "stage_summary", "tint",
+    "to_html", "to_text", "trace_views", "tree_graph", "typed_cell", "value_views",
 ]  # fmt: skip
