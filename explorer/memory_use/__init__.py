@@ -1,3 +1,3 @@
 """Where a program's memory goes."""
 
-__all__ = []  # type: ignore[var-annotated]
+__all__: list[str] = []

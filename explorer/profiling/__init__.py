@@ -1,3 +1,3 @@
 """Where a step's time goes."""
 
-__all__ = []  # type: ignore[var-annotated]
+__all__: list[str] = []
