@@ -4,18 +4,23 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
+from types import SimpleNamespace
 
 import numpy as np
 
+from explorer.backend.interface import Heap
 from explorer.errors import AllocationError
 from explorer.fields.components import Leaf
 from explorer.fields.storage import Storage
 from explorer.layouts import CHUNK_CELLS_OFFSET, LIST_HEAD_OFFSET, POINTER_BYTES, TreeLayout
-from explorer.runtime.memory import Array
+from explorer.runtime.memory import Array, Memory
 from explorer.runtime.native import native
 from explorer.trees import Site
 
 Slots = dict[int, Array]  # The offsets of addresses, by the node whose blocks they point to.
+# What `explorer_allocate` charges for a block beyond its size: our header, and the C library's.
+BLOCK_OVERHEAD = 32
+_NEXT_FREE_OFFSET = -8
 _ALLOCATE = ctypes.CFUNCTYPE(
     ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p
 )
@@ -24,6 +29,33 @@ _ALLOCATE = ctypes.CFUNCTYPE(
 def allocator() -> Callable[..., int | None]:
     """Takes a heap, a node's number, a size, and the address of an empty slot, which it fills."""
     return _ALLOCATE(native().symbols["explorer_allocate"])
+
+
+def _view(address: int, count: int, type: str) -> Array:
+    interface = {"data": (address, True), "shape": (count,), "typestr": type, "version": 3}
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def read(addresses: Array, size: int) -> Array:
+    """A row of `size` bytes from each address, which is that of a word in a block."""
+    low = int(addresses.min())
+    if len(addresses) == 1:  # It may be far too large to copy.
+        return _view(low, size, "|u1")[None]
+    # This spans all that lies between the blocks too, but only their own words are read.
+    count = -(-size // POINTER_BYTES)
+    words = _view(low, (int(addresses.max()) - low) // POINTER_BYTES + count, "<u8")
+    rows: Array = words[(addresses[:, None] - low) // POINTER_BYTES + np.arange(count)]
+    return rows.view(np.uint8)[:, :size]
+
+
+def count_waiting(memory: Memory, node: int) -> int:
+    """How many blocks are on a node's free list."""
+    # A kernel in another thread may be changing the list, so there is a limit.
+    count, most = 0, memory.reserved // BLOCK_OVERHEAD
+    block = memory.heap[Heap.FREE_LISTS + node]
+    while block and count < most:
+        count, block = count + 1, ctypes.c_int64.from_address(block + _NEXT_FREE_OFFSET).value
+    return count
 
 
 def _repeated(slots: Slots, start: int, count: int, step: int) -> Slots:

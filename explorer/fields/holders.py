@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import replace
 from typing import Any
 
 from explorer.errors import TreeError
+from explorer.fields.census import Census
 from explorer.fields.components import Leaf
 from explorer.fields.handles import Field
+from explorer.fields.interface import leaves_of, storages_of
 from explorer.fields.ndarrays import Ndarray
+from explorer.fields.nodes import SNode
 from explorer.fields.pending_trees import Draft, describe, drafts_of
 from explorer.fields.routes import name_after, routes_from
 from explorer.fields.storage import Storage
@@ -33,11 +36,11 @@ def _search(holder: Any) -> dict[str, Field | Ndarray]:
     return {way.removeprefix("."): e for way, e in found.items() if is_a(e, (Field, Ndarray))}
 
 
-def _homes(fields: dict[str, Field]) -> dict[Leaf, tuple[Hashable, Tree, Site]]:
+def homes_of(leaves: Iterable[Leaf]) -> dict[Leaf, tuple[Hashable, Tree, Site]]:
     """The tree that each component is in, or would be if it were used now, with its names."""
     homes: dict[Leaf, tuple[Hashable, Tree, Site]] = {}
     previews: dict[Leaf, tuple[Hashable, Tree, Site]] = {}
-    for leaf in (leaf for field in fields.values() for leaf in field._leaves):
+    for leaf in leaves:
         if branch := leaf.pending:
             if leaf not in previews:
                 assert branch.owner
@@ -58,7 +61,7 @@ def tree_of(holder: Any) -> Tree:
             f"this `{type(holder).__name__}` holds no field that has been placed and not freed",
             help="its attributes are searched, with the lists, dicts and objects in them",
         )
-    homes = _homes(fields)
+    homes = homes_of(leaf for field in fields.values() for leaf in field._leaves)
     trees = {owner: tree for owner, tree, _ in homes.values()}
     drafts = {owner: drafts_of(tree) for owner, tree in trees.items()}
     for route, field in reversed(fields.items()):  # So that the shortest route has the last word.
@@ -81,4 +84,24 @@ def tree_of(holder: Any) -> Tree:
     return tree.with_places(lambda place: replace(place, stored_as=originals[place.name]))
 
 
-holders.tree_of = tree_of
+def heap_of(thing: Any) -> int:
+    """The bytes that blocks take now, in use or waiting, in what `Tree.of` gives for a thing."""
+    if not holders.is_holder(thing):
+        leaves = leaves_of(thing)[:1] if isinstance(thing, Field | SNode) else []
+        storages = [*storages_of(thing), *(leaf.here.storage for leaf in leaves)]
+        return sum(each.memory.reserved for each in storages if each and not each.fate)
+    tops: dict[Storage, set[Site]] = {}
+    for leaf in (leaf.here for field in fields_held_by(thing).values() for leaf in field._leaves):
+        if leaf.storage and leaf.site:
+            tops.setdefault(leaf.storage, set()).add(leaf.site.path[0])
+    return sum(_heap_under(*each) for each in tops.items())
+
+
+def _heap_under(storage: Storage, tops: set[Site]) -> int:
+    if not any(top.has_blocks for top in set(storage.tree.sites[0].children) - tops):
+        return storage.memory.reserved
+    census = Census(storage.layout, storage)
+    return sum(census.heap_bytes(site) for site in storage.tree.sites[1:] if site.path[0] in tops)
+
+
+holders.tree_of, holders.heap_of = tree_of, heap_of

@@ -26,6 +26,12 @@ def storages_of(owner: object) -> list[Storage]:
     return owner._storages() if isinstance(owner, FieldsBuilder) else []
 
 
+def pending_leaves_of(owner: object) -> list[Leaf]:
+    """The components that have been placed under `root` or a builder, but have no memory yet."""
+    branches = owner._owner.branches if isinstance(owner, FieldsBuilder) else []
+    return [leaf for branch in branches if branch.holders for leaf in branch.top.leaves()]
+
+
 def label_of(node: SNode) -> str:
     """A node in a few words, such as "dense i 8" or "place x"."""
     return f"place {node._leaf.name}" if node._leaf else node._path[-1].node.label

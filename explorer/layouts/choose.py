@@ -10,7 +10,7 @@ from explorer.layouts.rule_sets import RULE_SETS
 from explorer.layouts.tree_layout import TreeLayout
 from explorer.layouts.tree_rules import TREE_RULES
 from explorer.layouts.type_layout import TypeLayout
-from explorer.trees import Tree, is_holder, live
+from explorer.trees import Tree, holders, is_holder, live
 from explorer.typeir import Array, Struct, Type, type_of
 
 RULE_NAMES = (*RULE_SETS, *TREE_RULES)
@@ -41,7 +41,7 @@ def layout_by_rules(thing: object, rules: str | None = None) -> TypeLayout | Tre
         tree = Tree.of(thing)
         rules = _known("cpu" if rules is None else rules)
         if rules in TREE_RULES:
-            return TreeLayout(tree, rules)
+            return TreeLayout(tree, rules).with_heap(holders.heap_of(thing))
         return TypeLayout(type_of(tree), rules, tree)
     type = type_of(thing)
     rules = _known(own_rules(type) if rules is None else rules)

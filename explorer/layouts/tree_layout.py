@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -37,9 +38,13 @@ class MemoryOrder(Displayable):
 
 
 class TreeLayout(BaseLayout):
-    """A tree under the `cpu` or `spirv` rules. `layout[site]` gives one node's numbers."""
+    """A tree under the `cpu` or `spirv` rules. `layout[site]` gives one node's numbers.
+
+    If it is that of live fields, `heap` is the bytes that their blocks took when it was made.
+    """
 
     nested_names = False
+    heap = 0
 
     def __init__(self, tree: Tree, rules: str = "cpu") -> None:
         if rules not in TREE_RULES:
@@ -47,6 +52,14 @@ class TreeLayout(BaseLayout):
         self.tree = tree
         self.rules = rules
         self.nodes = lay_out_tree(tree, rules)
+
+    def with_heap(self, heap: int) -> TreeLayout:
+        """The same layout, for fields whose blocks take so many bytes."""
+        if heap == self.heap:
+            return self
+        twin = copy.copy(self)
+        twin.heap = heap
+        return twin
 
     @property
     def name(self) -> str:

@@ -10,6 +10,8 @@ if TYPE_CHECKING:
 
 # The `Tree` of a holder. The fields lie above this package, and fill it in.
 tree_of: Callable[[Any], Tree]
+# The bytes of the blocks that anything with a tree has now. They fill this in too.
+heap_of: Callable[[Any], int]
 
 
 def is_holder(thing: object) -> bool:

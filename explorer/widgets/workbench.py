@@ -143,6 +143,8 @@ class Workbench(Player):
                 self._laid_out = key, storage.layout
             else:
                 self._laid_out = key, layout(*key)
+        if isinstance(found := self._laid_out[1], TreeLayout):
+            self._laid_out = key, found.with_heap(self.experiment.data.heap)
         return self._laid_out[1]
 
     def addressed(self) -> TreeLayout:

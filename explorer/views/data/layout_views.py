@@ -109,13 +109,17 @@ def title(layout: BaseLayout) -> str:
 
 
 def totals(layout: BaseLayout) -> str:
-    """The size, and how it divides into payload, padding and bookkeeping."""
+    """The size, and how it divides into payload, padding and bookkeeping. A heap comes first."""
     parts = [f"{layout.payload:,} payload", f"{layout.padding:,} padding"]
     if layout.padding:
         parts[-1] += f" ({layout.padding / layout.size:.0%})"
     if layout.bookkeeping:
         parts.append(f"{layout.bookkeeping:,} bookkeeping")
-    return f"{counted(layout.size, 'byte')}, aligned to {layout.align}: {', '.join(parts)}"
+    buffer = f"{counted(layout.size, 'byte')}, aligned to {layout.align}: {', '.join(parts)}"
+    if isinstance(layout, TreeLayout) and layout.heap:
+        whole = f"{layout.size + layout.heap:,} bytes, of which {layout.heap:,} are on the heap"
+        return f"{whole}. The root's buffer has {buffer}"
+    return buffer
 
 
 def notes(layout: BaseLayout) -> Iterator[str]:
@@ -125,7 +129,9 @@ def notes(layout: BaseLayout) -> Iterator[str]:
         some = "some cells of " if isinstance(layout, TreeLayout) else ""
         yield f"A boundary between {CACHE_LINE}-byte cache lines runs through {some}{listed}."
     if any(row.in_block for row in layout.rows):
-        yield "An offset with + is within a block or chunk. Those are not in the totals."
+        is_live = isinstance(layout, TreeLayout) and layout.heap
+        where = "on the heap, which `ex.memory` breaks down" if is_live else "not in the totals"
+        yield f"An offset with + is within a block or chunk. Those are {where}."
     if any(row.first_bit is not None for row in layout.rows):
         yield "An offset such as 4:3 is bit 3 of byte 4, counted from the least significant."
 

@@ -29,6 +29,7 @@ from explorer.views.drawing.tables import (
     TableRow,
     swatch,
 )
+from explorer.views.drawing.treemaps import Tile, treemap
 
 __all__ = [  # noqa: RUF022 (grouped by module)
     "markup", "palette", "pixels", "plots", "quantities", "Palette",
@@ -38,4 +39,5 @@ __all__ = [  # noqa: RUF022 (grouped by module)
     "Box", "Diagram", "Heading", "Label", "MAX_FIELDS", "Outline", "Row",
     "USUAL_ROOM", "Side", "Strip", "arrange", "field_label",
     "HOLLOW", "MARK", "MAX_ROWS", "Column", "Fold", "Table", "TableRow", "swatch",
+    "Tile", "treemap",
 ]  # fmt: skip

@@ -55,6 +55,12 @@ class Data:
     def storage(self) -> Storage | None:
         return next((leaf.storage for leaf in self.leaves.values()), None)
 
+    @property
+    def heap(self) -> int:
+        """The bytes that the blocks of its sparse nodes take."""
+        storage = self.storage
+        return storage.memory.reserved if storage and not storage.fate else 0
+
     def revive(self) -> bool:
         """Make the fields again if `init` has freed them, and say whether it had."""
         is_dead = bool(self.storage and self.storage.fate)

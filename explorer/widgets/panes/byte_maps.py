@@ -47,16 +47,18 @@ class BytesPane(Pane["Workbench"]):
         super().__init__(board)
         # Where folds have been opened in the map of each block, and at "" of the root's buffer.
         self.opened: dict[str, set[int]] = defaultdict(set)
-        self.shows_byte = False
+        self.shows_byte, self.heap = False, 0
 
     def notice(self, topic: str) -> None:
         if topic == "tree":
             self.opened.clear()
         elif topic == "selection" and (self.shows_byte or has_byte(self.board.selection)):
             self.board.redraw(self)
+        elif topic == "values" and self.heap != self.board.experiment.data.heap:
+            self.board.redraw(self)  # The headline has it.
 
     def render(self) -> Markup:
-        layout = self.board.laid_out()
+        layout, self.heap = self.board.laid_out(), self.board.experiment.data.heap
         self.shows_byte = has_byte(self.board.selection)
         if not layout.size and not self.board.shows_struct:
             return controls.empty("The bytes appear here once the tree has a field.")
