@@ -8,6 +8,7 @@ from explorer.backend.arithmetic import ARITHMETIC, Lowering
 from explorer.backend.control import CONTROL
 from explorer.backend.interface import WORD, Arguments, Context
 from explorer.backend.memory import MEMORY, load, store
+from explorer.backend.meters import METERS
 from explorer.backend.reports import FUEL, REPORTS
 from explorer.backend.vectors import VECTORS
 from explorer.backend.writer import (
@@ -155,6 +156,7 @@ STATEMENTS: dict[OpDef, Statement] = {
     **{kind: _defining(lowering) for kind, lowering in (ARITHMETIC | VECTORS).items()},
     **MEMORY,
     **REPORTS,
+    **METERS,
     **CONTROL,
     ops.ADD: _add,
     ops.CALL: _call,

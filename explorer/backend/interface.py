@@ -33,7 +33,7 @@ class Context(IntEnum):
     FAIL = auto()  # ptr (context, i32 site): where to put the failure's values.
     POLL = auto()  # i32 (context, i32 thread)
     PRINT = auto()  # i32 (context, i32 site, ptr values, i32 count)
-    TRACE = auto()  # For instrumented code: address of the next record's address, then a limit.
+    TRACE = auto()  # For instrumented code: address of a trace's cursor and limit, or of meters.
     ALLOCATE = auto()  # ptr (heap, i32 node, i64 size, ptr slot)
     RELEASE = auto()  # void (heap, i32 node, ptr slot)
     SCRATCH = auto()  # ptr (context, i64 size)

@@ -95,6 +95,9 @@ CHECK = _op("check", signatures.check, effect="write")  # attr: Failure
 WARN = _op("warn", signatures.check, effect="write")  # attr: Failure; a check that carries on
 PRINT = _op("print", signatures.reported, effect="write")  # attr: Message
 TRACE = _op("trace", lambda op: bool(op.operands) and not op.results, effect="write")  # a record
+# For a profile (attr: which of its meters). `lap` adds the time since the last one to a meter.
+LAP = _op("lap", typed([], []), effect="write")
+TALLY = _op("tally", typed([i64], []), effect="write")
 RANDOM = _op("random", typed([], [u64]), effect="write")
 
 # Variables. A slot starts as zeros; `get`, `set` and `combine` take it and a component.

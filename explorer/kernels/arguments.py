@@ -52,6 +52,7 @@ class Call(NamedTuple):
     fixed: dict[str, Any]
     numbers: list[int | float]
     arrays: list[tuple[ArraySymbol, Array]]
+    given: Iterable[Any]  # A value for each parameter, as it was passed.
 
 
 class Sorter:
@@ -91,7 +92,7 @@ class Sorter:
         for symbol, _ in arrays:
             fixed[symbol.name] = symbol
             keys.append(symbol)
-        return Call(tuple(keys), anchors, fixed, numbers, arrays)
+        return Call(tuple(keys), anchors, fixed, numbers, arrays, given)
 
 
 def _are_plainly_apart(arrays: Sequence[tuple[ArraySymbol, Array]]) -> bool:

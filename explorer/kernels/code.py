@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import time
 from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 
@@ -39,6 +40,7 @@ def compile_program(program: Program, target: Target, passes: Sequence[Pass]) ->
 def _compile(program: Program, target: Target, passes: Sequence[Pass]) -> Compiled:
     from explorer.backend import jit
 
+    start = time.perf_counter()
     if _VERIFY_EACH:
         verify(program)
     *_, last = run_pipeline(program, target, passes, _VERIFY_EACH or passes is not PIPELINE)
@@ -56,6 +58,7 @@ def _compile(program: Program, target: Target, passes: Sequence[Pass]) -> Compil
         declared=None,  # The IR knows only of scalars.
         written_arrays=frozenset(s.position for s in written if isinstance(s, ArraySymbol)),
         notes=tuple(map(_report, module.notes)),
+        compile_seconds=time.perf_counter() - start,
     )
     return executable, dependent_loops(last.program)
 

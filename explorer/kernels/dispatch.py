@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
@@ -24,6 +25,7 @@ from explorer.typeir import u1
 
 _RECOMPILES_BEFORE_WARNING = 5
 _is_diverted = diverted.get
+_python_clock = timings.python_clock.get
 
 
 class Kernel(Marked, Displayable):
@@ -91,13 +93,19 @@ class Kernel(Marked, Displayable):
             raise
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
-        call = self._sorter.take(self.signature, args, kwargs)
-        instances = instances_here(self._instances, (self, self._passes))
-        instance = instances.get(call.key)
-        held = instance.hold() if instance else None
-        if not instance or held is None or not instance.is_current():
-            instance, held = revived(instances, call.key) or self._compile(instances, call)
-        return instance.run(call)
+        if clock := _python_clock():  # A `with` would slow the calls that no clock is timing.
+            clock.pause()
+        try:
+            call = self._sorter.take(self.signature, args, kwargs)
+            instances = instances_here(self._instances, (self, self._passes))
+            instance = instances.get(call.key)
+            held = instance.hold() if instance else None
+            if not instance or held is None or not instance.is_current():
+                instance, held = revived(instances, call.key) or self._compile(instances, call)
+            return instance.run(call)
+        finally:
+            if clock:
+                clock.resume()
 
     def _compile(self, instances: Instances, call: arguments.Call) -> tuple[Instance, list[Any]]:
         """A new instance, and what keeps its memory alive."""
@@ -121,8 +129,11 @@ class Kernel(Marked, Displayable):
             return remember(instances, call.key, source, launch, guards, anchors), memories
 
     def _translate(self, call: arguments.Call) -> tuple[Translated, Translation]:
+        start = time.perf_counter()
         translation = translate(self, self.parameters, call.fixed)
-        return Translated(self, translation.program, translation.targets, self.passes), translation
+        source = Translated(self, translation.program, translation.targets, self.passes)
+        source.seconds, source.guards = time.perf_counter() - start, translation.guards
+        return source, translation
 
     def _need_data_oriented(self, fixed: dict[str, Any]) -> None:
         if self.is_method and "self" in fixed and not hasattr(fixed["self"], "_data_oriented"):

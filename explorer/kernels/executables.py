@@ -49,6 +49,7 @@ class Executable(NamedTuple):
     most_threads: int = MAX_THREADS
     enter: Callable[[bytes, object], bytes | None] | None = None
     notes: Sequence[Report] = ()
+    compile_seconds: float = 0.0  # What the passes and LLVM took to make it.
 
 
 class Source(Hashable, Protocol):

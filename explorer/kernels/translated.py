@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from explorer.errors import is_our_file
 from explorer.frontend import result_type, too_deep
+from explorer.frontend.captures import Guard
 from explorer.ir import Program
 from explorer.ir.queries import symbols_used
 from explorer.kernels.code import compile_program
@@ -62,6 +63,9 @@ class Translated:
         self.program = program
         self.things = things
         self.passes = passes
+        # If it came from the front end: what that took, and the guards on what it captured.
+        self.seconds = 0.0
+        self.guards: Sequence[Guard] = ()
 
     def uses(self) -> tuple[list[str], list[str]]:
         reads, writes = symbols_used(self.program)

@@ -1,3 +1,7 @@
-"""Where a step's time goes."""
+"""Where a step's time goes: measured for kernels and loops, and estimated for lines."""
 
-__all__: list[str] = []
+from explorer.profiling.bounds import Rates
+from explorer.profiling.profiles import profile
+from explorer.profiling.results import KernelTime, LineTime, LoopTime, Profile, WriteTime
+
+__all__ = ["KernelTime", "LineTime", "LoopTime", "Profile", "Rates", "WriteTime", "profile"]

@@ -12,6 +12,7 @@ import numpy as np
 
 from explorer.kernels import Launch, Source, Translated
 from explorer.kernels.arguments import Call
+from explorer.kernels.timings import off_the_clock
 from explorer.language.worlds import World
 from explorer.programs.rounds import Rounds
 from explorer.programs.swaps import Swaps
@@ -52,6 +53,7 @@ class ProgramTape(Tape):
         self._bytes = 0
         self._frame_start: int | None = 0  # None if the frame began before the tape did.
 
+    @off_the_clock
     def take_snapshot(self, is_needed: bool = False) -> None:
         """Begin the tape again from a copy of the fields, if there is time and room for one."""
         began = time.monotonic()
@@ -62,8 +64,10 @@ class ProgramTape(Tape):
 
     # Keeping frames
 
+    @off_the_clock
     def end_frame(self) -> None:
         """Keep the frame that has just ended or, if that was too long, its last round."""
+        self.stop_clock()
         self.catch_up()
         if self._frame_start is None:
             self.keep_last_rounds()
@@ -121,6 +125,7 @@ class ProgramTape(Tape):
         self.rounds.add(key_of(source))
         return super().launch(source, launch, call)
 
+    @off_the_clock
     def write(self, action: partial[None]) -> None:
         if self.is_on and not self.is_writing:
             self._make_room(action.args)

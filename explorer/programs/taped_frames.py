@@ -81,7 +81,10 @@ class TapedFrame:
             return self._after_lead_in(self.snapshot).record()
         step = partial(_do_again, self.events, self.first_arrays, self.failure)
         start, random_state = self.snapshot.of_every_tree(), self.snapshot.random_state
-        return with_start(recording_of(step, (), {}, "record", start, random_state))
+        recording = recording_of(step, (), {}, "record", start, random_state)
+        for again, first in zip(recording.launches, self.launches, strict=False):
+            again.python_seconds = first.python_seconds
+        return with_start(replace(recording, is_frame=True))
 
     def _after_lead_in(self, snapshot: Snapshot) -> TapedFrame:
         checkpoint = Checkpoint(is_temporary=True)

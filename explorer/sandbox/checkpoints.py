@@ -22,6 +22,7 @@ from explorer.errors import ArgumentError
 from explorer.fields import Ndarray
 from explorer.frontend.captures import is_a, own_attributes
 from explorer.kernels.arguments import memory_of_tensor
+from explorer.kernels.timings import off_the_clock
 from explorer.language.scope import diverted, in_kernel
 from explorer.runtime import memory
 from explorer.runtime.diversions import entered
@@ -56,6 +57,7 @@ class Checkpoint(Reach):
         if is_temporary:
             _unrestored[self] = None
 
+    @off_the_clock
     def start_from(self, roots: Iterable[Any]) -> None:
         with self._lock:
             self.keep(*spots.shared_random_spots())
@@ -77,6 +79,10 @@ class Checkpoint(Reach):
     def _notice(self, frame: FrameType, event: str, _: Any) -> None:
         if event != "call" or self._is_watched.get(frame.f_code) is False or not self.is_open:
             return
+        self._enter(frame)
+
+    @off_the_clock
+    def _enter(self, frame: FrameType) -> None:
         code, module = frame.f_code, frame.f_globals.get("__name__")
         if code is _THREAD_START:
             thread = frame.f_locals["self"]

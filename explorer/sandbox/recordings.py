@@ -16,11 +16,12 @@ from explorer.errors import ArgumentError, RunError
 from explorer.fields import Leaf, Storage
 from explorer.kernels import Kernel, Launch, Source
 from explorer.kernels.arguments import Call
+from explorer.kernels.timings import PythonClock, off_the_clock, python_clock
 from explorer.runtime.diversions import Chain, entered
 from explorer.runtime.loans import Loan
 from explorer.runtime.memory import Array
 from explorer.sandbox.checkpoints import Checkpoint
-from explorer.sandbox.copies import Sandbox
+from explorer.sandbox.copies import Args, Sandbox, T
 from explorer.sandbox.mirrors import Mirrors
 from explorer.sandbox.spots import Changes, Contents, array_spot
 from explorer.trees import is_holder
@@ -37,6 +38,7 @@ class Launched:
     call: Call
     outer: Chain  # The sandboxes that the step was in, apart from the recording's own.
     error: RunError | None = None
+    python_seconds: float = 0.0  # Since the launch before and, for the last one, after it too.
 
     @property
     def kernel(self) -> str:
@@ -83,6 +85,7 @@ class Recording(Displayable):
     first_arrays: Changes
     written_arrays: Sequence[Array]
     first_random_state: int
+    is_frame: bool = False  # Whether its Python ran as part of a program, with no checkpoint.
 
     @property
     def launches(self) -> list[Launched]:
@@ -106,7 +109,22 @@ class Tape(Sandbox):
         super().__init__(checkpoint=checkpoint)
         self.is_on = True
         self.mirrors = Mirrors(self)
+        self.clock = PythonClock()
         self.forget()
+
+    def run(self, function: Callable[[*Args], T], *args: *Args) -> T:
+        def timed() -> T:
+            python_clock.set(self.clock)
+            self.clock.take()
+            return function(*args)
+
+        return super().run(timed)
+
+    def stop_clock(self) -> None:
+        """End a step. The Python since its last launch counts towards that one."""
+        seconds = self.clock.take()
+        if last := next((e for e in reversed(self.events) if isinstance(e, Launched)), None):
+            last.python_seconds += seconds
 
     def close(self) -> None:
         self.is_on, self.mirrors = False, Mirrors(self)
@@ -127,11 +145,13 @@ class Tape(Sandbox):
         if self.is_on:
             self.mirrors.add(loan)
 
+    @off_the_clock
     def touch(self, leaf: Leaf) -> Leaf:
         if not _writing.get():
             self.mirrors.take_in([leaf])
         return super().touch(leaf)
 
+    @off_the_clock
     def write(self, action: partial[None]) -> None:
         if _writing.get() or not self.is_on:
             action()
@@ -147,6 +167,7 @@ class Tape(Sandbox):
         args = [each.copy() if isinstance(each, np.ndarray) else each for each in action.args]
         self.events.append(Written(partial(action.func, *args), entered.get()[:-1]))
 
+    @off_the_clock
     def launch(self, source: Source, launch: Launch, call: Call) -> Any:
         if source.is_ours or not self.is_on:
             return super().launch(source, launch, call)
@@ -154,7 +175,7 @@ class Tape(Sandbox):
         self.mirrors.take_in()
         for _, array in call.arrays:
             self._notice_changes(array)
-        event = Launched(source, call, entered.get()[:-1])
+        event = Launched(source, call, entered.get()[:-1], python_seconds=self.clock.take())
         self.events.append(event)
         try:
             return super().launch(source, launch, call)
@@ -253,6 +274,7 @@ def recording_of(
     try:
         tape.mirrors.borrow_all(checkpoint)
         tape.run(checkpoint.watching, partial(step, *args, **keywords))
+        tape.stop_clock()
         tape.run(tape.mirrors.take_in)
     except RunError as raised:
         if not any(isinstance(each, Launched) and each.error is raised for each in tape.events):

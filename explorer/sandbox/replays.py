@@ -86,8 +86,12 @@ class Replay:
     def run(self) -> list[Any]:
         """Do it all once, from the present values, and give the result of each event."""
         if not self._actions:
-            self._actions = [self._action(event, None) for event in self.recording.events]
+            self._actions = self.actions()
         return [action() for action in self._actions]
+
+    def actions(self, observer: Observer | None = None) -> list[Action]:
+        """What does each event. They can be called again and again, until the `with` ends."""
+        return [self._action(event, observer) for event in self.recording.events]
 
     def observe(self, observer: Observer) -> None:
         """Do it all once, asking `observer` about each launch as it is reached."""
