@@ -80,9 +80,7 @@ def bound(rates: Rates, kinds: Mapping[str, float], run_seconds: float, launchin
     """One sentence. `launching` is its kernel's overhead, as a multiple of the time in its code."""
     memory, arithmetic = rates.of_memory, rates.of_arithmetic
     if launching > 1:
-        return (
-            f"Bound by launching: a call costs {launching:,.1f} times the work in its kernel."
-        )
+        return f"Bound by launching: a call costs {launching:,.1f} times the work in its kernel."
     if run_seconds < _TOO_BRIEF:
         return "Too brief to say what bounds it."
     if max(memory, arithmetic) > _PAST:

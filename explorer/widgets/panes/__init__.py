@@ -14,6 +14,7 @@ from explorer.widgets.panes import (
     kernel_editor,
     layout,
     memory,
+    profile,
     shapes,
     toolbar,
     trace,
@@ -37,4 +38,5 @@ PANES: list[type[Pane[Any]]] = [
     compiler.PassesPane,
     code_graphs.GraphsPane,
     trace.TracePane,
+    profile.TimePane,
 ]
