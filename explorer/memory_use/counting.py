@@ -8,12 +8,19 @@ from dataclasses import replace
 from typing import Any
 
 from explorer.errors import ArgumentError, TreeError
-from explorer.fields import Field, FieldsBuilder, Ndarray, SNode, SNodeTree, root, why_unusable
+from explorer.fields import Field, FieldsBuilder, Ndarray, SNode, SNodeTree, why_unusable
 from explorer.frontend.captures import is_a
 from explorer.language import need_usable
 from explorer.layouts import REFUSALS
 from explorer.memory_use.arrays import Extent, array_rows, described, extent_of, numpy_of
-from explorer.memory_use.holdings import Holdings, callers_routes, held_in, is_program, reached_by
+from explorer.memory_use.holdings import (
+    Holdings,
+    callers_routes,
+    held_by_program,
+    held_in,
+    is_program,
+    reached_by,
+)
 from explorer.memory_use.results import MemoryRow, MemoryUse
 from explorer.memory_use.touches import Touches
 from explorer.memory_use.tree_rows import TreeRows, unused_name
@@ -69,8 +76,7 @@ def touched_names(named: Mapping[str, Any], step: Recording) -> set[str]:
 
 def _of_program(program: Any) -> MemoryUse:
     """Its last frame was taped as it ran, so nothing need be copied or run again."""
-    # The `root` that it names would be the caller's now.
-    holdings = Holdings.of({way: e for way, e in program.routes.items() if e is not root})
+    holdings = held_by_program(program)
     touches = Touches(program.frame.events) if program.frame.launches else None
     holdings.add(touches.code if touches else ())
     holdings.add_whole_trees()
@@ -138,8 +144,11 @@ def _of_arrays(
             arrays[name] = array, extent
     passed = {extent_of(array) for _, array in touches.arrays} if touches else set()
     for number, row in enumerate(array_rows(arrays)):
-        is_touched = any(each and each.meets(arrays[row.name][1]) for each in passed)
-        yield replace(row, is_touched=is_touched if touches else None, key=f"a{number}")
+        if any(each and each.meets(arrays[row.name][1]) for each in passed):
+            row = replace(row, is_touched=True)
+        elif touches:  # Python may have written it, which a recording cannot see.
+            row = replace(row, note=", ".join(filter(None, [row.note, "no launch uses it"])))
+        yield replace(row, key=f"a{number}")
 
 
 def _coloured_as(thing: Any, use: MemoryUse) -> MemoryUse:

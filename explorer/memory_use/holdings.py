@@ -6,6 +6,7 @@ import contextlib
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
@@ -19,12 +20,13 @@ from explorer.fields import (
     Storage,
     leaves_of,
     pending_leaves_of,
+    root,
     routes,
     storages_of,
     windows,
 )
 from explorer.frontend.captures import is_a, is_library
-from explorer.language import user_frame
+from explorer.language import user_frame, worlds
 from explorer.memory_use.arrays import is_array
 from explorer.sandbox import Reach
 
@@ -127,6 +129,25 @@ def held_in(thing: Any, known: Mapping[str, Any]) -> Holdings:
     return holdings
 
 
+def held_by_program(program: Any) -> Holdings:
+    """All that its variables lead to, less the arrays inside packages from elsewhere."""
+    folder = program.path.resolve().parent
+
+    def is_foreign(value: Any) -> bool:
+        if not is_a(value, ModuleType) or worlds.WORLD_NAME in vars(value):
+            return False
+        return folder not in Path(vars(value).get("__file__") or "").resolve().parents
+
+    foreign = tuple(f"{route}." for route, each in program.routes.items() if is_foreign(each))
+    own = {
+        route: each
+        for route, each in program.routes.items()
+        # The `root` that it names would be the caller's now.
+        if each is not root and (is_a(each, (Field, Ndarray)) or not route.startswith(foreign))
+    }
+    return Holdings.of(own)
+
+
 class _StepReach(Reach):
     """What a step's code can get at, and the variables through which it does."""
 
@@ -149,12 +170,12 @@ class _StepReach(Reach):
         self.variables += [(name, namespace[name]) for name in code.co_names if name in namespace]
 
 
-def reached_by(roots: Sequence[Any], known: Mapping[str, Any]) -> Holdings:
+def reached_by(starts: Sequence[Any], known: Mapping[str, Any]) -> Holdings:
     """What some functions, kernels and arguments can reach, in any branch of their code."""
     reach, holdings = _StepReach(), Holdings()
-    for root in roots:
-        reach.claim(root)
-    reach.add(*roots)
+    for each in starts:
+        reach.claim(each)
+    reach.add(*starts)
     # To mention `ex.root` is not to reach every field that there is.
     holdings.add(each for each in reach.values if not is_a(each, FieldsBuilder))
     objects = [(_route_to(each, known), each) for each in reach.receivers]

@@ -16,7 +16,7 @@ class MemoryRow:
 
     `free` is its share of the blocks that wait to be used again, and `blocks` counts the live ones
     that hold its values. `full` is the fraction of its elements with memory that are in use, as
-    told by `full_by`: "active", "listed" or "non-zero". `is_touched` is None if there is no step.
+    told by `full_by`: "active", "listed" or "non-zero". `is_touched` is None if it is not known.
     A field that has never been used is not allocated, and has the bytes that it will take.
     """
 
@@ -86,7 +86,7 @@ class MemoryUse(Displayable):
 
     @property
     def untouched(self) -> list[MemoryRow]:
-        """The rows that the step never touches. Python may still read them, or a window."""
+        """The fields that the step never touches. Python may still read them, or a window."""
         return [row for row in self.rows if row.is_touched is False]
 
     def to_pandas(self) -> Any:

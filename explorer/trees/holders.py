@@ -10,8 +10,11 @@ if TYPE_CHECKING:
 
 # The `Tree` of a holder. The fields lie above this package, and fill it in.
 tree_of: Callable[[Any], Tree]
-# The bytes of the blocks that anything with a tree has now. They fill this in too.
-heap_of: Callable[[Any], int]
+
+
+def heap_of(thing: Any) -> int:
+    """The bytes of the blocks in its tree. The fields replace this: before them there are none."""
+    return 0
 
 
 def is_holder(thing: object) -> bool:

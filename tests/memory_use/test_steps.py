@@ -71,9 +71,8 @@ def test_what_a_step_never_touches():
         return (named, kept) if n < 0 else None
 
     use = ex.memory(step, n=3)
-    assert untouched(use) == {"printed", "spare", "beside", "ignored", "kept", "named"} | (
-        {"elsewhere"} & set(sizes(use))
-    )
+    assert untouched(use) == {"printed", "spare", "beside", "named", "elsewhere"}
+    assert {row.name for row in use.rows if row.note == "no launch uses it"} == {"ignored", "kept"}
     touched = {row.name for row in use.rows if row.is_touched}
     assert touched == {"read", "written", "filled", "rare", "grid", "passed"}
     assert "never touches" in str(use) and "Python may still read" in use._repr_html_()
@@ -100,9 +99,13 @@ def test_a_step_has_only_the_trees_that_it_uses_or_names():
 
 
 def test_a_program_is_counted_without_a_copy(tmp_path, monkeypatch):
-    script = tmp_path / "main.py"
+    (tmp_path / "app").mkdir()
+    for name in ("plotting", "app/tables"):
+        (tmp_path / f"{name}.py").write_text("import numpy\nvalues = numpy.zeros(2)\n")
+    monkeypatch.syspath_prepend(tmp_path)
+    script = tmp_path / "app" / "main.py"
     script.write_text(
-        "import numpy as np\nimport taichi as ti\nti.init()\n"
+        "import plotting, tables, numpy as np\nimport taichi as ti\nti.init()\n"
         "levels = [ti.field(ti.f32, 16), ti.field(ti.f32, 8)]\ntable = np.zeros(3)\n"
         "grid = ti.field(ti.i32)\nti.root.pointer(ti.i, 4).dense(ti.i, 100).place(grid)\n"
         "@ti.kernel\ndef step():\n    grid[0] += 1\n    levels[0][0] = 1\n"
@@ -110,10 +113,12 @@ def test_a_program_is_counted_without_a_copy(tmp_path, monkeypatch):
     )
     mine = ex.field(ex.f32, 8)
     program = ex.run(script, frames=3)
+    assert {"grid", "levels[1]"} < set(sizes(ex.memory(program.step)))
     monkeypatch.setattr(copies.Sandbox, "copy", None)
     use = ex.memory(program)
-    assert sizes(use) == {"grid": 64 + 432, "levels[0]": 64, "levels[1]": 32, "table": 24}
-    assert untouched(use) == {"levels[1]", "table"} and mine.shape == (8,)
+    fields = {"grid": 64 + 432, "levels[0]": 64, "levels[1]": 32}
+    assert sizes(use) == fields | {"table": 24, "tables.values": 16}
+    assert untouched(use) == {"levels[1]"} and mine.shape == (8,)
     assert ex.layout(program).heap == 432
 
 

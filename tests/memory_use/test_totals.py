@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.fields import fields_of, leaves_of
+from explorer.fields import fields_of, heap_blocks, leaves_of
 from explorer.kernels import translated
 from explorer.runtime import memory
 from tests.random_data import random_index, random_tree
@@ -138,6 +138,17 @@ def test_many_blocks_are_read_in_batches_with_no_kernel(monkeypatch):
     monkeypatch.setattr(translated, "compile_program", None)
     (row,) = ex.memory(x).rows
     assert row.blocks == 4096 and row.full == pytest.approx(1 / 7)
+
+
+def test_a_block_that_nothing_leads_to_is_still_counted():
+    before = spent()
+    x = ex.field(ex.f32)
+    ex.root.pointer(ex.i, 4).place(x)
+    x[0] = 1
+    heap, slot = leaves_of(x)[0].storage.memory.heap, np.zeros(1, np.int64)
+    assert heap_blocks.allocator()(heap, 1, 4, slot.ctypes.data)
+    use = ex.memory(ex.root)
+    assert use.bytes == spent() - before and by_name(use)["lost blocks"].bytes == 36
 
 
 def test_a_field_that_is_not_in_use_stays_open():

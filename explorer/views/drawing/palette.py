@@ -22,6 +22,7 @@ FIELD_COLOURS = (
     "#dcc3a5",
 )
 BOOKKEEPING = "#c4c8cd"
+OTHERS = "#e6e9ec"  # Several small things, drawn as one.
 FREE = "#9aa1a9"  # Blocks that wait to be used again.
 ACCENT = "#1565c0"
 INK, MUTED_INK, LINE, PAPER, PLAIN = "#1c2024", "#60676f", "#7d858e", "#ffffff", "#f3f5f7"

@@ -34,7 +34,7 @@ class Area(NamedTuple):
 
 
 def squarified(sizes: Sequence[float], area: Area) -> Iterator[Area]:
-    """Divide an area among sizes that come largest first, in boxes that are nearly square.
+    """Divide an area among sizes, in boxes that are nearly square if the largest come first.
 
     A strip along the shorter side takes boxes for as long as that makes its worst one squarer
     (Bruls, Huizing and van Wijk, 2000).
@@ -68,7 +68,7 @@ def _worst(areas: Sequence[float], side: float) -> float:
 
 
 def treemap(tiles: Sequence[Tile], width: int, height: int) -> Figure:
-    """The tiles come largest first. One that would have less than a pixel is not drawn."""
+    """A tile that would have less than a pixel is not drawn."""
     canvas, total = Canvas(), sum(tile.size for tile in tiles)
     tiles = [tile for tile in tiles if tile.size and tile.size * width * height >= total]
     areas = squarified([tile.size for tile in tiles], Area(0, 0, width, height))

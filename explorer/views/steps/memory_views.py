@@ -19,14 +19,14 @@ from explorer.views.drawing import (
     markup,
     treemap,
 )
-from explorer.views.drawing.palette import BOOKKEEPING, FIELD_COLOURS, FREE
+from explorer.views.drawing.palette import BOOKKEEPING, FIELD_COLOURS, FREE, OTHERS
 from explorer.views.drawing.quantities import byte_size, shape_text
 
 WIDTH = 760
 _FIRST_ROWS, _FIRST_ROWS_OF_TEXT, _FIRST_NODES = 10, 24, 6
 _MOST_NAMES = 6
 # A box with less of the map than this could not hold a name, so such boxes share one.
-_LEAST_SHARE = 1 / 600
+_LEAST_SHARE = 1 / 250
 _PURPOSES = ("payload", "padding", "bookkeeping", "free")
 _FULL_BY = {
     "active": "cells that are switched on",
@@ -67,7 +67,7 @@ def totals(use: MemoryUse) -> str:
     """The headline: the whole, and what it is for."""
     exact = f" ({use.bytes:,} bytes)" if use.bytes >= 1024 else ""
     fields = sum(bool(row.place) for row in use.rows)
-    counts = {"field": fields, "array": len(use.rows) - fields}
+    counts = {"field": fields, "array": sum(not (row.place or row.free) for row in use.rows)}
     held = " and ".join(counted(count, noun) for noun, count in counts.items() if count)
     whole = f"{byte_size(use.bytes)}{exact} in {held or 'no fields'}"
     return f"{whole}: {_divided(use.rows)}" if use.bytes else whole
@@ -140,8 +140,7 @@ def figure(use: MemoryUse, width: int = WIDTH) -> Figure:
     pairs = zip(use.rows, _colours(use), strict=True)
     tiles = [_tile(r.name, [r], colour) for r, colour in pairs if r.bytes >= least or not small]
     if small:
-        tiles.append(_tile(f"{len(small):,} more", small, FIELD_COLOURS[-2]))
-    tiles.sort(key=lambda tile: -tile.size)
+        tiles.append(_tile(f"{len(small):,} small", small, OTHERS))
     return treemap(tiles, width, min(130 + 6 * len(tiles), 420))
 
 
@@ -164,11 +163,11 @@ def findings(use: MemoryUse) -> Iterator[str]:
         them = "it" if len(names) == 1 else "them"
         yield (
             f"The step never touches {_listed(names)} ({byte_size(size)}): no launch may read or "
-            f"write {them}, and Python writes to no such field. Python may still read {them}, or "
-            f"a window draw {them}."
+            f"write {them}, and Python does not write {them}. Python may still read {them}, or a "
+            f"window draw {them}."
         )
-    elif any(row.is_touched for row in use.rows):
-        yield "The step touches all of them."
+    elif any(row.is_touched and row.place for row in use.rows):
+        yield "The step touches every field."
 
 
 def notes(use: MemoryUse) -> Iterator[str]:
@@ -181,7 +180,7 @@ def notes(use: MemoryUse) -> Iterator[str]:
     if empty := [row.name for row in use.rows if row.blocks == 0 and row.is_touched]:
         yield f"No block of {_listed(empty)} is live. These are the bytes now, not during the step."
     if unused := [row.name for row in use.rows if not row.is_allocated]:
-        yield f"Counted at what they will take, though not allocated until used: {_listed(unused)}."
+        yield f"Counted, though not allocated until first used: {_listed(unused, 3)}."
     if use.others:
         yield f"Other fields in the same trees take {byte_size(use.others)} more."
 
