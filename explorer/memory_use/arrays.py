@@ -41,10 +41,14 @@ class Extent(NamedTuple):
         lowest = self.start + of.offset + sum(min(step, 0) * (count - 1) for count, step in axes)
         run, repeats = of.itemsize, list[tuple[int, int]]()
         for count, step in axes:
-            if abs(step) <= run and not repeats:
-                run += abs(step) * (count - 1)
-            else:
+            last_count, last_step = repeats[-1] if repeats else (run, 1)
+            steps, rest = divmod(abs(step), last_step)
+            if rest or steps > last_count:
                 repeats.append((count, abs(step)))
+            elif repeats:  # It carries on from the last, or overlaps it as a sliding window does.
+                repeats[-1] = (last_count + steps * (count - 1), last_step)
+            else:
+                run += steps * (count - 1)
         return (self.start, 0, []) if 0 in of.shape else (lowest, run, repeats)
 
     @property
@@ -140,7 +144,8 @@ def _first_covered(group: Sequence[Extent], size: int) -> list[int]:
     for at, run, repeats in runs:
         shape = (*(count for count, _ in repeats), run // unit)
         strides = (*(step // unit for _, step in repeats), 1)
-        own = np.lib.stride_tricks.as_strided(is_covered[at // unit :], shape, strides)
-        counts.append(unit * (own.size - int(np.count_nonzero(own))))
-        own[...] = True
+        span = is_covered[at // unit :][: 1 + int(np.dot(np.subtract(shape, 1), strides))]
+        before = int(np.count_nonzero(span))
+        np.lib.stride_tricks.as_strided(span, shape, strides)[...] = True
+        counts.append(unit * (int(np.count_nonzero(span)) - before))
     return counts

@@ -26,11 +26,13 @@ from explorer.fields import (
     windows,
 )
 from explorer.frontend.captures import is_a, is_library
-from explorer.language import user_frame, worlds
+from explorer.language import user_frame
 from explorer.memory_use.arrays import is_array
 from explorer.sandbox import Reach
 
 Named = Iterable[tuple[str, Any]]
+# A longer list among the caller's variables is data, and is not searched for the sake of a name.
+_MOST_ITEMS = 10_000
 
 
 @dataclass
@@ -94,6 +96,7 @@ def callers_routes() -> dict[str, Any]:
     variables = {**frame.f_locals, **{**frame.f_globals, **frame.f_locals}}
     # A notebook keeps its earlier results in `_` and `Out`.
     usable = [e for e in variables.items() if re.fullmatch(r"(?!_|Out$)\w+", e[0])]
+    usable = [e for e in usable if not (type(e[1]) in (list, dict) and len(e[1]) > _MOST_ITEMS)]
     usable.sort(key=lambda each: each[0] == "self")
     found = _routes(each for each in usable if not is_program(each[1]))
     for _, program in (each for each in usable if is_program(each[1])):
@@ -130,11 +133,12 @@ def held_in(thing: Any, known: Mapping[str, Any]) -> Holdings:
 
 
 def held_by_program(program: Any) -> Holdings:
-    """All that its variables lead to, less the arrays inside packages from elsewhere."""
+    """All that its variables lead to, less the tables inside libraries on `PYTHONPATH`."""
     folder = program.path.resolve().parent
+    packages = {str(e.function.__module__).partition(".")[0] for e in program.kernels.values()}
 
     def is_foreign(value: Any) -> bool:
-        if not is_a(value, ModuleType) or worlds.WORLD_NAME in vars(value):
+        if not is_a(value, ModuleType) or value.__name__.partition(".")[0] in packages:
             return False
         return folder not in Path(vars(value).get("__file__") or "").resolve().parents
 

@@ -71,7 +71,7 @@ def test_what_a_step_never_touches():
         return (named, kept) if n < 0 else None
 
     use = ex.memory(step, n=3)
-    assert untouched(use) == {"printed", "spare", "beside", "named", "elsewhere"}
+    assert untouched(use) == {"printed", "spare", "beside", "named"}
     assert {row.name for row in use.rows if row.note == "no launch uses it"} == {"ignored", "kept"}
     touched = {row.name for row in use.rows if row.is_touched}
     assert touched == {"read", "written", "filled", "rare", "grid", "passed"}

@@ -212,6 +212,13 @@ def test_slices_have_the_bytes_that_they_cover(seed):
     assert sum(row.payload for row in use.rows) == 4 * len(covered)
 
 
+def test_a_sliding_window_has_each_element_once():
+    grid = np.zeros((100, 100))
+    windows, odd = np.lib.stride_tricks.sliding_window_view(grid[::2, ::2], (5, 5)), grid[1::2]
+    rows = by_name(ex.memory([windows, odd]))
+    assert (rows["windows"].payload, rows["odd"].payload) == (50 * 50 * 8, odd.nbytes)
+
+
 def test_ndarrays_tensors_records_and_views_of_fields():
     class Tensor:
         def __init__(self, array):
