@@ -2,6 +2,7 @@
 
 import gc
 import random
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -237,3 +238,24 @@ def test_ndarrays_tensors_records_and_views_of_fields():
     records = np.zeros(7, [("a", "f4"), ("b", "O")])
     assert ex.memory(records).bytes == records.nbytes
     assert ex.memory([np.zeros(0), np.zeros(()), np.array([None, 1])]).bytes == 24
+
+
+def test_tensors_on_other_devices_are_told_apart_by_their_storage():
+    class Tensor:
+        """As much of PyTorch's as is asked for."""
+
+        dtype, __dlpack__ = "torch.bfloat16", None
+
+        def __init__(self, device, start, count):
+            self.device, self.shape, self.storage_offset = device, (count,), lambda: start
+            self.element_size, self.stride = lambda: 2, lambda: (1,)
+            self.untyped_storage = lambda: SimpleNamespace(nbytes=lambda: 200, data_ptr=lambda: 64)
+
+    whole, tail, apart = Tensor("cuda:0", 0, 100), Tensor("cuda:0", 60, 40), Tensor("cuda:1", 0, 10)
+    rows = ex.memory([tail, apart, whole]).rows
+    assert {row.name: (row.payload, row.padding) for row in rows} == {
+        "whole": (200, 0),
+        "apart": (20, 180),
+        "tail": (0, 0),
+    }
+    assert rows[-1].note == "on cuda:0, shares memory with `whole`"
