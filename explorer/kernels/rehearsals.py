@@ -35,8 +35,7 @@ def rehearsal(
     assert isinstance(source.kernel, Kernel)
     launch = Launch(executable, memories)
     launch.enter = deque[bytes](maxlen=0).append  # A built-in that does nothing.
-    instance = Instance(launch, source.guards, [])
-    if not instance.is_current():  # What the step changed has been put back since.
-        instance = Instance(launch, (), [])
-    understudy = _Understudy(source.kernel, instance)
+    # A guard on something that the step changed no longer holds, since that has been put back.
+    guards = [guard for guard in source.guards if Instance(launch, [guard], []).is_current()]
+    understudy = _Understudy(source.kernel, Instance(launch, guards, []))
     return lambda call: partial(understudy, *call.given)

@@ -53,6 +53,11 @@ class Totals(NamedTuple):
     units: float
 
 
+def units_a_second(threads: int) -> float:
+    """How much of `weights`' cost so many threads get through, if they never wait."""
+    return limits.operations_a_second(threads) / OPERATIONS_IN_A_UNIT
+
+
 def rates_of(totals: Totals, seconds: float, threads: int) -> Rates:
     store, moved = limits.store_for(totals.data_bytes, threads), totals.read + totals.written
     bytes_limit = None
@@ -72,12 +77,17 @@ def rates_of(totals: Totals, seconds: float, threads: int) -> Rates:
         data_bytes=round(totals.data_bytes),
         store=store.name,
         threads=threads,
-        busy=totals.units * OPERATIONS_IN_A_UNIT / peak / seconds,
+        busy=totals.units / units_a_second(threads) / seconds,
     )
 
 
-def bound(rates: Rates, kinds: Mapping[str, float], run_seconds: float, launching: float) -> str:
-    """One sentence. `launching` is its kernel's overhead, as a multiple of the time in its code."""
+def bound(
+    rates: Rates, kinds: Mapping[str, float], waiting: float, run_seconds: float, launching: float
+) -> str:
+    """One sentence, given the cost of each kind of instruction and of `waiting` for memory.
+
+    `launching` is its kernel's overhead, as a multiple of the time in its code.
+    """
     memory, arithmetic = rates.of_memory, rates.of_arithmetic
     if launching > 1:
         return f"Bound by launching: a call costs {launching:,.1f} times the work in its kernel."
@@ -98,7 +108,9 @@ def bound(rates: Rates, kinds: Mapping[str, float], run_seconds: float, launchin
         return f"Probably bound by its number of instructions, led by {largest}."
     if rates.bytes_limit is None:
         return "Not bound by arithmetic; there was too little memory to measure the other limit."
-    suspects = "scattered reads, mispredicted branches or its own last result"
-    if kinds.get("atomic updates", 0) > 0.2 * sum(kinds.values()) and rates.threads > 1:
+    suspects = "memory, a mispredicted branch or its own last result"
+    if waiting > sum(kinds.values()):
+        suspects = f"its scattered accesses to {rates.store}"
+    elif kinds.get("atomic updates", 0) > 0.2 * sum(kinds.values()) and rates.threads > 1:
         suspects = "other threads at its atomic updates"
     return f"Near neither limit, so it may be waiting for {suspects}."

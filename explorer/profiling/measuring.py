@@ -21,6 +21,12 @@ _SECONDS, _FEWEST_RUNS, _MOST_RUNS = 0.4, 3, 2000
 _LONG_STEP = 0.2
 _RUNS_IN_A_ROUND = 16
 _DRIFT = 0.05
+_WRITES = {
+    "write": "writing elements",
+    "write_where": "writing elements",
+    "write_all": "writing whole fields",
+    "copy_values": "copying fields",
+}
 
 
 class Measured(NamedTuple):
@@ -36,7 +42,9 @@ class Measured(NamedTuple):
 
 def part_of(event: Launched | Written) -> Hashable:
     """What the events that are timed together have in common."""
-    return (event.source, event.outer) if isinstance(event, Launched) else event.action.func
+    if isinstance(event, Launched):
+        return event.source, event.outer
+    return _WRITES.get(name := event.action.func.__name__, name)
 
 
 def measure(recording: Recording) -> Measured:

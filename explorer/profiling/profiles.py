@@ -10,12 +10,13 @@ from typing import Any, NamedTuple, TypeVar
 from explorer import platform
 from explorer.errors import Span
 from explorer.passes import meters
-from explorer.profiling.bounds import Totals, bound, rates_of
+from explorer.profiling.bounds import Totals, bound, rates_of, units_a_second
 from explorer.profiling.measuring import Measured, measure, part_of
 from explorer.profiling.metered import Metered
 from explorer.profiling.python_share import python_share
 from explorer.profiling.results import KernelTime, LineTime, LoopTime, Profile, WriteTime
-from explorer.profiling.work import SourceLine, Work, traffic, work_of
+from explorer.profiling.traffic import field_sizes, traffic, waits
+from explorer.profiling.work import Lines, SourceLine, Work, work_of
 from explorer.sandbox import Launched, Recording, Written, recording_of
 
 Timed = TypeVar("Timed", KernelTime, LoopTime, LineTime, WriteTime)
@@ -28,6 +29,8 @@ class _Stretch(NamedTuple):
     seconds: float
     work: Work
     totals: Totals
+    threads: int
+    waits: dict[Lines, float]
 
 
 def profile(step: Any, /, *args: Any, **keywords: Any) -> Profile:
@@ -53,8 +56,7 @@ def profile(step: Any, /, *args: Any, **keywords: Any) -> Profile:
         _costliest_first(loop for kernel in kernels for loop in kernel.loops),
         _merged(line for kernel in kernels for line in kernel.lines),
         _costliest_first(
-            WriteTime(each[0].action.func.__name__, measured.parts[part], len(each))
-            for part, each in writes.items()
+            WriteTime(str(part), measured.parts[part], len(each)) for part, each in writes.items()
         ),
         *python_share(recording),
         measured.timing,
@@ -112,38 +114,43 @@ def _stretches(
 ) -> dict[Span | None, _Stretch]:
     works = work_of(form.counted, form.loops, measured.counts[form])
     array_bytes = sum(a.nbytes for each in launches for _, a in each.call.arrays) / len(launches)
-    found = {}
+    sizes, found = field_sizes(form.target, measured.heaps[form], array_bytes), {}
     clocks = measured.clocks[form][meters.SERIAL :].tolist()
     for span, seconds in zip([None, *form.loops.spans], clocks, strict=True):
         work = works.get(span, Work())
-        moved = traffic(work, form.target, measured.heaps[form], array_bytes)
-        totals = Totals(*moved, work.operations, work.narrow_operations, work.units)
-        found[span] = _Stretch(form, seconds, work, totals)
+        totals = Totals(*traffic(work, sizes), work.operations, work.narrow_operations, work.units)
+        threads = min(form.target.threads, platform.processors()) if work.is_shared else 1
+        waiting = waits(work, sizes, seconds * units_a_second(threads))
+        found[span] = _Stretch(form, seconds, work, totals, threads, waiting)
     return found
 
 
 def _loop(name: str, span: Span, stretches: Sequence[_Stretch], launching: float) -> LoopTime:
     seconds, runs = sum(s.seconds for s in stretches), sum(s.work.runs for s in stretches)
     # Forms may differ in size and in threads, so the figures are those of the costliest.
-    form, its_seconds, work, totals = max(stretches, key=lambda each: each.seconds)
+    form, its_seconds, work, totals, threads, waiting = max(
+        stretches, key=lambda each: each.seconds
+    )
     verdict = next((each.verdict for each in form.verdicts if each.span == span), "")
     rates, sentence = None, "Too brief to say what bounds it." if runs else "It did not run."
     if work.units and its_seconds > 0:
-        threads = min(form.target.threads, platform.processors()) if work.is_shared else 1
         rates = rates_of(totals, its_seconds, threads)
-        sentence = bound(rates, work.by_kind, its_seconds / work.runs, launching)
+        sentence = bound(
+            rates, work.by_kind, sum(waiting.values()), its_seconds / work.runs, launching
+        )
     shown = span.user_chain()[0]
     return LoopTime(name, shown, seconds, runs, verdict, rates, sentence, _lines(stretches))
 
 
 def _lines(stretches: Sequence[_Stretch]) -> tuple[LineTime, ...]:
-    """Each stretch's measured time, shared out by the cost of what each line ran."""
+    """Each stretch's measured time, shared out by what each line ran and waited for."""
     found = []
-    for _, seconds, work, totals in stretches:
+    for _, seconds, work, totals, _, waiting in stretches:
+        whole = totals.units + sum(waiting.values())
         for lines, units in work.by_line.items():
             if units and lines:
                 own, *callers = lines
-                share = seconds * units / totals.units
+                share = seconds * (units + waiting.get(lines, 0)) / whole
                 found.append(LineTime(*own, share, share))
                 found += [LineTime(*caller, share, 0.0) for caller in callers]
     return _merged(found)

@@ -2,17 +2,14 @@
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from explorer.errors import Source, Span
-from explorer.ir import ARRAYS, Op, Program, Region, ops
-from explorer.passes import Target
+from explorer.ir import PTR, Op, Program, Region, Value, ops, walk
 from explorer.passes.meters import TopLoops
 from explorer.profiling import weights
-from explorer.trees import Place, Site
 
 Area = tuple[int, int]
 SourceLine = tuple[Source, int]
@@ -30,6 +27,8 @@ class Work:
     narrow_operations: float = 0.0  # As many of `f32` would fill the same registers.
     read: dict[Area, float] = field(default_factory=lambda: defaultdict(float))
     written: dict[Area, float] = field(default_factory=lambda: defaultdict(float))
+    # The accesses whose addresses come from data, or lie apart in each lane.
+    scattered: dict[tuple[Lines, Area], float] = field(default_factory=lambda: defaultdict(float))
     runs: int = 0
     is_shared: bool = False  # Whether threads shared it, at least half of the time.
 
@@ -45,11 +44,21 @@ def work_of(counted: Program, loops: TopLoops, counts: Sequence[int]) -> dict[Sp
     return adder.works
 
 
+def _values_from_data(program: Program) -> set[Value]:
+    """Those that are worked out from a number that was in memory."""
+    found: set[Value] = set()
+    for op in walk(*(function.body for function in program.all_functions)):
+        is_loaded = weights.bytes_moved(op)[0] and op.result.type is not PTR
+        if is_loaded or not found.isdisjoint(op.operands):
+            found.update(op.results)
+    return found
+
+
 class _Adder:
     def __init__(self, program: Program, loops: TopLoops, counts: Sequence[int]) -> None:
         self.program, self.loops, self.counts = program, loops, counts
         self.works: dict[Span | None, Work] = defaultdict(Work)
-        self.callees = program.callees
+        self.callees, self.from_data = program.callees, _values_from_data(program)
         self.calls: dict[str, int] = defaultdict(int)  # Of each function, from outside itself.
         for function in program.all_functions:
             self.count_calls(function.body, function.name if function.name in self.callees else "")
@@ -101,7 +110,8 @@ class _Adder:
         kind, units = weights.weight(op)
         spans = (op.span or self.program.kernel.span, *(call.span for call in calls.values()))
         lines = ((own.source, own.line) for span in spans if span for own in span.user_chain())
-        work.by_line[tuple(dict.fromkeys(lines))] += units * times
+        chain = tuple(dict.fromkeys(lines))
+        work.by_line[chain] += units * times
         work.by_kind[kind] += units * times
         if operations := weights.operations(op) * times:
             work.operations += operations
@@ -110,44 +120,7 @@ class _Adder:
         if read or written:
             work.read[op.attr.area] += read * times
             work.written[op.attr.area] += written * times
-
-
-def traffic(
-    work: Work, target: Target, heaps: Sequence[int], array_bytes: float
-) -> tuple[float, float, float]:
-    """The bytes of data that a loop reads and writes in a step, and the most that one run touches.
-
-    A run counts no more of a field than its size, since what it touches again is probably near.
-    `heaps` has the bytes in the sparse blocks of each tree.
-    """
-    fields: dict[tuple[Area, ...], float] = {(ARRAYS,): array_bytes}
-    seen: set[Area] = set()
-    for row in target.bindings:
-        places = tuple((each.tree, each.site) for each in row if each not in seen)
-        if places and target.site(places[0]).kind == "place":
-            seen.update(places)
-            fields[places] = sum(_size(place, target, heaps) for place in places)
-    read = written = touched = 0.0
-    for places, size in fields.items():
-        reads, writes = (
-            min(sum(moved.get(place, 0) for place in places), size * work.runs)
-            for moved in (work.read, work.written)
-        )
-        read, written, touched = read + reads, written + writes, touched + max(reads, writes)
-    return read, written, touched / max(work.runs, 1)
-
-
-def _size(place: Area, target: Target, heaps: Sequence[int]) -> float:
-    def whole(site: Site) -> float:
-        assert isinstance(site.node, Place)
-        return math.prod(site.shape) * site.node.dtype.bits / 8
-
-    def is_in_blocks(site: Site) -> bool:
-        return any(step.kind in ("pointer", "dynamic") for step in site.path)
-
-    site, tree = target.site(place), target.layouts[place[0]].tree
-    if not is_in_blocks(site):
-        return whole(site)
-    # The places that live in blocks are taken to be equally full.
-    possible = sum(whole(each) for each in tree.places.values() if is_in_blocks(each))
-    return whole(site) * min(1, heaps[place[0]] / max(possible, 1))
+            if op.kind in (ops.GATHER, ops.SCATTER):
+                work.scattered[chain, op.attr.area] += op.operands[-1].lanes * times
+            elif op.operands[1] in self.from_data:
+                work.scattered[chain, op.attr.area] += times

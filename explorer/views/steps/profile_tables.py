@@ -11,7 +11,7 @@ from explorer.views.drawing.quantities import byte_size, duration
 
 ESTIMATED = (
     "A line's time is estimated: its loop's measured time, shared out by the instructions that the "
-    "line really ran. Waiting for memory is not told apart. A call includes its func's lines."
+    "line really ran and by its scattered accesses. A call includes its func's lines."
 )
 _TIME = (Column("time", "number"), Column("share", "number"))
 _WIDEST_CODE = 46
