@@ -113,4 +113,7 @@ def bound(
         suspects = f"its scattered accesses to {rates.store}"
     elif kinds.get("atomic updates", 0) > 0.2 * sum(kinds.values()) and rates.threads > 1:
         suspects = "other threads at its atomic updates"
-    return f"Near neither limit, so it may be waiting for {suspects}."
+    return (
+        f"Near neither limit: its instructions, led by {largest}, explain about {rates.busy:.0%} "
+        f"of its time, so it may be waiting for {suspects}."
+    )

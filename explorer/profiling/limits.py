@@ -36,8 +36,10 @@ def store_for(data_bytes: float, threads: int) -> Store:
     sizes, below = [size * threads for size in private] + [shared], 0
     for number, size in enumerate(sizes, 1):
         if data_bytes <= size:
-            # Well clear of the level below, and well within this one, which others may be using.
-            return Store(f"L{number} cache", min(4 * below or size, size // 2))
+            sample = min(4 * below or size, size // 2)  # Clear of the level below, and within this.
+            while number == len(sizes) and 2 * sample <= data_bytes:
+                sample *= 2  # Others use the last level too, so it slows down as it fills.
+            return Store(f"L{number} cache", sample)
         below = size
     return Store("main memory", min(4 * max(sizes), _MOST_BYTES))
 

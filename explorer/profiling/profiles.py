@@ -58,7 +58,7 @@ def profile(step: Any, /, *args: Any, **keywords: Any) -> Profile:
         _costliest_first(
             WriteTime(str(part), measured.parts[part], len(each)) for part, each in writes.items()
         ),
-        *python_share(recording),
+        *python_share(step, recording),
         measured.timing,
         whole.error,
     )

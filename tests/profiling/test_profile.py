@@ -7,7 +7,7 @@ import explorer as ex
 from benchmarks.applications import WORKLOADS
 from explorer.errors import ArgumentError, RunError
 from explorer.kernels import timings
-from explorer.profiling import Rates, bounds, limits, measuring
+from explorer.profiling import Rates, bounds, limits, measuring, python_share
 
 
 @pytest.fixture(autouse=True)
@@ -237,6 +237,8 @@ def now(monkeypatch):
     monkeypatch.setattr(timings, "perf_counter", lambda: moment[0])
     monkeypatch.setattr(timings, "advance", lambda by: moment.append(moment.pop() + by), False)
     monkeypatch.setattr(ex.kernels.dispatch, "translate", slowly)
+    yield
+    python_share._cost_of_recording.cache_clear()
 
 
 def test_pythons_share_leaves_out_compiling(now):
@@ -252,6 +254,7 @@ def test_pythons_share_leaves_out_compiling(now):
         timings.advance(2)
 
     assert ex.profile(step).python_seconds == pytest.approx(3, abs=0.01)
+    assert ex.profile(poke).python_seconds == 0
 
 
 def test_a_programs_python_is_that_of_its_last_frame(now, tmp_path):
@@ -282,17 +285,15 @@ def test_a_programs_python_is_that_of_its_last_frame(now, tmp_path):
         ({"operations": 70}, 0, 0, "Bound by arithmetic"),
         ({"bytes": 200}, 0, 0, "No bound can be named"),
         ({"busy": 0.9}, 0, 0, "Probably bound by its number of instructions, led by arithmetic"),
-        ({}, 0, 0, "Near neither limit, so it may"),
-        ({}, 50, 0, "Near neither limit, so it may be waiting for its scattered"),
+        ({}, 0, 0, "explain about 10% of its time, so it may be waiting for memory"),
+        ({}, 50, 0, "so it may be waiting for its scattered"),
         ({"bytes_limit": None}, 0, 0, "Not bound by arithmetic"),
         ({"bytes": 80}, 0, 3, "Bound by launching"),
     ],
 )
 def test_the_sentence_says_no_more_than_the_figures(changes, waiting, launching, words):
     rates = Rates(10, 100, 10, 100, 1 << 16, "L2 cache", 1, 0.1)._replace(**changes)
-    assert bounds.bound(rates, {"arithmetic": 5, "calls": 1}, waiting, 1, launching).startswith(
-        words
-    )
+    assert words in bounds.bound(rates, {"arithmetic": 5, "calls": 1}, waiting, 1, launching)
 
 
 def test_data_is_measured_against_the_nearest_level_that_holds_it(monkeypatch):

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
 
 from explorer.errors import counted
 from explorer.inspection import Compilation
@@ -15,6 +16,8 @@ from explorer.views.steps.profile_tables import share
 
 _HEAT = "213,94,0"
 _MOST_CODE_ROWS = 200
+# In a source longer than this, runs of lines that cost little beside the hottest are folded.
+_LONG_SOURCE, _COOL, _SHORTEST_FOLD = 24, 0.05, 4
 
 
 def code_forms(compilation: Compilation) -> dict[str, list[ListingRow]]:
@@ -41,9 +44,20 @@ def heat_map(kernel: KernelTime, whole: float, with_code: bool = False) -> Marku
         if time and forms:
             head = tag("summary", line, style="display:block;cursor:pointer")
             line = tag("details", head, _code_of(row.key, forms))
-        rows.append(line)
+        is_cool = not time or time.seconds < _COOL * hottest
+        rows.append((is_cool and not row.text.startswith("def "), line))
     style = f"{MONO};font-size:12px;line-height:1.5;width:max-content;min-width:100%"
-    return tag("div", rows, style=style)
+    return tag("div", _with_folds(rows), style=style)
+
+
+def _with_folds(rows: Sequence[tuple[bool, Markup]]) -> Iterator[Markup]:
+    for is_cool, group in itertools.groupby(rows, lambda row: row[0]):
+        lines = [line for _, line in group]
+        if is_cool and len(lines) >= _SHORTEST_FOLD and len(rows) > _LONG_SOURCE:
+            style = f"cursor:pointer;{MUTED};padding-left:12px;font-style:italic"
+            yield tag("details", tag("summary", f"{len(lines)} cheaper lines", style=style), lines)
+        else:
+            yield from lines
 
 
 def _line(row: ListingRow, time: LineTime | None, hottest: float, whole: float) -> Markup:

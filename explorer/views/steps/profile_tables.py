@@ -15,6 +15,7 @@ ESTIMATED = (
 )
 _TIME = (Column("time", "number"), Column("share", "number"))
 _WIDEST_CODE = 46
+_UNSTEADY = 0.15
 
 
 def share(part: float, whole: float) -> str:
@@ -26,22 +27,29 @@ def _timed(seconds: float, whole: float) -> tuple[str, str]:
     return duration(seconds), share(seconds, whole)
 
 
+def _spread(profile: Profile) -> float:
+    return (profile.timing.high - profile.timing.low) / 2 / max(profile.timing.median, 1e-9)
+
+
 def summary(profile: Profile) -> tuple[str, str]:
     """A heading, and its detail."""
     timing, launches = profile.timing, sum(kernel.calls for kernel in profile.kernels)
-    spread = (timing.high - timing.low) / 2 / max(timing.median, 1e-9)
     kernels = counted(len(profile.kernels), "kernel")
     return (
         f"{duration(profile.seconds)} a step",
         f"in {counted(launches, 'launch', 'launches')} of {kernels}, measured over "
-        f"{counted(timing.runs, 'run')} (± {spread:.0%}); "
+        f"{counted(timing.runs, 'run')} (± {_spread(profile):.0%}); "
         f"compiling takes {duration(profile.compile_seconds)}, once",
     )
 
 
-def failure(profile: Profile) -> list[str]:
-    error = profile.error
-    return [f"A kernel failed, and the profile ends before it: {error.message}"] if error else []
+def warnings(profile: Profile) -> list[str]:
+    found = []
+    if profile.error:
+        found.append(f"A kernel failed, and the profile ends before it: {profile.error.message}")
+    if _spread(profile) > _UNSTEADY:
+        found.append("The runs' times vary widely, so the machine may have been busy.")
+    return found
 
 
 def place(loop: LoopTime) -> str:

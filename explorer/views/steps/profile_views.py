@@ -47,7 +47,7 @@ def loops_html(profile: Profile) -> Markup:
     kernels = tables.kernels_table(profile).to_html(None)
     return markup.fragment(
         markup.heading(*tables.summary(profile)),
-        markup.warnings(tables.failure(profile)),
+        markup.warnings(tables.warnings(profile)),
         tables.loops_table(profile, _MOST_LOOPS).to_html(None),
         markup.first_few([_explained(loop) for loop in profile.loops], "loop", _MOST_EXPLAINED),
         markup.details("By kernel", kernels, every, markup.caption(profile.python_note)),
@@ -56,7 +56,7 @@ def loops_html(profile: Profile) -> Markup:
 
 def _source(kernel: KernelTime, whole: float, with_code: bool, is_open: bool = False) -> Markup:
     hint = "Click a line for its IR and assembly." if with_code else "`.compilation` has its code."
-    style = "max-height:340px;overflow:auto"
+    style = "max-height:420px;overflow:auto"
     return markup.details(
         f"Source of {kernel.name}: {tables.share(kernel.seconds, whole)}",
         tag("div", heat_map(kernel, whole, with_code), style=style),
@@ -91,7 +91,7 @@ def _explained_text(loop: LoopTime) -> str:
 def _profile_text(profile: Profile) -> str:
     lines = tables.lines_table(profile.lines, profile.seconds)
     parts = [
-        "\n".join([" ".join(tables.summary(profile)), *map(_wrapped, tables.failure(profile))]),
+        "\n".join([" ".join(tables.summary(profile)), *map(_wrapped, tables.warnings(profile))]),
         tables.loops_table(profile, _MOST_LOOPS).to_text(None),
         "\n".join(map(_explained_text, profile.loops[:_MOST_EXPLAINED])),
         lines.to_text(_MOST_LINES) if profile.lines else "",

@@ -36,7 +36,9 @@ _SEARCH = tag(
 )
 
 
-def _listing(title: str, detail: str, rows: Sequence[ListingRow], **attributes: Any) -> Markup:
+def listing_column(
+    title: str, detail: str, rows: Sequence[ListingRow], **attributes: Any
+) -> Markup:
     """A column of code, under buttons that go to the lines that are lit or found."""
     hops = (
         controls.tool(arrow, f"{word} marked line of {title}", data_hop=by)
@@ -104,7 +106,7 @@ class CodePane(CompilerPane):
             )
             detail = "" if title == "Source" else counted(len(rows), "line")
             shown = controls.when(group, "on")
-            columns.append(_listing(title, detail, rows, **shown, data_form=title))
+            columns.append(listing_column(title, detail, rows, **shown, data_form=title))
         off = f"without {', '.join(sorted(compilation.off))}" if compilation.off else ""
         legend = controls.quiet("instructions: LLVM → assembly")
         machines = controls.select("Machine", "machine", list(MACHINES), self.machine)
@@ -146,7 +148,7 @@ class _Page(NamedTuple):
         return tag("div", self.checkbox or tag("i"), button, class_="ex-pass")
 
     def html(self) -> Markup:
-        return _listing(self.name, self.summary, self.rows, **controls.when("pass", self.id))
+        return listing_column(self.name, self.summary, self.rows, **controls.when("pass", self.id))
 
 
 def _our_pages(compilation: Compilation, with_unchanged: bool) -> Iterator[_Page]:

@@ -3,12 +3,17 @@
 from __future__ import annotations
 
 from explorer.profiling import KernelTime, Profile, profile
-from explorer.views import live_listing, profile_views
+from explorer.views import profile_views
 from explorer.views.drawing import Markup, markup, tag
 from explorer.widgets import controls
+from explorer.widgets.panes.compiler import listing_column
 from explorer.widgets.panes.measuring import Measuring
 
-_VIEWS = ("Loops", "Lines")
+_VIEWS, _FORMS = ("Loops", "Lines"), ("IR", "Assembly")
+
+
+def _switches(group: str, names: tuple[str, ...]) -> Markup:
+    return controls.joined(*(controls.switch(group, n, n, data_first=n == names[0]) for n in names))
 
 
 class TimePane(Measuring):
@@ -33,9 +38,9 @@ class TimePane(Measuring):
             button = controls.button("Measure", "measure", "Measure one run", primary=True)
             return controls.bar(button) + controls.empty(hint)
         on_loops, on_lines = (controls.when("time view", name) for name in _VIEWS)
-        views = [controls.switch("time view", n, n, data_first=n == _VIEWS[0]) for n in _VIEWS]
         again = controls.button("Measure again", "measure", primary=self.is_old)
-        bar = controls.bar(again, controls.joined(*views), controls.group(self._menu(), **on_lines))
+        of_lines = controls.group(self._menu(), _switches("time code", _FORMS), **on_lines)
+        bar = controls.bar(again, _switches("time view", _VIEWS), of_lines)
         loops = controls.scrolling(profile_views.loops_html(self.found), **on_loops)
         note = controls.quiet("The code, tree or values have changed since this was measured.")
         footnote = tag("div", note, class_="ex-footnote") if self.is_old else ""
@@ -55,10 +60,10 @@ class TimePane(Measuring):
             return tag("div", controls.empty("The step did not launch this kernel."), **shown)
         if not self._lines or self._lines[0] is not kernel:
             heat = controls.scrolling(profile_views.heat_map(kernel, found.seconds))
-            columns = [controls.column(_header("Source", "estimated times"), heat)]
+            about = tag("div", tag("b", "Source"), controls.quiet("estimated"), class_="ex-about")
+            columns = [controls.column(about, heat, style="flex-grow:1.6")]
             for title, rows in profile_views.code_forms(kernel.compilation).items():
-                listing = live_listing(rows, f"{title} listing")
-                columns.append(controls.column(_header(title), listing))
+                columns.append(listing_column(title, "", rows, **controls.when("time code", title)))
             self._lines = kernel, controls.columns(*columns, kind="ex-wrapping")
         return tag("div", self._lines[1], style="display:contents", **shown)
 
@@ -76,7 +81,3 @@ class TimePane(Measuring):
             self.found, self.is_old = found, False
 
         self.start("Measuring…", profile, show)
-
-
-def _header(title: str, detail: str = "") -> Markup:
-    return tag("div", tag("b", title), controls.quiet(detail), class_="ex-about")
