@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from typing import Any
 
+from explorer.errors import ExplorerError
 from explorer.kernels.arguments import Call
 from explorer.kernels.dispatch import Kernel
 from explorer.kernels.executables import Executable
@@ -38,4 +39,13 @@ def rehearsal(
     # A guard on something that the step changed no longer holds, since that has been put back.
     guards = [guard for guard in source.guards if Instance(launch, [guard], []).is_current()]
     understudy = _Understudy(source.kernel, Instance(launch, guards, []))
-    return lambda call: partial(understudy, *call.given)
+
+    def of(call: Call) -> Callable[[], object]:
+        rehearse = partial(understudy, *call.given)
+        try:
+            rehearse()
+        except ExplorerError:  # The step has changed an argument since it passed it.
+            return lambda: None
+        return rehearse
+
+    return of

@@ -67,7 +67,7 @@ class Metered:
 
     def timing(self, event: Launched) -> Action:
         """A launch that adds to `nanoseconds`, and costs what a call from Python does."""
-        launch, rehearse = self._clocked, self._rehearsal(event.call)
+        launch, rehearse = self._clocked, outside(self._rehearsal, event.call)
         enter, frame = launch.enter, launch.frame(event.call)
 
         def call() -> None:

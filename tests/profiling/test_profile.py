@@ -97,6 +97,21 @@ def test_python_runs_once_and_prints_once(capsys):
     assert not array.any() and not calls
 
 
+def test_an_argument_may_change_after_it_is_passed():
+    x = ex.field(ex.f32, 4)
+
+    @ex.kernel
+    def put(pair: ex.math.vec2, into: ex.types.ndarray()):
+        x[0] = into[0] = pair.sum()
+
+    def step():
+        pair = [1, 2]
+        put(pair, ex.ndarray(ex.f32, 4))
+        pair.clear()
+
+    assert ex.profile(step).kernels[0].calls == 1 and x[0] == 0
+
+
 @pytest.mark.parametrize("dtype", [ex.f32, ex.f64])
 def test_bytes_and_operations_are_those_counted_by_hand(dtype):
     n = 4096

@@ -45,7 +45,7 @@ def heat_map(kernel: KernelTime, whole: float, with_code: bool = False) -> Marku
             head = tag("summary", line, style="display:block;cursor:pointer")
             line = tag("details", head, _code_of(row.key, forms))
         is_cool = not time or time.seconds < _COOL * hottest
-        rows.append((is_cool and not row.text.startswith("def "), line))
+        rows.append((is_cool and not row.text.startswith(("def ", "    for ")), line))
     style = f"{MONO};font-size:12px;line-height:1.5;width:max-content;min-width:100%"
     return tag("div", _with_folds(rows), style=style)
 
