@@ -6,6 +6,7 @@ from collections.abc import Hashable
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from explorer.errors import TreeError
+from explorer.fields.origins import Declared, Placed
 from explorer.fields.storage import Storage, refuse_copy
 from explorer.language import FieldBase
 from explorer.layouts import TreeLayout
@@ -19,10 +20,11 @@ if TYPE_CHECKING:
 
 
 class Family:
-    """What the scalars of one declared field share: its name, if it has one."""
+    """What the scalars of one declared field share: its name and declaration, if it has them."""
 
     def __init__(self, name: str | None) -> None:
         self.name = name
+        self.declared: Declared | None = None
 
 
 class Placement(NamedTuple):
@@ -59,6 +61,8 @@ class Leaf(FieldBase):
         self.pending: Branch | None = None
         self.storage: Storage | None = None
         self.site: Site | None = None
+        self.placed: Placed | None = None
+        self.first_site: Site | None = None  # Where the source put it, however it has moved since.
         # The same bytes with the field's own indices, where one stride an axis can describe them.
         self.window: memoryview[Any] | None = None
 
@@ -160,6 +164,7 @@ class Leaf(FieldBase):
         if old and not old.is_copy:
             runtime.generation += 1
         self.storage, self.site, self.pending, self.window = storage, site, None, None
+        self.first_site = self.first_site or site
         if old and old is not storage:
             old.leaves.discard(self)
         if site.is_strided and not any(site.origin):

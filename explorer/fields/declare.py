@@ -8,6 +8,7 @@ from enum import Enum
 from typing import Any
 
 from explorer.errors import KernelSyntaxError, TreeError, counted
+from explorer.fields import origins
 from explorer.fields.builders import root
 from explorer.fields.components import Family, Leaf
 from explorer.fields.handles import Field, MatrixField, ScalarField
@@ -53,12 +54,15 @@ def field(
         dtype, shape, own_name = dtype.__tensor__()
         # A dot in a field's name would make it a member of a struct.
         name = name or own_name.replace(".", "_")
-    made = _of_type(value_type(dtype), Family(name or assigned_name()), "")
+    family = Family(name or assigned_name())
+    made = _of_type(value_type(dtype), family, "")
+    kind, is_soa = (type(made), len(made._scalars())), layout is Layout.SOA
     if shape is None:
         if offset is not None or order is not None:
             raise KernelSyntaxError(
                 "`offset` and `order` need a `shape`", help="or pass `offset` to `place`"
             )
+        family.declared = origins.declaration(kind, (), None, None, is_soa)
         return made
 
     chain = _chain(as_tuple(shape, 1), order)
@@ -70,11 +74,12 @@ def field(
         )
     check_placing(chain, made._scalars(), offset)
     apart = list(made._members.values()) if isinstance(made, StructField) else made._scalars()
-    for part in apart if layout is Layout.SOA else [made]:
+    for part in apart if is_soa else [made]:
         parent: Any = root
         for node in chain:
             parent = parent._add(node)
         parent.place(part, offset=offset)
+    family.declared = origins.declaration(kind, parent._declared_shape, shape, order, is_soa)
     return made
 
 

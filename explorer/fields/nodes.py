@@ -11,12 +11,12 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import TreeError
-from explorer.fields import accessors
+from explorer.fields import accessors, origins
 from explorer.fields.components import Leaf, Placement
 from explorer.fields.pending_trees import Branch, Draft, describe
 from explorer.fields.placing import BitpackedFields, as_tuple, parts_of
 from explorer.fields.storage import Storage
-from explorer.language import NodeBase
+from explorer.language import FieldBase, NodeBase
 from explorer.runtime import out_of_scope
 from explorer.runtime.diversions import entered
 from explorer.runtime.state import runtime
@@ -58,7 +58,10 @@ class Parent(Displayable):
 
     def dense(self, indices: Any, dimensions: Any) -> SNode:
         """Add a node whose cells all exist, one after another."""
-        return self._add(_container("dense", indices, dimensions))
+        node = _container("dense", indices, dimensions)
+        added = self._add(node)
+        added._path[-1].call = origins.method_call(node.axes, node.shape, dimensions)
+        return added
 
     def bitmasked(self, indices: Any, dimensions: Any) -> SNode:
         """Add a dense node with a bit for each cell that says whether it is active."""
@@ -138,7 +141,10 @@ class SNode(Parent, NodeBase):
         self._check_open()
         if self.kind in PACKED_KINDS and self._path[-1].children:
             raise TreeError(f"this {self.kind} is already filled", help="add another for more")
-        for part in parts_of(fields, [draft.node for draft in self._path], offset):
+        parts = parts_of(fields, [draft.node for draft in self._path], offset)
+        if call := origins.method_call(len(parts), self._declared_shape):
+            self._note_origins(call, fields, parts)
+        for part in parts:
             if isinstance(part, BitpackedFields):
                 self._add(part._node).place(*part._members, offset=offset)
                 continue
@@ -149,6 +155,18 @@ class SNode(Parent, NodeBase):
             self._path[-1].children.append(leaf)
             self._branch.holders.add(part)
         return self
+
+    def _note_origins(self, call: origins.Call, fields: Sequence[Any], parts: list[Any]) -> None:
+        nodes = tuple(draft.call for draft in self._path)
+        in_list = origins.Placed(call, nodes, None, None)
+        for part in parts:
+            if isinstance(part, FieldBase):
+                part._leaf.placed = in_list  # type: ignore[attr-defined]
+        for number, field in enumerate(fields):
+            if isinstance(field, FieldBase):
+                placed = origins.Placed(call, nodes, number, getattr(field, "_depth", None))
+                for scalar in field._scalars():  # type: ignore[attr-defined]
+                    scalar._leaf.placed = placed
 
     def parent(self, n: int = 1) -> Any:
         """The node `n` levels up: the root at the top, and None beyond it."""

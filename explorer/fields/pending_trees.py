@@ -10,6 +10,7 @@ from typing import Any
 
 from explorer.errors import TreeError
 from explorer.fields.components import Family, Leaf, Placement
+from explorer.fields.origins import Call
 from explorer.fields.storage import Storage, live_storages, places_of, runnable_layout
 from explorer.layouts import TreeLayout
 from explorer.runtime import memory
@@ -23,6 +24,7 @@ class Draft:
     def __init__(self, node: Node, children: Sequence[Draft | Leaf] = ()) -> None:
         self.node = node
         self.children = list(children)
+        self.call: Call | None = None  # That made it, if it is dense.
 
     def descendants(self) -> Iterator[Draft | Leaf]:
         yield self

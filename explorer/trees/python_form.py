@@ -109,6 +109,28 @@ def _numbers(values: Sequence[int]) -> str:
     return str(values[0]) if len(values) == 1 else str(tuple(values))
 
 
+def written_axes(axes: str, alias: str) -> str:
+    """The expression for some axes. Only those from i to l, in order, have names such as `ij`."""
+    if axes and axes in map("".join, itertools.combinations("ijkl", len(axes))):
+        return f"{alias}.{axes}"
+    return f"{alias}.axes({', '.join(str(AXES.index(axis)) for axis in axes)})"
+
+
+def written_member(struct: str, name: str) -> str:
+    """The expression for a member of a struct field."""
+    is_attribute = name.isidentifier() and not keyword.iskeyword(name)
+    if is_attribute and name not in _FIELD_ATTRIBUTES:
+        return f"{struct}.{name}"
+    return f"{struct}.get_member_field({_literal(name)})"
+
+
+def written_component(matrix: str, place: Place) -> str:
+    """The expression for one scalar of a vector or matrix field."""
+    shape = place.element_shape
+    index = divmod(place.component, shape[1]) if len(shape) > 1 else (place.component,)
+    return f"{matrix}.get_scalar_field({', '.join(map(str, index))})"
+
+
 class _Writer:
     def __init__(self, alias: str) -> None:
         self.alias = alias
@@ -170,13 +192,10 @@ class _Writer:
         """Record how to write a field and each of its parts, and return its places' names."""
         names = [place.name for place in declared.places]
         for name, member in declared.members.items():
-            step = f'get_member_field("{name}")' if name in _FIELD_ATTRIBUTES else name
-            names += self.note_parts(f"{expression}.{step}", member)
+            names += self.note_parts(written_member(expression, name), member)
         for place in declared.places:
-            if shape := place.element_shape:
-                index = divmod(place.component, shape[1]) if len(shape) > 1 else (place.component,)
-                component = f"{expression}.get_scalar_field({', '.join(map(str, index))})"
-                self.starts[place.name] = [(component, [place.name])]
+            if place.element_shape:
+                self.starts[place.name] = [(written_component(expression, place), [place.name])]
         self.starts.setdefault(names[0], []).insert(0, (expression, names))
         return names
 
@@ -195,11 +214,7 @@ class _Writer:
         return ", ".join(arguments)
 
     def call(self, node: Node) -> str:
-        # Only axes from i to l, in that order, have names such as `ij`.
-        if node.axes and node.axes in map("".join, itertools.combinations("ijkl", len(node.axes))):
-            axes = f"{self.alias}.{node.axes}"
-        else:
-            axes = f"{self.alias}.axes({', '.join(str(AXES.index(a)) for a in node.axes)})"
+        axes = written_axes(node.axes, self.alias)
         chunk = f", chunk_size={node.chunk_size}" if node.chunk_size else ""
         bits = f", max_num_bits={node.bits}" if node.bits else ""
         return f".{node.kind}({axes}, {_numbers(node.shape)}{chunk}{bits})"

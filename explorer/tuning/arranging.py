@@ -13,21 +13,27 @@ from explorer.errors import ArgumentError, TreeError, did_you_mean
 from explorer.fields import Storage, live_storages
 from explorer.fields.rebinding import PADDING, padding_in
 from explorer.sandbox import Arrangement, Recording
-from explorer.trees import PACKED_KINDS, SPARSE_KINDS, Node, Place, Site, Tree
+from explorer.trees import PACKED_KINDS, Node, Place, Site, Tree
+from explorer.tuning.branches import Child, anchor_of, branch_of, digits_of
 from explorer.typeir import i32
 
 Storages = tuple[Storage, ...]
-Child = Node | Place
 _GAP_BYTES = 64  # A cache line.
 
 
 def _edited(site: Site, gone: Collection[str], added: Mapping[int, list[Child]]) -> list[Child]:
-    """A node without some places, and with more children at some sites. It goes too if empty."""
+    """A node without some places, and with more nodes before some sites. It goes too if empty."""
     if isinstance(site.node, Place):
         return [] if site.node.name in gone else [site.node]
-    children = [kept for child in site.children for kept in _edited(child, gone, added)]
-    children += added.get(site.id, [])
+    children: list[Child] = []
+    for child in site.children:
+        children += added.get(child.id, []) + _edited(child, gone, added)
     return [dataclasses.replace(site.node, children=tuple(children))] if children else []
+
+
+def without(tree: Tree, gone: Collection[str]) -> Tree:
+    """A tree less some places, and less the nodes that held only those."""
+    return _tree(_branches(tree, gone))
 
 
 def _branches(tree: Tree, gone: Collection[str]) -> list[Child]:
@@ -37,6 +43,11 @@ def _branches(tree: Tree, gone: Collection[str]) -> list[Child]:
 
 def _tree(branches: Sequence[Child]) -> Tree:
     return Tree(Node("root", children=tuple(branches)))
+
+
+def joined(storages: Storages) -> Tree:
+    """One tree with the branches of all these, less their padding."""
+    return _tree([b for each in storages for b in _branches(each.tree, padding_in(each))])
 
 
 def storages_used(recording: Recording, caller: str) -> list[Storage]:
@@ -101,11 +112,9 @@ class Group(NamedTuple):
 Design = tuple[Group, ...]
 
 
-def _anchor(site: Site) -> Site:
-    """The nearest sparse node above a site, or else the root."""
-    assert site.parent
-    parent = site.parent
-    return parent if parent.kind in ("root", *SPARSE_KINDS) else _anchor(parent)
+def is_plain(design: Design) -> bool:
+    """Whether it has no tiles and no padding."""
+    return not any(group.tile or group.pads_rows or group.pads_end for group in design)
 
 
 class Space:
@@ -123,10 +132,7 @@ class Space:
                     break
             else:
                 self.groups.append((storage,))
-        self.trees = [
-            _tree([b for each in group for b in _branches(each.tree, padding_in(each))])
-            for group in self.groups
-        ]
+        self.trees = [joined(group) for group in self.groups]
 
     def current(self, touched: Collection[tuple[int, str]]) -> Design:
         """As near as a design can say it, how the touched places and their neighbours lie now."""
@@ -138,7 +144,7 @@ class Space:
                 if site.parent.kind not in PACKED_KINDS:
                     cells.setdefault(site.parent, []).append(site)
             # Places that lie between touched ones must be free to move out of the way.
-            branch = {site: site.path[_anchor(site).depth] for site in tree.places.values()}
+            branch = {site: branch_of(site) for site in tree.places.values()}
             busy = {branch[site] for site in branch if (number, site.label) in touched}
             for sites in cells.values():
                 if branch[sites[0]] in busy and (group := _as_group(number, sites)):
@@ -159,7 +165,9 @@ class Space:
             added: dict[int, list[Child]] = {}
             groups = [group for group in design if group.slot.tree == number]
             for group in groups:
-                added.setdefault(group.slot.anchor, []).extend(self._nodes(group, spare))
+                # It goes where its first place was, as it will when the source is edited.
+                first = min(branch_of(tree.places[name]).id for name in group.places)
+                added.setdefault(first, []).extend(self._nodes(group, spare))
             (root,) = _edited(tree.sites[0], {n for group in groups for n in group.places}, added)
             arrangement[storages] = _tree(root.children)
         return arrangement
@@ -202,12 +210,8 @@ def _dense(order: str, extents: Mapping[str, int], children: list[Child]) -> Chi
 
 def _as_group(tree: int, sites: list[Site]) -> Group | None:
     """The group for the places of one node. There is none if they have a single cell."""
-    site, anchor = sites[0], _anchor(sites[0])
-    digits = [
-        pair
-        for step in site.path[anchor.depth :]
-        for pair in sorted(zip(step.node.axes, step.node.shape, strict=True))
-    ]
+    site, anchor = sites[0], anchor_of(sites[0])
+    digits = digits_of(site)
     axes = "".join(sorted({axis for axis, _ in digits}))
     extents = tuple(math.prod(n for a, n in digits if a == axis) for axis in axes)
     if math.prod(extents) == 1:

@@ -15,6 +15,7 @@ class Phase(Enum):
     MODELLING = 0.3  # Improving designs by the model alone.
     TILING = 0.42  # Measuring the first designs with tiles.
     MEASURING = 0.55  # Measuring any new design.
+    TRIMMING = 0.7  # Measuring the leader without the changes that it may not need.
     RACING = 0.93  # Measuring the best again.
     EXPLAINING = 1.0
 

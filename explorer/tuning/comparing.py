@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, did_you_mean
 from explorer.sandbox import (
+    Arrangement,
     Contest,
     Recording,
     Replay,
@@ -19,7 +20,8 @@ from explorer.sandbox import (
     recording_of,
 )
 from explorer.trees import Tree
-from explorer.tuning.arranging import overlaid, storages_used
+from explorer.tuning.arranging import joined, overlaid, storages_used
+from explorer.tuning.names import name_of
 from explorer.tuning.profiles import Profile, bytes_of, likely_cause, profile
 from explorer.tuning.results import Reference
 
@@ -94,9 +96,10 @@ def compare(
     """Run `step(*args, **keywords)` once, and replay it on copies arranged as each of the trees.
 
     Trees are matched to fields by name, and a field that a tree leaves out stays as it is. The
-    current layout is measured too, and its results are the ones that the others must give.
+    current layout is measured too, and its results are the ones that the others must give. Layouts
+    in a list are named by what they change.
     """
-    trees = _named_trees(layouts)
+    trees = _numbered_trees(layouts)
     recording = recording_of(step, args, keywords, "compare")
     used = storages_used(recording, "compare")
     with contextlib.ExitStack() as closing:
@@ -107,14 +110,17 @@ def compare(
         differences: dict[str, str] = {}
         for name, tree in trees.items():
             try:
-                replays[name] = Replay(recording, overlaid(tree, used))
+                arrangement = overlaid(tree, used)
+                if not isinstance(layouts, Mapping):
+                    name = _name(arrangement, replays)
+                replays[name] = Replay(recording, arrangement)
                 closing.callback(replays[name].close)
                 differences[name] = reference.check(replays[name])
             except ExplorerError as error:
                 error.message = f"with the layout {name!r}, {error.message}"
                 raise
-        if not any(map(_changes_nothing, replays.values())):
-            replays = {"as declared" if "current" in trees else "current": current} | replays
+        if not any(_changes_nothing(each.sandbox.arrangement) for each in replays.values()):
+            replays = {"as declared" if "current" in replays else "current": current} | replays
 
         memory = {name: bytes_of(replay) for name, replay in replays.items()}  # After one run.
         contest = Contest([Stopwatch(replay) for replay in replays.values()])
@@ -132,12 +138,20 @@ def compare(
     return Comparison(outcomes, (*reference.notes, *brevity_note(max(times))))
 
 
-def _changes_nothing(replay: Replay) -> bool:
-    ((group, tree),) = replay.sandbox.arrangement.items()
+def _name(arrangement: Arrangement, taken: Collection[str]) -> str:
+    """What a layout from a list is called: by what it changes."""
+    if _changes_nothing(arrangement) and "current" not in taken:
+        return "current"
+    ((group, tree),) = arrangement.items()
+    return name_of([joined(group)], [tree], taken)
+
+
+def _changes_nothing(arrangement: Arrangement) -> bool:
+    ((group, tree),) = arrangement.items()
     return set(tree.root.children) == {top for each in group for top in each.tree.root.children}
 
 
-def _named_trees(layouts: Any) -> dict[str, Tree]:
+def _numbered_trees(layouts: Any) -> dict[str, Tree]:
     if isinstance(layouts, list | tuple):
         layouts = {f"layout {number}": each for number, each in enumerate(layouts, 1)}
     if not isinstance(layouts, Mapping) or not 1 <= len(layouts) <= MAX_LAYOUTS:

@@ -1,4 +1,4 @@
-"""The arrangements that are worth a try, and their names."""
+"""The arrangements that are worth a try."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from functools import partial
 
 from explorer.tuning.arranging import Design, Group, Space
+from explorer.tuning.branches import connected
 
 # The loops that use each place, which is known by its tree's number and its name.
 Uses = Mapping[tuple[int, str], frozenset[int]]
 Moves = Callable[[Space, Design, Uses], Iterator[Design]]
 _TILES = {1: (8, 16, 64), 2: (4, 8, 16, 32, 64), 3: (4, 8, 16)}
-_MOST_NAMES = 3
 
 
 def groupings(space: Space, current: Design, uses: Uses) -> list[Design]:
@@ -148,42 +148,15 @@ def neighbours(space: Space, design: Design, uses: Uses) -> Iterator[Design]:
         yield from _tilings(design, groups)
 
 
-def describe(space: Space, design: Design, uses: Uses) -> str:
-    """A few words, such as "SoA, order ji for b". Groups that the step never uses are left out."""
-    is_whole = len({group.slot for group in design}) == len(design)
-    design = tuple(_used(space, design, uses))
+def reversions(space: Space, design: Design, current: Design) -> Iterator[Design]:
+    """The design with one of its changes undone: some fields lie again as they do now."""
 
-    def names(groups: list[Group]) -> str:
-        fields = (space.place(g, name).field_name for g in groups for name in g.places)
-        found = list(dict.fromkeys(fields))
-        return "+".join(found) if len(found) <= _MOST_NAMES else f"{found[0]}…{found[-1]}"
+    def homes(group: Group) -> set[tuple[int, str]]:
+        fields = (space.place(group, name).field_name for name in group.places)
+        return {(group.slot.tree, field.partition(".")[0]) for field in fields}
 
-    shared = [group for group in design if len(group.places) > 1]
-    kind = "AoSoA" if any(group.split for group in design) else "AoS"
-    if not shared:
-        words = ["SoA"] * (len(design) > 1 or not is_whole)
-    elif is_whole:
-        words = [kind]
-    else:
-        listed = [names([group]) for group in shared[:_MOST_NAMES]]
-        words = [f"{kind} of {' | '.join(listed)}" + " | …" * (len(shared) > _MOST_NAMES)]
-
-    def sizes(group: Group) -> str:
-        return "×".join(map(str, group.tile))
-
-    def is_reordered(group: Group) -> bool:
-        declared = list(space.trees[group.slot.tree].places)
-        return list(group.places) != sorted(group.places, key=declared.index)
-
-    traits: list[Callable[[Group], str]] = [
-        lambda group: f"order {group.order}" * (group.order != group.slot.axes),
-        lambda group: f"blocks of {sizes(group)}" * bool(group.tile),
-        lambda group: "padded rows" * group.pads_rows,
-    ]
-    for trait in traits:
-        for text in filter(None, dict.fromkeys(map(trait, design))):
-            groups = [group for group in design if trait(group) == text]
-            words.append(text if len(groups) == len(design) else f"{text} for {names(groups)}")
-    words += ["padded apart"] * any(group.pads_end for group in design)
-    words += ["members reordered"] * any(map(is_reordered, shared))
-    return ", ".join(words) or "plain rows"
+    for fields in connected(map(homes, (*current, *design))):
+        kept = [group for group in design if not homes(group) <= fields]
+        undone = [group for group in current if homes(group) <= fields]
+        if {*kept, *undone} != set(design):
+            yield (*kept, *undone)

@@ -33,6 +33,7 @@ class Sample:
         self._room = _IN_ALL
         self._trace = trace = SampledTrace(replay, _IN_A_LOOP, self._take)
         trace.run(seconds)
+        self.is_whole = trace.is_whole
         self.log = log = Log(trace.recorder.points, trace.recorder.loops, self._kept)
 
         # Which of the space's trees each layout is part of. An array is in none.
@@ -87,6 +88,14 @@ class Sample:
             first_use = steps[0] if len(steps) else len(self.log)
             found[first_use, home] = frozenset(np.unique(self.loop[steps]).tolist())
         return {home: found[first_use, home] for first_use, home in sorted(found)}
+
+    def shares(self) -> dict[tuple[int, str], float]:
+        """Each place's share of the step's accesses."""
+        found = dict.fromkeys(self.homes.values(), 0.0)
+        for subject, steps in self.steps.items():
+            if subject in self.homes:
+                found[self.homes[subject]] += float(self.weights[self.log.point[steps]].sum())
+        return found
 
     def cost(self, trees: Sequence[Tree]) -> float:
         """Rough cycles for each access, if the space's trees were these."""

@@ -13,6 +13,7 @@ from explorer.layouts import indexed
 from explorer.runtime.diversions import outside
 from explorer.runtime.memory import Array
 from explorer.sandbox import Launched, Recording, Replay
+from explorer.tuning.names import listed
 
 # By the bytes of a float. Another order of a loop rounds a sum differently.
 _TOLERANCES = {2: 2e-2, 4: 1e-3, 8: 1e-9}
@@ -149,9 +150,12 @@ class Reference:
 
     @property
     def notes(self) -> list[str]:
-        """A sentence on each thing that could not be compared."""
+        """A sentence on what could not be compared, if anything."""
+        if not (labels := sorted(set(self.unsteady))):
+            return []
+        names = listed(labels, 6)
+        change, they = ("change", "they were") if labels[1:] else ("changes", "it was")
         return [
-            f"{label[0].upper()}{label[1:]} changes from run to run on one layout, "
-            "so it was not compared."
-            for label in sorted(set(self.unsteady))
+            f"{names[0].upper()}{names[1:]} {change} from run to run on one layout, "
+            f"so {they} not compared."
         ]

@@ -7,8 +7,9 @@ from dataclasses import dataclass, field
 
 from explorer.errors import AllocationError, RunError
 from explorer.sandbox import NOISE, Arrangement, Contest, Recording, Replay, Stopwatch, Timing
-from explorer.tuning.arranging import Design, storages_used
+from explorer.tuning.arranging import Design, is_plain, storages_used
 from explorer.tuning.budget import Budget, Phase
+from explorer.tuning.edits.editor import Edit
 from explorer.tuning.profiles import likely_cause, profile
 from explorer.tuning.progress import Progress
 from explorer.tuning.results import Reference
@@ -24,15 +25,20 @@ _TURNS_IN_FINAL, _TURNS_IN_CONFIRMATION = 60, 40
 
 @dataclass(eq=False)
 class Entry:
-    """An arrangement that has been timed. A plain one has no tiles and no padding."""
+    """An arrangement that has been timed, and the `edit` that would give it to the program."""
 
     name: str
     design: Design
     arrangement: Arrangement
     time: Timing
     watch: Stopwatch | None = field(repr=False)  # It holds a copy of the data, so few are kept.
-    is_plain: bool = False
+    edit: Edit = field(default_factory=Edit)
     is_checked: bool = False  # Whether its results were seen to be right.
+
+    @property
+    def burden(self) -> tuple[bool, tuple[int, int]]:
+        """What decides a tie: a plain layout wins, and then the smaller edit."""
+        return not is_plain(self.design), self.edit.size
 
 
 class Tournament:
@@ -43,6 +49,7 @@ class Tournament:
         self.budget = budget
         self.notes: list[str] = []
         self.cause = ""  # Why the current layout is slower than the best.
+        self.untried = ""  # Why no other layout was tried, if none was.
         self._progress = progress
         self._winner: Entry | None = None
 
@@ -86,36 +93,52 @@ class Tournament:
         """Whether one more entry could be measured before a phase is over."""
         return self.budget.left(phase) >= self._seconds_for_entry
 
-    def enter(self, name: str, design: Design, arrangement: Arrangement, is_plain: bool) -> None:
+    def enter(self, name: str, design: Design, arrangement: Arrangement, edit: Edit) -> None:
         """Time an arrangement briefly. Its results are checked only if it takes the lead."""
-        if alike := sum(entry.name.split(" #")[0] == name for entry in self.entries):
-            name += f" #{alike + 1}"  # They differ in what the name leaves out.
         self.tell(f"trying {name}")
         watch, began = Stopwatch(Replay(self.recording, arrangement)), time.perf_counter()
         try:
             watch.round(self.budget.turn)
             self._seconds_for_entry = max(self._seconds_for_entry / 2, time.perf_counter() - began)
-            entry = Entry(name, design, arrangement, watch.timing, watch, is_plain)
+            entry = Entry(name, design, arrangement, watch.timing, watch, edit)
             if entry.time.median > self.leaders()[0].time.median or self._is_right(entry):
                 self.entries.append(entry)
         except AllocationError:
-            self.notes.append(f"{name} was left out: there is no memory for it.")
+            self.notes.append(f"The layout with {name} was left out: there is no memory for it.")
         except RunError as error:
-            self.notes.append(f"{name} was left out: {error.message}.")
+            self.notes.append(f"The layout with {name} was left out: {error.message}.")
         self._keep_only_finalists()
 
     def _keep_only_finalists(self) -> None:
         leaders = self.leaders()
-        # The best plain layout stays in too, since it wins if the others only tie with it.
-        simplest = next((entry for entry in leaders if entry.is_plain and entry.watch), None)
+        # Those that would win a tie stay in too: the best plain one, and the simplest near the top.
+        others = [entry for entry in leaders if entry.watch and entry is not self.current]
+        plain = [entry for entry in others if is_plain(entry.design)]
+        kept = [self.current, *plain[:1], *self._preferred(others)[:1]]
         for entry in leaders[_FINALISTS:]:
-            if entry not in (self.current, simplest):
+            if entry not in kept:
                 entry.watch = None
+
+    def _preferred(self, entries: list[Entry]) -> list[Entry]:
+        """Those that tie with the fastest, the simplest first, and then the others by their time."""
+        ordered = sorted(entries, key=lambda entry: entry.time.median)
+
+        def gains(entry: Entry) -> bool:
+            return entry.time.stays_ahead(self.current.time, WORTH_HAVING)
+
+        # To tie is not enough if the fastest has a gain to claim and this one has not.
+        ties = [
+            entry
+            for entry in ordered
+            if not ordered[0].time.beats(entry.time) and (gains(entry) or not gains(ordered[0]))
+        ]
+        ties.sort(key=lambda entry: entry.burden)
+        return ties + [entry for entry in ordered if entry not in ties]
 
     def _is_right(self, entry: Entry) -> bool:
         if not entry.is_checked and entry.watch:
             if difference := self.reference.check(entry.watch.replay):
-                self.notes.append(f"{entry.name} was left out: {difference}.")
+                self.notes.append(f"The layout with {entry.name} was left out: {difference}.")
                 return False
             entry.is_checked = True
         return entry.is_checked
@@ -138,11 +161,11 @@ class Tournament:
         racing = [self.current, *finalists]
         seconds = min(self.budget.left(Phase.RACING) / 2, _TURNS_IN_FINAL * self.budget.turn)
         self._record(racing, _contest(racing).race(seconds))
-        finalists.sort(key=lambda each: each.time.median * (1 - NOISE * each.is_plain))
-        for entry in finalists:
-            if self._is_right(entry):
+        while finalists:
+            if self._is_right(entry := self._preferred(finalists)[0]):
                 return entry
             self.entries.remove(entry)
+            finalists.remove(entry)
         return None
 
     def _confirm(self, winner: Entry) -> None:

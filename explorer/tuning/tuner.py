@@ -5,8 +5,10 @@ from __future__ import annotations
 import contextlib
 import math
 import numbers
+import os
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from explorer.display import Displayable
@@ -16,6 +18,7 @@ from explorer.sandbox import Arrangement, Recording, Timing, brevity_note, recor
 from explorer.trees import Tree
 from explorer.tuning.arranging import Design
 from explorer.tuning.budget import Budget, Phase
+from explorer.tuning.edits.editor import Edit
 from explorer.tuning.progress import Progress, progress_bar
 from explorer.tuning.search import Search
 from explorer.tuning.tournament import Tournament
@@ -33,7 +36,8 @@ class Trial(NamedTuple):
 class Tuning(Displayable):
     """What `tune` found. If there is nothing to gain, `best` is `current` and `speedup` is 1.
 
-    `ranking` has all that were measured, the best first. `pruned` more were only modelled.
+    `ranking` has all that were measured, the best first. `pruned` more were only modelled. If
+    there was nothing to try, `untried` says why.
     """
 
     best: Trial
@@ -42,12 +46,37 @@ class Tuning(Displayable):
     pruned: int
     cause: str
     notes: tuple[str, ...]
+    untried: str
+    edit: Edit
     _arrangement: Arrangement
 
     @property
     def speedup(self) -> float:
         """How many times faster the best layout ran than the current one."""
         return self.current.time.median / self.best.time.median
+
+    @property
+    def diff(self) -> str:
+        """The smallest edit to your own declarations that gives the best layout, as a unified diff.
+
+        Fields that no edit can move are declared in full, in comments at the top.
+        """
+        return "".join(text for text, _ in self._diff_parts())
+
+    def save_diff(self, path: str | os.PathLike[str]) -> None:
+        """Write `diff` for `git apply` or `patch -p1`, in your files' encodings and line endings."""
+        Path(path).write_bytes(b"".join(text.encode(code) for text, code in self._diff_parts()))
+
+    def _diff_parts(self) -> list[tuple[str, str]]:
+        """Each with its encoding. The tools pass over all that comes before the first file."""
+        edit = self.edit
+        lines = [edit.where_to_apply, edit.why_left, *edit.declarations.splitlines()]
+        cells = [each for each in edit.patches if not each.is_file]
+        files = [each for each in edit.patches if each.is_file]
+        if files:  # The tools would look for a file by each cell's name.
+            lines += [line for each in cells for line in each.diff.splitlines()]
+        comments = "".join(f"# {part}\n" for line in lines for part in line.splitlines())
+        return [(comments, "utf-8"), *((each.diff, each.encoding) for each in files or cells)]
 
     def to_python(self, alias: str = "ex") -> str:
         """Source that declares the best layout, once `explorer` or `taichi` is called `alias`."""
@@ -89,10 +118,13 @@ def tune(
                 Search(tournament, costs).run()
                 tournament.decide()
             else:
-                note = "The budget is too short for this step, so nothing else was tried."
-                tournament.notes.append(note)
+                tournament.untried = (
+                    f"A budget of {budget:g} s is too short for this step. Give a larger `budget`."
+                )
         except KeyboardInterrupt:
             tournament.notes.append("The search was interrupted; this is its best so far.")
+            if len(tournament.entries) == 1:
+                tournament.untried = "No other layout had been measured yet."
         finally:
             tournament.close()
     return _result(tournament, costs)
@@ -111,5 +143,7 @@ def _result(tournament: Tournament, modelled: Collection[Design]) -> Tuning:
         pruned=len(set(modelled) - {entry.design for entry in trials}),
         cause=tournament.cause,
         notes=(*tournament.notes, *tournament.reference.notes, *brevity_note(current.time)),
+        untried=tournament.untried,
+        edit=best.edit,
         _arrangement={} if best is current else best.arrangement,
     )

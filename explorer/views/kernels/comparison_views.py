@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -21,11 +22,26 @@ from explorer.views.drawing import (
 )
 from explorer.views.drawing.palette import INK
 from explorer.views.drawing.quantities import byte_size, duration, spread
+from explorer.views.kernels.patch_views import (
+    declarations_html,
+    declarations_text,
+    patches_html,
+    patches_text,
+)
 
 # See-through, so that a whisker shows on them in either theme.
 _BEST, _OTHER, _WRONG = "#12a37f99", "#8a919966", "#d55e0099"
-_ROW, _BAR_WIDTH, _LONGEST_NAME, _MOST_BARS = 22, 240, 44, 10
+_ROW, _LINE, _BAR_WIDTH, _NAME_WIDTH = 22, 14, 240, 56
+_MOST_BARS, _MOST_NOTES = 4, 4
 _SPREAD = "Bars are median times, and whiskers hold half of the runs."
+_CAVEAT = (
+    "The gain was measured under this compiler, on this machine. "
+    "It may not hold in Taichi, so time it there too."
+)
+_USES = (
+    "`diff` is the edit, and `save_diff(path)` writes it for `git apply`. "
+    "`apply()` moves the live fields, and `to_python()` gives this source."
+)
 
 
 class Bar(NamedTuple):
@@ -37,23 +53,27 @@ class Bar(NamedTuple):
 
 def time_chart(bars: Sequence[Bar]) -> Figure:
     """A bar from zero for each time, with a whisker for its spread."""
-    canvas, names = Canvas(), [markup.shortened(bar.name, _LONGEST_NAME) for bar in bars]
-    left = 16 + CHAR_WIDTH * max(map(len, names))
+    canvas, y = Canvas(), 4.0
+    names = [textwrap.wrap(markup.printable(bar.name), _NAME_WIDTH, max_lines=4) for bar in bars]
+    left = 16 + CHAR_WIDTH * max((len(line) for lines in names for line in lines), default=0)
     scale = _BAR_WIDTH / max(bar.time.high for bar in bars)
     right = left + _BAR_WIDTH + 12 + CHAR_WIDTH * max(len(duration(b.time.median)) for b in bars)
-    for row, (name, bar) in enumerate(zip(names, bars, strict=True)):
-        time, y = bar.time, 4 + (row + 0.5) * _ROW
+    for row, (lines, bar) in enumerate(zip(names, bars, strict=True)):
+        height = _ROW + _LINE * max(len(lines) - 1, 0)
+        time, middle = bar.time, y + height / 2
         low, high = left + time.low * scale, left + time.high * scale
         with canvas.group(f"layout{row}", f"{bar.name}: {spread(time)}, {time.runs} runs"):
-            canvas.text(left - 8, y, name, anchor="end")
-            canvas.box(left, y - 8, max(time.median * scale, 1), 16, bar.colour, 2)
-            whisker = f"M{low:.1f} {y - 4}v8m0 -4H{high:.1f}m0 -4v8"
+            for number, line in enumerate(lines):
+                canvas.text(left - 8, y + _ROW / 2 + number * _LINE, line, anchor="end")
+            canvas.box(left, middle - 8, max(time.median * scale, 1), 16, bar.colour, 2)
+            whisker = f"M{low:.1f} {middle - 4}v8m0 -4H{high:.1f}m0 -4v8"
             canvas.path(whisker, INK, 1, "ex-stroke")
-            canvas.text(right, y, duration(time.median), anchor="end")
-            canvas.text(right + 12, y, bar.remark, "muted", "start")
-    canvas.line([(left, 4), (left, 4 + len(bars) * _ROW)])
+            canvas.text(right, middle, duration(time.median), anchor="end")
+            canvas.text(right + 12, middle, bar.remark, "muted", "start")
+        y += height
+    canvas.line([(left, 4), (left, y)])
     width = right + 16 + CHAR_WIDTH * max(len(bar.remark) for bar in bars)
-    return canvas.finish(width, 8 + len(bars) * _ROW)
+    return canvas.finish(width, y + 4)
 
 
 # Comparisons
@@ -99,7 +119,9 @@ def _loop_table(comparison: Comparison) -> Table:
 def _verdict(comparison: Comparison) -> str:
     ties = comparison.ties
     if len(ties) == 1:
-        return f"{ties[0]} is the fastest"
+        return f"“{ties[0]}” is the fastest" if " " in ties[0] else f"{ties[0]} is the fastest"
+    if any(" " in name for name in ties):  # Such names have commas and "and" of their own.
+        ties = [f"“{name}”" for name in ties]
     return f"A tie between {', '.join(ties[:-1])} and {ties[-1]}" if ties else "No layout agrees"
 
 
@@ -146,45 +168,67 @@ def _comparison_text(comparison: Comparison) -> str:
 
 
 def _headline(tuning: Tuning) -> tuple[str, str]:
+    if tuning.untried:
+        return "Nothing to try", f"the step takes {duration(tuning.current.time.median)}"
     searched = f"{counted(len(tuning.ranking), 'layout')} measured, {tuning.pruned} more modelled"
     if tuning.best is tuning.current:
         return "Nothing to gain", f"none is clearly {WORTH_HAVING:.0%} faster; {searched}"
     return f"{tuning.speedup:.1f}× as fast with {tuning.best.name}", searched
 
 
-def _cause(tuning: Tuning) -> list[str]:
-    return [f"The current layout is slower, and {tuning.cause}."] if tuning.cause else []
+def _remarks(tuning: Tuning) -> list[str]:
+    """What to know before making the edit, or why there is none."""
+    if tuning.best is tuning.current:
+        return [tuning.untried] if tuning.untried else []
+    cause = [f"The current layout is slower, and {tuning.cause}."] if tuning.cause else []
+    edit = " ".join(filter(None, [tuning.edit.where_to_apply, *tuning.edit.notes]))
+    return [*filter(None, [edit]), _CAVEAT, *cause]
 
 
-def _shown(tuning: Tuning) -> list[Bar]:
-    bars = []
-    for place, trial in enumerate(tuning.ranking):
-        if place < _MOST_BARS or trial is tuning.current:
-            is_best, ratio = trial is tuning.best, trial.time.median / tuning.best.time.median
-            behind = f"{ratio:.1f}×" if tuning.best.time.beats(trial.time) else "tie"
-            colour, remark = (_BEST, "chosen") if is_best else (_OTHER, behind)
-            bars.append(Bar(trial.name, trial.time, colour, remark))
-    return bars
+def _bars(tuning: Tuning) -> tuple[list[Bar], list[Bar]]:
+    """Those of the best few and of the current layout, and then the rest."""
+    first: list[Bar] = []
+    rest: list[Bar] = []
+    for place, trial in enumerate(() if tuning.untried else tuning.ranking):
+        best, time = tuning.best.time, trial.time
+        is_tie = not (best.beats(time) or time.beats(best))
+        remark = "tie" if is_tie else f"{time.median / best.median:.1f}×"
+        colour, remark = (_BEST, "chosen") if trial is tuning.best else (_OTHER, remark)
+        is_first = place < _MOST_BARS or trial is tuning.current
+        (first if is_first else rest).append(Bar(trial.name, time, colour, remark))
+    return first, rest
 
 
 @to_html.register
 def _tuning_html(tuning: Tuning) -> Markup:
-    source = tuning.to_python()
-    how = markup.caption("`apply()` moves the live fields, and `to_python()` gives this source.")
-    is_short = len(source.splitlines()) <= 12
-    declarations = markup.details("Declarations", how, markup.preformatted(source), open=is_short)
+    (first, rest), edit = _bars(tuning), tuning.edit
+    charts = [time_chart(bars).to_html("The time of each layout") for bars in (first, rest) if bars]
+    source = [markup.caption(_USES), markup.preformatted(tuning.to_python())]
     return markup.panel(
         markup.heading(*_headline(tuning)),
-        *map(markup.paragraph, _cause(tuning)),
-        time_chart(_shown(tuning)).to_html("The time of each layout"),
-        *map(markup.caption, [_SPREAD, *markup.capped(tuning.notes)]),
-        declarations if tuning.best is not tuning.current else "",
+        patches_html(edit.patches),
+        [markup.paragraph(edit.why_left), declarations_html(edit.declarations)]
+        if edit.left
+        else "",
+        *map(markup.paragraph, _remarks(tuning)),
+        [charts[0], markup.caption(_SPREAD)] if first else "",
+        markup.details(counted(len(rest), "more layout"), charts[1]) if rest else "",
+        markup.first_few(list(map(markup.caption, tuning.notes)), "note", _MOST_NOTES),
+        markup.details("Declarations in full", source) if tuning.best is not tuning.current else "",
     )
 
 
 @to_text.register
 def _tuning_text(tuning: Tuning) -> str:
-    rows = [TableRow([bar.name, spread(bar.time), bar.remark]) for bar in _shown(tuning)]
-    table = Table([Column("layout"), Column("time", "number"), Column("")], rows)
-    head = map(markup.printable, ["{}: {}.".format(*_headline(tuning)), *_cause(tuning)])
-    return "\n".join([*head, table.to_text(), *map(markup.printable, markup.capped(tuning.notes))])
+    (first, rest), edit = _bars(tuning), tuning.edit
+    rows = [TableRow([spread(bar.time), bar.remark, bar.name]) for bar in first]
+    table = Table([Column("time", "number"), Column(""), Column("layout", "prose")], rows)
+    head = [
+        "{}: {}.".format(*_headline(tuning)),
+        *patches_text(edit.patches),
+        *([edit.why_left, *declarations_text(edit.declarations)] if edit.left else []),
+        *_remarks(tuning),
+    ]
+    foot = [*markup.folded(len(rest), "layout"), *markup.capped(tuning.notes)]
+    middle = [table.to_text()] if rows else []
+    return "\n".join([*map(markup.printable, head), *middle, *map(markup.printable, foot)])

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from explorer.sandbox import Recording
 from explorer.trees import Tree
-from explorer.tuning import Comparison, Tuning, compare, tune
+from explorer.tuning import Comparison, Tuning, compare, name_of, tune
 from explorer.views import to_html
 from explorer.views.drawing import Markup, markup
 from explorer.widgets import controls
@@ -96,7 +96,15 @@ class ComparePane(Measuring):
         if pinned and pinned not in trees.values() and have_same_fields(pinned, self.board.tree):
             trees["pinned"] = pinned
         doing = f"Measuring {', '.join(trees)}…"
-        self._measure(doing, lambda step: _Finding(compare(step, trees), trees))
+        explained = {self._explained(name, tree): tree for name, tree in trees.items()}
+        self._measure(doing, lambda step: _Finding(compare(step, explained), trees))
+
+    def _explained(self, name: str, tree: Tree) -> str:
+        """The short name that its button has, and what it changes."""
+        now = self.board.tree
+        return (
+            name if tree == now else f"{name}: {name_of([now], [tree]).replace(f' ({name})', '')}"
+        )
 
     def on_tune(self) -> None:
         def job(step: Recording) -> _Finding:

@@ -1,0 +1,1 @@
+"""Turns a layout into the smallest edit of the user's own declarations."""
