@@ -27,6 +27,7 @@ __all__ = [
     "ScalarField", "ScalarNdarray", "Storage", "StructField", "VectorNdarray", "accessors", "axes",
     "deactivate_all_snodes", "describe", "drafts_of", "elements", "field", "fields_held_by",
     "fields_of", "frozen_node", "heap_blocks", "held_by", "homes_of", "label_of", "leaves_of",
-    "live_storages", "ndarray", "not_finite", "origins", "pending_leaves_of", "raw_memory", "rebinding",
-    "root", "routes", "runnable_layout", "site_of", "storages_of", "why_unusable", "windows",
+    "live_storages", "ndarray", "not_finite", "origins", "pending_leaves_of", "raw_memory",
+    "rebinding", "root", "routes", "runnable_layout", "site_of", "storages_of", "why_unusable",
+    "windows",
 ]  # fmt: skip

@@ -56,7 +56,7 @@ def field(
         name = name or own_name.replace(".", "_")
     family = Family(name or assigned_name())
     made = _of_type(value_type(dtype), family, "")
-    kind, is_soa = (type(made), len(made._scalars())), layout is Layout.SOA
+    kind, is_soa = (type(made).__name__, len(made._scalars())), layout is Layout.SOA
     if shape is None:
         if offset is not None or order is not None:
             raise KernelSyntaxError(

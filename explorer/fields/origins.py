@@ -27,6 +27,7 @@ class SourceText:
         self.lines = linecache.getlines(name, frame.f_globals)
         # A cell is put in the cache by hand, and so has no time of modification.
         self.is_cell = bool(self.lines) and linecache.cache.get(name, (0, 0))[1:2] == (None,)
+        self.global_names = set(frame.f_globals)
         self.aliases = [
             alias
             for alias, value in list(frame.f_globals.items())
@@ -61,6 +62,7 @@ class Declared(NamedTuple):
     call: Call
     caller: CallSite | None
     maker: str
+    scalars: int
     has_shape: bool
     order: str | None
     is_soa: bool
@@ -116,9 +118,12 @@ def method_call(kind: Hashable, shape: tuple[int, ...], given: Any = None) -> Ca
 
 
 def declaration(
-    kind: Hashable, shape: tuple[int, ...], given: Any, order: str | None, is_soa: bool
+    kind: tuple[str, int], shape: tuple[int, ...], given: Any, order: str | None, is_soa: bool
 ) -> Declared:
-    """The user's call that has led to `field`, with the shape as it was `given`."""
+    """The user's call that has led to `field`, with the shape as it was `given`.
+
+    `kind` is the class of the field, and how many scalars it has.
+    """
     maker = frame = sys._getframe(1)
     while frame.f_back and is_our_file(frame.f_code.co_filename):
         maker, frame = frame, frame.f_back
@@ -126,4 +131,6 @@ def declaration(
     is_called = frame.f_code.co_name != "<module>"
     caller = _site_at(outer) if outer and is_called else None
     call = _call_at(frame, kind, shape, given)
-    return Declared(call, caller, maker.f_code.co_qualname, given is not None, order, is_soa)
+    return Declared(
+        call, caller, maker.f_code.co_qualname, kind[1], given is not None, order, is_soa
+    )

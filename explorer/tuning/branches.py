@@ -94,7 +94,7 @@ def moved(before: dict[str, Site], after: dict[str, Site]) -> list[str]:
         branch = branch_of(site)
         if branch not in forms:
             forms[branch] = form(branch.node), gap_after(branch) is not None
-        return forms[branch], [step.node.label for step in anchor_of(site).path]
+        return forms[branch], tuple(step.label for step in anchor_of(site).path)
 
     names = (name for name in before if name in after and not is_gap(before[name].node))
     return [name for name in names if stored(before[name]) != stored(after[name])]

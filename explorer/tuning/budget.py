@@ -28,6 +28,9 @@ class Budget:
         self.turn = min(seconds / 200, _LONGEST_TURN)
         self._start = time.perf_counter()
 
+    def restart(self) -> None:
+        self._start = time.perf_counter()
+
     def left(self, phase: Phase) -> float:
         """The seconds until a phase must be over, or 0."""
         return max(self._start + phase.value * self.seconds - time.perf_counter(), 0)

@@ -11,6 +11,7 @@ from explorer.tuning.branches import anchor_of, branch_of, digits_of, gap_after,
 
 _MOST_NAMES, _MOST_PHRASES = 3, 3
 _ORDERS = {"ij": "{} row by row", "ji": "{} column by column"}
+_APART, _MEMBERS_APART = "{} in separate arrays (SoA)", "an array for each member of {} (SoA)"
 
 
 def name_of(before: Sequence[Tree], after: Sequence[Tree], taken: Collection[str] = ()) -> str:
@@ -57,7 +58,7 @@ class _Phrase(NamedTuple):
 
 
 def _described(before: Sequence[Tree], after: Sequence[Tree], is_brief: bool) -> str:
-    phrases = []
+    phrases: list[str] = []
     for old, new in zip(before, after, strict=True):
         subjects: dict[_Phrase, list[str]] = {}
         for name in moved(old.places, new.places):
@@ -68,10 +69,13 @@ def _described(before: Sequence[Tree], after: Sequence[Tree], is_brief: bool) ->
         for phrase, places in subjects.items():
             names = whole_names(phrase.cell or places, new)
             subject = listed(names, _MOST_NAMES if is_brief else math.inf)
-            if names == previous and phrase.words.startswith("{}"):
-                phrases[-1] += "," + phrase.words.removeprefix("{}")
+            words = phrase.words
+            if words == _APART or (words == _MEMBERS_APART and any("." in e for e in names)):
+                words = _APART if names[1:] else "{} in an array of its own (SoA)"
+            if names == previous and words.startswith("{}"):
+                phrases[-1] += "," + words.removeprefix("{}")
             else:
-                phrases.append(phrase.words.replace("{}", subject))
+                phrases.append(words.replace("{}", subject))
             previous = names
     if is_brief and len(phrases) > _MOST_PHRASES:
         phrases[_MOST_PHRASES - 1 :] = [f"{len(phrases) - _MOST_PHRASES + 1} more changes"]
@@ -108,7 +112,7 @@ def _sharing(place: Place, was: tuple[str, ...], cell: tuple[str, ...], tree: Tr
     if len(cell) == 1 and math.prod(place.element_shape) > 1:
         return _Phrase("an array for each component of {} (SoA)")
     if names == [field] and set(cell) <= set(was):
-        return _Phrase(f"an array for each {'of' if field == family else 'member of'} {{}} (SoA)")
+        return _Phrase(_APART if field == family else _MEMBERS_APART)
     if names in ([field], [family]):
         return _Phrase(
             f"the {'components' if names == [field] else 'members'} of {{}} together (AoS)"

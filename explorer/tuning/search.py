@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable
 
@@ -63,7 +64,7 @@ class Search:
         # If time is short, tiles may be cut off: climbing from the leader tries them too.
         self._measure(self._tiled(), Phase.TILING)
         is_finished = is_finished and self._climb()
-        self._measure([self._trimmed(tournament.leaders()[0].design)], Phase.TRIMMING)
+        self._trim()
         if not self.tried:
             tournament.untried = " ".join([self._why_no_other(), *fixed])
             return
@@ -88,6 +89,7 @@ class Search:
         """A sentence for each reason that keeps fields of the step where they are."""
         named = {(e.slot.tree, name) for e in dense if e not in free for name in e.places}
         found: dict[str, list[str]] = {}
+        labelled = self.editor.labelled(self.space.trees)
         for number, tree in enumerate(self.space.trees):
             places: dict[str, list[str]] = {}
             for name in (name for home, name in self.uses if home == number):
@@ -101,7 +103,9 @@ class Search:
                     why = f"the cells of a {parent.kind} node stay as they are"
                     places.setdefault(why, []).append(name)
             for why, here in places.items():
-                found.setdefault(why, []).extend(f"`{each}`" for each in whole_names(here, tree))
+                labels = dict(zip(tree.places, labelled[number].places, strict=True))
+                names = whole_names([labels[name] for name in here], labelled[number])
+                found.setdefault(why, []).extend(f"`{each}`" for each in names)
         return [f"{listed(names)} cannot move: {why}." for why, names in found.items()]
 
     def _why_no_other(self) -> str:
@@ -112,6 +116,15 @@ class Search:
     def _changes_something(self, design: Design) -> bool:
         pairs = zip(self.space.trees, self.space.build(design).values(), strict=True)
         return any(moved(old.places, new.places) for old, new in pairs)
+
+    def _trim(self) -> None:
+        """Undo the favourite's changes one by one, for as long as that costs no time."""
+        tournament, favourite = self.tournament, None
+        while (entry := tournament.favourite()) not in (favourite, tournament.current):
+            favourite = entry
+            smaller = designs.reversions(self.space, entry.design, tournament.current.design)
+            found = [self._trimmed(entry.design), *itertools.islice(smaller, _MOST_NEIGHBOURS)]
+            self._measure(found, Phase.TRIMMING)
 
     def _trimmed(self, design: Design) -> Design:
         """The design less the changes that the model sees no use in, for a smaller edit."""
@@ -155,7 +168,8 @@ class Search:
             if not tournament.has_time(phase) and len(tournament.entries) > 1:
                 return False
             self.tried.add(trees)
-            name = name_of(self.space.trees, trees, [entry.name for entry in tournament.entries])
+            before, after = map(self.editor.labelled, (self.space.trees, trees))
+            name = name_of(before, after, [entry.name for entry in tournament.entries])
             tournament.enter(name, design, arrangement, self.editor.edit(trees))
         return True
 

@@ -49,7 +49,7 @@ class Tournament:
         self.budget = budget
         self.notes: list[str] = []
         self.cause = ""  # Why the current layout is slower than the best.
-        self.untried = ""  # Why no other layout was tried, if none was.
+        self.untried = ""  # Why there is nothing to try, if that is so.
         self._progress = progress
         self._winner: Entry | None = None
 
@@ -63,6 +63,7 @@ class Tournament:
         self.current = Entry("current", (), as_it_is, watch.timing, watch, is_checked=True)
         self.entries = [self.current]
         self._seconds_for_entry = 3 * watch.timing.median
+        budget.restart()  # Or a program that is slow to record and compile would leave no time.
 
     def close(self) -> None:
         for entry in self.entries:
@@ -77,6 +78,11 @@ class Tournament:
         """The fastest entry whose results are right, if its gain holds, or else the current one."""
         best = self._winner or next(entry for entry in self.leaders() if entry.is_checked)
         return best if best.time.stays_ahead(self.current.time, WORTH_HAVING) else self.current
+
+    def favourite(self) -> Entry:
+        """The entry that would win if the times so far were final."""
+        found = self._preferred([entry for entry in self.entries if entry.watch])[0]
+        return found if self._gain(found) > WORTH_HAVING else self.current
 
     def tell(self, text: str) -> None:
         """Report progress."""
@@ -120,7 +126,7 @@ class Tournament:
                 entry.watch = None
 
     def _preferred(self, entries: list[Entry]) -> list[Entry]:
-        """Those that tie with the fastest, the simplest first, and then the others by their time."""
+        """Those that tie with the fastest, the simplest first, and then the others by time."""
         ordered = sorted(entries, key=lambda entry: entry.time.median)
 
         def gains(entry: Entry) -> bool:

@@ -64,7 +64,7 @@ class Tuning(Displayable):
         return "".join(text for text, _ in self._diff_parts())
 
     def save_diff(self, path: str | os.PathLike[str]) -> None:
-        """Write `diff` for `git apply` or `patch -p1`, in your files' encodings and line endings."""
+        """Write `diff` for `git apply` or `patch -p1`, keeping encodings and line endings."""
         Path(path).write_bytes(b"".join(text.encode(code) for text, code in self._diff_parts()))
 
     def _diff_parts(self) -> list[tuple[str, str]]:
@@ -118,13 +118,10 @@ def tune(
                 Search(tournament, costs).run()
                 tournament.decide()
             else:
-                tournament.untried = (
-                    f"A budget of {budget:g} s is too short for this step. Give a larger `budget`."
-                )
+                note = f"A budget of {budget:g} s is too short for this step. Give a larger one."
+                tournament.notes.append(note)
         except KeyboardInterrupt:
             tournament.notes.append("The search was interrupted; this is its best so far.")
-            if len(tournament.entries) == 1:
-                tournament.untried = "No other layout had been measured yet."
         finally:
             tournament.close()
     return _result(tournament, costs)

@@ -50,7 +50,8 @@ def values():
     for field in fields:
         for part in field.field_dict.values() if hasattr(field, "field_dict") else [field]:
             empty = part.to_numpy()
-            part.from_numpy((np.arange(empty.size) + len(found)).reshape(empty.shape).astype(empty.dtype))
+            numbers = np.arange(empty.size) + len(found)
+            part.from_numpy(numbers.reshape(empty.shape).astype(empty.dtype))
             found.append(part)
     double(found[0])
     return [part.to_numpy().tolist() for part in found]
@@ -122,10 +123,11 @@ def program(rng, module="explorer"):
     if home == "module":
         body += f"\nfields = {listed}"
     elif home == "function":
-        body = f"def build():\n{textwrap.indent(body, '    ')}\n    return {listed}\n\n\nfields = build()"
+        inner = textwrap.indent(f"{body}\nreturn {listed}", " " * 4)
+        body = f"def build():\n{inner}\n\n\nfields = build()"
     else:
         inner = textwrap.indent(f"{body}\nself.all = {listed}", " " * 8)
-        body = f"class Solver:\n    def __init__(self):\n{inner}\n\n\nsolver = Solver()\nfields = solver.all"
+        body = f"class Solver:\n    def __init__(self):\n{inner}\n\n\nfields = Solver().all"
     head = f"import {module} as {ti}\n\nn, nx, ny = 32, 8, 16\ngrid = (nx, ny)\n"
     return "\n".join([head, *helpers, body, _USE.format(ti=ti)])
 

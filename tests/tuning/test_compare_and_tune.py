@@ -10,12 +10,13 @@ from explorer.language.source import run_text
 from explorer.sandbox import Replay, timing
 from explorer.sandbox.timing import Timing
 from explorer.tracing import cache_levels
-from explorer.tuning import designs, estimates, profiles
+from explorer.tuning import designs, estimates, name_of, profiles
 from explorer.tuning.arranging import Space
 from explorer.tuning.comparing import Comparison, Outcome
 from explorer.tuning.estimates import Sample
 from explorer.tuning.profiles import LoopVerdict, Profile
 from explorer.tuning.results import Reference
+from tests.tuning import editing
 
 
 def particles(count=4096):
@@ -230,7 +231,8 @@ def test_tune_finds_applies_and_then_has_nothing_to_gain(clock):
     p, step = particles()
     before = ex.Tree.of(p)
     best = ex.tune(step, budget=600)
-    assert best.speedup == 8 and best.ranking[0].name == "SoA" and ex.Tree.of(p) == before
+    assert best.speedup == 8 and ex.Tree.of(p) == before
+    assert best.ranking[0].name == "an array for each member of p (SoA)"
     assert "8.0× as fast" in repr(best) and "Declarations" in best._repr_html_()
 
     names = {"ti": ex}
@@ -292,7 +294,7 @@ def test_an_interrupted_search_keeps_its_best(clock):
 
 def test_a_budget_that_is_too_short_is_said_to_be():
     best = ex.tune(particles()[1], budget=1e-6)
-    assert best.speedup == 1 and "too short" in repr(best)
+    assert best.speedup == 1 and "too short" in repr(best) and "to gain" not in repr(best)
 
 
 def test_tune_refuses_a_faster_layout_that_changes_the_results(clock):
@@ -326,7 +328,7 @@ def test_tune_leaves_a_node_that_a_kernel_names(clock):
             x[4 * i] = 1
 
     best = ex.tune(lambda: (mark(), move()), budget=600)
-    assert best.speedup == 8 and not best.notes
+    assert best.speedup == 8 and best.notes == ("`x` cannot move: a kernel names the dense node.",)
     best.apply()
     mark()
     assert x.to_numpy().sum() == 4 and ex.Tree.of(p) == best.best.trees[0]
@@ -355,8 +357,16 @@ def test_every_kind_of_design_keeps_values_and_active_cells():
     uses, active = sample.uses(), sorted(v.active_indices().tolist())
     found = designs.groupings(space, current, uses)
     found += designs.neighbours(space, found[1], uses)
-    named = {designs.describe(space, design, uses): design for design in found}
-    for word in ("SoA", "AoSoA", "order ji", "blocks of 4×4", "padded rows", "apart", "reordered"):
+    named = {name_of(space.trees, list(space.build(each).values())): each for each in found}
+    for word in (
+        "SoA",
+        "AoSoA",
+        "by column",
+        "tiles of 4×4",
+        "padded rows",
+        "gap",
+        "another order",
+    ):
         design = next(design for name, design in named.items() if word in name)
         replay = Replay(reference.replay.recording, space.build(design))
         assert reference.check(replay) == "", word
@@ -380,3 +390,100 @@ def test_the_model_sees_axis_order_and_cache_conflicts():
     turned, padded = first._replace(order="ji"), first._replace(pads_rows=True)
     assert cost(turned, second) < cost(padded, second) < 0.8 * cost(first, second)
     assert cost(first, second._replace(order="ji")) == pytest.approx(cost(turned, second), 0.05)
+
+
+SCRIPT = """\
+import taichi as ti
+
+n = 256
+v = ti.Vector.field(2, float, shape=n)
+w = ti.Vector.field(2, float, shape=n)
+walls = ti.Vector.field(2, float, shape=4)
+
+
+@ti.kernel
+def step():
+    for i in v:
+        v[i].x += i + w[i].x * w[i].y
+    v[0].y += walls[1].x + 1
+
+
+for _ in range(3):
+    step()
+"""
+
+
+def test_the_diff_of_a_program_is_the_smallest_that_has_the_gain(clock, tmp_path, monkeypatch):
+    clock(lambda tree: len(tree.places["v_0"].parent.children))
+    monkeypatch.chdir(tmp_path)
+    (path := tmp_path / "main.py").write_text(SCRIPT)
+    program = ex.run(path)
+    best = ex.tune(program, budget=600)
+    headline, removed, added, caveat, *_ = repr(best).splitlines()
+    assert headline.startswith("2.0× as fast with an array for each component of v (SoA):")
+    assert removed == "  main.py:4 - v = ti.Vector.field(2, float, shape=n)"
+    assert added == "  main.py:4 + v = ti.Vector.field(2, float, shape=n, layout=ti.Layout.SOA)"
+    assert "this compiler, on this machine" in caveat and "may not hold in Taichi" in caveat
+    names = [trial.name for trial in best.ranking]
+    assert len(set(names)) == len(names) > 2 and not any("#" in e or "|" in e for e in names)
+
+    editing.apply(best, tmp_path)
+    again = ex.run(path)
+    assert ex.Tree.of(again.fields["v"]) == best.best.trees[0]
+    assert (again.fields["v"].to_numpy() == program.fields["v"].to_numpy()).all()
+
+
+@pytest.mark.parametrize(("lead", "is_plain"), [(1.04, True), (1.5, False)])
+def test_a_plain_layout_wins_a_tie_and_only_a_tie(clock, lead, is_plain):
+    def rule(tree):
+        site = tree.places["p.a"]
+        return len(site.parent.children) / (lead if site.depth > 2 else 1)
+
+    clock(rule)
+    best = ex.tune(particles()[1], budget=600)
+    assert any("blocks" in trial.name for trial in best.ranking)
+    assert (best.best.trees[0].places["p.a"].depth == 2) == is_plain
+
+
+@pytest.mark.parametrize(
+    ("node", "why"),
+    [
+        (lambda: ex.root.dense(ex.i, 64), "single arrays already"),
+        (lambda: ex.root.bitmasked(ex.i, 64), "`x` cannot move: the cells of a bitmasked node"),
+        (lambda: ex.root.dense(ex.i, 1), "one cell"),
+    ],
+)
+def test_nothing_to_try_is_not_nothing_to_gain(node, why):
+    x = ex.field(ex.f32)
+    node().place(x)
+
+    @ex.kernel
+    def step():
+        x[0] += 1
+
+    best = ex.tune(step, budget=5)
+    for view in (repr(best), best._repr_html_()):
+        assert "Nothing to try" in view and "to gain" not in view
+    assert why in best.untried and why in repr(best) and best.diff == ""
+
+
+def test_layouts_in_a_list_are_named_by_what_they_change(clock):
+    clock(lambda tree: 1)
+    v, m = ex.Vector.field(2, ex.f32, (8, 8)), ex.field(ex.f32, (8, 8))
+
+    @ex.kernel
+    def step():
+        m[0, 0] = v[0, 0].x
+
+    step()
+    tree = ex.Tree.of(v)
+    others = [tree.aos(), tree.ordered("ji"), tree.blocked(4), tree.aos().blocked(4, split=True)]
+    assert list(ex.compare(step, [tree, tree.soa(), *others, tree.aos()])) == [
+        "current",
+        "an array for each component of v (SoA)",
+        "v and m together (AoS)",
+        "v and m column by column",
+        "v and m in tiles of 4×4",
+        "v and m taking turns in blocks of 4×4 (AoSoA)",
+        "v and m together (AoS), again",
+    ]

@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
+import re
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 from explorer.fields import Storage
-from explorer.fields.origins import Call, CallSite
+from explorer.fields.origins import Declared
 from explorer.trees import Place, Tree
 from explorer.tuning.arranging import without
 from explorer.tuning.branches import branch_of, connected, gap_after, is_gap, moved
-from explorer.tuning.edits.keywords import KeywordEdit, declared_keywords, keywords_for
+from explorer.tuning.edits.agreement import agreeing, side_effects
+from explorer.tuning.edits.expressions import assigned_to
+from explorer.tuning.edits.keywords import KeywordEdit, Keywords, declared_keywords, keywords_for
 from explorer.tuning.edits.patches import Patch, patches_of
-from explorer.tuning.edits.placements import PlacementEdit, grouped
-from explorer.tuning.edits.scalars import Proposal, Scalar, comprehension_around
+from explorer.tuning.edits.placements import PlacementEdit
+from explorer.tuning.edits.scalars import Proposal, Scalar, comprehension_around, grouped
 from explorer.tuning.edits.sources import CannotEdit, Sources
 from explorer.tuning.names import listed, whole_names
 
@@ -62,6 +66,35 @@ class Editor:
     ) -> None:
         self.groups, self.used = groups, used
         self.sources = Sources()
+        self._labels = [dict(self._labels_in(group)) for group in groups]
+
+    def _labels_in(self, group: Sequence[Storage]) -> Iterator[tuple[str, str]]:
+        """What the source calls each field that has only a number, such as one in a list."""
+        taken = {name.partition(".")[0] for storage in group for name in storage.tree.places}
+        families = {
+            leaf.field_name.partition(".")[0]: leaf.family.declared
+            for storage in group
+            for leaf in storage.leaves
+            if leaf.family.name is None
+        }
+        for name, declared in sorted(families.items()):
+            with contextlib.suppress(CannotEdit):
+                if declared:
+                    found = self.sources.find(declared.call.site, "field")
+                    label = assigned_to(*found, declared).rpartition(".")[2]
+                    if label and "-" not in label and not _clashes(label, taken):
+                        taken.add(label)
+                        yield name, label
+
+    def labelled(self, trees: Sequence[Tree]) -> list[Tree]:
+        """The trees, with their fields called what the source calls them."""
+        return [tree.with_places(partial(self._labelled, n)) for n, tree in enumerate(trees)]
+
+    def _labelled(self, number: int, place: Place) -> Place:
+        name = place.field_name.partition(".")[0]
+        label = self._labels[number].get(name, name)
+        field = place.field and place.field.replace(name, label, 1)
+        return dataclasses.replace(place, name=place.name.replace(name, label, 1), field=field)
 
     def edit(self, trees: Sequence[Tree]) -> Edit:
         scalars = [each for n, tree in enumerate(trees) for each in self._scalars(n, tree)]
@@ -77,11 +110,15 @@ class Editor:
                 proposals.append(propose())
             except CannotEdit as why:
                 refused |= dict.fromkeys(group, str(why))
-        proposals = _agreeing(proposals, scalars, refused)
+        proposals = agreeing(proposals, scalars, refused)
 
-        patches, folder = patches_of(each for found in proposals for each in found.replacements)
+        try:
+            patches, folder = patches_of(e for found in proposals for e in found.replacements)
+        except CannotEdit as why:
+            refused |= dict.fromkeys(changed.difference(refused), str(why))
+            proposals, patches, folder = agreeing([], scalars, refused), (), None
         notes = [note for found in proposals for note in found.notes]
-        notes += _side_effects(proposals)
+        notes += side_effects(proposals)
         left, declarations = self._in_full(trees, [each for each in scalars if each in refused])
         reasons = tuple(dict.fromkeys(filter(None, refused.values())))
         return Edit(patches, folder, left, declarations, reasons, tuple(dict.fromkeys(notes)))
@@ -91,17 +128,19 @@ class Editor:
             leaves = {e.site.label: e for e in storage.leaves if e.site and e.family.declared}
             found = []
             for name, site in storage.tree.places.items():
-                if name in tree.places and not is_gap(site.node):
-                    assert isinstance(site.node, Place)
-                    new, is_used, leaf = (
-                        tree.places[name],
-                        (number, name) in self.used,
-                        leaves.get(name),
+                if name in tree.places and isinstance(site.node, Place) and not is_gap(site.node):
+                    leaf = leaves.get(name)
+                    scalar = Scalar(
+                        tree=number,
+                        place=site.node,
+                        label=self._labelled(number, site.node).field_name,
+                        member=leaf.member if leaf else "",
+                        old=leaf.first_site if leaf and leaf.first_site else site,
+                        new=tree.places[name],
+                        declared=leaf.family.declared if leaf else None,
+                        placed=leaf.placed if leaf else None,
+                        is_used=(number, name) in self.used,
                     )
-                    scalar = Scalar(number, site.node, "", site, new, None, None, is_used)
-                    if leaf and leaf.first_site:
-                        origin = {"declared": leaf.family.declared, "placed": leaf.placed}
-                        scalar = scalar._replace(member=leaf.member, old=leaf.first_site, **origin)  # type: ignore[arg-type]
                     found.append(scalar)
             yield from sorted(found, key=lambda each: each.old.id)
 
@@ -132,10 +171,10 @@ class Editor:
                 for declared, wish in wishes.items()
                 if declared.call.site is site
             }
-            yield (
-                group,
-                lambda here=here, group=group: KeywordEdit(self.sources, here, group).proposal(),
-            )  # type: ignore[misc]
+            yield group, partial(self._keywords, here, group)
+
+    def _keywords(self, wishes: dict[Declared, Keywords], scalars: list[Scalar]) -> Proposal:
+        return KeywordEdit(self.sources, wishes, scalars).proposal()
 
     def _placement(self, scalars: list[Scalar]) -> Proposal:
         return PlacementEdit(self.sources, scalars).proposal()
@@ -161,67 +200,15 @@ class Editor:
                 for name, site in tree.places.items()
                 if site.path[0] not in tops and site.path[0].node not in gaps
             ]
-            names += whole_names([each.name for each in here], tree)
-            texts.append(without(tree, others).to_python(alias))
+            part = without(tree, others).with_places(partial(self._labelled, number))
+            names += whole_names(
+                [n for n, site in part.places.items() if not is_gap(site.node)], part
+            )
+            texts.append(part.to_python(alias))
         return tuple(names), "".join(texts)
 
 
-def _agreeing(
-    proposals: list[Proposal], scalars: list[Scalar], refused: dict[Scalar, str]
-) -> list[Proposal]:
-    """Those that suit every run of their lines. The scalars of the others become `refused`."""
-    # A declaration in full takes in whole fields, and whole branches of the root.
-    links = [*grouped(scalars, lambda each: each.old.path[0]).values()]
-    links += grouped(scalars, lambda each: each.new.path[0]).values()
-    links += grouped(scalars, lambda e: (e.tree, e.place.field_name.partition(".")[0])).values()
-    wholes = connected(links) if proposals or refused else []
-    placed = [each for each in scalars if each.by_shape or each.placed]
-    while True:
-        for whole in wholes:
-            if not whole.isdisjoint(refused):
-                refused |= dict.fromkeys(whole.difference(refused), "")
-        for proposal in proposals:
-            why = _objection(proposal, proposals, placed)
-            if why or not refused.keys().isdisjoint(proposal.scalars):
-                refused |= {each: refused.get(each) or why for each in proposal.scalars}
-                proposals = [each for each in proposals if each is not proposal]
-                break
-        else:
-            return proposals
-
-
-def _objection(proposal: Proposal, proposals: list[Proposal], scalars: list[Scalar]) -> str:
-    """Why a line that runs several times cannot be edited so, if it cannot."""
-    alike = _calls_served(proposal, proposals)
-    for site, where in proposal.sites.items():
-        others = [each for each in scalars if each.call.site is site and each.call not in alike]
-        is_contested = any(
-            site in e.sites and e.replacements != proposal.replacements for e in proposals
-        )
-        if used := [each for each in others if each.is_used or is_contested]:
-            return f"an edit of {where} would change `{used[0].place.field_name}` too"
-        kinds = {
-            (kind, shape if proposal.fit_one_shape else len(shape)) for kind, shape in site.made
-        }
-        if len(kinds) > 1 and _has_other_runs(site, alike):
-            return f"{where} also makes fields of another type or shape"
-    return ""
-
-
-def _calls_served(proposal: Proposal, proposals: list[Proposal]) -> set[Call]:
-    return {
-        c for each in proposals if each.replacements == proposal.replacements for c in each.calls
-    }
-
-
-def _has_other_runs(site: CallSite, calls: set[Call]) -> bool:
-    return site.runs > sum(call.site is site for call in calls)
-
-
-def _side_effects(proposals: list[Proposal]) -> Iterator[str]:
-    for proposal in proposals:
-        calls = _calls_served(proposal, proposals)
-        if lines := [
-            where for site, where in proposal.sites.items() if _has_other_runs(site, calls)
-        ]:
-            yield f"The edit also changes fields from {lines[0]} that the step does not use."
+def _clashes(label: str, names: Collection[str]) -> bool:
+    """Whether a field of this name, or a component of it, might be taken for one of these."""
+    stem, *others = (re.sub(r"(_\d+)+$", "", name) for name in (label, *names))
+    return stem in others

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from explorer.fields.origins import Declared
 from explorer.trees import python_form
 from explorer.tuning.edits.scalars import Scalar, comprehension_around
 from explorer.tuning.edits.sources import CannotEdit, Source, Sources
@@ -124,10 +125,18 @@ class Handle(NamedTuple):
 def variable_of(sources: Sources, field: Sequence[Scalar], scope: ast.AST) -> Handle:
     """What the declaration of a whole field assigned it to, which must be in this scope."""
     first, declared = field[0], field[0].declared
-    name = first.place.field_name.partition(".")[0]
-    if declared is None:
-        raise CannotEdit(f"no line of your source is known to declare `{name}`")
+    name = first.label.partition(".")[0]
+    if declared is None or declared.scalars != len(field):
+        raise CannotEdit(f"not all of `{name}` is placed by the same line")
     source, call = sources.find(declared.call.site, "field")
+    text = assigned_to(source, call, declared)
+    if not text or source.scope(call) is not scope:
+        raise CannotEdit(f"{source.where(call)} gives `{name}` no name to be placed by")
+    return Handle(text, 0 if first.member else None, tuple(field))
+
+
+def assigned_to(source: Source, call: ast.Call, declared: Declared) -> str:
+    """An expression for a field just after the statement that declares it, if there is one."""
     around = comprehension_around(source, call, declared.call.site)
     value, turn = (around.node, declared.call.run % around.size) if around else (call, 0)
     statement, text = source.statement(call), ""
@@ -144,6 +153,7 @@ def variable_of(sources: Sources, field: Sequence[Scalar], scope: ast.AST) -> Ha
                 text = source.written(target) + (f"[{turn}]" if around else "")
             elif isinstance(given, ast.List | ast.Tuple) and call in given.elts:
                 text = f"{source.written(target)}[{given.elts.index(call)}]"
-    if not text or source.scope(call) is not scope:
-        raise CannotEdit(f"{source.where(call)} gives `{name}` no name to be placed by")
-    return Handle(text, 0 if first.member else None, tuple(field))
+        case ast.Expr(value=ast.Call(func=ast.Attribute(items, "append"), args=[given])):
+            if given is call and can_repeat(items):
+                text = f"{source.written(items)}[-1]"
+    return text

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
@@ -64,7 +65,7 @@ def _form(scalar: Scalar, order: str, names: list[str]) -> tuple[object, ...]:
 
 
 class KeywordEdit:
-    """Gives keywords to the fields of one call, which in a helper or a loop may want different ones.
+    """Gives keywords to the fields of one call. In a helper or a loop, they may not agree.
 
     `wishes` has every field of the step's trees that it declared, whether it is to change or not.
     """
@@ -159,12 +160,9 @@ class KeywordEdit:
         calls = [
             e for e in ast.walk(function) if getattr(e, "attr", getattr(e, "id", "")) == "field"
         ]
-        stem = self.scalars[0].place.field_name.partition(".")[0]
+        stem = re.sub(r"\W+", "_", self.scalars[0].label.partition(".")[0]).strip("_")
         prefix = f"{stem}_" if len(calls) > 1 else ""
         names = {name: source.unused_name(prefix + name, function) for name in self.names}
-        has_parameters = bool(function.args.args or function.args.posonlyargs)
-        if not all(map(str.isidentifier, names.values())) or (prefix and not has_parameters):
-            return []
         old = declared_keywords(self.changing[0])
         defaults = [f"{names[name]}={self._value(name, old)}" for name in names]
         edits = [*self._setting(names), *added_parameters(source, function, defaults)]
@@ -183,8 +181,6 @@ class KeywordEdit:
                 values = {name: self._value(name, wish) for name in names}
                 if "layout" in values:
                     values["layout"] = f"{alias}.{values['layout'].partition('.')[2]}"
-                if prefix and not (call.args or call.keywords):
-                    return []  # Another field's argument could not be told where to put a comma.
                 added = [f"{names[name]}={value}" for name, value in values.items()]
                 edits += changed_arguments(outer, call, added=added)
         return edits

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import ast
 import difflib
 import os
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from explorer.tuning.edits.sources import Replacement, Source
+from explorer.tuning.edits.sources import CannotEdit, Replacement, Source
 
 
 class Hunk(NamedTuple):
@@ -56,10 +58,13 @@ def _patch(source: Source, replacements: list[Replacement], folder: Path | None)
     for _, start, end, text in sorted(replacements, key=lambda each: (each.start, each.end)):
         pieces += [source.text[done:start], text]
         done = max(done, end)
-    old, new = (
-        re.findall(r"[^\n]*\n|[^\n]+", text)
-        for text in (source.text, "".join([*pieces, source.text[done:]]))
-    )
+    edited = "".join([*pieces, source.text[done:]])
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            ast.parse(edited)
+    except SyntaxError:
+        raise CannotEdit(f"two edits of `{source.name}` get in each other's way") from None
+    old, new = (re.findall(r"[^\n]*\n|[^\n]+", text) for text in (source.text, edited))
     ending = "\r\n" if source.raw[0].endswith("\r\n") else "\n"
     hunks, raw = [], []
     for kind, a, b, c, d in difflib.SequenceMatcher(None, old, new, autojunk=False).get_opcodes():

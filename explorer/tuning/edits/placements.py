@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import ast
 import re
-from collections.abc import Callable, Hashable, Iterable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
 
 from explorer.fields.origins import Call, CallSite
 from explorer.trees import Node, Site, python_form
@@ -19,19 +18,10 @@ from explorer.tuning.edits.expressions import (
     sizes_in,
     variable_of,
 )
-from explorer.tuning.edits.scalars import Proposal, Scalar, comprehension_around
+from explorer.tuning.edits.scalars import Proposal, Scalar, comprehension_around, grouped
 from explorer.tuning.edits.sources import CannotEdit, Sources
 from explorer.tuning.edits.statements import Statements
 from explorer.tuning.edits.writing import BranchWriter
-
-Key = TypeVar("Key", bound=Hashable)
-
-
-def grouped(scalars: Iterable[Scalar], key: Callable[[Scalar], Key]) -> dict[Key, list[Scalar]]:
-    groups: dict[Key, list[Scalar]] = {}
-    for each in scalars:
-        groups.setdefault(key(each), []).append(each)
-    return groups
 
 
 def _staying(scalars: Sequence[Scalar]) -> list[Scalar]:
@@ -101,13 +91,15 @@ class PlacementEdit:
         self._remove_empty_nodes(moving)
 
         divided = {text: n for each in self.writers for text, n in each.divided.items()}
+        multiples = [f"`{text}` must stay a multiple of {n}." for text, n in divided.items()]
+        replacements = tuple(self.statements.replacements())
         return Proposal(
             self.scalars,
-            tuple(self.statements.replacements()),
+            replacements,
             self.sites,
             frozenset(self.by_call),
             fit_one_shape=any(writer.has_numbers for writer in self.writers),
-            notes=tuple(f"`{text}` must stay a multiple of {n}." for text, n in divided.items()),
+            notes=(*multiples, *self.statements.notes),
         )
 
     # Taking fields out
@@ -124,7 +116,11 @@ class PlacementEdit:
             counters = {getattr(e, "id", "") for e in ast.walk(around.node.generators[0].target)}
             if any(getattr(e, "id", None) in counters for each in gone for e in ast.walk(each)):
                 raise CannotEdit(f"the loop at {source.where(node)} gives each field its own shape")
-        self.handles[call] = [variable_of(self.sources, field, source.scope(node))]
+        if isinstance(source.parents[node], ast.Return) and len(field) == field[0].by_shape.scalars:
+            name = self.statements.name_result(node)
+            self.handles[call] = [Handle(name, 0 if field[0].member else None, tuple(field))]
+        else:
+            self.handles[call] = [variable_of(self.sources, field, source.scope(node))]
         self._keep_offset(field, options.get("offset"))
         self.statements.edit(changed_arguments(source, node, gone))
 
@@ -134,7 +130,7 @@ class PlacementEdit:
         arguments = grouped(scalars, lambda each: each.placed.argument if each.placed else None)
         if None in arguments or any(isinstance(each, ast.Starred) for each in node.args):
             fields = grouped(scalars, lambda each: each.declared).values()
-            if not is_whole or not all(map(_is_whole_field, fields)):
+            if not is_whole:
                 raise CannotEdit(f"{source.where(node)} places a list of fields")
             self.handles[call] = [variable_of(self.sources, f, source.scope(node)) for f in fields]
         else:
@@ -161,13 +157,13 @@ class PlacementEdit:
 
     def _check_unused_until(self, scalars: list[Scalar], last: ast.Call) -> None:
         """A field that is placed later than it was must not be needed in between."""
-        # Using any field freezes the tree, so those on either side of a use start in different ones.
+        # Using a field freezes its tree, so a field that is declared later starts in another.
         is_used = len({anchor_of(each.old) for each in scalars}) > 1
         for call in grouped(scalars, lambda each: each.call):
-            names = {re.sub(r"\[\d+\]$", "", handle.text) for handle in self.handles[call]}
+            names = {re.sub(r"\[-?\d+\]$", "", handle.text) for handle in self.handles[call]}
             offset = ast.parse(self.offsets.get(self.by_call[call][0].name, "0"))
             if is_used or self.statements.mentions(names, offset, self.nodes[call], last):
-                name = scalars[0].place.field_name
+                name = scalars[0].label
                 raise CannotEdit(f"`{name}` or its fellow is used before both are declared")
 
     def _remove_empty_nodes(self, moving: list[Scalar]) -> None:
@@ -256,13 +252,3 @@ class PlacementEdit:
             ):
                 factors.setdefault(axis, []).append(size)
         return {axis: product(sizes) for axis, sizes in factors.items()}, spellings
-
-
-def _is_whole_field(scalars: list[Scalar]) -> bool:
-    declared = scalars[0].declared
-    counts = (
-        {kind[1] for kind, _ in declared.call.site.made if isinstance(kind, tuple)}
-        if declared
-        else set()
-    )
-    return counts == {len(scalars)}

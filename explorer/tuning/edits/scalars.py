@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from typing import NamedTuple, TypeVar
 
 from explorer.fields.origins import Call, CallSite, Declared, Placed
 from explorer.trees import Place, Site
 from explorer.tuning.edits.sources import CannotEdit, Replacement, Source
 
+Key = TypeVar("Key", bound=Hashable)
+
 
 class Scalar(NamedTuple):
     """A place of the space's tree number `tree`: where the source puts it, and where it is to go.
 
-    `member` is its path in a struct, such as ".pos".
+    `member` is its path in a struct, such as ".pos", and `label` is what the user calls its field.
     """
 
     tree: int
     place: Place
+    label: str
     member: str
     old: Site
     new: Site
@@ -40,7 +43,14 @@ class Scalar(NamedTuple):
         """The call that placed it."""
         if origin := self.by_shape or self.placed:
             return origin.call
-        raise CannotEdit(f"no line of your source is known to place `{self.place.field_name}`")
+        raise CannotEdit(f"no line of your source is known to place `{self.label}`")
+
+
+def grouped(scalars: Iterable[Scalar], key: Callable[[Scalar], Key]) -> dict[Key, list[Scalar]]:
+    groups: dict[Key, list[Scalar]] = {}
+    for each in scalars:
+        groups.setdefault(key(each), []).append(each)
+    return groups
 
 
 class Proposal(NamedTuple):

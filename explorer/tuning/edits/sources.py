@@ -19,7 +19,7 @@ from typing import Any, NamedTuple
 from explorer.fields.origins import CallSite, SourceText
 
 # What follows the module's name in `ti.Vector` or `ti.f32`, and hardly any other name.
-_OUR_NAMES = re.compile(r"Vector|Matrix|Struct|FieldsBuilder|Layout|root|ijk?|[fiu](8|16|32|64)")
+_OUR_NAMES = re.compile(r"Vector|Matrix|Struct|FieldsBuilder|Layout|root|[fiu](8|16|32|64)")
 
 
 class CannotEdit(Exception):
@@ -36,6 +36,8 @@ class Replacement(NamedTuple):
 
 
 class Token(NamedTuple):
+    """Only punctuation and comments have their `text`."""
+
     text: str
     start: int
     end: int
@@ -47,7 +49,7 @@ class Source:
     def __init__(self, then: SourceText) -> None:
         self.path = None if then.is_cell else Path(then.filename).absolute()
         self.name = self.path.name if self.path else _cell_name(then.filename)
-        self.encoding = "utf-8"
+        self.encoding, self._global_names = "utf-8", then.global_names
         try:
             if not then.lines:
                 raise FileNotFoundError
@@ -140,10 +142,15 @@ class Source:
 
     @cached_property
     def _tokens(self) -> list[Token]:
+        marks = (tokenize.OP, tokenize.COMMENT)
         found = tokenize.generate_tokens(io.StringIO(self.text).readline)
         return [
-            Token(text, self._starts[row - 1] + column, self._starts[last - 1] + end)
-            for _, text, (row, column), (last, end), _ in found
+            Token(
+                text if kind in marks else "",
+                self._starts[row - 1] + column,
+                self._starts[last - 1] + end,
+            )
+            for kind, text, (row, column), (last, end), _ in found
             if text.strip()
         ]
 
@@ -178,20 +185,25 @@ class Source:
         """A name that hides no other in a scope."""
         used = {getattr(node, "id", None) for node in ast.walk(scope)}
         used |= {node.arg for node in ast.walk(scope) if isinstance(node, ast.arg)}
+        if scope is self.tree:  # Other cells have set names here too.
+            used |= self._global_names
         names = itertools.chain([stem], (f"{stem}_{n}" for n in itertools.count(2)))
         return next(name for name in names if name not in used)
 
     def alias(self, call: ast.Call, site: CallSite) -> str:
         """What this package is called where a call is: the nearest name that is used for it."""
         for scope in (call, *self.around(call)):
-            for node in ast.walk(scope):
-                if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
-                    name, known = node.value.id, site.text.aliases
-                    # An argument may stand for the module, but only in its own function.
-                    if name in known or (
-                        _OUR_NAMES.fullmatch(node.attr) and self._is_given(name, call)
-                    ):
-                        return name
+            uses = [
+                (node.value.id, node.attr)
+                for node in ast.walk(scope)
+                if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name)
+            ]
+            known = (name for name, _ in uses if name in site.text.aliases)
+            given = (
+                n for n, word in uses if _OUR_NAMES.fullmatch(word) and self._is_given(n, call)
+            )
+            if name := next(itertools.chain(known, given), None):
+                return name
         if not site.text.aliases:
             raise CannotEdit(f"`{self.name}` does not import the package under a name")
         return site.text.aliases[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from explorer.tuning.edits.expressions import can_repeat
@@ -26,6 +27,8 @@ class Statements:
         self._before: dict[ast.stmt, list[str]] = {}
         self._after: dict[ast.stmt, list[str]] = {}
         self._named: dict[ast.expr, str] = {}
+        self._last: dict[ast.stmt, list[str]] = {}
+        self.notes: list[str] = []
 
     def check_in_block(self, source: Source, call: ast.Call) -> None:
         statement = source.statement(call)
@@ -43,14 +46,17 @@ class Statements:
     def mentions(
         self, names: Collection[str], reads: ast.AST, first: ast.Call, last: ast.Call
     ) -> bool:
-        """Whether what follows one call, up to another, uses a name or sets what something reads."""
+        """Whether code between two calls uses one of `names`, or sets what something `reads`."""
         start, end = (self.block.index(self.source.statement(each)) for each in (first, last))
         read = {ast.unparse(e) for e in ast.walk(reads) if isinstance(e, ast.Name | ast.Attribute)}
         for statement in self.block[start + 1 : end + 1]:
-            is_placing = getattr(getattr(statement, "value", None), "func", None)
-            if isinstance(statement, ast.FunctionDef) or getattr(is_placing, "attr", "") == "place":
-                continue
-            for node in ast.walk(statement):
+            part: ast.AST = statement
+            match statement:
+                case ast.FunctionDef():
+                    continue
+                case ast.Expr(value=ast.Call(func=ast.Attribute(parent, "place"))):
+                    part = parent  # To place a field is not to use it.
+            for node in ast.walk(part):
                 if isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
                     text = self.source.written(node)
                     if text in names or (text in read and isinstance(node.ctx, ast.Store)):
@@ -70,6 +76,14 @@ class Statements:
         """Do without a call. Its whole statement must turn out to be of no further use."""
         self._removed.add(call)
 
+    def name_result(self, call: ast.Call) -> str:
+        """Keep the value of `return call` in a variable, which is returned after any new lines."""
+        statement, name = self.source.statement(call), self.variable("made")
+        start = self.source.start(statement)
+        self._edits.append(Replacement(self.source, start, start + len("return"), f"{name} ="))
+        self._last[statement] = [f"return {name}"]
+        return name
+
     def parent_of(self, call: ast.Call) -> str:
         """An expression for the node that a method is called on. One made on the spot is named."""
         if not isinstance(call.func, ast.Attribute):
@@ -78,8 +92,13 @@ class Statements:
         if can_repeat(node):
             return source.written(node)
         if node not in self._named:
-            self._named[node] = name = self.variable("block")
-            lines = self._before.setdefault(source.statement(call), [])
+            # Where the chain is kept in a variable, other blocks may be named before it is used.
+            statement = source.statement(call)
+            kept = [
+                re.sub(r"\W+", "_", source.written(e)) for e in getattr(statement, "targets", ())
+            ]
+            self._named[node] = name = self.variable(f"{kept[0]}_block" if kept else "block")
+            lines = self._before.setdefault(statement, [])
             lines.append(f"{name} = {source.written(node)}")
         return self._named[node]
 
@@ -95,6 +114,7 @@ class Statements:
         for statement in self.block:
             start, end = source.start(statement), source.end(statement)
             before, after = self._before.get(statement, []), self._after.get(statement, [])
+            after = after + self._last.get(statement, [])
             if statement in gone:
                 yield self._in_place_of(start, end, self._joined(before, after))
                 continue
@@ -137,3 +157,5 @@ class Statements:
             later = [e for e in ast.walk(scope) if getattr(e, "attr", getattr(e, "id", "")) == word]
             if word is None or any(source.statement(each) not in gone for each in later):
                 raise CannotEdit(f"the node made at {source.where(statement)} has other uses")
+            if isinstance(target, ast.Attribute) or (scope is source.tree and not source.path):
+                self.notes.append(f"`{source.written(target)}` goes, so nothing else may use it.")

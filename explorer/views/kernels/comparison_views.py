@@ -168,8 +168,9 @@ def _comparison_text(comparison: Comparison) -> str:
 
 
 def _headline(tuning: Tuning) -> tuple[str, str]:
-    if tuning.untried:
-        return "Nothing to try", f"the step takes {duration(tuning.current.time.median)}"
+    if len(tuning.ranking) == 1:
+        title = "Nothing to try" if tuning.untried else "No other layout was measured"
+        return title, f"the step takes {duration(tuning.current.time.median)}"
     searched = f"{counted(len(tuning.ranking), 'layout')} measured, {tuning.pruned} more modelled"
     if tuning.best is tuning.current:
         return "Nothing to gain", f"none is clearly {WORTH_HAVING:.0%} faster; {searched}"
@@ -189,7 +190,7 @@ def _bars(tuning: Tuning) -> tuple[list[Bar], list[Bar]]:
     """Those of the best few and of the current layout, and then the rest."""
     first: list[Bar] = []
     rest: list[Bar] = []
-    for place, trial in enumerate(() if tuning.untried else tuning.ranking):
+    for place, trial in enumerate(tuning.ranking if tuning.ranking[1:] else ()):
         best, time = tuning.best.time, trial.time
         is_tie = not (best.beats(time) or time.beats(best))
         remark = "tie" if is_tie else f"{time.median / best.median:.1f}×"
