@@ -58,7 +58,7 @@ class Displayable:
         return _presenter.to_text(self)
 
 
-def widget_of(value: Displayable) -> Any:
+def widget_of(value: object) -> Any:
     """A new widget in which to explore a value, for the kinds of value that have one."""
     return _presenter.to_widget(value)
 

@@ -45,9 +45,12 @@ def bind(things: Sequence[Any], freeze: bool = True) -> tuple[Target, list[Any]]
             row.append(Binding(trees[key], site.id))
         bindings.append(tuple(row))
     options = runtime.options
-    checks = options.check_bounds or any(each.checks_bounds for each in entered.get())
+    checks = options.check_bounds or any(
+        each.checks_bounds or each.skips_wild for each in entered.get()
+    )
     facts = (checks, options.fast_math, options.threads)
-    return Target(tuple(layouts), tuple(bindings), *facts, when_wild=options.when_wild), storages
+    when_wild = "skip" if any(each.skips_wild for each in entered.get()) else options.when_wild
+    return Target(tuple(layouts), tuple(bindings), *facts, when_wild=when_wild), storages
 
 
 class Translated:

@@ -13,5 +13,5 @@ from explorer.passes.target import USUAL_STACK, Binding, Target
 __all__ = [
     "EDGE_VERDICT", "GRAINS_WORTH_SHARING", "PIPELINE", "USUAL_STACK", "Binding", "Pass", "Rule",
     "Stage", "Target", "check_bounds", "checked_pipeline", "cost", "depends_on_stack", "instrument",
-    "keep_order", "meters", "run_pipeline", "with_rule",
+    "keep_order", "meters", "run_pipeline", "watch_numbers", "with_rule",
 ]  # fmt: skip

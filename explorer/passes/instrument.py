@@ -28,14 +28,16 @@ from explorer.ir import (
     walk,
 )
 from explorer.ir.queries import index_of, is_parallel, values_of
-from explorer.passes.lowering.check_bounds import check_bounds
+from explorer.passes.lowering.check_bounds import bounds_test
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Binding, Target
+from explorer.passes.watch_numbers import Note, watch_numbers
 from explorer.trees import SPARSE_KINDS, Site
 from explorer.typeir import Scalar, i32, u1, u64
 
 _KINDS = {ops.READ: "read", ops.WRITE: "write", ops.UPDATE: "atomic"}
 _SWITCHES = (ops.ACTIVATE, ops.DEACTIVATE, ops.APPEND)
+_OTHER_KINDS = {ops.ACTIVATE: "activate", ops.APPEND: "activate", ops.DEACTIVATE: "deactivate"}
 _ZERO, _TRUE = const(0, i32), const(1, u1)
 
 
@@ -58,6 +60,8 @@ class Probe(NamedTuple):
     span: Span | None
     subject: Binding | ArraySymbol
     component: int = 0
+    combine: str | None = None  # Of an update.
+    loop: int | None = 0  # The parallel loop that it is in, if any. A real function cannot tell.
 
 
 class Nest(NamedTuple):
@@ -74,7 +78,10 @@ class Nest(NamedTuple):
 
 
 class Instrumented(NamedTuple):
-    """A program whose records all have `rank` words of index and `depth` counters."""
+    """A program whose records all have `rank` words of index and `depth` counters.
+
+    `makers` are the ops that it watches for NaNs and infinities.
+    """
 
     program: Program
     target: Target
@@ -82,15 +89,18 @@ class Instrumented(NamedTuple):
     nests: tuple[Nest, ...]
     rank: int
     depth: int
+    makers: Sequence[Op]
 
 
-def instrument(program: Program, target: Target) -> Instrumented:
-    """Report every read, write, update, activation and deactivation, in order, on one thread."""
-    if target.when_wild != "raise":
-        program = check_bounds(program, target)  # An access that is skipped is not reported.
+def instrument(program: Program, target: Target, with_notes: bool = False) -> Instrumented:
+    """Report every read, write, update, activation and deactivation, in order, on one thread.
+
+    `with_notes`, there is also a `Note` of each NaN, infinity and index that is out of bounds.
+    """
+    program, makers = watch_numbers(program) if with_notes else (program, [])
     bodies = [function.body for function in program.all_functions]
     rank = max((op.attr.target.ndim for op in walk(*bodies) if op.kind in ops.LOGICAL), default=0)
-    writer = _Instrumenter(program, target, rank, _depth(program.kernel.body))
+    writer = _Instrumenter(program, target, rank, _depth(program.kernel.body), with_notes)
     done = program.rewritten(writer.function)
     nodes = writer.nodes
     return Instrumented(
@@ -99,11 +109,13 @@ def instrument(program: Program, target: Target) -> Instrumented:
             bindings=(*target.bindings, *((binding,) for binding in nodes)),
             check_bounds=True,
             threads=1,
+            when_wild="raise",  # Any index that may be skipped has been tested already.
         ),
         tuple(writer.probes),
         tuple(writer.nests),
         rank,
         writer.depth,
+        makers,
     )
 
 
@@ -118,12 +130,15 @@ def _depth(region: Region) -> int:
 
 
 class _Instrumenter(Rewriter):
-    def __init__(self, program: Program, target: Target, rank: int, depth: int) -> None:
+    def __init__(
+        self, program: Program, target: Target, rank: int, depth: int, with_notes: bool
+    ) -> None:
         super().__init__()
         self.program = program
         self.target = target
         self.rank = rank
         self.depth = depth
+        self.with_notes = with_notes
         self.probes: list[Probe] = []
         self.nests = [Nest()]
         self.nodes: dict[Binding, NodeSymbol] = {}
@@ -146,14 +161,33 @@ class _Instrumenter(Rewriter):
             return self.add(op._replace(operands=(*op.operands, *position)))
         if op.kind in ops.LOOPS and isinstance(self.position[0], Const):
             return self.traced_loop(op, self.nests[self.position[0].value])
+        if op.kind is ops.TRACE:  # A note on a number, which has yet to say where it is.
+            self.record(op.operands[0], _padded(op.operands[1:], 4), ())
+            return ()
+        skips_wild = self.with_notes or self.target.when_wild != "raise"
+        if op.kind in ops.LOGICAL and index_of(op) and skips_wild:
+            inside, _ = bounds_test(self, op)
+            return self.branch(inside, lambda: self.access(op), lambda: self.skipped(op))
+        return self.access(op) if op.kind in ops.LOGICAL else None
+
+    def access(self, op: Op) -> Sequence[Value]:
         if op.kind in _KINDS:
             components = range(math.prod(op.attr.target.element_shape))
             if len(values_of(op)) > 1:
                 return self.element(op, components)
             return self.switch(op.operands[0], components, lambda n: self.element(op, [n]))
-        if op.kind in _SWITCHES:
-            return self.node_op(op)
-        return None
+        return self.node_op(op) if op.kind in _SWITCHES else self.add(op)
+
+    def skipped(self, op: Op) -> Sequence[Value]:
+        """An access that is out of bounds. It gives zero, and is no access of the trace."""
+        if self.with_notes:
+            symbol = op.attr.target
+            subject = symbol if isinstance(symbol, ArraySymbol) else self.target.bound(symbol)[0]
+            kind = _KINDS.get(op.kind) or _OTHER_KINDS.get(op.kind, "read")
+            words = _padded([const(len(self.probes), i32)], 4)
+            self.probes.append(Probe(kind, op.span, subject))
+            self.record(const(Note.WILD, i32), words, index_of(op))
+        return [const(0, value.type) for value in op.results]
 
     def traced_loop(self, op: Op, around: Nest) -> Results:
         outer, counters = self.position, _counters(op)
@@ -170,6 +204,12 @@ class _Instrumenter(Rewriter):
         body = self.rewrite(op.regions[-1])
         self.position = outer
         return self.add(op._replace(regions=(*tests, body)))
+
+    def loop_here(self) -> int | None:
+        if not isinstance(self.position[0], Const):
+            return None
+        nest: Nest = self.nests[self.position[0].value]
+        return nest.number if nest.parallel else 0
 
     # Elements
 
@@ -198,7 +238,9 @@ class _Instrumenter(Rewriter):
             results = self.activating(op, list(nodes.items()))
             after = {n: ask(ops.READ, n, symbol.dtype) for n in components}
         for n in components:
-            probe = Probe(_KINDS[op.kind], op.span, subjects[n], n)
+            probe = Probe(
+                _KINDS[op.kind], op.span, subjects[n], n, op.attr.combine, self.loop_here()
+            )
             self.report(probe, ask(ops.ADDRESS, n, u64), active[n], before[n], after[n], index)
         return results
 
@@ -282,10 +324,12 @@ class _Instrumenter(Rewriter):
         after: Value,
         index: Sequence[Value],
     ) -> None:
-        nest, *counters = _padded(self.position, 1 + self.depth)
-        head = (const(len(self.probes), i32), nest, address, active, before, after)
+        self.record(const(len(self.probes), i32), (address, active, before, after), index)
         self.probes.append(probe)
-        self.emit(ops.TRACE, (*head, *_padded(index, self.rank), *counters))
+
+    def record(self, probe: Value, words: Sequence[Value], index: Sequence[Value]) -> None:
+        nest, *counters = _padded(self.position, 1 + self.depth)
+        self.emit(ops.TRACE, (probe, nest, *words, *_padded(index, self.rank), *counters))
 
 
 def _padded(values: Sequence[Value], count: int) -> tuple[Value, ...]:

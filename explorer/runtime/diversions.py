@@ -21,6 +21,7 @@ class Diversion(Hashable, Protocol):
     is_experiment: bool
     reshapes: bool
     checks_bounds: bool
+    skips_wild: bool
     random_state: ctypes.c_uint64
 
     def substitute(self, leaf: Any) -> Any: ...

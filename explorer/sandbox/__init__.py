@@ -14,6 +14,7 @@ from explorer.sandbox.recordings import (
     Recording,
     Tape,
     Written,
+    callable_step,
     record,
     recording_of,
     with_start,
@@ -26,5 +27,6 @@ from explorer.sandbox.workspaces import Workspace
 __all__ = [
     "NOISE", "Arrangement", "Backup", "Changes", "Checkpoint", "Contest", "Launched", "Reach",
     "Recording", "Replay", "Sandbox", "Stopwatch", "Tape", "Timing", "Workspace", "Written",
-    "attribute_spot", "brevity_note", "record", "recording_of", "slots_of", "with_start",
+    "attribute_spot", "brevity_note", "callable_step", "record", "recording_of", "slots_of",
+    "with_start",
 ]  # fmt: skip

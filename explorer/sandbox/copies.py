@@ -39,6 +39,7 @@ class Sandbox:
     is_experiment = True  # Whether the user's own data is kept from harm.
     reshapes = False  # Whether a copy may have another shape or type than its field.
     checks_bounds = False  # Whether kernels check their indices, whatever `init` was told.
+    skips_wild = False  # Whether they go on after an index that is out of bounds, and say nothing.
 
     def __init__(
         self,
@@ -63,7 +64,7 @@ class Sandbox:
 
     def close(self) -> None:
         """Free the copies now. A thread that is still in here goes on with the user's own data."""
-        self.is_experiment = self.checks_bounds = False
+        self.is_experiment = self.checks_bounds = self.skips_wild = False
         self.drop_copies()
         self.random_state, self.checkpoint = runtime.random_state, None
 

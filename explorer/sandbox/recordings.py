@@ -14,7 +14,7 @@ import numpy as np
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, RunError
 from explorer.fields import Leaf, Storage
-from explorer.kernels import Kernel, Launch, Source
+from explorer.kernels import Kernel, Launch, Source, Translated
 from explorer.kernels.arguments import Call
 from explorer.kernels.timings import PythonClock, off_the_clock, python_clock
 from explorer.runtime.diversions import Chain, entered
@@ -44,6 +44,11 @@ class Launched:
     def kernel(self) -> str:
         """The name of the kernel."""
         return self.source.name
+
+    @property
+    def is_translated(self) -> bool:
+        """Whether its IR is at hand, which that of a loaded module's kernel is not."""
+        return isinstance(self.source, Translated)
 
     @property
     def numbers(self) -> list[int | float]:
@@ -239,6 +244,19 @@ def _step_of(holder: Any, caller: str) -> Any:
     )
 
 
+def callable_step(step: Any, caller: str) -> Callable[..., Any]:
+    found: Callable[..., Any] = (
+        _step_of(step, caller) if is_holder(step) and not callable(step) else step
+    )
+    if not callable(found):
+        raise ArgumentError(
+            f"`{caller}` takes a kernel, or a function that launches kernels, "
+            f"not a value of type `{type(step).__name__}`",
+            help=f"write `ex.{caller}(step)`, not `ex.{caller}(step())`",
+        )
+    return found
+
+
 def recording_of(
     step: Any,
     args: Sequence[Any],
@@ -257,14 +275,7 @@ def recording_of(
         if args or keywords:
             raise ArgumentError("a recording takes no arguments", help="give them to `ex.record`")
         return step
-    if is_holder(step) and not callable(step):
-        step = _step_of(step, caller)
-    if not callable(step):
-        raise ArgumentError(
-            f"`{caller}` takes a kernel, or a function that launches kernels, "
-            f"not a value of type `{type(step).__name__}`",
-            help=f"write `ex.{caller}(step)`, not `ex.{caller}(step())`",
-        )
+    step = callable_step(step, caller)
     checkpoint = Checkpoint(is_temporary=True)
     tape, error = Tape(checkpoint), None
     tape.start = start or {}

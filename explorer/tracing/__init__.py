@@ -3,15 +3,24 @@
 from explorer.tracing.access_recorder import SCALAR_PASSES, Batch, Subject
 from explorer.tracing.cache import CacheModel
 from explorer.tracing.cache_levels import machine_levels
-from explorer.tracing.findings import InactiveReads, Races
+from explorer.tracing.checks import Check, check
 from explorer.tracing.history import History
 from explorer.tracing.log import ACTIVATE, DEACTIVATE, KINDS, READ, Event, Log
 from explorer.tracing.moments import Cell, Index, Moments
 from explorer.tracing.sampled_trace import SampledTrace
+from explorer.tracing.search.findings import (
+    Finding,
+    InactiveReads,
+    NotFinite,
+    OutOfBoundsLines,
+    Race,
+    Races,
+)
 from explorer.tracing.traces import CacheReport, Tally, Trace, trace
 
 __all__ = [
     "ACTIVATE", "DEACTIVATE", "KINDS", "READ", "SCALAR_PASSES", "Batch", "CacheModel",
-    "CacheReport", "Cell", "Event", "History", "InactiveReads", "Index", "Log", "Moments", "Races",
-    "SampledTrace", "Subject", "Tally", "Trace", "machine_levels", "trace",
+    "CacheReport", "Cell", "Check", "Event", "Finding", "History", "InactiveReads", "Index", "Log",
+    "Moments", "NotFinite", "OutOfBoundsLines", "Race", "Races", "SampledTrace", "Subject", "Tally",
+    "Trace", "check", "machine_levels", "trace",
 ]  # fmt: skip

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import ctypes
 import math
 from collections.abc import Callable, Hashable, Sequence
@@ -14,7 +15,7 @@ import numpy as np
 from explorer.backend.interface import WORD, Context
 from explorer.errors import RunError, Span
 from explorer.fields import Storage
-from explorer.ir import ArraySymbol
+from explorer.ir import ArraySymbol, Op
 from explorer.kernels import Executable, Launch, Plan, Translated, array_identity
 from explorer.kernels.arguments import Call
 from explorer.language import identity_of
@@ -39,8 +40,8 @@ class Subject:
     """What is accessed: one scalar of a field or of an array, or a sparse node.
 
     `field` names the whole that it is part of. One in a tree has its `layout` and `site`; one in an
-    array has the `address` of its first element. `owners` identifies the user's fields or array,
-    since a name may be shared.
+    array has the `address` of its first element, and its `offset` in an element. `owners`
+    identifies the user's fields or array, since a name may be shared.
     """
 
     name: str
@@ -51,6 +52,8 @@ class Subject:
     layout: TreeLayout | None = None
     site: Site | None = None
     address: int = 0
+    offset: int = 0
+    tree: int = 0  # The number of its storage.
     owners: frozenset[Hashable] = frozenset()
 
     @property
@@ -65,12 +68,19 @@ class Subject:
 
 
 class Point(NamedTuple):
-    """A probe as it ran: what it did, to what, and from which line of the user's."""
+    """A probe as it ran: what it did, to what, and from which line of the user's.
+
+    Points of one launch can reach the same cell only if they have the same `memory`. `combine` and
+    `loop` are the probe's.
+    """
 
     kind: str
     subject: Subject
     kernel: str
     span: Span
+    memory: Hashable
+    combine: str | None
+    loop: int | None
 
     @property
     def width(self) -> int:
@@ -93,15 +103,28 @@ class Loops(NamedTuple):
     over: Subject | None
 
 
+class Notes(NamedTuple):
+    """The `Note` records among a batch's accesses, and how many of those come `before` each."""
+
+    rows: Array
+    before: Array
+    makers: Sequence[Op]
+    kernel: str
+
+
 class Batch(NamedTuple):
     """Records of one launch, a row each, good until the listener returns. See `Word`.
 
-    A row's probe is a position in the recorder's `points`, and its nest in `loops`.
+    A row's probe is a position in the recorder's `points`, and its nest in `loops`. The launch has
+    only these `points`. `start` is the number of accesses that came before the batch.
     """
 
     rows: Array
     rank: int
     launch: int
+    points: range
+    start: int
+    notes: Notes | None = None
 
     @property
     def indices(self) -> Array:
@@ -110,6 +133,10 @@ class Batch(NamedTuple):
     @property
     def counters(self) -> Array:
         return self.rows[:, Word.INDEX + self.rank :]
+
+
+class Stop(Exception):
+    """Ends a run in the middle of a kernel, when a listener has heard enough."""
 
 
 class _Traced(NamedTuple):
@@ -124,20 +151,25 @@ class _Traced(NamedTuple):
 class Recorder:
     """Replays a recording with its kernels instrumented. Their records go to `listener`."""
 
-    def __init__(self, replay: Replay, listener: Callable[[Batch], None]) -> None:
+    def __init__(
+        self, replay: Replay, listener: Callable[[Batch], None], with_notes: bool = False
+    ) -> None:
         self.replay = replay
         self.listener = listener
+        self.with_notes = with_notes
         self.points: list[Point] = []
         self.widths = np.zeros(0, np.int64)  # Of each point.
         self.loops: list[Loops] = []
-        self.launches = 0
+        self.launches = self.accesses = 0
         self._kernels: dict[Hashable, _Traced] = {}
         self._subjects: dict[Hashable, Subject] = {}
         self._names: set[str] = set()
         self._firsts: dict[Hashable, tuple[int, int]] = {}
 
     def run(self) -> None:
-        with self.replay:
+        """Each run gives the same records, unless the listener raises `Stop`."""
+        self.launches = self.accesses = 0
+        with contextlib.suppress(Stop), self.replay:
             outside(self.replay.observe, self._instrumented)
 
     def plans(self) -> list[Plan]:
@@ -156,10 +188,11 @@ class Recorder:
     def _instrumented(self, event: Launched) -> Callable[[], Any] | None:
         source, key = event.source, (event.source, event.outer)
         if not isinstance(source, Translated):
+            self.launches += 1
             return None  # A loaded kernel is compiled already.
         if key not in self._kernels:
             plan, storages = source.plan()
-            traced = instrument(*plan)
+            traced = instrument(*plan, self.with_notes)
             executable = source.compile(Plan(traced.program, traced.target), SCALAR_PASSES)
             self._kernels[key] = _Traced(plan, traced, executable, storages)
         kernel = self._kernels[key]
@@ -179,13 +212,19 @@ class Recorder:
 
     def _point(self, launch: _Traced, probe: Probe, arrays: list[Array]) -> Point:
         kernel = launch.traced.program.kernel
-        if isinstance(probe.subject, ArraySymbol):
-            subject = self._in_array(probe.subject, arrays[probe.subject.position], probe.component)
+        memory: Hashable
+        if isinstance(symbol := probe.subject, ArraySymbol):
+            subject = self._in_array(symbol, arrays[symbol.position], probe.component)
+            memory = symbol.position if symbol.same_as is None else symbol.same_as
+            if any(each.overlaps for each in launch.traced.program.arrays):
+                memory = "any array"
         else:
-            subject = self._in_tree(launch.storages[probe.subject.tree], probe.subject.site)
+            subject = self._in_tree(launch.storages[symbol.tree], symbol.site)
+            memory = launch.storages[symbol.tree], subject.field
         span = probe.span or kernel.span
         assert span
-        return Point(probe.kind, subject, kernel.name, span.user_chain()[0])
+        line = span.user_chain()[0]
+        return Point(probe.kind, subject, kernel.name, line, memory, probe.combine, probe.loop)
 
     def _loops(self, launch: _Traced, nest: Nest) -> Loops:
         over = nest.over and self._in_tree(launch.storages[nest.over.tree], nest.over.site)
@@ -210,6 +249,7 @@ class Recorder:
                 site.origin,
                 storage.layout,
                 site,
+                tree=storage.number,
                 owners=frozenset(
                     identity_of(leaf)
                     for original in self.replay.sandbox.copies[storage]
@@ -234,6 +274,7 @@ class Recorder:
                 array.shape[: symbol.ndim],
                 (0,) * symbol.ndim,
                 address=array.ctypes.data + offset,
+                offset=offset,
                 owners=frozenset([array_identity(array)]),
             )
         return self._subjects[key]
@@ -250,9 +291,9 @@ class _Buffer:
 
     def __init__(self, recorder: Recorder, kernel: _Traced, firsts: tuple[int, int]) -> None:
         self.recorder = recorder
-        self.rank = kernel.traced.rank
+        self.traced = kernel.traced
         self.firsts = firsts
-        self.rows = np.empty((_BATCH, Word.INDEX + self.rank + kernel.traced.depth), np.int64)
+        self.rows = np.empty((_BATCH, Word.INDEX + self.traced.rank + self.traced.depth), np.int64)
         start = self.rows.ctypes.data
         # Where the next record goes, and the limit.
         self.cursor = (ctypes.c_uint64 * 2)(start, start + self.rows.nbytes)
@@ -282,8 +323,20 @@ class _Buffer:
         start = self.rows.ctypes.data
         rows = self.rows[: (self.cursor[0] - start) // (WORD * self.rows.shape[1])]
         self.cursor[0] = start
-        for word, first in zip((Word.PROBE, Word.NEST), self.firsts, strict=True):
-            if first:
-                rows[:, word] += first
-        if len(rows):
-            self.recorder.listener(Batch(rows, self.rank, self.recorder.launches))
+        recorder, traced, (first_point, first_nest) = self.recorder, self.traced, self.firsts
+        if not len(rows):
+            return
+        if first_nest:
+            rows[:, Word.NEST] += first_nest
+        notes = None
+        if recorder.with_notes and len(at := np.flatnonzero(rows[:, Word.PROBE] < 0)):
+            notes = Notes(
+                rows[at], at - np.arange(len(at)), traced.makers, traced.program.kernel.name
+            )
+            rows = np.delete(rows, at, axis=0)
+        if first_point:
+            rows[:, Word.PROBE] += first_point
+        points = range(first_point, first_point + len(traced.probes))
+        batch = Batch(rows, traced.rank, recorder.launches, points, recorder.accesses, notes)
+        recorder.accesses += len(rows)
+        recorder.listener(batch)

@@ -9,33 +9,25 @@ Reads and writes are alike. There is one core and no prefetcher. The inner loops
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import numpy as np
 
-from explorer.kernels import Kernel, kernel
+from explorer.kernels import kernel
 from explorer.language import ArrayType, MatrixType, Template, func
 from explorer.language.functions import cast, select
 from explorer.language.iteration import loop_config, static
 from explorer.math import popcnt
-from explorer.passes import check_bounds
 from explorer.runtime import memory
 from explorer.runtime.memory import Array
 from explorer.tracing.cache_levels import MAX_WAYS, Level
+from explorer.tracing.unchecked import unchecked
 from explorer.typeir import i32, i64, u1, u64
 
 _SLOT_BITS = (MAX_WAYS - 1).bit_length()
 _MOST_UNROLLED = 16  # Ways.
 _AHEAD = 64  # Misses whose sets are fetched together.
 _MISSES = ArrayType(MatrixType((3,), i64))
-
-
-def _unchecked(function: Callable[..., Any]) -> Kernel:
-    """A kernel without bounds checks, for speed. No index in it comes from the user."""
-    made = kernel(function)
-    made.passes = tuple(step for step in made.passes if step.run is not check_bounds)
-    return made
 
 
 @func
@@ -93,7 +85,7 @@ def _rehash(old: ArrayType, new: ArrayType) -> None:
                 _note_line(new, ((old[row, 0] - 1) << 6) + bit)
 
 
-@_unchecked
+@unchecked
 def _first_level(
     points: ArrayType,
     addresses: ArrayType,
@@ -129,7 +121,7 @@ def _first_level(
     totals[0], totals[1] = count, fresh
 
 
-@_unchecked
+@unchecked
 def _next_level(tags: ArrayType, ways: Template, misses: _MISSES) -> i32:
     """Keep, at the start of `misses`, those that miss here too. Gives how many they are."""
     count, fetched = cast(0, i32), cast(0, i64)
@@ -145,7 +137,7 @@ def _next_level(tags: ArrayType, ways: Template, misses: _MISSES) -> i32:
     return count + (fetched < 0)  # Never so, but it keeps the fetches from being optimised away.
 
 
-@_unchecked
+@unchecked
 def _tally(misses: _MISSES, level: i32, counts: ArrayType, missed: ArrayType) -> None:
     loop_config(serialize=True)
     for n in range(misses.shape[0]):

@@ -13,11 +13,15 @@ from explorer.errors import ArgumentError, Span, did_you_mean
 from explorer.layouts import indexed
 from explorer.passes.instrument import Word
 from explorer.runtime.memory import Array
-from explorer.tracing.access_recorder import Batch, Loops, Point, Subject
+from explorer.tracing.access_recorder import Batch, Loops, Point, Recorder, Subject
 from explorer.typeir import f64, i64, u64
 
 KINDS = ("read", "write", "atomic", "activate", "deactivate")
 READ, WRITE, ATOMIC, ACTIVATE, DEACTIVATE = range(len(KINDS))
+
+
+def turn_of(iteration: Iterable[tuple[str, int]]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in iteration)
 
 
 class Event(NamedTuple):
@@ -41,6 +45,7 @@ class Event(NamedTuple):
     kernel: str
     iteration: tuple[tuple[str, int], ...]
     span: Span
+    launch: int
 
     @property
     def cell(self) -> str:
@@ -55,7 +60,7 @@ class Event(NamedTuple):
     @property
     def turn(self) -> str:
         """The iteration in words, such as "i = 1, j = 2"."""
-        return ", ".join(f"{name} = {value}" for name, value in self.iteration)
+        return turn_of(self.iteration)
 
     def __repr__(self) -> str:
         change = self.after if self.kind == "read" else f"{self.before!s} → {self.after!s}"
@@ -64,11 +69,15 @@ class Event(NamedTuple):
 
 
 class Log:
-    """Each array has an entry for each access. `subject` is a position in `subjects`."""
+    """Each array has an entry for each access. `subject` is a position in `subjects`.
+
+    A log may begin in the middle of a step, after `start` accesses. An event's `step` counts those.
+    """
 
     def __init__(
         self, points: Sequence[Point], loops: Sequence[Loops], kept: list[tuple[Batch, Array]]
     ) -> None:
+        self.start = kept[0][0].start if kept else 0
         self.points = points
         self.loops = loops
         self.subjects = list(dict.fromkeys(point.subject for point in points))
@@ -110,7 +119,7 @@ class Log:
         subject = point.subject
         before, after = self.value(step, Word.BEFORE), self.value(step, Word.AFTER)
         return Event(
-            int(step),
+            self.start + int(step),
             point.kind,
             subject.name,
             tuple(self.index[step, : len(subject.shape)].tolist()),
@@ -123,6 +132,7 @@ class Log:
             point.kernel,
             tuple(zip(loops.names, self.counters[step].tolist(), strict=False)),
             point.span,
+            int(self.launch[step]),
         )
 
     def value(self, step: int, word: Word) -> Any:
@@ -198,6 +208,14 @@ class Log:
         if axis == subject.list_axis:  # It reaches to the longer of the old and new lengths.
             return first, self.words[steps, Word.BEFORE : Word.INDEX].max(axis=1)
         return first, first.astype(np.int64) + 1
+
+
+def event_in(recorder: Recorder, batch: Batch, row: int) -> Event:
+    """One record of a batch, which no cache model has seen."""
+    rows = batch.rows[row : row + 1].copy()
+    point, rows[0, Word.PROBE] = recorder.points[rows[0, Word.PROBE]], 0
+    alone = batch._replace(rows=rows, start=batch.start + int(row))
+    return Log([point], recorder.loops, [(alone, np.zeros(1, np.uint8))])[0]
 
 
 def cell_of(node: Subject, subject: Subject, index: Sequence[int]) -> tuple[int, ...]:

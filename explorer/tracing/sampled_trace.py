@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 from collections import Counter
 from collections.abc import Callable
@@ -12,11 +11,7 @@ import numpy as np
 from explorer.passes.instrument import Word
 from explorer.runtime.memory import Array
 from explorer.sandbox import Replay
-from explorer.tracing.access_recorder import Batch, Recorder
-
-
-class _OutOfTime(Exception):
-    """Ends a sampled trace in the middle of a kernel."""
+from explorer.tracing.access_recorder import Batch, Recorder, Stop
 
 
 class SampledTrace:
@@ -33,9 +28,8 @@ class SampledTrace:
 
     def run(self, seconds: float) -> None:
         self._deadline = time.perf_counter() + seconds
-        with contextlib.suppress(_OutOfTime):
-            self.recorder.run()
-            self.is_whole = True
+        self.is_whole = True
+        self.recorder.run()
 
     def _listen(self, batch: Batch) -> None:
         counts = np.bincount(batch.rows[:, Word.PROBE], minlength=len(self.recorder.points))
@@ -46,4 +40,5 @@ class SampledTrace:
         if any(self._taken[loop] < self.in_a_loop for loop in loops):
             self._taken.update(dict.fromkeys(loops, self.take(batch) // len(loops)))
         if time.perf_counter() > self._deadline:
-            raise _OutOfTime
+            self.is_whole = False
+            raise Stop

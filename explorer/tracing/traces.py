@@ -16,16 +16,19 @@ from explorer.display import Displayable, widget_of
 from explorer.errors import ArgumentError, RunError
 from explorer.passes.instrument import Word
 from explorer.runtime.memory import Array
-from explorer.sandbox import Recording, Replay, Stopwatch, Timing, recording_of
-from explorer.tracing.access_recorder import Batch, Point, Recorder
+from explorer.sandbox import Recording, Replay, Stopwatch, Timing, recording_of, with_start
+from explorer.tracing.access_recorder import Batch, Point, Recorder, Stop
 from explorer.tracing.cache import CacheModel
 from explorer.tracing.cache_levels import Level, checked_levels, machine_levels
-from explorer.tracing.findings import InactiveReads, Races, inactive_reads, races
 from explorer.tracing.history import History, history
 from explorer.tracing.log import KINDS, Log
+from explorer.tracing.search.by_line import InactiveSearch
+from explorer.tracing.search.findings import Finding, InactiveRead, InactiveReads, Race, Races
+from explorer.tracing.search.races import RaceSearch
 
 LIMIT, MAX_LIMIT = 1_000_000, 20_000_000
 _SECONDS_OF_TIMING = 0.05
+_BEFORE_A_FINDING, _AFTER_A_FINDING = 400_000, 100_000  # Accesses that its timeline has.
 
 
 class Tally(NamedTuple):
@@ -61,19 +64,27 @@ class CacheReport(Displayable):
 
 
 class Trace(Displayable):
-    """What a step did. `counts` and `cache` cover all of it, even if the list `is_cut`.
+    """What a step did. All but its list of accesses cover the whole step, even if that `is_cut`.
 
     `error` is why a kernel stopped, if one did; the trace then ends there.
     """
 
     def __init__(
-        self, log: Log, counts: dict[str, int], cache: CacheReport, error: RunError | None
+        self,
+        log: Log,
+        counts: dict[str, int],
+        cache: CacheReport,
+        error: RunError | None,
+        findings: Sequence[Finding],
+        is_excerpt: bool = False,
     ) -> None:
         self.log = log
         self.counts = counts
         self.cache = cache
         self.error = error
-        self.is_cut = len(log) < sum(counts.values())
+        self.findings = findings
+        self.is_excerpt = is_excerpt  # If so, even its counts are of the accesses around a finding.
+        self.is_cut = is_excerpt or len(log) < sum(counts.values())
 
     @cached_property
     def accesses(self) -> Array:
@@ -82,13 +93,13 @@ class Trace(Displayable):
 
     @cached_property
     def races(self) -> Races:
-        """Cells that one iteration writes and another touches, or one updates and another reads."""
-        return Races(races(self.log), self.is_cut)
+        """The pairs of lines by which two iterations touch one cell, where the order can matter."""
+        return Races(each for each in self.findings if isinstance(each, Race))
 
     @cached_property
     def inactive_reads(self) -> InactiveReads:
         """The lines that read cells which were not active, and so got zero."""
-        return InactiveReads(inactive_reads(self.log), self.is_cut)
+        return InactiveReads(each for each in self.findings if isinstance(each, InactiveRead))
 
     def history(self, field: Any, index: Any = ()) -> History:
         """All that happened to one element, and to the sparse blocks that hold it."""
@@ -113,36 +124,111 @@ def trace(
     """
     if not isinstance(limit, numbers.Integral) or not 0 <= limit <= MAX_LIMIT:
         raise ArgumentError(f"`limit` is a whole number from 0 to {MAX_LIMIT:,}, not {limit!r}")
-    model = CacheModel(machine_levels() if cache is None else checked_levels(cache))
+    levels = machine_levels() if cache is None else checked_levels(cache)
     recording = recording_of(step, args, keywords, "trace")
-    kept: list[tuple[Batch, Array]] = []
-    room = int(limit)
-
-    def listen(batch: Batch) -> None:
-        nonlocal room
-        rows = batch.rows
-        missed = model.feed(rows[:, Word.PROBE], rows[:, Word.ADDRESS], recorder.widths)
-        if room:
-            kept.append((batch._replace(rows=rows[:room].copy()), missed[:room]))
-            room -= len(rows[:room])
-
-    error, time = recording.error, None
     with contextlib.closing(Replay(recording)) as replay:
-        recorder = Recorder(replay, listen)
-        try:
-            recorder.run()
-        except RunError as raised:
-            if error is None and not raised.span:
-                raise  # It is no kernel's failure.
-            error = raised.with_traceback(None)
-        if error is None:
-            time = _time_of(replay)
 
-    counts: Counter[str] = Counter(dict.fromkeys(KINDS, 0))
-    for point, count in zip(recorder.points, model.accesses, strict=False):
-        counts[point.kind] += int(count)
-    log = Log(recorder.points, recorder.loops, kept)
-    return Trace(log, dict(counts), _report(model, recorder.points, time), error)
+        def listen(batch: Batch) -> None:
+            for listener in (listing, races, inactive):
+                listener.listen(batch)
+
+        recorder = Recorder(replay, listen)
+        listing = _Listing(recorder, levels, int(limit))
+        races, inactive = RaceSearch(recorder), InactiveSearch(recorder)
+        error = run_to_failure(recorder) or recording.error
+        findings = [*races.races(), *inactive.found()]
+        traced = listing.as_trace(error, findings, None if error else _time_of(replay))
+    Revisits(recording, findings, levels, known=traced)
+    return traced
+
+
+def run_to_failure(recorder: Recorder) -> RunError | None:
+    """Run it, and give the error if a kernel fails."""
+    try:
+        recorder.run()
+    except RunError as raised:
+        if recorder.replay.recording.error is None and not raised.span:
+            raise  # It is no kernel's failure.
+        return raised.with_traceback(None)
+    return None
+
+
+class _Listing:
+    """Counts accesses and gives them to a cache model. It keeps them while it has `room`."""
+
+    def __init__(self, recorder: Recorder, levels: Sequence[Level], room: int) -> None:
+        self.recorder, self.model, self.room = recorder, CacheModel(levels), room
+        self._kept: list[tuple[Batch, Array]] = []
+
+    def listen(self, batch: Batch) -> None:
+        rows, room = batch.rows, self.room
+        missed = self.model.feed(rows[:, Word.PROBE], rows[:, Word.ADDRESS], self.recorder.widths)
+        if room:
+            self._kept.append((batch._replace(rows=rows[:room].copy(), notes=None), missed[:room]))
+            self.room -= len(rows[:room])
+
+    def as_trace(
+        self,
+        error: RunError | None,
+        findings: Sequence[Finding],
+        time: Timing | None,
+        is_excerpt: bool = False,
+    ) -> Trace:
+        points, counts = self.recorder.points, Counter(dict.fromkeys(KINDS, 0))
+        for point, count in zip(points, self.model.accesses, strict=False):
+            counts[point.kind] += int(count)
+        log, report = (
+            Log(points, self.recorder.loops, self._kept),
+            _report(self.model, points, time),
+        )
+        return Trace(log, dict(counts), report, error, findings, is_excerpt)
+
+
+class Revisits:
+    """Lets findings open the timeline. Beyond what a `known` trace lists, that takes a replay."""
+
+    def __init__(
+        self,
+        recording: Recording,
+        findings: Sequence[Finding],
+        levels: Sequence[Level],
+        with_notes: bool = False,
+        known: Trace | None = None,
+    ) -> None:
+        self.findings, self.levels, self.with_notes, self.known = (
+            findings,
+            levels,
+            with_notes,
+            known,
+        )
+        needs_replay = any(not self._is_known(each.moment) for each in findings)
+        self.recording = with_start(recording) if needs_replay else None
+        for finding in findings:
+            finding.trace_around = self._trace_around
+
+    def _is_known(self, position: int) -> bool:
+        return self.known is not None and position < len(self.known.log)
+
+    def _trace_around(self, position: int) -> Trace:
+        if self.known and self._is_known(position):
+            return self.known
+        assert self.recording
+        begin, end = max(position - _BEFORE_A_FINDING, 0), position + _AFTER_A_FINDING
+
+        def listen(batch: Batch) -> None:
+            skipped = max(begin - batch.start, 0)
+            if len(rows := batch.rows[skipped : end - batch.start]):
+                listing.listen(batch._replace(rows=rows, start=batch.start + skipped))
+            if recorder.accesses >= end:
+                raise Stop
+
+        with contextlib.closing(Replay(self.recording)) as replay:
+            # It is the same code as found them, so it rounds and branches in the same way.
+            replay.sandbox.skips_wild = self.with_notes
+            recorder = Recorder(replay, listen, self.with_notes)
+            listing = _Listing(recorder, self.levels, end - begin)
+            error = run_to_failure(recorder)
+        return listing.as_trace(error, self.findings, None, is_excerpt=True)
 
 
 def _time_of(replay: Replay) -> Timing | None:

@@ -14,7 +14,7 @@ from __future__ import annotations
 
 from functools import reduce
 
-from explorer.ir import ArrayAxis, ArraySymbol, Op, Program, Value, const, failures, ops
+from explorer.ir import ArrayAxis, ArraySymbol, Builder, Op, Program, Value, const, failures, ops
 from explorer.ir.queries import index_of
 from explorer.passes.rewriter import Numbering, Results
 from explorer.passes.target import Target
@@ -29,6 +29,24 @@ def check_bounds(program: Program, target: Target) -> Program:
     return program.rewritten(lambda function: _Checker(target).function(function))
 
 
+def bounds_test(builder: Builder, op: Op) -> tuple[Value, list[Value]]:
+    """Whether a logical op's index is in bounds and, if it is into an array, that array's sizes."""
+    symbol, index, b = op.attr.target, index_of(op), builder
+    sizes: list[Value] = []
+    if isinstance(symbol, ArraySymbol):
+        sizes = [b.value(ops.SIZE, (), i32, ArrayAxis(symbol, axis)) for axis in range(len(index))]
+        tests = [
+            b.op(ops.WITHIN, entry, 0, b.cast(size, entry.type))
+            for entry, size in zip(index, sizes, strict=True)
+        ]
+    else:
+        tests = [
+            b.op(ops.WITHIN, entry, low, low + size)
+            for entry, low, size in zip(index, symbol.origin, symbol.shape, strict=True)
+        ]
+    return reduce(lambda left, right: b.op(ops.AND, left, right), tests), sizes
+
+
 class _Checker(Numbering):
     def __init__(self, target: Target) -> None:
         super().__init__()
@@ -38,19 +56,7 @@ class _Checker(Numbering):
         if op.kind not in ops.LOGICAL or not (index := index_of(op)):
             return None
         symbol = op.attr.target
-        sizes: list[Value] = []
-        if isinstance(symbol, ArraySymbol):
-            sizes = [self.value(ops.SIZE, (), i32, ArrayAxis(symbol, a)) for a in range(len(index))]
-            tests = [
-                self.op(ops.WITHIN, entry, 0, self.cast(size, entry.type))
-                for entry, size in zip(index, sizes, strict=True)
-            ]
-        else:
-            tests = [
-                self.op(ops.WITHIN, entry, low, low + size)
-                for entry, low, size in zip(index, symbol.origin, symbol.shape, strict=True)
-            ]
-        inside = reduce(lambda left, right: self.op(ops.AND, left, right), tests)
+        inside, sizes = bounds_test(self, op)
         if self.when_wild == "raise":
             self.check(inside, failures.stopped_at_bounds(symbol), *index, *sizes)
             return None
