@@ -30,6 +30,7 @@ from explorer.ir import (
 from explorer.ir.queries import index_of, is_parallel, values_of
 from explorer.passes.lowering.check_bounds import bounds_test
 from explorer.passes.rewriter import Results, Rewriter
+from explorer.passes.scalar.promote_variables import promote_variables
 from explorer.passes.target import Binding, Target
 from explorer.passes.watch_numbers import Note, watch_numbers
 from explorer.trees import SPARSE_KINDS, Site
@@ -97,6 +98,7 @@ def instrument(program: Program, target: Target, with_notes: bool = False) -> In
 
     `with_notes`, there is also a `Note` of each NaN, infinity and index that is out of bounds.
     """
+    program = promote_variables(program, target)  # All that follows then has less to go through.
     program, makers = watch_numbers(program) if with_notes else (program, [])
     bodies = [function.body for function in program.all_functions]
     rank = max((op.attr.target.ndim for op in walk(*bodies) if op.kind in ops.LOGICAL), default=0)
@@ -120,8 +122,9 @@ def instrument(program: Program, target: Target, with_notes: bool = False) -> In
 
 
 def _counters(op: Op) -> tuple[Value, ...]:
-    # Before variables are promoted, a loop's body is given its counters and nothing else.
-    return op.regions[-1].params if op.kind in ops.LOOPS else ()
+    if op.kind is ops.FOR:
+        return op.regions[0].params[:1]
+    return op.regions[0].params if op.kind is ops.EACH else ()
 
 
 def _depth(region: Region) -> int:

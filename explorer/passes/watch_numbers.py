@@ -3,31 +3,39 @@
 Every float gets a companion, its origin: an integer that says which event made it non-finite, or 0.
 Origins flow wherever floats do, through variables, branches and calls, until one is stored:
 
-    %r = div %a, %b         %r = div %a, %b
-                            %o = if %r is finite: 0, else: call made(%a, %b, %r, origins of both)
+    %q = div %a, %b         %q = div %a, %b
+    %r = add %q, %c         %r = add %q, %c
+                            %of_r = if %r is finite: 0, else:
+                                %of_q = call origin(%q, %a, %b, %of_a, %of_b)
+                                call origin(%r, %q, %c, %of_q, %of_c)
     write x[%i], %r         write x[%i], %r
-                            if %o: call landed(%o)
+                            if %of_r: call landed(%of_r)
 
-So a NaN that `select` throws away is never blamed for another one.
+A whole run of arithmetic is tested at once, since `%r` could not be finite unless `%q` was. Origins
+are exact: a NaN that `select` throws away is never blamed for another one.
 """
 
 from __future__ import annotations
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from enum import IntEnum
+from functools import partial, reduce
 
 from explorer.ir import PTR, Access, Function, Local, Op, Program, Region, Value, const, ops
-from explorer.ir.queries import values_of
+from explorer.ir.queries import uses, values_of
 from explorer.passes.rewriter import Results, Rewriter
-from explorer.typeir import Float, f64, i32, i64
+from explorer.typeir import Float, Scalar, f64, i32, i64
 
 # An origin is the number of the event in its launch, from 1, above the number of the op.
 OP_BITS = 24
 _NONE = const(0, i64)
-_MADE, _LANDED = "made.note", "landed.note"
+_LANDED = "landed.note"
 # These give a finite result exactly when they are given a finite operand.
 _PASSING_ON = (ops.NEG, ops.ABS, ops.FLOOR, ops.CEIL, ops.ROUND, ops.SIN, ops.COS)
+# These never give a finite result unless all their operands are finite.
+_STRICT = (*_PASSING_ON, ops.ADD, ops.SUB, ops.MUL, ops.SQRT, ops.LOG, ops.CAST)
 
 
 class Note(IntEnum):
@@ -43,12 +51,26 @@ def watch_numbers(program: Program) -> tuple[Program, list[Op]]:
     """The program with a `trace` op for each note, and the ops that origins count among."""
     watcher = _Watcher(program)
     done = program.rewritten(watcher.function)
-    added = (watcher.made_function(), watcher.landed_function())
+    added = (*map(watcher.origin_function, watcher.types), watcher.landed_function())
     return done._replace(functions=(*done.functions, *added)), watcher.makers
 
 
 def _is_float(value: Value) -> bool:
     return isinstance(value.type, Float)
+
+
+def _never_hidden(op: Op) -> Sequence[Value]:
+    """The operands that are sure to be finite if the result is."""
+    if op.kind is ops.DIV:
+        return op.operands[:1]
+    return op.operands if op.kind in _STRICT else ()
+
+
+def _can_make(op: Op) -> bool:
+    if op.kind is ops.CAST:  # Only f16 is too small for an integer.
+        source = op.operands[0]
+        return op.result.type.bits < (source.type.bits if _is_float(source) else 32)
+    return op.kind not in (*_PASSING_ON, ops.BITCAST)
 
 
 class _Watcher(Rewriter):
@@ -57,6 +79,9 @@ class _Watcher(Rewriter):
         self.program = program
         self.makers: list[Op] = []
         self.origins: dict[Value, Value] = {}  # A variable of floats has a variable of them.
+        self.types: dict[Scalar, None] = {}  # Those that need an `origin_function`.
+        self.run: list[Op] = []
+        self.uses = Counter(v for each in program.all_functions for v in uses(each.body))
         self.events = Value(PTR, "events")  # The variable that counts them.
 
     def origin(self, value: Value) -> Value:
@@ -93,11 +118,18 @@ class _Watcher(Rewriter):
             self.land(result, Note.RETURNED)
         return results
 
+    def inline(self, region: Region, arguments: Sequence[Value] = ()) -> tuple[Value, ...]:
+        results = super().inline(region, arguments)
+        self.end_run()
+        return results
+
     def rewrite(self, region: Region) -> Region:
         params = self.with_new_origins(region.params)
         return self.region(params, lambda *_: self.with_origins(self.inline(region)))
 
     def visit(self, op: Op) -> Results:
+        if op.kind.effect not in ("pure", "read"):
+            self.end_run()
         if op.regions or op.kind is ops.CALL:
             operands, results = self.with_origins(op.operands), self.with_new_origins(op.results)
             if op.kind is ops.CALL:
@@ -115,7 +147,7 @@ class _Watcher(Rewriter):
             for value in values_of(op):
                 self.land(self.combined(op) if op.kind is ops.UPDATE else value, Note.LANDED)
         elif op.kind.evaluate and isinstance(op.result.type, Float):
-            self.origins[op.result] = self.origin_of_result(op)
+            self.run.append(op)
         return op.results
 
     def follow_variable(self, op: Op) -> None:
@@ -135,31 +167,45 @@ class _Watcher(Rewriter):
         op = Op(
             ops.TABLE[update.attr.combine], operands, (operands[0].twin(),), None, (), self.span
         )
+        self.uses[op.result] += 1
         self.visit(op)
+        self.end_run()
         return op.result
 
-    # Making and landing
+    # Runs of arithmetic
 
-    def origin_of_result(self, op: Op) -> Value:
+    def end_run(self) -> None:
+        """Test the arithmetic since the last time, and give origins to what is used after it."""
+        run, self.run = self.run, []
+        if not run:
+            return
+        within = Counter(operand for op in run for operand in op.operands)
+        later = [op.result for op in run if self.uses[op.result] > within[op.result]]
+        shown = {operand for op in run for operand in _never_hidden(op)}
+        tests = [self.is_finite(op.result) for op in run if op.result not in shown]
+
+        def follow() -> Sequence[Value]:
+            event = self.op(ops.SHL, self.next_event(), OP_BITS)
+            for op in run:
+                self.origins[op.result] = self.origin_of_result(op, event)
+            return [self.origins[value] for value in later]
+
+        is_any_bad = self.op(ops.NOT, reduce(partial(self.op, ops.AND), tests))
+        origins = self.branch(is_any_bad, follow, lambda: [_NONE] * len(later), ops.RARELY)
+        self.origins.update(zip(later, origins, strict=True))
+
+    def origin_of_result(self, op: Op, event: Value) -> Value:
         first, last = op.operands[0], op.operands[-1]
         if op.kind is ops.SELECT:
             return self.op(ops.SELECT, first, *map(self.origin, op.operands[1:]))
-        if op.kind is ops.CAST:  # Only f16 is too small for an integer.
-            is_float = isinstance(first.type, Float)
-            can_overflow = op.result.type.bits < (first.type.bits if is_float else 32)
-        else:
-            can_overflow = op.kind not in (*_PASSING_ON, ops.BITCAST)
-        if not can_overflow:
+        if not _can_make(op):
             return self.origin(first)
-
-        def call() -> Sequence[Value]:
-            numbers = [self.cast(each, f64) for each in (op.result, first, last)]
-            known = (const(len(self.makers), i64), self.origin(first), self.origin(last))
-            self.makers.append(op)
-            return [self.value(ops.CALL, (*numbers, *known, self.next_event()), i64, _MADE)]
-
-        is_not_finite = self.op(ops.NOT, self.is_finite(op.result))
-        return self.branch(is_not_finite, call, lambda: [_NONE], ops.RARELY)[0]
+        type = op.result.type if op.result.type is first.type else f64
+        numbers = [self.cast(each, type) for each in (op.result, first, last)]
+        known = (self.origin(first), self.origin(last), event, const(len(self.makers), i64))
+        self.makers.append(op)
+        self.types[type] = None
+        return self.value(ops.CALL, (*numbers, *known), i64, f"origin.{type}")
 
     def next_event(self) -> Value:
         operands = (self.events, const(0, i32), const(1, i64))
@@ -175,25 +221,30 @@ class _Watcher(Rewriter):
         if (origin := self.origin(value)) is not _NONE:
             self.branch(self.op(ops.NE, origin, 0), call, None, ops.RARELY)
 
-    def made_function(self) -> Function:
-        """It gives a non-finite result its origin: a new one if both operands were finite."""
-        result, first, last = (Value(f64) for _ in range(3))
-        op, of_first, of_last, event = (Value(i64) for _ in range(4))
+    # The functions that it calls
+
+    def origin_function(self, type: Scalar) -> Function:
+        """A result that is not finite gets a new origin if both its operands were."""
+        result, first, last = (Value(type) for _ in range(3))
+        of_first, of_last, event, op = (Value(i64) for _ in range(4))
 
         def new() -> Sequence[Value]:
-            origin = self.op(ops.OR, self.op(ops.SHL, event, OP_BITS), op)
+            origin = self.op(ops.OR, event, op)
             self.emit(ops.TRACE, (const(Note.MADE, i64), origin, result, first, last))
             return [origin]
 
         def inherited() -> Sequence[Value]:
             return [self.op(ops.SELECT, self.op(ops.NE, of_first, 0), of_first, of_last)]
 
-        def body(*_: Value) -> Sequence[Value]:
+        def not_finite() -> Sequence[Value]:
             are_finite = self.op(ops.AND, self.is_finite(first), self.is_finite(last))
             return self.branch(are_finite, new, inherited)
 
-        params = (result, first, last, op, of_first, of_last, event)
-        return Function(_MADE, self.region(params, body), self.program.kernel.span)
+        def body(*_: Value) -> Sequence[Value]:
+            return self.branch(self.is_finite(result), lambda: [_NONE], not_finite)
+
+        region = self.region((result, first, last, of_first, of_last, event, op), body)
+        return Function(f"origin.{type}", region, self.program.kernel.span)
 
     def landed_function(self) -> Function:
         def body(note: Value, origin: Value) -> None:
