@@ -41,7 +41,7 @@ class Reference:
         bind([thing])
         return [(self.trees[each.layout], each.site) for each in thing._placements(True)]
 
-    def run(self, kernel, *args, listener=None):
+    def run(self, kernel, *args, listener=None, kind=_Persistent):
         """Interpret a call. Arrays among the arguments are changed in place."""
         program, target = kernel.plan(*args)
         bindings = [
@@ -51,7 +51,9 @@ class Reference:
         given = list(zip(kernel.parameters, args, strict=True))
         arrays = [np.asarray(value) for parameter, value in given if parameter.kind == "array"]
         warn = self.warnings.append if target.when_wild == "warn" else None
-        interpreter = _Persistent(program, bindings, arrays, self.random_state, listener, warn)
+        interpreter = self.interpreter = kind(
+            program, bindings, arrays, self.random_state, listener, warn
+        )
         try:
             return interpreter.run(*(value for p, value in given if p.kind == "value"))
         finally:

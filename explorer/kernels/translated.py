@@ -16,7 +16,7 @@ from explorer.kernels.order_warnings import warn_of_order
 from explorer.language import Marked, placements_of, worlds
 from explorer.passes import Binding, Pass, Target, depends_on_stack
 from explorer.runtime import stack
-from explorer.runtime.diversions import entered
+from explorer.runtime.diversions import entered, unwatched
 from explorer.runtime.state import runtime
 
 
@@ -84,7 +84,7 @@ class Translated:
     def compile(self, plan: Plan, passes: Sequence[Pass] | None = None) -> Executable:
         """Code for a plan, which may be an instrumented one with passes of its own."""
         try:
-            with runtime.lock:
+            with runtime.lock, unwatched():
                 executable, dependent_loops = compile_program(*plan, passes or self.passes)
         except RecursionError:
             raise too_deep(self.kernel) from None

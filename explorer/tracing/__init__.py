@@ -3,7 +3,7 @@
 from explorer.tracing.access_recorder import SCALAR_PASSES, Batch, Subject
 from explorer.tracing.cache import CacheModel
 from explorer.tracing.cache_levels import machine_levels
-from explorer.tracing.checks import Check, check
+from explorer.tracing.checks import Check, Steps, check
 from explorer.tracing.history import History
 from explorer.tracing.log import ACTIVATE, DEACTIVATE, KINDS, READ, Event, Log
 from explorer.tracing.moments import Cell, Index, Moments
@@ -21,6 +21,6 @@ from explorer.tracing.traces import CacheReport, Tally, Trace, trace
 __all__ = [
     "ACTIVATE", "DEACTIVATE", "KINDS", "READ", "SCALAR_PASSES", "Batch", "CacheModel",
     "CacheReport", "Cell", "Check", "Event", "Finding", "History", "InactiveReads", "Index", "Log",
-    "Moments", "NotFinite", "OutOfBoundsLines", "Race", "Races", "SampledTrace", "Subject", "Tally",
-    "Trace", "check", "machine_levels", "trace",
+    "Moments", "NotFinite", "OutOfBoundsLines", "Race", "Races", "SampledTrace", "Steps", "Subject",
+    "Tally", "Trace", "check", "machine_levels", "trace",
 ]  # fmt: skip

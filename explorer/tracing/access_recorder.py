@@ -19,7 +19,7 @@ from explorer.ir import ArraySymbol, Op
 from explorer.kernels import Executable, Launch, Plan, Translated, array_identity
 from explorer.kernels.arguments import Call
 from explorer.language import identity_of
-from explorer.layouts import TreeLayout
+from explorer.layouts import TreeLayout, selectors
 from explorer.passes import PIPELINE
 from explorer.passes.instrument import Instrumented, Nest, Probe, Word, instrument
 from explorer.runtime.diversions import outside
@@ -59,6 +59,14 @@ class Subject:
     @property
     def is_node(self) -> bool:
         return self.site is not None and self.site.kind != "place"
+
+    @property
+    def selectors(self) -> tuple[str, ...]:
+        """Its name and, if it is part of a field's element, the steps to that part."""
+        node = self.site.node if self.site else None
+        if isinstance(node, Place) and node.name == self.name:
+            return selectors(node)
+        return (self.name,)
 
     @property
     def list_axis(self) -> int | None:

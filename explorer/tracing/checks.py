@@ -70,7 +70,7 @@ class Check(Displayable):
         """A `DataFrame` with a row for each finding. It needs pandas."""
         import pandas
 
-        rows = [(type(each).__name__, each.moment, repr(each)) for each in self.findings]
+        rows = [(type(each).__name__, each.moment, each.sentence) for each in self.findings]
         return pandas.DataFrame(rows, columns=["kind", "access", "text"])
 
 
@@ -81,7 +81,7 @@ def check(step: Any, /, *args: Any, steps: int = 1, **keywords: Any) -> Check:
     """
     if not isinstance(steps, numbers.Integral) or steps < 1:
         raise ArgumentError(f"`steps` is a whole number from 1, not {steps!r}")
-    taped = _Steps(step, args, keywords, int(steps))
+    taped = step if isinstance(step, Steps) else Steps(step, int(steps), *args, **keywords)
     with contextlib.closing(Replay(taped.recording)) as replay:
 
         def listen(batch: Batch) -> None:
@@ -113,12 +113,10 @@ def check(step: Any, /, *args: Any, steps: int = 1, **keywords: Any) -> Check:
     return found
 
 
-class _Steps:
+class Steps:
     """A `recording` of a step done several times, up to any `error` in its Python."""
 
-    def __init__(
-        self, step: Any, args: Sequence[Any], keywords: Mapping[str, Any], times: int
-    ) -> None:
+    def __init__(self, step: Any, times: int, /, *args: Any, **keywords: Any) -> None:
         self.error: Exception | None = None
         self._starts: list[int] = []  # Of each step, among the launches.
         if hasattr(type(step), "as_functions") and times > 1:  # A program goes on from its end.

@@ -10,7 +10,7 @@ import numpy as np
 
 from explorer.backend import reported_as
 from explorer.errors import ArgumentError, Span, did_you_mean
-from explorer.layouts import indexed
+from explorer.layouts import indexed, written
 from explorer.passes.instrument import Word
 from explorer.runtime.memory import Array
 from explorer.tracing.access_recorder import Batch, Loops, Point, Recorder, Subject
@@ -46,11 +46,17 @@ class Event(NamedTuple):
     iteration: tuple[tuple[str, int], ...]
     span: Span
     launch: int
+    selectors: tuple[str, ...]
 
     @property
     def cell(self) -> str:
         """The element or block in words, such as "x[1, 2]"."""
         return indexed(self.field, self.index)
+
+    @property
+    def element(self) -> str:
+        """The same as a kernel would write it, such as "v[1, 2].y"."""
+        return written(self.selectors, self.index)
 
     @property
     def line(self) -> int:
@@ -109,6 +115,10 @@ class Log:
     def __len__(self) -> int:
         return len(self.words)
 
+    def has(self, step: int) -> bool:
+        """Whether it lists an access, by its position in the whole step."""
+        return self.start <= step < self.start + len(self)
+
     def by_point(self, values: Iterable[Any], dtype: Any) -> Array:
         """A column, from a value for each point."""
         column: Array = np.array(list(values), dtype)[self.point]
@@ -133,6 +143,7 @@ class Log:
             tuple(zip(loops.names, self.counters[step].tolist(), strict=False)),
             point.span,
             int(self.launch[step]),
+            subject.selectors,
         )
 
     def value(self, step: int, word: Word) -> Any:

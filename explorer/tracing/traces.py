@@ -207,7 +207,7 @@ class Revisits:
             finding.trace_around = self._trace_around
 
     def _is_known(self, position: int) -> bool:
-        return self.known is not None and position < len(self.known.log)
+        return self.known is not None and self.known.log.has(position)
 
     def _trace_around(self, position: int) -> Trace:
         if self.known and self._is_known(position):

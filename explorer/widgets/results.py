@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection
 
 from explorer.inspection import Compilation
-from explorer.tracing import Trace
+from explorer.tracing import Finding, Trace
 from explorer.views import to_html, to_text
 from explorer.views.drawing import Markup
 from explorer.widgets.board import Board
@@ -66,13 +66,16 @@ class Timeline(_ResultBoard):
 
     kind = "timeline"
 
-    def __init__(self, trace: Trace) -> None:
+    def __init__(self, shown: Trace | Finding) -> None:
         super().__init__()
+        trace = shown if isinstance(shown, Trace) else shown.trace_around(shown.moment)
         self.result, pane = trace, TimelinePane(self)
         pane.open(trace)
+        if isinstance(shown, Finding):
+            pane.show(shown, trace)
         self.mount([pane])
 
 
-def to_widget(value: Compilation | Trace) -> Board:
+def to_widget(value: Compilation | Trace | Finding) -> Board:
     """A new widget that shows a value."""
     return Inspector(value) if isinstance(value, Compilation) else Timeline(value)

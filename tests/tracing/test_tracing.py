@@ -169,7 +169,8 @@ def test_findings_and_histories_show_as_tables():
     long = rows(trace.history(total))
     assert "99 accesses" in long[0] and "98 → 99" in long[-2] and len(long) < 50
     assert repr(ex.trace(ex.kernel("def idle(): pass")).races) == "No races"
-    assert "The trace is cut" in repr(ex.trace(step, limit=2).races)
+    cut = ex.trace(step, limit=2)
+    assert rows(cut.races) == rows(trace.races) and "The trace is cut" in repr(cut.history(x, 1))
 
 
 def test_past_the_limit_counts_stay_exact():

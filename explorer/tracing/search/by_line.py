@@ -70,4 +70,4 @@ class BoundsSearch(_Tally):
     def _of_whole(self, key: Hashable, event: Event) -> Event:
         """An index is out of bounds for every component alike."""
         assert isinstance(key, Party)
-        return event._replace(field=key.field)
+        return event._replace(field=key.field, selectors=(key.field,))

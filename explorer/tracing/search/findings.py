@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -12,6 +13,7 @@ from explorer.tracing.log import Event, turn_of
 
 VERBS = {"read": "reads", "write": "writes", "atomic": "updates"}
 VERBS |= {"activate": "activates", "deactivate": "deactivates"}
+_SIGNS = {"add": "+", "sub": "-", "mul": "*", "div": "/", "rem": "%", "pow": "**"}
 
 
 class Finding:
@@ -23,6 +25,13 @@ class Finding:
     def moment(self) -> int:
         """The position, among all the accesses, of the one that shows this best."""
         raise NotImplementedError
+
+    @property
+    def sentence(self) -> str:
+        raise NotImplementedError
+
+    def __repr__(self) -> str:
+        return self.sentence
 
     def timeline(self) -> Any:
         """A widget in which to step through the accesses around this one."""
@@ -36,7 +45,7 @@ class _Race(NamedTuple):
     harmless: bool
 
 
-class Race(_Race, Finding):
+class Race(Finding, _Race):
     """A `write` or an update, and an `other` iteration's access to the same cell.
 
     `cells` is on how many elements these two lines meet. The race is `harmless` if both only ever
@@ -47,10 +56,11 @@ class Race(_Race, Finding):
     def moment(self) -> int:
         return max(self.write.step, self.other.step)
 
-    def __repr__(self) -> str:
+    @property
+    def sentence(self) -> str:
         write, other = self.write, self.other
         return (
-            f"Race on `{write.cell}` in `{write.kernel}`: line {write.line} {VERBS[write.kind]} "
+            f"Race on `{write.element}` in `{write.kernel}`: line {write.line} {VERBS[write.kind]} "
             f"it at {write.turn}, and line {other.line} {VERBS[other.kind]} it at {other.turn}"
             + f" ({self.cells:,} cells are alike)" * (self.cells > 1)
             + ("; all write the same value." if self.harmless else ".")
@@ -62,7 +72,7 @@ class _InactiveRead(NamedTuple):
     reads: int
 
 
-class InactiveRead(_InactiveRead, Finding):
+class InactiveRead(Finding, _InactiveRead):
     """The `first` of the `reads` by which one line got zero from inactive cells of one field."""
 
     @property
@@ -74,12 +84,13 @@ class InactiveRead(_InactiveRead, Finding):
     def moment(self) -> int:
         return self.first.step
 
-    def __repr__(self) -> str:
+    @property
+    def sentence(self) -> str:
         first = self.first
         return (
             f"Line {first.line} of `{first.span.source.function}` makes "
             f"{counted(self.reads, 'read')} of inactive cells, which give 0. "
-            f"The first is of `{first.cell}`."
+            f"The first is of `{first.element}`."
         )
 
 
@@ -100,17 +111,18 @@ class OutOfBounds(Finding):
     def moment(self) -> int:
         return max(self.first.step - 1, 0)  # It was skipped, so it is not among the accesses.
 
-    def __repr__(self) -> str:
+    @property
+    def sentence(self) -> str:
         first, turn = self.first, self.first.turn and f" at {self.first.turn}"
         return (
             f"Line {first.line} of `{first.span.source.function}` {VERBS[first.kind]} "
-            f"`{first.cell}`{turn}, outside the shape {self.shape}"
+            f"`{first.element}`{turn}, outside the shape {self.shape}"
             + (f" ({self.accesses:,} accesses are alike)." if self.accesses > 1 else ".")
         )
 
 
 @dataclass(repr=False)
-class NotFinite(Finding, Displayable):
+class NotFinite(Displayable, Finding):
     """An `operation` that made a NaN or an infinity, its `value`, from finite `operands`.
 
     `step` counts from 1. `landing` is the access that first stored it, or something worked out from
@@ -137,7 +149,7 @@ class NotFinite(Finding, Displayable):
     @property
     def cell(self) -> str | None:
         """Where it first landed, such as "x[1, 2]"."""
-        return self.landing.cell if self.landing else None
+        return self.landing.element if self.landing else None
 
     @property
     def turn(self) -> str:
@@ -146,6 +158,26 @@ class NotFinite(Finding, Displayable):
     @property
     def moment(self) -> int:
         return self.landing.step if self.landing else max(self.position - 1, 0)
+
+    @property
+    def kind(self) -> str:
+        return "a NaN" if math.isnan(self.value) else "an infinity"
+
+    @property
+    def sentence(self) -> str:
+        numbers = [str(each) for each in self.operands]
+        if sign := _SIGNS.get(self.operation):
+            worked = f" {sign} ".join(numbers)
+        else:
+            worked = f"{self.operation}({', '.join(numbers)})"
+        fate = "It was thrown away, so it may be harmless."
+        if self.landing or self.is_returned:
+            fate = f"It first landed in `{self.cell}`." if self.landing else "It was returned."
+        function, turn = self.span.user_chain()[0].source.function, self.turn and f" at {self.turn}"
+        return (
+            f"In step {self.step:,}, line {self.line} of `{function}` made {self.kind}{turn}: "
+            f"`{worked}` gave {self.value}. {fate}"
+        )
 
 
 @dataclass(repr=False)
@@ -158,16 +190,17 @@ class OlderNaN(Finding):
     def moment(self) -> int:
         return self.first.step
 
-    def __repr__(self) -> str:
+    @property
+    def sentence(self) -> str:
         first = self.first
         where = f"Line {first.line} of `{first.span.source.function}`"
         if first.kind == "write":
             return (
-                f"{where} writes a NaN to `{first.cell}` that was not made from finite values. It "
+                f"{where} writes a NaN to `{first.element}` that was not made from finite values. It "
                 "comes from an argument, a constant, or an infinity that was there already."
             )
         return (
-            f"{where} finds a NaN in `{first.cell}` that was there before the step, or that Python "
+            f"{where} finds a NaN in `{first.element}` that was there before the step, or that Python "
             "wrote. To see it made, check from an earlier step."
         )
 

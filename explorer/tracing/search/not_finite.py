@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from explorer.ir import ops
 from explorer.passes.instrument import Word
 from explorer.passes.watch_numbers import OP_BITS, Note
 from explorer.runtime.memory import Array
@@ -84,7 +85,7 @@ class NumberSearch:
         assert op.span
         return NotFinite(
             float(row[_VALUE].view(np.float64)),
-            op.kind.name if len(op.operands) > 1 or op.kind.name != "cast" else str(op.result.type),
+            str(op.result.type) if op.kind is ops.CAST else op.kind.name,
             tuple(number.astype(operand.type.numpy) for operand, number in numbers),
             op.span,
             batch.notes.kernel,

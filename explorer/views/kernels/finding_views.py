@@ -1,24 +1,35 @@
-"""What is asked of a trace, as tables: its races, its inactive reads, and one cell's history."""
+"""Findings of each kind as tables, and one cell's history."""
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from explorer.errors import counted
-from explorer.tracing import Event, History, InactiveReads, Races
+from explorer.tracing import Event, History, InactiveReads, OutOfBoundsLines, Races
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import Column, Markup, Table, TableRow, markup
+from explorer.views.drawing.quantities import shape_text
+from explorer.views.drawing.tables import MAX_ROWS
 from explorer.views.kernels.trace_views import events_table
 
 _MOST_EVENTS, _MOST_FOLDED, _LONGEST_SOURCE = 40, 200, 60
 _CUT = "The trace is cut, so this covers only the accesses that it lists."
 
 
-class _Report(NamedTuple):
+class Report(NamedTuple):
     title: str
     table: Table
     notes: list[str]
+
+    def to_html(self, most_rows: int = MAX_ROWS) -> Markup:
+        table = self.table.to_html(most_rows) if self.table.rows else ""
+        return markup.fragment(markup.heading(self.title), table, map(markup.caption, self.notes))
+
+    def to_text(self) -> str:
+        rows = [self.table.to_text()] if self.table.rows else []
+        return "\n".join([markup.printable(self.title), *rows, *self.notes])
 
 
 def _source(event: Event) -> list[str]:
@@ -28,64 +39,74 @@ def _source(event: Event) -> list[str]:
     return [f"{source.function}:{event.line}", text]
 
 
-def _races(races: Races) -> _Report:
+def _races(races: Races) -> Report:
     rows = []
     for race in races:
         write, other = race.write, race.other
         remark = "all write the same value" if race.harmless else ""
         rows += [
-            TableRow([write.cell, write.kind, write.turn, *_source(write), race.cells, remark]),
+            TableRow([write.element, write.kind, write.turn, *_source(write), race.cells, remark]),
             TableRow(["against", other.kind, other.turn, *_source(other), "", ""], depth=1),
         ]
     titles = ("cell", "access", "iteration", "line", "source")
     columns = [*map(Column, titles), Column("cells", "number"), Column("", "prose")]
     note = "One example is shown for each pair of lines. `cells` is how many they race on."
     title = counted(len(races), "race") if races else "No races"
-    return _Report(title, Table(columns, rows), [note] if races else [])
+    return Report(title, Table(columns, rows), [note] if races else [])
 
 
-def _inactive_reads(found: InactiveReads) -> _Report:
-    rows = [TableRow([*_source(first), reads, first.cell, first.turn]) for first, reads in found]
+def _inactive_reads(found: InactiveReads) -> Report:
+    rows = [TableRow([*_source(first), reads, first.element, first.turn]) for first, reads in found]
     columns = [Column("line"), Column("source"), Column("reads", "number")]
     table = Table([*columns, Column("first cell"), Column("iteration")], rows)
     if not found:
-        return _Report("No reads of inactive cells", table, [])
+        return Report("No reads of inactive cells", table, [])
     reads = counted(sum(each.reads for each in found), "read")
-    return _Report(f"{reads} of inactive cells", table, ["An inactive cell reads as 0."])
+    return Report(f"{reads} of inactive cells", table, ["An inactive cell reads as 0."])
 
 
-def _history(history: History) -> _Report:
+def _out_of_bounds(found: OutOfBoundsLines) -> Report:
+    rows = [
+        TableRow(
+            [*_source(e.first), e.accesses, e.first.element, shape_text(e.shape), e.first.turn]
+        )
+        for e in found
+    ]
+    columns = [Column("line"), Column("source"), Column("accesses", "number")]
+    table = Table([*columns, *map(Column, ("first index", "shape", "iteration"))], rows)
+    if not found:
+        return Report("No indices out of bounds", table, [])
+    accesses = counted(sum(each.accesses for each in found), "access", "accesses")
+    note = "To go on, each such read gave 0 and each write was dropped."
+    return Report(f"{accesses} out of bounds", table, [note])
+
+
+def _history(history: History) -> Report:
+    cut = [_CUT] if history.is_cut else []
     title = f"{history.cell}: {counted(len(history), 'access', 'accesses')}"
     if len(history) <= _MOST_EVENTS:
-        return _Report(title, events_table(history), [])
+        return Report(title, events_table(history), cut)
     half = _MOST_EVENTS // 2
     columns, rows = events_table([*history[:half], *history[-half:]])
     between = history[half : min(len(history) - half, half + _MOST_FOLDED)]
-    notes = [f"The first and last {half} are shown. Index it or slice it for any other."]
+    notes = [f"The first and last {half} are shown. Index it or slice it for any other.", *cut]
     gap = TableRow(["…", f"the next {len(between)}", *[""] * (len(columns) - 2)], fold="shut")
     folded = [row._replace(depth=1) for row in events_table(between).rows]
-    return _Report(title, Table(columns, [*rows[:half], gap, *folded, *rows[half:]]), notes)
+    return Report(title, Table(columns, [*rows[:half], gap, *folded, *rows[half:]]), notes)
 
 
-def _register(kind: type, report_of: Callable[[Any], _Report]) -> None:
-    def report(value: Any) -> _Report:
-        found = report_of(value)
-        return found._replace(notes=[*found.notes, _CUT]) if value.is_cut else found
+@functools.singledispatch
+def report_of(found: object) -> Report:
+    raise NotImplementedError
 
-    def html(value: Any) -> Markup:
-        title, table, notes = report(value)
-        captions = map(markup.caption, notes)
-        return markup.panel(markup.heading(title), table.to_html() if value else "", captions)
 
-    def text(value: Any) -> str:
-        title, table, notes = report(value)
-        rows = [table.to_text()] if value else []
-        return "\n".join([markup.printable(title), *rows, *notes])
-
-    to_html.register(kind, html)
-    to_text.register(kind, text)
+def _register(kind: type, report: Callable[[Any], Report]) -> None:
+    report_of.register(kind, report)
+    to_html.register(kind, lambda value: markup.panel(report(value).to_html()))
+    to_text.register(kind, lambda value: report(value).to_text())
 
 
 _register(Races, _races)
 _register(InactiveReads, _inactive_reads)
+_register(OutOfBoundsLines, _out_of_bounds)
 _register(History, _history)

@@ -114,7 +114,7 @@ class Painter:
         if not cell.active:
             return "", "is inactive"
         if cell.value is None:
-            return "", "is not accessed before the cut" if self.is_cut else "is not accessed"
+            return "", "is not in the listed accesses" if self.is_cut else "is not accessed"
         if subject.is_node:
             return "on", "is active"
         return number_within(cell.value, room_in(width + 2)), f"= {cell.value!s}"

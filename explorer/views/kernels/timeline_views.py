@@ -15,7 +15,7 @@ from explorer.views.drawing import MARK, Content, Markup, fragment, highlighted,
 from explorer.views.drawing.quantities import shape_text
 from explorer.views.kernels.timeline_figures import COLOURS, Moment, Painter, page_of, window_of
 from explorer.views.kernels.trace_views import change, events_table
-from explorer.views.kernels.traced_cells import Chosen, steps_of
+from explorer.views.kernels.traced_cells import Chosen
 
 _SWITCHED = {ACTIVATE: "activated", DEACTIVATE: "deactivated"}
 _MOST_GRIDS, _MOST_EVENTS = 6, 10
@@ -50,7 +50,7 @@ class Frames:
         return found if found.exists and subject in self.moments.steps else None
 
     def cell_of(self, event: Event) -> Chosen:
-        return Chosen(self.log.subjects[self.log.subject[event.step]], event.index)
+        return Chosen(self.log.subjects[self.log.subject[event.step - self.log.start]], event.index)
 
     def html(
         self,
@@ -72,7 +72,7 @@ class Frames:
                 nearest[:_MOST_GRIDS], key=lambda s: (s.is_node, self.log.numbers[s])
             )
         ]
-        others = ", ".join(f"`{''.join(steps_of(each))}`" for each in nearest[_MOST_GRIDS:])
+        others = ", ".join(f"`{''.join(each.selectors)}`" for each in nearest[_MOST_GRIDS:])
         answer, history = self.history(step, chosen)
         return fragment(
             tag("div", tag("div", self.headline(event)), answer, class_="ex-now"),
@@ -86,12 +86,14 @@ class Frames:
 
     def headline(self, event: Event) -> Markup:
         colour = COLOURS[KINDS.index(event.kind)]
-        facts = [f"line {event.line} of {event.span.source.function}", event.turn]
+        function = event.span.source.function
+        line = f"line {event.line}" + (f" of {function}" if function != event.kernel else "")
+        facts = [f"launch {event.launch + 1:,}, {event.kernel}", line, event.turn]
         if event.address and KINDS.index(event.kind) < ACTIVATE:
             outcome = f"misses L{event.missed}" if event.missed else "hits L1"
             facts += [f"{outcome} in the model", f"at {event.address:#x}"]
         kind = tag("span", event.kind, class_="ex-kind", style=f"background:{colour}")
-        cell, value = tag("b", markup.code(self.cell_of(event).name)), markup.code(change(event))
+        cell, value = tag("b", markup.code(event.element)), markup.code(change(event))
         where = tag("span", " · ".join(filter(None, facts)), style=markup.MUTED)
         return Markup(" ").join([kind, cell, value, where])
 
@@ -111,7 +113,7 @@ class Frames:
         is_part = tuple(map(len, window)) != subject.shape
         parts = [f"{r.start}:{r.stop}" if len(r) > 1 else str(r.start) for r in window]
         detail = f"[{', '.join(parts)}]" if is_part else ""
-        name, *within = steps_of(subject)
+        name, *within = subject.selectors
         title = f"{name}{detail or ('[…]' if within else '')}{''.join(within)}"
         notes = [f"of {shape_text(subject.shape)}"] if is_part else []
         notes += [f"{subject.site.kind} cells"] if subject.site and subject.is_node else []
@@ -147,13 +149,15 @@ class Frames:
             if self.is_cut:
                 so_far = counted(step + 1, "access", "accesses")
                 sentence = f"`{name}` is not {verb} in the first {so_far}."
-        if self.is_cut:
+            if log.start:
+                sentence = f"`{name}` is not {verb} between #{log.start:,} and here."
+        if self.is_cut and not log.start:
             sentence += f" The list is cut after {len(log):,}, and later ones may change it."
         first = int(np.clip(len(past) - _MOST_EVENTS + 2, 0, max(len(steps) - _MOST_EVENTS, 0)))
         near = steps[first : first + _MOST_EVENTS]
         note = f"The {len(near)} nearest of {len(steps):,} accesses. Click one to go on from there."
         events = [log[at] for at in near]
-        listed = events_table(events, step, lambda event: self.cell_of(event).name)
+        listed = events_table(events, log.start + step, lambda event: event.element)
         table = listed.to_html() if events else Markup()
         table += markup.caption(note) if len(near) < len(steps) else ""
         return tag("div", markup.prose(sentence), class_="ex-who"), table

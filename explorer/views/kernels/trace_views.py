@@ -22,17 +22,11 @@ def summary(trace: Trace) -> tuple[str, str]:
 
 
 def cut_note(trace: Trace) -> list[str]:
-    note = (
-        f"The list is cut after {len(trace.log):,} accesses, and only those are searched for "
-        "races and inactive reads. The counts and the cache model cover them all."
-    )
+    count = counted(len(trace.log), "access", "accesses")
+    if trace.is_excerpt:
+        return [f"These are the {count} around a finding. The cache model starts empty with them."]
+    note = f"The list is cut after {count}. The counts, findings and cache model cover them all."
     return [note] if trace.is_cut else []
-
-
-def findings(trace: Trace) -> list[tuple[str, Event]]:
-    """A sentence on each race and each line that reads inactive cells, and where to see it."""
-    found = [(repr(race), race.other) for race in trace.races]
-    return found + [(repr(read), read.first) for read in trace.inactive_reads]
 
 
 def failure_html(trace: Trace) -> Markup:
@@ -82,7 +76,7 @@ def _trace_html(trace: Trace) -> Markup:
     return markup.panel(
         markup.heading(*summary(trace)),
         failure_html(trace),
-        markup.warnings(text for text, _ in findings(trace)),
+        markup.warnings(finding.sentence for finding in trace.findings),
         *map(markup.caption, cut_note(trace)),
         first if len(trace.log) else "",
         cache_html(trace),
@@ -92,7 +86,7 @@ def _trace_html(trace: Trace) -> Markup:
 @to_text.register
 def _trace_text(trace: Trace) -> str:
     lines = [": ".join(filter(None, summary(trace))), *cut_note(trace)]
-    lines += map(markup.printable, markup.capped(text for text, _ in findings(trace)))
+    lines += map(markup.printable, markup.capped(each.sentence for each in trace.findings))
     if trace.error:
         lines.append(f"A kernel failed, and the trace ends there: {trace.error}")
     return "\n".join([*lines, to_text(trace.cache)])

@@ -7,9 +7,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from explorer.errors import ArgumentError, did_you_mean
-from explorer.layouts import selectors, written
+from explorer.layouts import written
 from explorer.tracing import Index, Moments, Subject
-from explorer.trees import Place
 
 _NUMBERS = r"[-\d,\s]*|\s*None\s*"
 _BARE_INDEX = re.compile(r"[\[(]?(-?\d[-\d,\s]*)[\])]?")
@@ -26,7 +25,7 @@ class Chosen(NamedTuple):
 
     @property
     def name(self) -> str:
-        return written(steps_of(self.subject), self.cell)
+        return written(self.subject.selectors, self.cell)
 
     @property
     def exists(self) -> bool:
@@ -34,14 +33,6 @@ class Chosen(NamedTuple):
         bounds = zip(self.cell, subject.origin, subject.shape, strict=False)
         is_inside = all(0 <= entry - low < size for entry, low, size in bounds)
         return is_inside and len(self.cell) == len(subject.shape)
-
-
-def steps_of(subject: Subject) -> tuple[str, ...]:
-    """A subject's name and, if it is part of a field's element, the steps to that part."""
-    node = subject.site.node if subject.site else None
-    if isinstance(node, Place) and node.name == subject.name:
-        return selectors(node)
-    return (subject.name,)
 
 
 def typed_cell(text: str, moments: Moments, step: int, chosen: Chosen | None) -> Chosen:
@@ -67,7 +58,7 @@ def typed_cell(text: str, moments: Moments, step: int, chosen: Chosen | None) ->
     reach = ", ".join(f"{low} to {low + size - 1}" for low, size in axes) or "None"
     raise ArgumentError(
         f"the trace has no cell `{text[:40]}`",
-        help=f"`{steps_of(subject)[0]}` takes the indices [{reach}]",
+        help=f"`{subject.selectors[0]}` takes the indices [{reach}]",
     )
 
 
@@ -99,6 +90,6 @@ def _subjects(name: str, within: str, subjects: Sequence[Subject]) -> list[Subje
 
 def _names(subject: Subject) -> list[str]:
     """Each name that a subject goes by, or that something around it does."""
-    name, *within = steps_of(subject)
+    name, *within = subject.selectors
     parts = [name + "".join(within[:count]).replace(" ", "") for count in range(len(within) + 1)]
     return [*parts, subject.name, subject.field]

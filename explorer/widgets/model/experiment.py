@@ -7,7 +7,7 @@ import linecache
 from collections.abc import Callable, Collection, Mapping
 from functools import partial
 from types import FunctionType, MethodType
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -26,6 +26,8 @@ from explorer.widgets.model.data import Data
 from explorer.widgets.model.inputs import Start, hidden_fields
 from explorer.widgets.model.scripts import plain, with_name_changed
 from explorer.widgets.model.statements import Parts, entry_after_edit, parts_of
+
+T = TypeVar("T")
 
 
 class Experiment:
@@ -307,7 +309,10 @@ class Experiment:
 
     def record(self, caller: str) -> Recording:
         """What one step would do."""
-        return self.workspace.call(partial(recording_of, self._step(), (), {}, caller))
+        return self.give_step_to(lambda step: recording_of(step, (), {}, caller))
+
+    def give_step_to(self, recorder: Callable[[Callable[[], Any]], T]) -> T:
+        return self.workspace.call(partial(recorder, self._step()))
 
     def _step(self) -> Callable[[], Any]:
         """The text's ending, then the chosen function unless the ending has made its own calls."""

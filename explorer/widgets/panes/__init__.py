@@ -8,6 +8,7 @@ from explorer.widgets.pane import Pane
 from explorer.widgets.panes import (
     address,
     byte_maps,
+    check,
     code_graphs,
     compare,
     compiler,
@@ -39,4 +40,5 @@ PANES: list[type[Pane[Any]]] = [
     code_graphs.GraphsPane,
     trace.TracePane,
     profile.TimePane,
+    check.CheckPane,
 ]

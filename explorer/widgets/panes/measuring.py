@@ -1,4 +1,4 @@
-"""What the Trace and Compare panes share: a job on the kernel's step that can be stopped."""
+"""What the panes that measure share: a job on the kernel's step that can be stopped."""
 
 from __future__ import annotations
 
@@ -35,6 +35,9 @@ class Measuring(Pane["Workbench"]):
             experiment.load()
             return job(experiment.record(self.name))
 
+        self.start_work(text, work, then)
+
+    def start_work(self, text: str, work: Callable[[], T], then: Callable[[T], None]) -> None:
         def done(run: Run) -> None:
             self.progress = None
             self.error = _STOPPED if isinstance(run.error, KeyboardInterrupt) else run.error

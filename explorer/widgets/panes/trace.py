@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from explorer.tracing import Index, Moments, Subject, Trace, trace
+from explorer.tracing import Finding, Index, Moments, Subject, Trace, trace
 from explorer.views import Chosen, Frames, Turn, cache_views, trace_views, typed_cell
 from explorer.views.drawing import Content, Markup, markup, tag
 from explorer.widgets import controls
@@ -40,7 +42,8 @@ class TimelinePane(Pane[Any]):
         self.trace: Trace | None = None
         self.frames: Frames | None = None
         self.chosen: Chosen | None = None
-        self.step = 0
+        self.step = 0  # Among those that the trace lists.
+        self.findings: Sequence[Finding] = ()
         self.pages: dict[Subject, Index] = {}  # A cell of each page that was turned to by hand.
         self._cache_html = Markup()  # No step changes it, so it is drawn once.
 
@@ -49,6 +52,7 @@ class TimelinePane(Pane[Any]):
         self.frames = Frames(Moments(log, line), trace.is_cut, self._pager) if len(log) else None
         self.pages.clear()
         self.trace, self.chosen, self.step = trace, None, len(log) - 1
+        self.findings = trace.findings
         heading = markup.heading(*trace_views.summary(trace))
         self._cache_html = heading + cache_views.cache_html(trace)
 
@@ -70,7 +74,7 @@ class TimelinePane(Pane[Any]):
         if self.frames:
             frame = self.frames.html(self.step, self.chosen, self.source_lines, self.pages)
         notes = map(markup.caption, trace_views.cut_note(self.trace))
-        timeline = notes, self._findings(), frame
+        timeline = notes, self.findings_html(), frame
         return bar + controls.scrolling(
             trace_views.failure_html(self.trace),
             tag("div", timeline, class_="ex-timeline", **on_timeline),
@@ -89,11 +93,12 @@ class TimelinePane(Pane[Any]):
         )
         buttons = [controls.button(text, "move", label, by=by) for text, label, by in moves]
         cell = self.chosen.name if self.chosen else ""
-        padding = Markup("&numsp;") * (len(f"{last:,}") - len(f"{self.step:,}"))
+        now, end = (f"{self.frames.log.start + each:,}" for each in (self.step, last))
+        padding = Markup("&numsp;") * (len(end) - len(now))
         return [
             controls.joined(*buttons),
             controls.slider("Access", "scrub", self.step, 0, last, 1),
-            tag("span", padding, f"#{self.step:,} / {last:,}", class_="ex-quiet ex-position"),
+            tag("span", padding, f"#{now} / {end}", class_="ex-quiet ex-position"),
             controls.labelled("cell", controls.text_box("Cell to follow", "find", cell, 8)),
         ]
 
@@ -105,20 +110,20 @@ class TimelinePane(Pane[Any]):
             buttons.append(controls.button(arrow, "page", label, enabled=bool(cell), key=key))
         return tag("span", controls.quiet(turn.axis), controls.joined(*buttons))
 
-    def _findings(self) -> Markup:
-        assert self.trace
+    def findings_html(self, most: int = _MOST_FINDINGS) -> Markup:
         rows = []
-        for text, event in trace_views.findings(self.trace):
-            show = controls.button("Show", "visit", "Show this access", step=event.step)
-            rows.append(tag("div", tag("span", markup.prose(text)), show, class_="ex-finding"))
-        return markup.first_few(rows, "finding", _MOST_FINDINGS)
+        for number, finding in enumerate(self.findings):
+            show = controls.button("Show", "visit", "Show this access", number=number)
+            text = tag("span", markup.prose(finding.sentence))
+            rows.append(tag("div", text, show, class_="ex-finding"))
+        return markup.first_few(rows, "finding", most)
 
     def notice(self, topic: str) -> None:
         if topic != "selection" or not self.frames:
             return
         key = next(iter(self.board.selection.keys), "")
         if re.fullmatch(r"t\d+", key):  # A row of a cell's history.
-            self.on_scrub(int(key[1:]))
+            self.on_scrub(int(key[1:]) - self.frames.log.start)
             self._choose(self.chosen)
         else:
             self._follow(self.frames.chosen(key))
@@ -141,10 +146,22 @@ class TimelinePane(Pane[Any]):
     def on_move(self, by: int) -> None:
         self.on_scrub(self.step + by)
 
-    def on_visit(self, step: int) -> None:
-        assert self.frames
-        self.on_scrub(step)
-        self._choose(self.frames.cell_of(self.frames.log[self.step]))
+    def on_visit(self, number: int) -> None:
+        finding = self.findings[number]
+        if self.trace and self.trace.log.has(finding.moment):
+            self.show(finding, self.trace)
+        else:
+            self.replay_to(finding)
+
+    def replay_to(self, finding: Finding) -> None:
+        self.show(finding, finding.trace_around(finding.moment))
+
+    def show(self, finding: Finding, trace: Trace) -> None:
+        if trace is not self.trace:
+            self.open(trace)
+        if self.frames:
+            self.on_scrub(finding.moment - trace.log.start)
+            self._choose(self.frames.cell_of(self.frames.log[self.step]))
 
     def on_find(self, value: str) -> None:
         assert self.frames
@@ -157,29 +174,23 @@ class TimelinePane(Pane[Any]):
             self.pages[cell.subject] = cell.cell
 
 
-class TracePane(TimelinePane, Measuring):
-    """A trace of one run of the workbench's kernel, made when asked. Its cells select elements."""
+class MeasuredTimeline(TimelinePane, Measuring):
+    """A timeline of the workbench's step. Its cells select elements in the other panes."""
 
     area = "results"
     follows = ("selection", "run", "tree", "kernel", "values")
     source_lines = 1  # The editor has the rest.
     board: Workbench
 
-    cache = next(iter(_CACHES))
     is_old = False
 
-    def render(self) -> Markup:
-        if self.progress:
-            return self.progress_html()
-        if not self.trace:
-            hint = "Trace one run to step through its reads and writes. Values stay as they are."
-            button = controls.button("Trace", "trace", "Trace one run", primary=True)
-            return controls.bar(button) + controls.empty(hint)
-        again = controls.button("Trace again", "trace", primary=self.is_old)
-        caches = controls.select("Cache to model", "cache", list(_CACHES), self.cache)
-        html = self.trace_html(again, controls.labelled("model", caches))
-        note = controls.quiet("The code, tree or values have changed since this trace.")
-        return html + tag("div", note, class_="ex-footnote") if self.is_old else html
+    def footnote(self) -> Markup:
+        note = controls.quiet(f"The code, tree or values have changed since this {self.name}.")
+        return tag("div", note, class_="ex-footnote") if self.is_old else Markup()
+
+    def replay_to(self, finding: Finding) -> None:
+        work = partial(finding.trace_around, finding.moment)
+        self.start_work("Replaying the step up to there…", work, partial(self.show, finding))
 
     def notice(self, topic: str) -> None:
         if topic == "opened":
@@ -196,6 +207,23 @@ class TracePane(TimelinePane, Measuring):
             self._follow(next((cell for each in found if (cell := Chosen(each, at)).exists), None))
         elif self.chosen and (site := self.board.tree.places.get(self.chosen.subject.name)):
             self.board.select(Selection((*keys, site.key), site.label, self.chosen.cell))
+
+
+class TracePane(MeasuredTimeline):
+    """A trace of one run, made when asked."""
+
+    cache = next(iter(_CACHES))
+
+    def render(self) -> Markup:
+        if self.progress:
+            return self.progress_html()
+        if not self.trace:
+            hint = "Trace one run to step through its reads and writes. Values stay as they are."
+            button = controls.button("Trace", "trace", "Trace one run", primary=True)
+            return controls.bar(button) + controls.empty(hint)
+        again = controls.button("Trace again", "trace", primary=self.is_old)
+        caches = controls.select("Cache to model", "cache", list(_CACHES), self.cache)
+        return self.trace_html(again, controls.labelled("model", caches)) + self.footnote()
 
     def on_trace(self) -> None:
         def show(found: Trace) -> None:
