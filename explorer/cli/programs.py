@@ -35,7 +35,7 @@ def _run(args: argparse.Namespace) -> int:
         raise ArgumentError(f"`{args.html}` cannot be written", help="name a file in a folder")
     limits = {"frames": args.frames, "seconds": args.seconds, "bounds": args.bounds}
     program = run(args.path, *args.own_arguments, **limits)
-    print(program)
+    print(program, program.overview, sep="\n\n")
     if args.html:
         program.save_html(args.html)
     return 1 if program.error else 0

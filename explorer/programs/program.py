@@ -18,6 +18,7 @@ from explorer.kernels import Kernel
 from explorer.language import worlds
 from explorer.programs import frame_text
 from explorer.programs.following import Follower
+from explorer.programs.overview import Overview
 from explorer.programs.variables import reached_from
 from explorer.sandbox import Recording
 
@@ -74,6 +75,11 @@ class Program(Displayable):
             )
             raise RunError(f"`{self.path.name}` has no step: {why}")
         return worlds.call_in(self._world, self.frame.record)
+
+    @cached_property
+    def overview(self) -> Overview:
+        """Its findings, costliest loops and largest fields. The first use takes some seconds."""
+        return Overview(self)
 
     def __recording__(self) -> Recording:
         return self.step

@@ -3,12 +3,12 @@
 from explorer.tracing.access_recorder import SCALAR_PASSES, Batch, Subject
 from explorer.tracing.cache import CacheModel
 from explorer.tracing.cache_levels import machine_levels
-from explorer.tracing.checks import Check, Steps, check
+from explorer.tracing.checks import Check, Steps, check, search
 from explorer.tracing.history import History
 from explorer.tracing.log import ACTIVATE, DEACTIVATE, KINDS, READ, Event, Log
 from explorer.tracing.moments import Cell, Index, Moments
 from explorer.tracing.sampled_trace import SampledTrace
-from explorer.tracing.search.findings import (
+from explorer.tracing.searches.findings import (
     Finding,
     InactiveReads,
     NotFinite,
@@ -22,5 +22,5 @@ __all__ = [
     "ACTIVATE", "DEACTIVATE", "KINDS", "READ", "SCALAR_PASSES", "Batch", "CacheModel",
     "CacheReport", "Cell", "Check", "Event", "Finding", "History", "InactiveReads", "Index", "Log",
     "Moments", "NotFinite", "OutOfBoundsLines", "Race", "Races", "SampledTrace", "Steps", "Subject",
-    "Tally", "Trace", "check", "machine_levels", "trace",
+    "Tally", "Trace", "check", "machine_levels", "search", "trace",
 ]  # fmt: skip

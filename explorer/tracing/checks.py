@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import bisect
 import contextlib
+import math
 import numbers
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -13,10 +15,10 @@ from explorer.display import Displayable
 from explorer.errors import ArgumentError, RunError
 from explorer.runtime.diversions import entered
 from explorer.sandbox import Launched, Recording, Replay, Tape, callable_step, recording_of
-from explorer.tracing.access_recorder import Batch, Recorder
+from explorer.tracing.access_recorder import Batch, Recorder, Stop
 from explorer.tracing.cache_levels import machine_levels
-from explorer.tracing.search.by_line import BoundsSearch, InactiveSearch
-from explorer.tracing.search.findings import (
+from explorer.tracing.searches.by_line import BoundsSearch, InactiveSearch
+from explorer.tracing.searches.findings import (
     Finding,
     InactiveReads,
     NotFinite,
@@ -24,8 +26,8 @@ from explorer.tracing.search.findings import (
     OutOfBoundsLines,
     Races,
 )
-from explorer.tracing.search.not_finite import NumberSearch
-from explorer.tracing.search.races import RaceSearch
+from explorer.tracing.searches.not_finite import NumberSearch
+from explorer.tracing.searches.races import RaceSearch
 from explorer.tracing.traces import Revisits, run_to_failure
 
 
@@ -40,6 +42,7 @@ class Check(Displayable):
 
     steps: int
     launches: int
+    launches_left: int  # Those that there was no time for, if the search was given a limit.
     accesses: int
     races: Races
     out_of_bounds: OutOfBoundsLines
@@ -81,12 +84,21 @@ def check(step: Any, /, *args: Any, steps: int = 1, **keywords: Any) -> Check:
     """
     if not isinstance(steps, numbers.Integral) or steps < 1:
         raise ArgumentError(f"`steps` is a whole number from 1, not {steps!r}")
-    taped = step if isinstance(step, Steps) else Steps(step, int(steps), *args, **keywords)
+    return search(Steps(step, int(steps), *args, **keywords))
+
+
+def search(taped: Steps, seconds: float = math.inf) -> Check:
+    """Search steps that have been recorded, for about so long at the most."""
+    deadline, is_whole = time.monotonic() + seconds, True
     with contextlib.closing(Replay(taped.recording)) as replay:
 
         def listen(batch: Batch) -> None:
-            for search in (races, bounds, inactive, not_finite):
-                search.listen(batch)
+            nonlocal is_whole
+            for each in (races, bounds, inactive, not_finite):
+                each.listen(batch)
+            if time.monotonic() > deadline:
+                is_whole = False
+                raise Stop
 
         replay.sandbox.skips_wild = True
         recorder = Recorder(replay, listen, with_notes=True)
@@ -95,8 +107,9 @@ def check(step: Any, /, *args: Any, steps: int = 1, **keywords: Any) -> Check:
         error = run_to_failure(recorder) or taped.error
         launched = taped.recording.launches[: recorder.launches]
         found = Check(
-            taped.step_of(recorder.launches - 1),
+            taped.step_of(max(recorder.launches - 1, 0)),
             recorder.launches,
+            0 if is_whole else len(taped.recording.launches) - recorder.launches,
             recorder.accesses,
             Races(races.races()),
             OutOfBoundsLines(bounds.found()),

@@ -55,7 +55,7 @@ class Event(NamedTuple):
 
     @property
     def element(self) -> str:
-        """The same as a kernel would write it, such as "v[1, 2].y"."""
+        """The same as a kernel would write it, such as "v[1, 2][0]"."""
         return written(self.selectors, self.index)
 
     @property

@@ -22,9 +22,9 @@ from explorer.tracing.cache import CacheModel
 from explorer.tracing.cache_levels import Level, checked_levels, machine_levels
 from explorer.tracing.history import History, history
 from explorer.tracing.log import KINDS, Log
-from explorer.tracing.search.by_line import InactiveSearch
-from explorer.tracing.search.findings import Finding, InactiveRead, InactiveReads, Race, Races
-from explorer.tracing.search.races import RaceSearch
+from explorer.tracing.searches.by_line import InactiveSearch
+from explorer.tracing.searches.findings import Finding, InactiveRead, InactiveReads, Race, Races
+from explorer.tracing.searches.races import RaceSearch
 
 LIMIT, MAX_LIMIT = 1_000_000, 20_000_000
 _SECONDS_OF_TIMING = 0.05

@@ -15,6 +15,7 @@ from explorer.views.data.field_views import element_type
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import Column, Markup, Table, TableRow, markup, tag
 from explorer.views.drawing.quantities import duration, shape_text
+from explorer.views.steps.overview_views import overview_html
 
 _ENDINGS = {
     "finished": "ran to its end",
@@ -22,7 +23,6 @@ _ENDINGS = {
     "interrupted": "was interrupted",
     "failed": "failed",
 }
-_MOST_ROWS = 16
 
 
 def _summary(program: Program) -> tuple[str, str]:
@@ -67,22 +67,25 @@ def _picture(program: Program) -> Markup:
     return tag("img", src=source, alt="The last frame", style=f"display:block;{style}")
 
 
-def _overview(program: Program, most_rows: int | None, picture: Markup) -> list[Markup]:
+def _opening(program: Program) -> list[Markup]:
     failure = Markup()
     if program.error:
         text = markup.preformatted(described(program.error))
         failure = markup.details("The error", text, open=True)
-    tables = (
-        each.to_html(most_rows) for each in (_fields(program), _kernels(program)) if each.rows
-    )
-    return [markup.heading(*_summary(program)), failure, picture, markup.side_by_side(*tables)]
+    return [markup.heading(*_summary(program)), failure, overview_html(program.overview)]
+
+
+def _tables(program: Program) -> Markup:
+    tables = (each.to_html(None) for each in (_fields(program), _kernels(program)) if each.rows)
+    return markup.side_by_side(*tables)
 
 
 @to_html.register
 def _program_html(program: Program) -> Markup:
     picture = _picture(program)
     folded = markup.details("The last frame", picture) if picture else picture
-    return markup.panel(_overview(program, _MOST_ROWS, folded))
+    tables = markup.details("Every field and kernel", _tables(program))
+    return markup.panel(_opening(program), tables, folded)
 
 
 @to_text.register
@@ -99,7 +102,7 @@ def _data(program: Program) -> Iterator[Markup]:
     if not program.__fields__():
         return
     tree = Tree.of(program)
-    yield from (_section("Layout"), to_html(layout(tree)))
+    yield from (_section("Layout"), to_html(layout(program)))
     yield from (_section("Tree and types"), to_html(tree), to_html(tree.types()))
     yield _section("Values")
     for name, field in program.__fields__().items():
@@ -124,7 +127,12 @@ def _step(program: Program) -> Iterator[Markup]:
 @to_html.register
 def _report_html(report: Report) -> Markup:
     program = report.program
-    parts = _overview(program, None, _picture(program))
+    parts = [
+        *_opening(program),
+        _picture(program),
+        _section("Fields and kernels"),
+        _tables(program),
+    ]
     for section in (_step, _data, _code):
         try:
             parts += section(program)

@@ -29,6 +29,10 @@ def headline(found: Check) -> tuple[str, str]:
         title += " before the step failed"
     sizes = counted(found.launches, "launch", "launches"), counted(found.steps, "step")
     detail = f"in all {counted(found.accesses, 'access', 'accesses')} of {' in '.join(sizes)}"
+    if found.launches_left:
+        title += "" if faults else " so far"
+        every = counted(found.launches + found.launches_left, "launch", "launches")
+        detail = f"in the first {found.launches:,} of {every}. `ex.check` searches them all"
     if found.unsearched:
         names = ", ".join(f"`{name}`" for name in found.unsearched)
         detail += f", but not in {names}, which came compiled from a saved module"

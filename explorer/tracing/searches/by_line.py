@@ -12,8 +12,8 @@ from explorer.passes.watch_numbers import Note
 from explorer.runtime.memory import Array
 from explorer.tracing.access_recorder import Batch, Recorder
 from explorer.tracing.log import Event, event_in
-from explorer.tracing.search.findings import InactiveRead, OutOfBounds
-from explorer.tracing.search.parties import Party, party_of
+from explorer.tracing.searches.findings import InactiveRead, OutOfBounds
+from explorer.tracing.searches.parties import Party, party_of
 
 
 class _Tally:

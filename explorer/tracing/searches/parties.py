@@ -11,7 +11,7 @@ import numpy as np
 
 from explorer.errors import Source
 from explorer.tracing.access_recorder import Point, Subject
-from explorer.tracing.search.shadows import (
+from explorer.tracing.searches.shadows import (
     MASK_BITS,
     OFFSET,
     OWNER,

@@ -10,7 +10,7 @@ from explorer.passes.watch_numbers import OP_BITS, Note
 from explorer.runtime.memory import Array
 from explorer.tracing.access_recorder import Batch, Recorder
 from explorer.tracing.log import Event, event_in
-from explorer.tracing.search.findings import NotFinite, OlderNaN
+from explorer.tracing.searches.findings import NotFinite, OlderNaN
 from explorer.typeir import Float
 
 _ORIGIN, _VALUE, _OPERANDS = Word.ADDRESS, Word.ACTIVE, slice(Word.BEFORE, Word.INDEX)

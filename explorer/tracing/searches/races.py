@@ -14,11 +14,11 @@ from explorer.passes.instrument import Word
 from explorer.runtime.memory import Array
 from explorer.tracing.access_recorder import Batch, Recorder, Stop
 from explorer.tracing.log import Event, event_in
-from explorer.tracing.search import shadows
-from explorer.tracing.search.findings import Race
-from explorer.tracing.search.pages import Pages
-from explorer.tracing.search.parties import Party, Tables, party_of
-from explorer.tracing.search.shadows import CELLS, EXAMPLE, IS_HARMFUL, ITS_ITERATION, ITS_LOOP
+from explorer.tracing.searches import shadows
+from explorer.tracing.searches.findings import Race
+from explorer.tracing.searches.pages import Pages
+from explorer.tracing.searches.parties import Party, Tables, party_of
+from explorer.tracing.searches.shadows import CELLS, EXAMPLE, IS_HARMFUL, ITS_ITERATION, ITS_LOOP
 
 _MOST_UNITS = 8  # The bytes of the widest scalar.
 _ORDER_OF_KINDS = ("write", "atomic", "read")

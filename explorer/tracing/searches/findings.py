@@ -196,12 +196,12 @@ class OlderNaN(Finding):
         where = f"Line {first.line} of `{first.span.source.function}`"
         if first.kind == "write":
             return (
-                f"{where} writes a NaN to `{first.element}` that was not made from finite values. It "
-                "comes from an argument, a constant, or an infinity that was there already."
+                f"{where} writes a NaN to `{first.element}` that was not made from finite values. "
+                "It comes from an argument, a constant, or an infinity that was there already."
             )
         return (
-            f"{where} finds a NaN in `{first.element}` that was there before the step, or that Python "
-            "wrote. To see it made, check from an earlier step."
+            f"{where} finds a NaN in `{first.element}` that was there before the step, or that "
+            "Python wrote. To see it made, check from an earlier step."
         )
 
 

@@ -17,7 +17,7 @@ from explorer.language import ArrayType, func
 from explorer.language.functions import cast
 from explorer.language.iteration import loop_config
 from explorer.passes.instrument import Word
-from explorer.tracing.search.pages import clear, has_room, is_page, page_of
+from explorer.tracing.searches.pages import clear, has_room, is_page, page_of
 from explorer.tracing.unchecked import unchecked
 from explorer.typeir import i32, i64, u1
 
