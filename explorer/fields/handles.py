@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NoReturn
 
@@ -14,11 +15,12 @@ from explorer.fields.components import Leaf, Placement
 from explorer.fields.nodes import SNode
 from explorer.fields.pending_trees import tree_of_leaves
 from explorer.fields.storage import refuse_copy
-from explorer.language import FieldBase, Matrix, Shape, describe, shape_text, spread, values
+from explorer.language import FieldBase, Matrix, Shape, describe, shape_text, spread, values, worlds
 from explorer.language.scope import active, diverted, need_python, scalar_type
 from explorer.runtime import out_of_scope
 from explorer.runtime.memory import Array
 from explorer.runtime.numbers import filler, stored
+from explorer.runtime.state import runtime
 from explorer.trees import Tree
 from explorer.typeir import Quant, Scalar
 
@@ -29,6 +31,11 @@ class Field(Displayable, FieldBase):
     """Values at every index of a shape, kept wherever the field was placed in a tree."""
 
     __copy__ = refuse_copy
+
+    def __str__(self) -> str:
+        """A program that `run` runs gets the values alone, as it would from Taichi."""
+        is_for_program = worlds.current() is not worlds.notebook and not _tracer()
+        return str(self.to_numpy()) if is_for_program else repr(self)
 
     def _scalars(self) -> Sequence[ScalarField]:
         raise NotImplementedError
@@ -248,7 +255,25 @@ class NumberField(Field):
         whole = self.shape + self.element_shape
         others = [(*whole, 1)] * (len(self.element_shape) == 1)
         others += [whole[:-1]] * (self.element_shape[1:] == (1,))
+        if runtime.options.when_wild == "warn" and self.element_shape:
+            array = self._fitted(array)
         return elements.checked_array(self.name, array, [whole, *others])
+
+    def _fitted(self, array: Any) -> Any:
+        """Taichi does not check an array of vectors, and reads past its end if it is too short."""
+        rank, given = len(self.shape), getattr(array, "shape", ())
+        if given[rank:] != self.element_shape or given[:rank] == self.shape:
+            return array
+        warnings.warn(
+            f"`{self.name}` has shape {self.shape}, but is filled from {given[:rank]} elements. "
+            "Any that are missing are 0",
+            RuntimeWarning,
+            stacklevel=4,
+        )
+        fitted = np.zeros(self.shape + self.element_shape, array.dtype)
+        common = tuple(slice(min(sizes)) for sizes in zip(self.shape, given, strict=False))
+        fitted[common] = array[common]
+        return fitted
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return self.to_numpy(dtype=dtype, copy=copy is not False)

@@ -24,6 +24,10 @@ _NEXT_FREE_OFFSET = -8
 _ALLOCATE = ctypes.CFUNCTYPE(
     ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p
 )
+_COPY_BLOCKS = ctypes.CFUNCTYPE(
+    ctypes.c_int64, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64
+)
+_MOST_SLOTS = 1 << 20  # Whose addresses are listed at a time.
 
 
 def allocator() -> Callable[..., int | None]:
@@ -108,23 +112,19 @@ def copy_branch(source: Storage, old: Site, target: Storage, new: Site) -> None:
     branch_bytes(target, new)[:] = branch_bytes(source, old)
     if not new.has_blocks:
         return
-    slots, allocate, memory = slots_in_blocks(target.layout), allocator(), target.memory
+    slots, memory = slots_in_blocks(target.layout), target.memory
+    copy_blocks = _COPY_BLOCKS(native().symbols["explorer_copy_blocks"])
     on_root = {node: at for node, at in slots[0].items() if target.tree.sites[node].path[0] is new}
-    waiting = [(memory.address, target.layout.size, on_root)]
+    # Blocks that have been copied, but whose slots still point at the blocks of the source.
+    waiting = [(np.array([memory.address], np.int64), on_root)]
     while waiting:
-        address, size, own = waiting.pop()
-        in_memory = (ctypes.c_char * (size - size % POINTER_BYTES)).from_address(address)
-        words = np.frombuffer(memoryview(in_memory), np.uint64)
+        blocks, own = waiting.pop()
         for node, offsets in own.items():
-            # These slots still point at the blocks of the source.
-            used = offsets[words[offsets // POINTER_BYTES] != 0]
-            originals = words[used // POINTER_BYTES].tolist()
-            words[used // POINTER_BYTES] = 0
-            block_size = target.layout.nodes[node].alloc_size or 0
-            for slot, original in zip(used.tolist(), originals, strict=True):
-                block = allocate(memory.heap, node, block_size, address + slot)
-                if not block:
+            size, at_once = target.layout.nodes[node].alloc_size, 1 + _MOST_SLOTS // len(offsets)
+            for first in range(0, len(blocks), at_once):
+                addresses = (blocks[first : first + at_once, None] + offsets).ravel()
+                made = copy_blocks(memory.heap, node, size, addresses.ctypes.data, len(addresses))
+                if made < 0:
                     raise AllocationError("there is no memory left for a copy of the active cells")
-                ctypes.memmove(block, original, block_size)
-                if slots[node]:
-                    waiting.append((block, block_size, slots[node]))
+                if made:
+                    waiting.append((addresses[:made].copy(), slots[node]))

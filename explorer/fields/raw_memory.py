@@ -25,6 +25,7 @@ from explorer.typeir import Quant
 
 _MOST_SCALARS = 24
 _MOST_BYTES = 16  # Of one gap or piece of bookkeeping.
+_MOST_BITS = 64
 _LEAD = 16  # How many bytes before the element the stretch starts, at most.
 
 
@@ -75,6 +76,8 @@ def stretch(holder: Holder, component: int, index: Index | None) -> tuple[str, l
         if isinstance(scalar, Quant):
             value, bits = quantised_value(layout, span, read), _bits(span, scalar, read)
             value = None if isinstance(value, bytes) else scalar.numpy.type(value)
+        elif span.start % 8 or span.end % 8:  # A gap in a packed word.
+            bits = _binary(span, read)
         elif scalar and occupant.kind == "field":
             value = np.frombuffer(raw, scalar.numpy)[0]
         kind, name, at, text = occupant.kind, occupant.name, occupant.index, occupant.text
@@ -86,10 +89,15 @@ def stretch(holder: Holder, component: int, index: Index | None) -> tuple[str, l
     return f"in {where if block else 'the root buffer'}", found
 
 
+def _binary(span: Span, read: Callable[[int, int], bytes]) -> str:
+    count = min(span.end - span.start, _MOST_BITS)
+    raw = read(span.start // 8, -(-(span.start + count) // 8))
+    return format((int.from_bytes(raw, "little") >> span.start % 8) % (1 << count), f"0{count}b")
+
+
 def _bits(span: Span, type: Quant, read: Callable[[int, int], bytes]) -> str:
     """A float's sign, digits and exponent are set apart. One that borrows an exponent has none."""
-    count, raw = span.end - span.start, read(span.start // 8, -(-span.end // 8))
-    text = format((int.from_bytes(raw, "little") >> span.start % 8) % (1 << count), f"0{count}b")
+    text = _binary(span, read)
     sign = 1 if type.exponent and type.signed else 0
     return " ".join(filter(None, (text[:sign], text[sign : type.digits], text[type.digits :])))
 

@@ -18,7 +18,7 @@ from explorer.kernels.arguments import Call
 from explorer.language.worlds import World
 from explorer.programs.frames import Window
 from explorer.programs.program_tape import ProgramTape, key_of
-from explorer.programs.variables import holders_of_data, name_new_fields, running_frames
+from explorer.programs.variables import frames_with_data, name_new_fields, running_frames
 
 if TYPE_CHECKING:
     from PIL.Image import Image
@@ -46,11 +46,15 @@ class Follower(ProgramTape):
         self.frames = 0
         self.picture: Image | None = None
         self.counts: Counter[Hashable] = Counter()  # Of the launches of each kernel.
-        # The local variables that held its data, for when their functions have returned.
-        self.holders: dict[str, Any] = {}
+        self.owners: list[FrameType] = []  # Of its data. A frame outlasts its function's return.
         self._launches_left: int | None = None  # In the last round.
         self._followers: weakref.WeakSet[Window] = weakref.WeakSet()
         self._leader: Callable[[], Window | None] = lambda: None
+
+    @property
+    def is_looping(self) -> bool:
+        """Whether it has frames or rounds, at the end of one of which it can be stopped."""
+        return self.frames > 0 or (not self.has_window and self.counts.total() > len(self.counts))
 
     # What windows tell it
 
@@ -97,7 +101,7 @@ class Follower(ProgramTape):
         if not source.is_ours and self.is_on:
             self.catch_up()
             if key_of(source) not in self.counts:
-                self.holders, self._launches_left = holders_of_data(), None
+                self.owners, self._launches_left = frames_with_data() or self.owners, None
                 self.rounds.unsettle()
             elif not self.has_window:
                 self._count_rounds()

@@ -25,6 +25,7 @@ _LONGEST_LOOP = 4096  # In lines, that is looked for from each line on.
 _HEADING = "# The launches, writes and swaps of the program's last frame, without its other Python."
 _TWO_FRAMES = "# These are two frames, since the last two gave their kernels different things."
 _TOO_FEW = "# It takes three frames to see which numbers grow, and which buffers take turns."
+_PART_WAY = "# The program stopped in the middle of a frame, and its fields are as it left them."
 _STANDS_STILL = "  # Python worked out another number for each frame. This is the last."
 _PYTHON_CHANGED = "  # Python changed what this reads, which is not done here."
 
@@ -34,6 +35,8 @@ def functions_of(frame: TapedFrame, routes: Mapping[str, Any]) -> list[Callable[
     speller = Speller(routes, frame.swapped)
     worlds.current().claim(speller.names)
     writer, lines = _Writer(speller, trends_of(frame)), [_HEADING]
+    if frame.is_overtaken or frame.failure:
+        lines.append(_PART_WAY)
     if not speller.ends_swapped and _take_turns(frame):
         lines += [_TWO_FRAMES, *writer.lines(frame.earlier[-1], with_swaps=False)]
     elif len(frame.earlier) < 2:

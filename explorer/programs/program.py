@@ -52,12 +52,25 @@ class Program(Displayable):
         self.frames, self.picture = follower.frames, follower.picture
         self.frame = follower.last_frame(follower.frames > 0, error)
         self._world = follower.world
-        self.routes = reached_from(variables)
-        self.fields: dict[str, Field] = self._found(Field)
-        self.arrays: dict[str, Ndarray] = self._found(Ndarray)
+        self._roots = variables
         launched = [each for each in follower.counts if isinstance(each, Kernel)]
         self.kernels = _by_name([*launched, *self._found(Kernel).values()])
         self.launches = {name: follower.counts[each] for name, each in self.kernels.items()}
+
+    @property
+    def routes(self) -> dict[str, Any]:
+        """What each route leads to now, since `watch` may have swapped some buffers."""
+        return reached_from(self._roots)
+
+    @property
+    def fields(self) -> dict[str, Field]:
+        """Each field under its shortest route, such as "solver.levels[2]"."""
+        return self._found(Field)
+
+    @property
+    def arrays(self) -> dict[str, Ndarray]:
+        """The same for each ndarray."""
+        return self._found(Ndarray)
 
     def _found(self, kind: type) -> dict[str, Any]:
         return {route: each for route, each in self.routes.items() if is_a(each, kind)}

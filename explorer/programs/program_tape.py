@@ -111,8 +111,9 @@ class ProgramTape(Tape):
                 ends = [each.stop for each in self._last_rounds() if each.stop < len(self.events)]
                 start = max(ends, default=0)
             return replace(self._frame_of(start, len(self.events)), failure=failure)
-        if not (has_frames and self._kept.launches):
-            self.keep_last_rounds()
+        if has_frames and self._kept.launches:
+            return replace(self._kept, is_overtaken=self._frame_start != len(self.events))
+        self.keep_last_rounds()
         return self._kept if self._kept.launches else self._frame_of(0, len(self.events))
 
     # What kernels and fields tell it

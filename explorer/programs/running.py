@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import contextlib
+import io
+import math
 import os
 import signal
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from numbers import Integral, Real
 from types import FrameType
 from typing import Any
 
 from explorer import platform
 from explorer.errors import ArgumentError, BoundsError, counted
+from explorer.frontend.captures import is_a
 from explorer.language import worlds
 from explorer.programs import frames as windows
 from explorer.programs.following import Enough, Follower
 from explorer.programs.program import Program, described
 from explorer.programs.progress import Progress
 from explorer.programs.scripts import Script
-from explorer.programs.variables import failed_frames, variables_in
+from explorer.programs.variables import failed_frames, holders_of_data, variables_in
 from explorer.runtime.diversions import refuse_in_experiment
 from explorer.runtime.state import reset, runtime
 
@@ -51,7 +54,7 @@ def run(
     tracer, random_state = sys.gettrace(), runtime.random_state.value
     with script.as_main():
         try:
-            with clock.ticking(), _stopping_on_interrupt(follower):
+            with clock.ticking(), _stopping_on_interrupt(clock):
                 worlds.call_in(world, follower.run, _execute, script, follower)
         except BaseException as error:
             raised = error
@@ -60,15 +63,23 @@ def run(
         variables += variables_in(failed_frames(raised) if raised else ())
     follower.close()
     runtime.random_state.value = random_state
-    ending, failure = _ending(raised, clock.has_interrupted)
+    ending, failure = _ending(raised, clock)
     if ending == "finished":
-        names = dict(variables)
-        variables += [item for item in follower.holders.items() if item[0] not in names]
+        names, owned = dict(variables), holders_of_data(follower.owners)
+        variables += [item for item in owned.items() if item[0] not in names]
+    _flush_files(value for _, value in variables)
     if failure:
         print(described(failure), file=sys.stderr)
     if isinstance(failure, BoundsError) and bounds is None:
         print('With no edit: give `run` `bounds="warn"`, or `--bounds warn`.', file=sys.stderr)
     return Program(script.path, variables, follower, clock.elapsed, ending, failure)
+
+
+def _flush_files(values: Iterable[Any]) -> None:
+    """Python would do so as it exits, but a `Program` keeps its variables."""
+    for value in values:
+        if is_a(value, io.IOBase) and not value.closed and value.writable():
+            value.flush()
 
 
 def _execute(script: Script, follower: Follower) -> None:
@@ -78,16 +89,21 @@ def _execute(script: Script, follower: Follower) -> None:
 
 
 @contextlib.contextmanager
-def _stopping_on_interrupt(follower: Follower) -> Iterator[None]:
-    """A program that swallows the stop button's `KeyboardInterrupt` ends with its next frame."""
+def _stopping_on_interrupt(clock: _Clock) -> Iterator[None]:
+    """The stop button lets a frame end, so that the fields are not left half way through a step.
+
+    A second press does not wait. A program that swallows that ends with its next frame.
+    """
     before = signal.getsignal(signal.SIGINT)
     if not callable(before) or threading.current_thread() is not threading.main_thread():
         yield
         return
 
     def handle(number: int, frame: FrameType | None) -> None:
-        follower.is_due = True
-        before(number, frame)
+        can_wait = clock.follower.is_looping and not clock.follower.is_due
+        clock.stop_soon()
+        if not can_wait:
+            before(number, frame)
 
     signal.signal(signal.SIGINT, handle)
     try:
@@ -107,13 +123,14 @@ def _check_limits(path: Any, frames: Any, seconds: Any, bounds: Any) -> None:
         raise ArgumentError(f'`bounds` can only be "warn", not {bounds!r}')
 
 
-def _ending(raised: BaseException | None, was_timed_out: bool) -> tuple[str, BaseException | None]:
+def _ending(raised: BaseException | None, clock: _Clock) -> tuple[str, BaseException | None]:
     """How a program ended, and its error if it failed."""
     if raised is None or (isinstance(raised, SystemExit) and not raised.code):
         return "finished", None
-    if isinstance(raised, Enough) or (was_timed_out and isinstance(raised, KeyboardInterrupt)):
-        return "stopped", None
-    return ("interrupted", None) if isinstance(raised, KeyboardInterrupt) else ("failed", raised)
+    if not isinstance(raised, Enough | KeyboardInterrupt):
+        return "failed", raised
+    was_limited = isinstance(raised, Enough) or clock.has_interrupted
+    return "stopped" if was_limited and not clock.was_pressed else "interrupted", None
 
 
 class _Clock:
@@ -122,9 +139,14 @@ class _Clock:
     def __init__(self, script: Script, follower: Follower, seconds: float | None) -> None:
         self.name, self.follower, self.seconds = script.path.name, follower, seconds
         self.elapsed = 0.0
-        self.has_interrupted = False
+        self.has_interrupted = self.was_pressed = False
         self._began, self._runner = time.monotonic(), threading.get_ident()
         self._is_over, self._guard = threading.Event(), threading.Lock()
+
+    def stop_soon(self) -> None:
+        """Hear that the stop button has been pressed."""
+        self.was_pressed = self.follower.is_due = True
+        self.seconds = min(self.seconds or math.inf, time.monotonic() - self._began)
 
     @contextlib.contextmanager
     def ticking(self) -> Iterator[None]:
@@ -145,7 +167,7 @@ class _Clock:
                 progress.clear()
 
     def _tick(self, progress: Progress) -> None:
-        follower, interrupt_at = self.follower, (self.seconds or 0) + _GRACE
+        follower, last_interrupt = self.follower, 0.0
         while not self._is_over.wait(_TICK):
             elapsed = time.monotonic() - self._began
             launches = counted(sum(list(follower.counts.values())), "launch", "launches")
@@ -154,6 +176,7 @@ class _Clock:
             is_late = self.seconds is not None and elapsed >= self.seconds
             follower.is_due |= is_late
             with self._guard:
-                if is_late and elapsed >= interrupt_at and not self._is_over.is_set():
-                    self.has_interrupted, interrupt_at = True, elapsed + _GRACE
+                has_had_grace = elapsed >= max(self.seconds or 0, last_interrupt) + _GRACE
+                if is_late and has_had_grace and not self._is_over.is_set():
+                    self.has_interrupted, last_interrupt = True, elapsed
                     platform.interrupt(self._runner)

@@ -64,6 +64,7 @@ class TapedFrame:
     first_arrays: Changes = field(default_factory=list)
     swapped: Swapped | None = None
     earlier: Sequence[Sequence[Event]] = ()  # The events of up to two frames before it.
+    is_overtaken: bool = False  # Whether the program went on part of the way through the next.
     failure: BaseException | None = None  # The error that ended the program in this frame.
 
     @property

@@ -66,12 +66,22 @@ def _through_code(route: str, value: Any) -> Iterator[tuple[str, Any]]:
         yield from ((f"{value.__name__}: {n}", e) for n, e in used.items() if is_a(e, kinds))
 
 
-def holders_of_data() -> dict[str, Any]:
-    """Those variables of the running functions that lead to a field or an ndarray."""
-    variables = dict(variables_in(f for f in running_frames() if f.f_locals is not f.f_globals))
+def holders_of_data(frames: Iterable[FrameType]) -> dict[str, Any]:
+    """Those variables of some functions that lead to a field or an ndarray."""
+    variables = dict(variables_in(frames))
     found = reached_from(variables.items()).items()
     names = {re.split(r"\W", route)[0] for route, each in found if is_a(each, (Field, Ndarray))}
     return {name: value for name, value in variables.items() if name in names}
+
+
+def frames_with_data() -> list[FrameType]:
+    """The running functions that have data of their own, and not only as their arguments."""
+    return [
+        frame
+        for frame in running_frames()
+        if frame.f_locals is not frame.f_globals
+        and holders_of_data([frame]).keys() - inspect.getargvalues(frame).args
+    ]
 
 
 def name_new_fields() -> None:

@@ -54,7 +54,7 @@ class Native:
     def __init__(self) -> None:
         from explorer.backend import jit
 
-        text = support_text("hooks", "serial", "pool", "python")
+        text = support_text("hooks", "serial", "pool", "python", "copying")
         imports = {
             name: ctypes.cast(getattr(ctypes.pythonapi, name), ctypes.c_void_p).value or 0
             for name in re.findall(r"^declare \w+ @(Py\w+)", text, re.MULTILINE)

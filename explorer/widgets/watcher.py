@@ -26,6 +26,7 @@ from explorer.widgets.pane import Pane
 from explorer.widgets.panes.values import ValuesPane
 from explorer.widgets.player import Player, Transport
 
+_MOST_AT_ONCE = 4  # Of an object's fields. If it has more, a menu chooses one.
 _watchers: weakref.WeakSet[Watcher] = weakref.WeakSet()
 
 
@@ -34,13 +35,18 @@ class Watcher(Player):
 
     kind = "watcher"
 
-    def __init__(self, holders: dict[str, Holder], step: Callable[[], Any] | None) -> None:
+    def __init__(
+        self, holders: dict[str, Holder], step: Callable[[], Any] | None, shows_all: bool = True
+    ) -> None:
         super().__init__()
         self._holders, self._step = holders, step
         self._backup: Backup | None = None
         panes: list[Pane[Any]] = [Transport(self)] if step else []
-        for number, name in enumerate(holders):
-            panes.append(ValuesPane(self, only=name, number=number))
+        self._shown = list(holders) if shows_all else [self.most_telling()]
+        if shows_all:
+            panes += [ValuesPane(self, name, number) for number, name in enumerate(holders)]
+        else:
+            panes.append(ValuesPane(self))
         self.mount(panes)
         _watchers.add(self)
 
@@ -84,10 +90,10 @@ class Watcher(Player):
         self._backup = None
 
     def still(self) -> Markup:
-        return fragment(map(to_html, self._holders.values()))
+        return fragment(to_html(self._holders[name]) for name in self._shown)
 
     def __repr__(self) -> str:
-        return "\n\n".join(map(to_text, self._holders.values()))
+        return "\n\n".join(to_text(self._holders[name]) for name in self._shown)
 
 
 def watch(*things: Any, step: Callable[[], Any] | None = None) -> Watcher:
@@ -117,7 +123,7 @@ def watch(*things: Any, step: Callable[[], Any] | None = None) -> Watcher:
     if step is None and isinstance(things[0], Program):
         step = next(iter(things[0].as_functions()), None)
     _check_step(step)
-    return Watcher(holders, step)
+    return Watcher(holders, step, shows_all=len(holders) <= max(len(things), _MOST_AT_ONCE))
 
 
 def _shown_for(thing: Any) -> list[tuple[str, Any]]:

@@ -273,3 +273,43 @@ def test_load_ext_gives_a_notebooks_cells_the_same_taichi():
 def test_the_tours_smoke_rises():
     density = ex.run(PROJECT / "assets/smoke/main.py", frames=60).fields["smoke.density"].to_numpy()
     assert np.isfinite(density).all() and density[:, 60:].max() > 0.3
+
+
+@pytest.mark.parametrize(("presses", "counts"), [(1, [4, 4, 0]), (2, [4, 3, 0])])
+@pytest.mark.parametrize("show", ["gui.show()", "pass"])
+def test_the_stop_button_lets_a_frame_end_unless_it_is_pressed_twice(write, show, presses, counts):
+    window = "gui = ti.GUI(res=8)\n" if "gui" in show else ""
+    press = f"[signal.raise_signal(signal.SIGINT) for _ in range({presses} * (x[0] == 4))]"
+    program = ex.run(
+        write(COUNTER, window, f"import signal\nwhile 1: first(); {press}; second(); {show}")
+    )
+    done = program.fields["x"].to_numpy().tolist()
+    assert program.ending == "interrupted"
+    assert done == counts if window or presses == 2 else done[0] == done[1] >= 4
+
+
+def test_a_program_prints_a_fields_values_and_its_files_are_written_out(write, tmp_path):
+    text = f"log = open({str(tmp_path / 'log')!r}, 'w')\nfirst()\nlog.write(f'x = {{x}}')"
+    program = ex.run(write(COUNTER, text))
+    assert (tmp_path / "log").read_text() == "x = [1 0 0]" and "field" in str(program.fields["x"])
+
+
+def test_too_few_vectors_fill_a_field_only_when_bounds_just_warn(write):
+    path = write(
+        "import numpy, taichi as ti\nv = ti.Vector.field(2, int, 3)\nv.fill(7)\n",
+        "v.from_numpy(numpy.ones((2, 2)))",
+    )
+    assert isinstance(ex.run(path).error, ex.ArgumentError)
+    with pytest.warns(RuntimeWarning, match="filled from"):
+        program = ex.run(path, bounds="warn")
+    assert program.fields["v"].to_numpy().tolist() == [[1, 1], [1, 1], [0, 0]]
+
+
+def test_watching_a_program_keeps_its_routes_true_and_shows_one_field_of_many(two_files):
+    program = ex.run(two_files, 8, frames=3)
+    heat = program.variables["solver"].heat
+    heat.now, heat.then = heat.then, heat.now
+    assert program.fields["solver.heat.now"] is heat.now
+    watcher = ex.watch(program)
+    assert list(watcher.panes) == ["transport", "values"]
+    assert all(name.replace("'", "&#39;") in watcher.html_of("values") for name in program.fields)

@@ -123,11 +123,12 @@ def test_a_program_whose_main_has_returned_still_has_its_fields(write):
             x[0] += 1
 
         def main():
-            levels = [ti.field(int, 1)]
-            for n in range(4):
-                add(levels[0])
+            now, then = ti.field(int, 1), ti.field(int, 1)
+            for n in range(5):
+                add(now)
+                now, then = then, now
 
         main()
     """
     program = ex.run(write(text))
-    assert program.fields["levels[0]"][0] == 4 and "n" not in program.variables
+    assert {name: each[0] for name, each in program.fields.items()} == {"now": 2, "then": 3}

@@ -220,6 +220,13 @@ def test_views_give_values_and_bits(particles):
     assert "-0.25" in repr(v)
 
 
+def test_a_gap_in_a_word_shows_only_its_own_bits():
+    x = ex.field(quant.int(5))
+    ex.root.dense(ex.i, 2).place(word_of(x, bits=8))
+    x.fill(-1)
+    assert [each.bits for each in raw_memory.stretch(x, 0, (0,))[1]][:2] == ["11111", "000"]
+
+
 def test_a_tree_keeps_shared_exponents_and_types_to_compute_in():
     v, n = ex.Vector.field(3, quant.float(7, 12), name="v"), ex.field(quant.int(9, compute=ex.i64))
     word = word_of(v, bits=64, shared=True)

@@ -1,7 +1,7 @@
 """The native support code, kept as commented LLVM so that no C compiler is needed.
 
 `hooks.ll` and `serial.ll` need only the C library, `pool.ll` the system's threads too, and
-`python.ll` CPython. `half.ll` needs nothing.
+`python.ll` CPython. `copying.ll` comes after those, and `half.ll` needs nothing.
 """
 
 from __future__ import annotations

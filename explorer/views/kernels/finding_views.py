@@ -9,9 +9,8 @@ from typing import Any, NamedTuple
 from explorer.errors import counted
 from explorer.tracing import Event, History, InactiveReads, OutOfBoundsLines, Races
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import Column, Markup, Table, TableRow, markup
+from explorer.views.drawing import MAX_ROWS, Column, Markup, Table, TableRow, markup
 from explorer.views.drawing.quantities import shape_text
-from explorer.views.drawing.tables import MAX_ROWS
 from explorer.views.kernels.trace_views import events_table
 
 _MOST_EVENTS, _MOST_FOLDED, _LONGEST_SOURCE = 40, 200, 60

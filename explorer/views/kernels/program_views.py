@@ -67,11 +67,11 @@ def _picture(program: Program) -> Markup:
     return tag("img", src=source, alt="The last frame", style=f"display:block;{style}")
 
 
-def _opening(program: Program) -> list[Markup]:
+def _opening(program: Program, shows_error: bool) -> list[Markup]:
     failure = Markup()
     if program.error:
         text = markup.preformatted(described(program.error))
-        failure = markup.details("The error", text, open=True)
+        failure = markup.details("The error", text, open=shows_error)
     return [markup.heading(*_summary(program)), failure, overview_html(program.overview)]
 
 
@@ -84,8 +84,9 @@ def _tables(program: Program) -> Markup:
 def _program_html(program: Program) -> Markup:
     picture = _picture(program)
     folded = markup.details("The last frame", picture) if picture else picture
+    # `run` has just printed the error.
     tables = markup.details("Every field and kernel", _tables(program))
-    return markup.panel(_opening(program), tables, folded)
+    return markup.panel(_opening(program, shows_error=False), tables, folded)
 
 
 @to_text.register
@@ -128,7 +129,7 @@ def _step(program: Program) -> Iterator[Markup]:
 def _report_html(report: Report) -> Markup:
     program = report.program
     parts = [
-        *_opening(program),
+        *_opening(program, shows_error=True),
         _picture(program),
         _section("Fields and kernels"),
         _tables(program),
