@@ -9,6 +9,7 @@ than 20 points apart.
 
 import sys
 import timeit
+from functools import partial
 
 import numpy as np
 
@@ -32,7 +33,7 @@ def kernel_with(case):
         return v
 
     @ex.kernel
-    def step():
+    def step(never: ex.f32):
         for i in x:
             a = x[i]
             b = ex.tan(a) + ex.tanh(a)
@@ -41,10 +42,10 @@ def kernel_with(case):
             if ex.static(case == "an inner loop"):
                 b += roots(a, 60)  # an inner loop
             if ex.static(case == "a rare branch"):
-                if a > 0.99:
+                if a > 0.99 + never:
                     b += roots(a, 200)  # a rare branch
             if ex.static(case == "a usual branch"):
-                if a > 0.1:
+                if a > 0.1 + never:
                     b += roots(a, 200)  # a usual branch
             if ex.static(case == "cheap arithmetic"):
                 b += a * a + 3 * a  # cheap arithmetic
@@ -54,7 +55,7 @@ def kernel_with(case):
                 b += table[far[i]]  # cache misses
             y[i] = b
 
-    step()
+    step(0)
     return step
 
 
@@ -66,9 +67,11 @@ def main():
     print(f"{'the line':20} {'measured':>9} {'estimated':>9}")
     for case in cases:
         step = kernel_with(case)
-        turns = [[timeit.timeit(each, number=1) for each in (plain, step)] for _ in range(20)]
+        # Removing a branch changes how the rest is compiled, so it is only never taken.
+        pair = partial(step if "branch" in case else plain, 1), partial(step, 0)
+        turns = [[timeit.timeit(each, number=1) for each in pair] for _ in range(20)]
         without, whole = np.min(turns, axis=0)
-        (loop,) = ex.profile(step).loops
+        (loop,) = ex.profile(step, 0).loops
         estimated = sum(e.seconds for e in loop.lines if e.text.endswith(case)) / loop.seconds
         measured = 1 - without / whole
         print(f"{case:20} {measured:9.0%} {estimated:9.0%}", flush=True)

@@ -67,7 +67,7 @@ def weight(op: Op) -> Weight:
         moves = {ops.PACK: lanes, ops.REDUCE: 6, ops.SHUFFLE: 2 * registers}.get(op.kind, 1)
         return Weight("moving values between lanes", moves)
     if op.kind in cost.LIBRARY_CALLS or (op.kind is ops.REM and is_float):
-        return Weight("calls of the maths library", 80 * lanes)
+        return Weight("calls of the maths library", 50 * lanes)
     if op.kind in (ops.DIV, ops.SQRT):
         return Weight("divisions and square roots", 8 * registers)
     if op.kind in _DIVISIONS:
