@@ -56,7 +56,8 @@ def field(
         name = name or own_name.replace(".", "_")
     family = Family(name or assigned_name())
     made = _of_type(value_type(dtype), family, "")
-    kind, is_soa = (type(made).__name__, len(made._scalars())), layout is Layout.SOA
+    scalars = made._scalars()
+    kind, is_soa = (type(made).__name__, len(scalars)), layout is Layout.SOA
     if shape is None:
         if offset is not None or order is not None:
             raise KernelSyntaxError(
@@ -72,8 +73,8 @@ def field(
             f"the field has {counted(rank, 'axis', 'axes')}, so `offset` cannot be {offset!r}",
             help="give the lowest index of each axis",
         )
-    check_placing(chain, made._scalars(), offset)
-    apart = list(made._members.values()) if isinstance(made, StructField) else made._scalars()
+    check_placing(chain, scalars, offset)
+    apart = list(made._members.values()) if isinstance(made, StructField) else scalars
     for part in apart if is_soa else [made]:
         parent: Any = root
         for node in chain:

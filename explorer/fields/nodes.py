@@ -16,7 +16,7 @@ from explorer.fields.components import Leaf, Placement
 from explorer.fields.pending_trees import Branch, Draft, describe
 from explorer.fields.placing import BitpackedFields, as_tuple, parts_of
 from explorer.fields.storage import Storage
-from explorer.language import FieldBase, NodeBase
+from explorer.language import NodeBase
 from explorer.runtime import out_of_scope
 from explorer.runtime.diversions import entered
 from explorer.runtime.state import runtime
@@ -142,31 +142,20 @@ class SNode(Parent, NodeBase):
         if self.kind in PACKED_KINDS and self._path[-1].children:
             raise TreeError(f"this {self.kind} is already filled", help="add another for more")
         parts = parts_of(fields, [draft.node for draft in self._path], offset)
-        if call := origins.method_call(len(parts), self._declared_shape):
-            self._note_origins(call, fields, parts)
+        shape = self._declared_shape
+        lowest = () if offset is None else as_tuple(offset, len(shape))
+        if call := origins.method_call(len(parts), shape):
+            origins.note_placing(call, tuple(draft.call for draft in self._path), fields)
         for part in parts:
             if isinstance(part, BitpackedFields):
                 self._add(part._node).place(*part._members, offset=offset)
                 continue
-            leaf, shape = part._leaf, self._declared_shape
-            lowest = () if offset is None else as_tuple(offset, len(shape))
+            leaf = part._leaf
             leaf._shape, leaf.offset = shape, tuple(map(int, lowest))
             leaf.pending = self._branch
             self._path[-1].children.append(leaf)
             self._branch.holders.add(part)
         return self
-
-    def _note_origins(self, call: origins.Call, fields: Sequence[Any], parts: list[Any]) -> None:
-        nodes = tuple(draft.call for draft in self._path)
-        in_list = origins.Placed(call, nodes, None, None)
-        for part in parts:
-            if isinstance(part, FieldBase):
-                part._leaf.placed = in_list  # type: ignore[attr-defined]
-        for number, field in enumerate(fields):
-            if isinstance(field, FieldBase):
-                placed = origins.Placed(call, nodes, number, getattr(field, "_depth", None))
-                for scalar in field._scalars():  # type: ignore[attr-defined]
-                    scalar._leaf.placed = placed
 
     def parent(self, n: int = 1) -> Any:
         """The node `n` levels up: the root at the top, and None beyond it."""

@@ -8,12 +8,13 @@ from __future__ import annotations
 import linecache
 import sys
 import weakref
-from collections.abc import Hashable, Sized
+from collections.abc import Hashable, Sequence, Sized
 from dataclasses import dataclass, field
 from types import FrameType, ModuleType
 from typing import Any, NamedTuple
 
 from explorer.errors import is_our_file
+from explorer.language import FieldBase
 
 _OUR_MODULES = ("explorer", "explorer.programs.taichi", "taichi")
 
@@ -81,6 +82,19 @@ class Placed(NamedTuple):
     depth: int | None
 
 
+def note_placing(
+    call: Call, nodes: tuple[Call | None, ...], things: Sequence[Any], in_list: bool = False
+) -> None:
+    """Tell each scalar among the arguments of `place` where it was placed."""
+    for number, thing in enumerate(things):
+        if isinstance(thing, list | tuple):
+            note_placing(call, nodes, thing, in_list=True)
+        elif isinstance(thing, FieldBase):
+            placed = Placed(call, nodes, None if in_list else number, vars(thing).get("_depth"))
+            for scalar in thing._scalars():  # type: ignore[attr-defined]
+                scalar._leaf.placed = placed
+
+
 class _Code(NamedTuple):
     text: SourceText
     positions: list[tuple[int | None, ...]]
@@ -98,7 +112,9 @@ def _site_at(frame: FrameType) -> CallSite:
         weakref.finalize(code, _codes.pop, id(code), None)
     text, positions, sites = _codes[id(code)]
     _, line, _, column = positions[frame.f_lasti // 2]
-    return sites.setdefault((line, column), CallSite(text, (line, column)))
+    if (line, column) not in sites:
+        sites[line, column] = CallSite(text, (line, column))
+    return sites[line, column]
 
 
 def _call_at(frame: FrameType, kind: Hashable, shape: tuple[int, ...], given: Any) -> Call:

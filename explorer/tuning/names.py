@@ -12,6 +12,7 @@ from explorer.tuning.branches import anchor_of, branch_of, digits_of, gap_after,
 _MOST_NAMES, _MOST_PHRASES = 3, 3
 _ORDERS = {"ij": "{} row by row", "ji": "{} column by column"}
 _APART, _MEMBERS_APART = "{} in separate arrays (SoA)", "an array for each member of {} (SoA)"
+_COMPONENTS_APART = "an array for each component of {} (SoA)"
 
 
 def name_of(before: Sequence[Tree], after: Sequence[Tree], taken: Collection[str] = ()) -> str:
@@ -70,7 +71,9 @@ def _described(before: Sequence[Tree], after: Sequence[Tree], is_brief: bool) ->
             names = whole_names(phrase.cell or places, new)
             subject = listed(names, _MOST_NAMES if is_brief else math.inf)
             words = phrase.words
-            if words == _APART or (words == _MEMBERS_APART and any("." in e for e in names)):
+            is_some_members = words == _MEMBERS_APART and any("." in each for each in names)
+            is_some_components = words == _COMPONENTS_APART and any(e in places for e in names)
+            if words == _APART or is_some_members or is_some_components:
                 words = _APART if names[1:] else "{} in an array of its own (SoA)"
             if names == previous and words.startswith("{}"):
                 phrases[-1] += "," + words.removeprefix("{}")
@@ -110,7 +113,7 @@ def _sharing(place: Place, was: tuple[str, ...], cell: tuple[str, ...], tree: Tr
     family, field, _ = _wholes(place)
     names = whole_names(cell, tree)
     if len(cell) == 1 and math.prod(place.element_shape) > 1:
-        return _Phrase("an array for each component of {} (SoA)")
+        return _Phrase(_COMPONENTS_APART)
     if names == [field] and set(cell) <= set(was):
         return _Phrase(_APART if field == family else _MEMBERS_APART)
     if names in ([field], [family]):

@@ -149,6 +149,11 @@ class KeywordEdit:
         function = source.scope(self.call)
         if not isinstance(function, ast.FunctionDef) or function.args.kwarg:
             return []
+        if (
+            "layout" in self.names
+            and source.alias(self.call, self.site) not in self.site.text.aliases
+        ):
+            return []  # The name may not exist yet where the default is evaluated.
         given = [value_of(self.options[name]) for name in self.names if name in self.options]
         if len(set(map(declared_keywords, self.wishes))) > 1 or not all(map(_is_literal, given)):
             return []

@@ -9,6 +9,7 @@ import io
 import itertools
 import re
 import sys
+import textwrap
 import tokenize
 import warnings
 from collections.abc import Iterator
@@ -48,7 +49,7 @@ class Source:
 
     def __init__(self, then: SourceText) -> None:
         self.path = None if then.is_cell else Path(then.filename).absolute()
-        self.name = self.path.name if self.path else _cell_name(then.filename)
+        self.name = self.path.name if self.path else _cell_name(then)
         self.encoding, self._global_names = "utf-8", then.global_names
         try:
             if not then.lines:
@@ -216,11 +217,13 @@ class Source:
         return name in given or any(name == (each.asname or each.name) for each in imports)
 
 
-def _cell_name(filename: str) -> str:
+def _cell_name(text: SourceText) -> str:
+    """By its number or, if IPython did not run it, by how it starts."""
     ipython = sys.modules.get("IPython")
     shell = ipython.get_ipython() if ipython else None
-    named = shell.compile.format_code_name(filename) if shell else None
-    return f"cell {named[1]}" if named else f"cell {Path(filename).stem.strip('<>')}"
+    named = shell.compile.format_code_name(text.filename) if shell else None
+    start = textwrap.shorten("".join(text.lines), 40, placeholder="…")
+    return f"cell {named[1]}" if named else f"cell “{start}”"
 
 
 class Sources:

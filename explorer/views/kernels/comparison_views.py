@@ -135,7 +135,8 @@ def _method(comparison: Comparison) -> str:
     unseen = dict.fromkeys(name for each in comparison.outcomes for name in each.profile.unseen)
     missed = f" For some layouts it had no time to reach `{'`, `'.join(unseen)}`." if unseen else ""
     return (
-        "Times are measured. Misses are shares of all accesses, by a cache model that starts empty"
+        "Times are measured, under this compiler and on this machine. "
+        "Misses are shares of all accesses, by a cache model that starts empty"
         + ("" if is_exact else " and saw the start of each long loop")
         + f".{missed} Index ops are for each access, in scalar code."
     )

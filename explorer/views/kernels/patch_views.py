@@ -27,11 +27,14 @@ class _Row(NamedTuple):
     fellow: str
 
 
-def _pairs(hunk: Hunk) -> list[tuple[int, Sequence[str], Sequence[str]]]:
-    """Lines that change one for one are shown each next to its fellow."""
-    if len(hunk.removed) != len(hunk.added):
-        return [(0, hunk.removed, hunk.added)]
-    return [(n, [old], [hunk.added[n]]) for n, old in enumerate(hunk.removed)]
+def _pairs(hunk: Hunk) -> Iterator[tuple[range, range]]:
+    """The numbers of removed and added lines, in turns. A changed line is next to its fellow."""
+    starts = ([line.partition("(")[0] for line in side] for side in (hunk.removed, hunk.added))
+    for _, a, b, c, d in difflib.SequenceMatcher(None, *starts).get_opcodes():
+        if b - a == d - c:
+            yield from ((range(a + n, a + n + 1), range(c + n, c + n + 1)) for n in range(b - a))
+        else:
+            yield range(a, b), range(c, d)
 
 
 def _rows(patches: Sequence[Patch]) -> Iterator[_Row]:
@@ -40,12 +43,15 @@ def _rows(patches: Sequence[Patch]) -> Iterator[_Row]:
         indents = [len(line) - len(line.lstrip()) for line in lines if line.strip()]
         margin, shift = min(indents, default=0), 0
         for hunk in patch.hunks:
-            for at, *sides in _pairs(hunk):
-                old, new = ([line[margin:].expandtabs(4) for line in side] for side in sides)
-                for sign, first, own, other in (("-", 0, old, new), ("+", shift, new, old)):
-                    for n, line in enumerate(own):
-                        fellow = other[0] if len(own) == len(other) else ""
-                        yield _Row(patch.name, hunk.line + at + first + n, sign, line, fellow)
+            old, new = ([e[margin:].expandtabs(4) for e in side] for side in hunk[1:])
+            for removed, added in _pairs(hunk):
+                is_pair = len(removed) == len(added) == 1
+                for n in removed:
+                    fellow = new[added[0]] if is_pair else ""
+                    yield _Row(patch.name, hunk.line + n, "-", old[n], fellow)
+                for n in added:
+                    fellow = old[removed[0]] if is_pair else ""
+                    yield _Row(patch.name, hunk.line + shift + n, "+", new[n], fellow)
             shift += len(hunk.added) - len(hunk.removed)
 
 

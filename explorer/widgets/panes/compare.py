@@ -110,7 +110,7 @@ class ComparePane(Measuring):
         def job(step: Recording) -> _Finding:
             tuning = tune(step, progress=self.tell)
             best = tuning.best
-            return _Finding(tuning, {} if best is tuning.current else {best.name: best.trees[0]})
+            return _Finding(tuning, {} if best is tuning.current else {"tuned": best.trees[0]})
 
         self._measure("Tuning…", job)
 
