@@ -29,8 +29,8 @@ class _Row(NamedTuple):
 
 def _pairs(hunk: Hunk) -> Iterator[tuple[range, range]]:
     """The numbers of removed and added lines, in turns. A changed line is next to its fellow."""
-    starts = ([line.partition("(")[0] for line in side] for side in (hunk.removed, hunk.added))
-    for _, a, b, c, d in difflib.SequenceMatcher(None, *starts).get_opcodes():
+    old, new = ([line.partition("(")[0] for line in side] for side in (hunk.removed, hunk.added))
+    for _, a, b, c, d in difflib.SequenceMatcher(None, old, new).get_opcodes():
         if b - a == d - c:
             yield from ((range(a + n, a + n + 1), range(c + n, c + n + 1)) for n in range(b - a))
         else:
