@@ -36,6 +36,14 @@ def answer():
     PART
         heat[i] = spare[i]
 """
+POND = """
+@ex.kernel
+def answer():
+    for i, j in depth:
+        PART
+    for i, j in depth:
+        wave_speed[i, j] = ex.sqrt(9.8 * max(depth[i, j], 0))
+"""
 HOST = """
 answer = [("power", "f4"), ("_pad0", "f4", 3), ("position", "f4", 3), PART
           ("colour", "f4", 3), ("radius", "f4")]
@@ -81,6 +89,10 @@ ANSWERS = {
         "marks[student] // 10",
     ),
     "mend-blur": [*filled(BLUR, "for i in range(1, 8):", ""), "answer = blur"],
+    "mend-pond": [
+        *filled(POND, "depth[i, j] = max(depth[i, j] - 0.25, 0)", "depth[i, j] -= 0.25"),
+        "answer = drain",
+    ],
     "mend-host": filled(HOST, '("_pad1", "f4"),', ""),
     "soa-misses": values(1000, 12000, "np.array([1000, 1000])"),
     "sort-particles": values(

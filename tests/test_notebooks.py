@@ -113,7 +113,8 @@ def test_the_broken_programs_are_broken(run):
     notebook = nbformat.read(PROJECT / "notebooks" / "06_debugging.ipynb", 4)
     run(notebook)
     text = "".join(line for cell in notebook.cells if "outputs" in cell for line in shown(cell))
-    for symptom in ("BoundsError: `bins[10]`", "heat[1]    write", "layouts of Light differ"):
+    symptoms = ["BoundsError: `bins[10]`", "heat[1]    write", "layouts of Light differ"]
+    for symptom in (*symptoms, "In step 11,", "landed in `wave_speed[100, 40]`"):
         assert symptom in text
 
 

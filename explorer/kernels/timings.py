@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
 from time import perf_counter
+from types import FunctionType
 from typing import ParamSpec, TypeVar
 
 from explorer.runtime.state import runtime
@@ -87,3 +88,11 @@ def off_the_clock(function: Callable[P, T]) -> Callable[P, T]:
                 clock.resume()
 
     return call
+
+
+def methods_off_the_clock(kind: type[T]) -> type[T]:
+    """Mark every method of a class, such as a window, likewise."""
+    for name, method in list(vars(kind).items()):
+        if isinstance(method, FunctionType):
+            setattr(kind, name, off_the_clock(method))
+    return kind

@@ -16,8 +16,8 @@ _OF_A_STEP = (
 )
 _TOO_LITTLE = "Python took too little time to tell from the cost of recording it."
 _OF_A_FRAME = (
-    "Python was timed once, between the launches of the program's last frame, without compiling "
-    "or copying. It includes what the windows took to draw and wait."
+    "Python was timed once, between the launches of the program's last frame, without compiling, "
+    "copying, or the windows' drawing and waiting."
 )
 
 

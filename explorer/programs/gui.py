@@ -13,6 +13,7 @@ from typing import Any, Self
 import numpy as np
 
 from explorer.errors import ArgumentError
+from explorer.kernels.timings import methods_off_the_clock
 from explorer.programs.drawing import colours, images, inputs
 from explorer.programs.drawing.colours import hex_to_rgb, rgb_to_hex, unpacked
 from explorer.programs.drawing.inputs import Array, floats, number, one_each, point, rows
@@ -24,6 +25,7 @@ __all__ = ["GUI", "hex_to_rgb", "rgb_to_hex"]
 WHITE = 0xFFFFFF
 
 
+@methods_off_the_clock
 class GUI:
     """A window for flat drawings. It appears in a notebook, and elsewhere is drawn off screen."""
 

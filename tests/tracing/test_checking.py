@@ -184,6 +184,19 @@ def test_an_overflowing_sum_is_found_whether_it_is_stored_or_returned():
     assert (nan.operation, nan.turn, nan.cell) == ("add", "_ = 1", "total")
 
 
+def test_what_our_own_functions_make_counts_only_if_it_is_stored():
+    m = ex.Matrix.field(2, 2, ex.f32, ())
+
+    @ex.kernel
+    def step():
+        m[None] = ex.svd(m[None])[1]
+
+    m[None] = [[1, 0], [0, 1]]
+    assert ex.check(step).findings == []
+    m[None] = [[3e38, 3e38], [3e38, 3e38]]
+    assert ex.check(step).first_nan.line == line_of(step, "svd")
+
+
 def test_a_nan_from_before_the_step_is_said_to_be_so():
     step, _, level, _ = draining()
     level[2] = math.nan

@@ -109,11 +109,19 @@ def values(folder):
 
     yield ex.compare(clear, {NAME: ex.Tree.of(points), "other": ex.Tree.of(points)})
     yield ex.tune(clear, budget=0.2)
-    yield ex.record(step)
+    yield from (ex.record(step), ex.memory(step))
+
+    @ex.kernel
+    def faulty():
+        for i in points:
+            points[i + 1] = points[i] / 0
+
+    yield from (found := ex.check(faulty), found.first_nan, found.out_of_bounds)
+    yield from (timed := ex.profile(step), timed.kernels[0], timed.loops[0], timed.lines[0])
 
     script = f"import taichi as ti\nx = {{{NAME!r}: ti.field(int, 2)}}\nraise KeyError({NAME!r})"
     (folder / "main.py").write_text(script, encoding="utf-8")
-    yield from (program := ex.run(folder / "main.py"), Report(program))
+    yield from (program := ex.run(folder / "main.py"), Report(program), program.overview)
 
     spec = ex.TensorSpec(NAME, "float", [2])
     header = json.dumps({"features": [json.loads(spec.to_json())]})
@@ -134,7 +142,13 @@ def panes(folder):
     bench = ex.explore(step)
     bench.act("toolbar", "pin")
     bench.act("address", "place", value=NAME)
-    for pane, action in (("kernel", "step"), ("trace", "trace"), ("compare", "compare")):
+    for pane, action in (
+        ("kernel", "step"),
+        ("trace", "trace"),
+        ("compare", "compare"),
+        ("profile", "measure"),
+        ("check", "check"),
+    ):
         bench.act(pane, action)
         if run := bench.running:
             assert run.finished.wait(120)

@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import ArgumentError
+from explorer.kernels.timings import methods_off_the_clock
 from explorer.programs.drawing import colours, images
 from explorer.programs.drawing.inputs import Array, number, point, sampled_vectors
 from explorer.programs.drawing.surface import Surface, arrow_lines
@@ -20,6 +21,7 @@ from explorer.programs.ui.scene import Scene
 from explorer.programs.ui.vertices import GREY
 
 
+@methods_off_the_clock
 class Canvas:
     """What is drawn in a window. Later things cover earlier ones."""
 

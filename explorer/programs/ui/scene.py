@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import ArgumentError
+from explorer.kernels.timings import methods_off_the_clock
 from explorer.programs.drawing import raster
 from explorer.programs.drawing.inputs import Array, floats, number, point, rows
 from explorer.programs.drawing.surface import Surface
@@ -18,6 +19,7 @@ from explorer.programs.ui.projecting import View, moved, packed
 from explorer.programs.ui.vertices import GREY
 
 
+@methods_off_the_clock
 class Scene:
     """Things in three dimensions. Each frame lists its things and its point lights again."""
 

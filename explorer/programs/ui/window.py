@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from explorer.errors import ArgumentError
+from explorer.kernels.timings import methods_off_the_clock
 from explorer.programs.drawing import images
 from explorer.programs.drawing.inputs import Array, number, size_of
 from explorer.programs.drawing.screen import Action, Event, Screen
@@ -16,6 +17,7 @@ from explorer.programs.ui.panels import Gui
 from explorer.programs.ui.scene import Scene
 
 
+@methods_off_the_clock
 class Window:
     """A window. It appears in a notebook, and elsewhere is drawn off screen."""
 

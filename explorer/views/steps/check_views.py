@@ -24,7 +24,8 @@ def headline(found: Check) -> tuple[str, str]:
         f"{counted(len(found.out_of_bounds), 'line')} out of bounds" if found.out_of_bounds else "",
     ]
     faults = ", ".join(filter(None, parts))
-    title = f"Found {faults}" if faults else "No races, NaNs or indices out of bounds"
+    nans = "stored NaNs" if found.first_nan else "NaNs"
+    title = f"Found {faults}" if faults else f"No races, {nans} or indices out of bounds"
     if found.error and not faults:
         title += " before the step failed"
     sizes = counted(found.launches, "launch", "launches"), counted(found.steps, "step")
