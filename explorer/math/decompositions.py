@@ -41,6 +41,11 @@ def _tiny(like: Any) -> Any:
     return cast(float(np.finfo(like.dtype.numpy).tiny), like.dtype)
 
 
+def _divisor(value: Any) -> Any:
+    """1 in place of 0, for a quotient that is then not used. `check` would report its NaN."""
+    return select(value == 0, 1, value)
+
+
 def _scaled(A: Any) -> tuple[Any, Any]:
     """`A / size` and `size`, which brings the largest entry near 1 so that it can be squared.
 
@@ -72,7 +77,7 @@ def _jacobi_tangent(pp: Any, qq: Any, pq: Any) -> Any:
     """The tangent of the smaller rotation that diagonalises [[pp, pq], [pq, qq]]."""
     half = (pp - qq) / 2
     root = sqrt(half * half + pq * pq)
-    return select(root == 0, 0, pq / select(half > 0, half + root, half - root))
+    return select(root == 0, 0, pq / _divisor(select(half > 0, half + root, half - root)))
 
 
 def _cosine_and_sine(tangent: Any) -> tuple[Any, Any]:
@@ -115,7 +120,7 @@ def _polar_2d(A: Any) -> tuple[Any, Any]:
     flip = select(A.determinant() < 0, -1, cast(1, A[0, 0].dtype))
     direction = Vector([A[0, 0] + flip * A[1, 1], A[1, 0] - flip * A[0, 1]])
     length = direction.norm()
-    c, s = select(length == 0, [1, 0], direction / length)
+    c, s = select(length == 0, [1, 0], direction / _divisor(length))
     R = Matrix([[c, -flip * s], [s, flip * c]])
     (pp, pq), (_, qq) = R.transpose() @ A
     return R, Matrix([[pp, pq], [pq, qq]])
@@ -159,7 +164,7 @@ def _svd_3d(A: Any) -> Any:
     B, U = B.transpose(), _identity_like(A)
     for p, q in static(_PLANES):
         pair = Vector([B[p, p], B[p, q]])
-        c, s = select(pair.norm_sqr() < _tiny(size), [1, 0], pair * (1 / pair.norm()))
+        c, s = select(pair.norm_sqr() < _tiny(size), [1, 0], pair * (1 / _divisor(pair.norm())))
         B, U = _turned(B, p, q, c, s), _turned(U, p, q, c, s)
     # Rounding can leave values that are nearly equal out of order.
     second = functions.min(abs(B[1, 1]), B[0, 0])
@@ -193,7 +198,7 @@ def _eigenvector_2d(half: Any, b: Any, c: Any, real: Any, imaginary: Any) -> Any
     is_spoilt = (imaginary == 0) & (first.norm_sqr() < second.norm_sqr())
     vector, _ = _scaled(select(is_spoilt, select(first.dot(second) < 0, -second, second), first))
     length = vector.norm()
-    return select(length == 0, 0, vector / length)
+    return select(length == 0, 0, vector / _divisor(length))
 
 
 def svd(A: Any, dt: Any = None) -> Any:
@@ -226,9 +231,10 @@ def eig(A: Any, dt: Any = None) -> Any:
     # The vectors do not depend on the mean of the diagonal, which may dwarf the rest.
     (half, b, c), size = _scaled(Vector([a / 2 - d / 2, b, c]))
     gap = half * half + b * c
-    real, imaginary = select(gap < 0, [0, sqrt(-gap)], [sqrt(gap), 0])
+    root = sqrt(abs(gap))
+    real, imaginary = select(gap < 0, [0, root], [root, 0])
     # Real roots are found from the diagonal's own entries, so that a small one keeps its digits.
-    shift = b * c / (abs(half) + real) * size
+    shift = b * c / _divisor(abs(half) + real) * size
     upper, lower = select(half < 0, [d + shift, a - shift], [a + shift, d - shift])
     upper, lower = select(real == 0, a / 2 + d / 2, [upper, lower])
     roots = Matrix([[upper, imaginary * size], [lower, -imaginary * size]])

@@ -184,17 +184,20 @@ def test_an_overflowing_sum_is_found_whether_it_is_stored_or_returned():
     assert (nan.operation, nan.turn, nan.cell) == ("add", "_ = 1", "total")
 
 
-def test_what_our_own_functions_make_counts_only_if_it_is_stored():
-    m = ex.Matrix.field(2, 2, ex.f32, ())
+@pytest.mark.parametrize("n", [2, 3])
+def test_our_own_functions_make_no_nans_of_ordinary_values(n):
+    m, out = ex.Matrix.field(n, n, ex.f32, 4), ex.field(ex.f32, 4)
+    m.from_numpy(np.array([np.zeros((n, n)), np.eye(n), np.ones((n, n)), np.eye(n, k=1)]))
 
     @ex.kernel
     def step():
-        m[None] = ex.svd(m[None])[1]
+        for i in m:
+            A, x = m[i], m[i][0, 0]
+            out[i] = ex.svd(A)[0].sum() + ex.polar_decompose(A)[0].sum() + ex.sym_eig(A)[1].sum()
+            out[i] += ex.eig(A[:2, :2])[1].sum() + ex.math.csqrt(A[0, :2]).sum() + x**i + ex.randn()
+            out[i] += ex.math.refract(A[0, :], A[1, :], 1.5).sum() + ex.frexp(x)[0]
 
-    m[None] = [[1, 0], [0, 1]]
     assert ex.check(step).findings == []
-    m[None] = [[3e38, 3e38], [3e38, 3e38]]
-    assert ex.check(step).first_nan.line == line_of(step, "svd")
 
 
 def test_a_nan_from_before_the_step_is_said_to_be_so():

@@ -24,7 +24,7 @@ from explorer.widgets.panes import PANES
 NAME = "<script>&\"'\\N q='1"
 SHADER = f"struct Light {{ vec3 colour; }};  // {NAME}"
 MODULE = Path(__file__).parents[1] / "data" / "module_v1"
-pytestmark = pytest.mark.filterwarnings("ignore:the loop in `step` runs in order")
+pytestmark = pytest.mark.filterwarnings("ignore:the loop in .* runs in order")
 
 
 class Page(HTMLParser):

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import numpy as np
 
-from explorer.errors import is_our_file
 from explorer.ir import ops
 from explorer.passes.instrument import Word
 from explorer.passes.watch_numbers import OP_BITS, Note
@@ -53,7 +52,8 @@ class NumberSearch:
         if (is_made := rows[:, Word.PROBE] == Note.MADE).any():
             self._keep(rows[is_made], batch.start + before[is_made])
             if self.first is None:
-                self._take_first(batch, rows[is_made, _ORIGIN])
+                self._first_origin = int(rows[is_made][0, _ORIGIN])
+                self.first = self._finding(batch, self._first_origin)
         landings = np.flatnonzero(np.isin(rows[:, Word.PROBE], (Note.LANDED, Note.RETURNED)))
         first = self.first
         if first and first.launch == batch.launch and not (first.landing or first.is_returned):
@@ -64,19 +64,6 @@ class NumberSearch:
             is_first = first and first.launch == batch.launch and origin == self._first_origin
             self.stored = first if first and is_first else self._finding(batch, origin)
             self._land(self.stored, batch, landings[0])
-            if not first or (first.launch == batch.launch and origin < self._first_origin):
-                self.first, self._first_origin = self.stored, origin
-
-    def _take_first(self, batch: Batch, origins: Array) -> None:
-        """What our own functions make, as `svd` does, counts only once it has been stored."""
-        assert batch.notes
-        numbers, firsts = np.unique(origins % (1 << OP_BITS), return_index=True)
-        for at, number in sorted(zip(firsts, numbers, strict=True)):
-            span = batch.notes.makers[number].span
-            if span and not is_our_file(span.source.filename):
-                self._first_origin = int(origins[at])
-                self.first = self._finding(batch, self._first_origin)
-                return
 
     def _keep(self, rows: Array, positions: Array) -> None:
         self._made.append((rows, positions))
