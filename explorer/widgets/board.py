@@ -14,7 +14,7 @@ import anywidget
 import traitlets
 
 from explorer.views.drawing import Markup, fragment
-from explorer.widgets import bundle, controls, interrupts, outputs, selections
+from explorer.widgets import bundle, interrupts, outputs, selections
 from explorer.widgets.areas import area_html
 from explorer.widgets.pane import Pane
 from explorer.widgets.runner import Run
@@ -40,6 +40,8 @@ class Board(anywidget.AnyWidget):
     _kind = traitlets.Unicode().tag(sync=True)
     _undrawn = traitlets.List(traitlets.Unicode()).tag(sync=True)  # Stale panes, behind tabs.
     _is_unsaved = traitlets.Bool().tag(sync=True)  # Whether the static view is out of date.
+    # The tokens of the last requests to be dealt with. As a trait, they go along with the panes.
+    _answered = traitlets.List(traitlets.Any()).tag(sync=True)
     kind = "board"
 
     def __init__(self) -> None:
@@ -53,7 +55,7 @@ class Board(anywidget.AnyWidget):
         self._stale: set[str] = set()
         self._tabs: dict[str, str] = {}
         self._then: Callable[[Run], None] = lambda run: None
-        self._unanswered: list[Any] = []
+        self._unanswered: dict[Any, str] = {}  # The action of each request, by its token.
         self._name, self._kind = f"ex-{uuid.uuid4().hex[:12]}", self.kind
         self.on_msg(lambda _, message, buffers: self.receive(message))
 
@@ -120,10 +122,14 @@ class Board(anywidget.AnyWidget):
         return [self._front(area, panes) for area, panes in self._areas().items()]
 
     def refresh(self, everything: bool = False) -> None:
-        """Draw the stale panes that are in view, and send them in as few messages as is quick."""
+        """Draw the stale panes that are in view, and send them in one message.
+
+        Any that are slow follow in a second, and the browser draws the first meanwhile.
+        """
         with self._lock:
             areas = self._areas()
             shown = [p for panes in areas.values() for p in panes] if everything else self.in_view()
+            slow = [pane for pane in shown if pane.name in self._stale and pane.is_slow()]
             with self.hold_sync():
                 # All markup is sent as a plain `str`: marimo would send a subclass as an object.
                 frame = (area_html(*each, self._front(*each)) for each in areas.items())
@@ -132,28 +138,29 @@ class Board(anywidget.AnyWidget):
                 self._undrawn = sorted(self._stale - {pane.name for pane in shown})
                 self.share()
                 for pane in shown:
-                    if not pane.is_slow():
+                    if pane not in slow:
                         self.html_of(pane.name)
-            for pane in shown:
-                self.html_of(pane.name)
+                if not slow:
+                    self._answer()
+            with self.hold_sync():
+                self.prepare_slow_panes()
+                for pane in shown:
+                    self.html_of(pane.name)
+                self._answer()
             announce(self, self._announced)
+
+    def prepare_slow_panes(self) -> None:
+        """Do what only the slow panes have to wait for."""
 
     def share(self) -> None:
         """Set any further traits that the browser should get along with the panes."""
-
-    def _drawn(self, pane: Pane[Any]) -> dict[str, Any]:
-        try:
-            html = controls.problem(pane.error) + pane.render()
-            return {"html": str(html), "pictures": pane.pictures, "probe": pane.probe()}
-        except Exception as error:  # The other panes, and the way back, must keep working.
-            return {"html": str(controls.problem(error)), "pictures": [], "probe": None}
 
     def html_of(self, name: str) -> str:
         """A pane as it is now, whether or not it is in view."""
         with self._lock:
             if name in self._stale:
                 self._stale.discard(name)
-                setattr(self, f"_pane_{name}", self._drawn(self.panes[name]))
+                setattr(self, f"_pane_{name}", self.panes[name].as_sent())
             return str(getattr(self, f"_pane_{name}").get("html", ""))
 
     # Acting
@@ -163,38 +170,39 @@ class Board(anywidget.AnyWidget):
         with self._lock:
             if "keep" in message:
                 self.keep(message["keep"])
-                self.send({"answered": [message["token"]]})
+                self._answered = [message["token"]]
                 return
-            name = message.get("pane", "")
             try:
-                self.act(name, message["action"], **message.get("arguments", {}))
-            finally:  # One of the user's observers may have raised.
-                self._unanswered.append(message.get("token"))
-                # A frame of play is answered only when its step is over, which is what paces play.
-                if not (self.running and message["action"] == "frame"):
-                    self._answer()
+                self._do(message.get("pane", ""), message["action"], message.get("arguments", {}))
+            finally:
+                self._unanswered[message.get("token")] = message["action"]
+                self.refresh()
 
     def _answer(self) -> None:
-        self.send({"answered": self._unanswered})
-        self._unanswered = []
+        # A frame of play is answered only when its step is over, which is what paces play.
+        if any(action != "frame" or not self.running for action in self._unanswered.values()):
+            self._answered, self._unanswered = list(self._unanswered), {}
 
     def act(self, pane_name: str, action: str, /, **arguments: Any) -> None:
         """Call `on_<action>` of a pane or, with no name, of the board."""
         with self._lock:
-            pane = self.panes.get(pane_name)
-            if pane and action != "frame":
-                for each in self.panes.values():
-                    self.clear_error(each)
-            try:
-                self.prepare()
-                getattr(pane or self, f"on_{action}")(**arguments)
-            except Exception as error:
-                pane = pane or next(iter(self.panes.values()))
-                pane.error = error
-            if pane:
-                self.redraw(pane)
-                self._is_unsaved = self._has_still
+            self._do(pane_name, action, arguments)
             self.refresh()
+
+    def _do(self, pane_name: str, action: str, arguments: Mapping[str, Any]) -> None:
+        pane = self.panes.get(pane_name)
+        if pane and action != "frame":
+            for each in self.panes.values():
+                self.clear_error(each)
+        try:
+            self.prepare()
+            getattr(pane or self, f"on_{action}")(**arguments)
+        except Exception as error:
+            pane = pane or next(iter(self.panes.values()))
+            pane.error = error
+        if pane:
+            self.redraw(pane)
+            self._is_unsaved = self._has_still
 
     @contextlib.contextmanager
     def changing(self) -> Iterator[None]:
@@ -291,7 +299,6 @@ class Board(anywidget.AnyWidget):
         with self._lock:
             if self._finish():
                 self.refresh()
-                self._answer()
 
     def close(self) -> None:
         """Remove the widget, and stop whatever it is running."""
@@ -318,13 +325,16 @@ class Board(anywidget.AnyWidget):
             still = fragment(outputs.unsent_html(typed), self.still())
             outputs.publish_still(self._name, still, repr(self), update=True)
 
+    def saved_state(self) -> dict[str, Any]:
+        """What a saved page has in place of the widget's traits."""
+        self.refresh(everything=True)
+        names = ["_shell", "_selected", "_name", "_kind", *(f"_pane_{name}" for name in self.panes)]
+        return {name: getattr(self, name) for name in names}
+
     def to_html(self) -> Markup:
         """One page that holds every pane as it is now."""
         with self._lock:
-            self.refresh(everything=True)
-            names = ["_shell", "_selected", "_name", "_kind"]
-            names += [f"_pane_{name}" for name in self.panes]
-            return bundle.page("IR Explorer", {name: getattr(self, name) for name in names})
+            return bundle.page("IR Explorer", self.saved_state())
 
     def save_html(self, path: str | os.PathLike[str]) -> None:
         """Write one file that needs no server. Tabs, linked views and the pass stepper work."""

@@ -31,11 +31,14 @@ from explorer.widgets.model.experiment import Experiment
 from explorer.widgets.model.inputs import Start, take_in
 from explorer.widgets.model.presets import PRESETS, SHADER
 from explorer.widgets.model.shaders import Shader
+from explorer.widgets.model.vocabulary import fixed_members
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes import PANES
+from explorer.widgets.panes.compiler import CompilerPane
 from explorer.widgets.picking import pick
 from explorer.widgets.player import Player
 from explorer.widgets.runner import Run
+from explorer.widgets.saved_kernels import saved_kernels
 from explorer.widgets.selections import Selectable, Selection, named
 from explorer.widgets.traits import Linked
 
@@ -61,6 +64,7 @@ class Workbench(Player):
     kind = "workbench"
     _work = traitlets.Dict().tag(sync=True)
     _first = traitlets.Dict().tag(sync=True)
+    _members = traitlets.Dict().tag(sync=True)
     _laid_out: tuple[Any, BaseLayout] | None
 
     def __init__(self, start: Start, preset: str = "") -> None:
@@ -74,6 +78,7 @@ class Workbench(Player):
         self._open(_Opened.of(start))
         self._first_work = {preset: work.work_of(self)}
         self._home = work.home_of(self._first_work)
+        self._members = fixed_members()
         self.mount([pane(self) for pane in PANES])
 
     # What there is
@@ -184,6 +189,10 @@ class Workbench(Player):
         with self._lock:
             self.compiler.catch_up()
             super().refresh(everything)
+
+    def prepare_slow_panes(self) -> None:
+        if any(isinstance(pane, CompilerPane) for pane in self.in_view()):
+            self.compiler.compile(in_full=True)
 
     def offers(self, pane: Pane[Any]) -> bool:
         return not (pane.needs_tree and self.shows_struct)
@@ -322,6 +331,9 @@ class Workbench(Player):
     def to_python(self) -> str:
         """A cell that runs by itself: the tree, the kernel, and what the kernel refers to."""
         return cell_of(self.experiment)
+
+    def saved_state(self) -> dict[str, Any]:
+        return super().saved_state() | {"_kernels": saved_kernels(self)}
 
     def still(self) -> Markup:
         cell = markup.preformatted(work.reopening(self))
