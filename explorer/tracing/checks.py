@@ -104,7 +104,7 @@ def search(taped: Steps, seconds: float = math.inf) -> Check:
         recorder = Recorder(replay, listen, with_notes=True)
         races, not_finite = RaceSearch(recorder), NumberSearch(recorder)
         bounds, inactive = BoundsSearch(recorder), InactiveSearch(recorder)
-        error = run_to_failure(recorder) or taped.error
+        error = run_to_failure(recorder) or taped.error or taped.recording.error
         launched = taped.recording.launches[: recorder.launches]
         found = Check(
             taped.step_of(max(recorder.launches - 1, 0)),
@@ -122,7 +122,7 @@ def search(taped: Steps, seconds: float = math.inf) -> Check:
         )
     for each in filter(None, (found.first_nan, found.first_stored_nan)):
         each.step = taped.step_of(each.launch)
-    Revisits(taped.recording, found.findings, machine_levels(), with_notes=True)
+    Revisits(taped.recording, found.findings, machine_levels(), with_notes=True).connect()
     return found
 
 
@@ -136,7 +136,7 @@ class Steps:
             step = next(iter(step.as_functions()), step)
         if isinstance(step, Recording) or hasattr(type(step), "__recording__"):
             once = recording_of(step, args, keywords, "check")
-            self.recording = replace(once, events=[*once.events] * times)
+            self.recording = replace(once, events=[*once.events] * (1 if once.error else times))
             self._starts = [len(once.launches) * number for number in range(times)]
         else:
             given = (callable_step(step, "check"), args, keywords, times)

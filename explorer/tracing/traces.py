@@ -138,7 +138,7 @@ def trace(
         error = run_to_failure(recorder) or recording.error
         findings = [*races.races(), *inactive.found()]
         traced = listing.as_trace(error, findings, None if error else _time_of(replay))
-    Revisits(recording, findings, levels, known=traced)
+    Revisits(recording, findings, levels, known=traced).connect()
     return traced
 
 
@@ -203,7 +203,9 @@ class Revisits:
         )
         needs_replay = any(not self._is_known(each.moment) for each in findings)
         self.recording = with_start(recording) if needs_replay else None
-        for finding in findings:
+
+    def connect(self) -> None:
+        for finding in self.findings:
             finding.trace_around = self._trace_around
 
     def _is_known(self, position: int) -> bool:

@@ -68,3 +68,43 @@ def test_the_workbench_traces_and_compares(lab):
         expect(board.get_by_label("Use SoA")).to_have_attribute("aria-pressed", "true")
         expect(board.locator('[data-pane="trace"]')).to_contain_text("have changed since")
         assert tab.error_outputs() == []
+
+
+LATE_FAULTS = """
+import explorer as ex
+
+level, speed = ex.field(ex.f32, (512, 512)), ex.field(ex.f32, (512, 512))
+level.fill(9)
+level[300, 400] = 3
+
+@ex.kernel
+def step():
+    for i, j in level:
+        level[i, j] -= 1
+        speed[i, j] = 1 / level[i, j]
+    for i in range(4):
+        speed[0, 0] = level[i, 0] + i
+
+"""
+
+
+def test_findings_open_the_timeline_however_late_they_are(lab):
+    cells = LATE_FAULTS + "ex.check(step, steps=5).timeline()", "ex.explore(step)"
+    with lab.notebook(*cells) as tab:
+        board = tab.board()
+        now = board.locator(".ex-now")
+        expect(now).to_contain_text("speed[300, 400] 1.0 → inf launch 3, step")
+        board.get_by_label("Previous page along i").first.click()
+        expect(board.locator(".ex-pages").first).to_contain_text("288:296")
+        board.get_by_label("Show this access").nth(1).click()
+        expect(now).to_contain_text("speed[0, 0] 8.0 → 9.0 launch 1, step")
+
+        bench = tab.board(1)
+        bench.get_by_role("tab", name="Check").click()
+        bench.get_by_label("Steps", exact=True).select_option("10")
+        bench.get_by_label("Check the step").click()
+        expect(bench.get_by_text("Found an infinity, 1 race")).to_be_visible()
+        bench.get_by_label("Show this access").first.click()
+        expect(bench.locator(".ex-now")).to_contain_text("speed[300, 400] 1.0 → inf")
+        bench.get_by_label("Back to the findings").click()
+        expect(bench.get_by_text("Found an infinity, 1 race")).to_be_visible()

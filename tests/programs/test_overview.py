@@ -43,4 +43,5 @@ def test_a_check_of_several_steps_goes_on_from_where_a_program_stopped(write):
 def test_the_overview_of_a_program_that_failed_has_its_wild_line(write):
     overview = ex.run(write(FAULTY.replace("% 256", "% 257")), frames=2).overview
     assert [each.line for each in overview.check.out_of_bounds] == [9]
+    assert isinstance(overview.check.error, ex.BoundsError)  # What came after is not known.
     assert overview.profile is None and overview.memory.rows[0].name == "spare"

@@ -38,7 +38,9 @@ def assert_same_layout(bench, names):
     assert fields.keys() >= bench.fields.keys()
     field = fields[next(iter(bench.fields))]
     assert ex.Tree.of(field) == bench.tree
-    assert str(ex.layout(ex.Tree.of(field), bench.laid_out().rules)) == str(bench.laid_out())
+    # The workbench's headline also counts the blocks that its fields have now.
+    copied, own = ex.layout(ex.Tree.of(field), bench.laid_out().rules), bench.laid_out()
+    assert copied.to_json() == own.to_json() and copied.rows == own.rows
 
 
 @pytest.mark.parametrize("beside_the_original", [False, True])

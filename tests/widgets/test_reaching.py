@@ -119,4 +119,4 @@ def test_a_cut_trace_does_not_say_that_nothing_wrote_a_cell(step):
     do(timeline, "trace", "find", value="m[9, 9]")
     said = words(timeline.html_of("trace"))
     assert "Nothing has" not in said and "not written in the first 30 accesses" in said
-    assert "m[9, 9] is not accessed before the cut" in said
+    assert "m[9, 9] is not in the listed accesses" in said

@@ -65,7 +65,7 @@ class Tables:
         self.points[:, PARTY] = -1
         self.axes = np.zeros((len(points), rank, 3), np.int64)
         self.pair_of = np.full((len(points), self.masks * MASK_BITS), -1, np.int32)
-        self._owners: dict[Subject, int] = {}
+        self._owners: dict[Subject, int] = {}  # The first point of each.
         for group, parties in groups:
             unit = min(point.subject.dtype.width for point in group.values())
             pairs = {
@@ -83,8 +83,10 @@ class Tables:
         row, subject = self.points[number], point.subject
         row[[PARTY, WRITES, UNITS]] = party, point.kind != "read", 1
         if subject.site:
-            row[OWNER] = self._owners.setdefault(subject, len(self._owners))
-            for axis, tiling in enumerate(_tiling(subject)):
+            row[OWNER] = first = self._owners.setdefault(subject, number)
+            for axis, tiling in enumerate(
+                _tiling(subject) if first == number else self.axes[first]
+            ):
                 self.axes[number, axis] = tiling
         else:
             units, shift = subject.dtype.width // unit, unit.bit_length() - 1
@@ -111,10 +113,14 @@ def _parties(group: dict[int, Point]) -> list[Party]:
 
 def _tiling(subject: Subject) -> list[tuple[int, int, int]]:
     """A dense field's tiles are runs of cells. A sparse field's are cubes, as its blocks are."""
-    assert subject.site
+    assert subject.layout
     room = [(size - 1).bit_length() for size in subject.shape]
     turns = [(bit, axis) for axis in reversed(range(len(room))) for bit in range(room[axis])]
-    if subject.site.is_sparse:
+    # An element is counted by its number, which must be the same for all of its components.
+    places = subject.layout.tree.places.values()
+    if any(
+        each.is_sparse and getattr(each.node, "field_name", "") == subject.field for each in places
+    ):
         turns.sort(key=lambda turn: turn[0])
     bits = [sum(turn[1] == axis for turn in turns[:TILE_BITS]) for axis in range(len(room))]
     shifts = itertools.accumulate(bits, initial=0)
