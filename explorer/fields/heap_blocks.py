@@ -4,26 +4,62 @@ from __future__ import annotations
 
 import ctypes
 from collections.abc import Callable
+from types import SimpleNamespace
 
 import numpy as np
 
+from explorer.backend.interface import Heap
 from explorer.errors import AllocationError
 from explorer.fields.components import Leaf
 from explorer.fields.storage import Storage
 from explorer.layouts import CHUNK_CELLS_OFFSET, LIST_HEAD_OFFSET, POINTER_BYTES, TreeLayout
-from explorer.runtime.memory import Array
+from explorer.runtime.memory import Array, Memory
 from explorer.runtime.native import native
 from explorer.trees import Site
 
 Slots = dict[int, Array]  # The offsets of addresses, by the node whose blocks they point to.
+# What `explorer_allocate` charges for a block beyond its size: our header, and the C library's.
+BLOCK_OVERHEAD = 32
+_NEXT_FREE_OFFSET = -8
 _ALLOCATE = ctypes.CFUNCTYPE(
     ctypes.c_void_p, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p
 )
+_COPY_BLOCKS = ctypes.CFUNCTYPE(
+    ctypes.c_int64, ctypes.c_void_p, ctypes.c_int32, ctypes.c_int64, ctypes.c_void_p, ctypes.c_int64
+)
+_MOST_SLOTS = 1 << 20  # Whose addresses are listed at a time.
 
 
 def allocator() -> Callable[..., int | None]:
     """Takes a heap, a node's number, a size, and the address of an empty slot, which it fills."""
     return _ALLOCATE(native().symbols["explorer_allocate"])
+
+
+def _view(address: int, count: int, type: str) -> Array:
+    interface = {"data": (address, True), "shape": (count,), "typestr": type, "version": 3}
+    return np.asarray(SimpleNamespace(__array_interface__=interface))
+
+
+def read(addresses: Array, size: int) -> Array:
+    """A row of `size` bytes from each address, which is that of a word in a block."""
+    low = int(addresses.min())
+    if len(addresses) == 1:  # It may be far too large to copy.
+        return _view(low, size, "|u1")[None]
+    # This spans all that lies between the blocks too, but only their own words are read.
+    count = -(-size // POINTER_BYTES)
+    words = _view(low, (int(addresses.max()) - low) // POINTER_BYTES + count, "<u8")
+    rows: Array = words[(addresses[:, None] - low) // POINTER_BYTES + np.arange(count)]
+    return rows.view(np.uint8)[:, :size]
+
+
+def count_waiting(memory: Memory, node: int) -> int:
+    """How many blocks are on a node's free list."""
+    # A kernel in another thread may be changing the list, so there is a limit.
+    count, most = 0, memory.reserved // BLOCK_OVERHEAD
+    block = memory.heap[Heap.FREE_LISTS + node]
+    while block and count < most:
+        count, block = count + 1, ctypes.c_int64.from_address(block + _NEXT_FREE_OFFSET).value
+    return count
 
 
 def _repeated(slots: Slots, start: int, count: int, step: int) -> Slots:
@@ -76,23 +112,19 @@ def copy_branch(source: Storage, old: Site, target: Storage, new: Site) -> None:
     branch_bytes(target, new)[:] = branch_bytes(source, old)
     if not new.has_blocks:
         return
-    slots, allocate, memory = slots_in_blocks(target.layout), allocator(), target.memory
+    slots, memory = slots_in_blocks(target.layout), target.memory
+    copy_blocks = _COPY_BLOCKS(native().symbols["explorer_copy_blocks"])
     on_root = {node: at for node, at in slots[0].items() if target.tree.sites[node].path[0] is new}
-    waiting = [(memory.address, target.layout.size, on_root)]
+    # Blocks that have been copied, but whose slots still point at the blocks of the source.
+    waiting = [(np.array([memory.address], np.int64), on_root)]
     while waiting:
-        address, size, own = waiting.pop()
-        in_memory = (ctypes.c_char * (size - size % POINTER_BYTES)).from_address(address)
-        words = np.frombuffer(memoryview(in_memory), np.uint64)
+        blocks, own = waiting.pop()
         for node, offsets in own.items():
-            # These slots still point at the blocks of the source.
-            used = offsets[words[offsets // POINTER_BYTES] != 0]
-            originals = words[used // POINTER_BYTES].tolist()
-            words[used // POINTER_BYTES] = 0
-            block_size = target.layout.nodes[node].alloc_size or 0
-            for slot, original in zip(used.tolist(), originals, strict=True):
-                block = allocate(memory.heap, node, block_size, address + slot)
-                if not block:
+            size, at_once = target.layout.nodes[node].alloc_size, 1 + _MOST_SLOTS // len(offsets)
+            for first in range(0, len(blocks), at_once):
+                addresses = (blocks[first : first + at_once, None] + offsets).ravel()
+                made = copy_blocks(memory.heap, node, size, addresses.ctypes.data, len(addresses))
+                if made < 0:
                     raise AllocationError("there is no memory left for a copy of the active cells")
-                ctypes.memmove(block, original, block_size)
-                if slots[node]:
-                    waiting.append((block, block_size, slots[node]))
+                if made:
+                    waiting.append((addresses[:made].copy(), slots[node]))

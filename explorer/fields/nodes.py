@@ -11,7 +11,7 @@ import numpy as np
 
 from explorer.display import Displayable
 from explorer.errors import TreeError
-from explorer.fields import accessors
+from explorer.fields import accessors, origins
 from explorer.fields.components import Leaf, Placement
 from explorer.fields.pending_trees import Branch, Draft, describe
 from explorer.fields.placing import BitpackedFields, as_tuple, parts_of
@@ -58,7 +58,10 @@ class Parent(Displayable):
 
     def dense(self, indices: Any, dimensions: Any) -> SNode:
         """Add a node whose cells all exist, one after another."""
-        return self._add(_container("dense", indices, dimensions))
+        node = _container("dense", indices, dimensions)
+        added = self._add(node)
+        added._path[-1].call = origins.method_call(node.axes, node.shape, dimensions)
+        return added
 
     def bitmasked(self, indices: Any, dimensions: Any) -> SNode:
         """Add a dense node with a bit for each cell that says whether it is active."""
@@ -138,12 +141,16 @@ class SNode(Parent, NodeBase):
         self._check_open()
         if self.kind in PACKED_KINDS and self._path[-1].children:
             raise TreeError(f"this {self.kind} is already filled", help="add another for more")
-        for part in parts_of(fields, [draft.node for draft in self._path], offset):
+        parts = parts_of(fields, [draft.node for draft in self._path], offset)
+        shape = self._declared_shape
+        lowest = () if offset is None else as_tuple(offset, len(shape))
+        if call := origins.method_call(len(parts), shape):
+            origins.note_placing(call, tuple(draft.call for draft in self._path), fields)
+        for part in parts:
             if isinstance(part, BitpackedFields):
                 self._add(part._node).place(*part._members, offset=offset)
                 continue
-            leaf, shape = part._leaf, self._declared_shape
-            lowest = () if offset is None else as_tuple(offset, len(shape))
+            leaf = part._leaf
             leaf._shape, leaf.offset = shape, tuple(map(int, lowest))
             leaf.pending = self._branch
             self._path[-1].children.append(leaf)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from explorer.errors import is_our_file
 from explorer.frontend import result_type, too_deep
+from explorer.frontend.captures import Guard
 from explorer.ir import Program
 from explorer.ir.queries import symbols_used
 from explorer.kernels.code import compile_program
@@ -15,7 +16,7 @@ from explorer.kernels.order_warnings import warn_of_order
 from explorer.language import Marked, placements_of, worlds
 from explorer.passes import Binding, Pass, Target, depends_on_stack
 from explorer.runtime import stack
-from explorer.runtime.diversions import entered
+from explorer.runtime.diversions import entered, unwatched
 from explorer.runtime.state import runtime
 
 
@@ -44,9 +45,12 @@ def bind(things: Sequence[Any], freeze: bool = True) -> tuple[Target, list[Any]]
             row.append(Binding(trees[key], site.id))
         bindings.append(tuple(row))
     options = runtime.options
-    checks = options.check_bounds or any(each.checks_bounds for each in entered.get())
+    checks = options.check_bounds or any(
+        each.checks_bounds or each.skips_wild for each in entered.get()
+    )
     facts = (checks, options.fast_math, options.threads)
-    return Target(tuple(layouts), tuple(bindings), *facts, when_wild=options.when_wild), storages
+    when_wild = "skip" if any(each.skips_wild for each in entered.get()) else options.when_wild
+    return Target(tuple(layouts), tuple(bindings), *facts, when_wild=when_wild), storages
 
 
 class Translated:
@@ -62,6 +66,9 @@ class Translated:
         self.program = program
         self.things = things
         self.passes = passes
+        # If it came from the front end: what that took, and the guards on what it captured.
+        self.seconds = 0.0
+        self.guards: Sequence[Guard] = ()
 
     def uses(self) -> tuple[list[str], list[str]]:
         reads, writes = symbols_used(self.program)
@@ -77,7 +84,7 @@ class Translated:
     def compile(self, plan: Plan, passes: Sequence[Pass] | None = None) -> Executable:
         """Code for a plan, which may be an instrumented one with passes of its own."""
         try:
-            with runtime.lock:
+            with runtime.lock, unwatched():
                 executable, dependent_loops = compile_program(*plan, passes or self.passes)
         except RecursionError:
             raise too_deep(self.kernel) from None

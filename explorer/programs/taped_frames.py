@@ -64,6 +64,7 @@ class TapedFrame:
     first_arrays: Changes = field(default_factory=list)
     swapped: Swapped | None = None
     earlier: Sequence[Sequence[Event]] = ()  # The events of up to two frames before it.
+    is_overtaken: bool = False  # Whether the program went on part of the way through the next.
     failure: BaseException | None = None  # The error that ended the program in this frame.
 
     @property
@@ -81,7 +82,10 @@ class TapedFrame:
             return self._after_lead_in(self.snapshot).record()
         step = partial(_do_again, self.events, self.first_arrays, self.failure)
         start, random_state = self.snapshot.of_every_tree(), self.snapshot.random_state
-        return with_start(recording_of(step, (), {}, "record", start, random_state))
+        recording = recording_of(step, (), {}, "record", start, random_state)
+        for again, first in zip(recording.launches, self.launches, strict=False):
+            again.python_seconds = first.python_seconds
+        return with_start(replace(recording, is_frame=True))
 
     def _after_lead_in(self, snapshot: Snapshot) -> TapedFrame:
         checkpoint = Checkpoint(is_temporary=True)

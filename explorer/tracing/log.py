@@ -10,14 +10,18 @@ import numpy as np
 
 from explorer.backend import reported_as
 from explorer.errors import ArgumentError, Span, did_you_mean
-from explorer.layouts import indexed
+from explorer.layouts import indexed, written
 from explorer.passes.instrument import Word
 from explorer.runtime.memory import Array
-from explorer.tracing.access_recorder import Batch, Loops, Point, Subject
+from explorer.tracing.access_recorder import Batch, Loops, Point, Recorder, Subject
 from explorer.typeir import f64, i64, u64
 
 KINDS = ("read", "write", "atomic", "activate", "deactivate")
 READ, WRITE, ATOMIC, ACTIVATE, DEACTIVATE = range(len(KINDS))
+
+
+def turn_of(iteration: Iterable[tuple[str, int]]) -> str:
+    return ", ".join(f"{name} = {value}" for name, value in iteration)
 
 
 class Event(NamedTuple):
@@ -41,11 +45,18 @@ class Event(NamedTuple):
     kernel: str
     iteration: tuple[tuple[str, int], ...]
     span: Span
+    launch: int
+    selectors: tuple[str, ...]
 
     @property
     def cell(self) -> str:
         """The element or block in words, such as "x[1, 2]"."""
         return indexed(self.field, self.index)
+
+    @property
+    def element(self) -> str:
+        """The same as a kernel would write it, such as "v[1, 2][0]"."""
+        return written(self.selectors, self.index)
 
     @property
     def line(self) -> int:
@@ -55,7 +66,7 @@ class Event(NamedTuple):
     @property
     def turn(self) -> str:
         """The iteration in words, such as "i = 1, j = 2"."""
-        return ", ".join(f"{name} = {value}" for name, value in self.iteration)
+        return turn_of(self.iteration)
 
     def __repr__(self) -> str:
         change = self.after if self.kind == "read" else f"{self.before!s} → {self.after!s}"
@@ -64,11 +75,15 @@ class Event(NamedTuple):
 
 
 class Log:
-    """Each array has an entry for each access. `subject` is a position in `subjects`."""
+    """Each array has an entry for each access. `subject` is a position in `subjects`.
+
+    A log may begin in the middle of a step, after `start` accesses. An event's `step` counts those.
+    """
 
     def __init__(
         self, points: Sequence[Point], loops: Sequence[Loops], kept: list[tuple[Batch, Array]]
     ) -> None:
+        self.start = kept[0][0].start if kept else 0
         self.points = points
         self.loops = loops
         self.subjects = list(dict.fromkeys(point.subject for point in points))
@@ -100,6 +115,10 @@ class Log:
     def __len__(self) -> int:
         return len(self.words)
 
+    def has(self, step: int) -> bool:
+        """Whether it lists an access, by its position in the whole step."""
+        return self.start <= step < self.start + len(self)
+
     def by_point(self, values: Iterable[Any], dtype: Any) -> Array:
         """A column, from a value for each point."""
         column: Array = np.array(list(values), dtype)[self.point]
@@ -110,7 +129,7 @@ class Log:
         subject = point.subject
         before, after = self.value(step, Word.BEFORE), self.value(step, Word.AFTER)
         return Event(
-            int(step),
+            self.start + int(step),
             point.kind,
             subject.name,
             tuple(self.index[step, : len(subject.shape)].tolist()),
@@ -123,6 +142,8 @@ class Log:
             point.kernel,
             tuple(zip(loops.names, self.counters[step].tolist(), strict=False)),
             point.span,
+            int(self.launch[step]),
+            subject.selectors,
         )
 
     def value(self, step: int, word: Word) -> Any:
@@ -198,6 +219,14 @@ class Log:
         if axis == subject.list_axis:  # It reaches to the longer of the old and new lengths.
             return first, self.words[steps, Word.BEFORE : Word.INDEX].max(axis=1)
         return first, first.astype(np.int64) + 1
+
+
+def event_in(recorder: Recorder, batch: Batch, row: int) -> Event:
+    """One record of a batch, which no cache model has seen."""
+    rows = batch.rows[row : row + 1].copy()
+    point, rows[0, Word.PROBE] = recorder.points[rows[0, Word.PROBE]], 0
+    alone = batch._replace(rows=rows, start=batch.start + int(row))
+    return Log([point], recorder.loops, [(alone, np.zeros(1, np.uint8))])[0]
 
 
 def cell_of(node: Subject, subject: Subject, index: Sequence[int]) -> tuple[int, ...]:

@@ -12,6 +12,11 @@ if TYPE_CHECKING:
 tree_of: Callable[[Any], Tree]
 
 
+def heap_of(thing: Any) -> int:
+    """The bytes of the blocks in its tree. The fields replace this: before them there are none."""
+    return 0
+
+
 def is_holder(thing: object) -> bool:
     """Whether it is `data_oriented`, or has a method `__fields__()` that gives fields by name."""
     kind = type(thing)

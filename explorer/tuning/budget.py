@@ -15,6 +15,7 @@ class Phase(Enum):
     MODELLING = 0.3  # Improving designs by the model alone.
     TILING = 0.42  # Measuring the first designs with tiles.
     MEASURING = 0.55  # Measuring any new design.
+    TRIMMING = 0.7  # Measuring the leader without the changes that it may not need.
     RACING = 0.93  # Measuring the best again.
     EXPLAINING = 1.0
 
@@ -25,6 +26,9 @@ class Budget:
     def __init__(self, seconds: float) -> None:
         self.seconds = seconds
         self.turn = min(seconds / 200, _LONGEST_TURN)
+        self._start = time.perf_counter()
+
+    def restart(self) -> None:
         self._start = time.perf_counter()
 
     def left(self, phase: Phase) -> float:
