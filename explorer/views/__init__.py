@@ -5,6 +5,7 @@ share `data-k` keys; and pictures are wrapped so that they survive in an untrust
 """
 
 # Importing a module registers its views.
+from explorer.views.compiler import debug_views, homework_views, ir_views  # noqa: F401
 from explorer.views.data import (  # noqa: F401
     address_views,
     array_views,

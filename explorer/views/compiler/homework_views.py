@@ -1,0 +1,1 @@
+"""What `check_pass` found, and the iterations of an analysis."""

@@ -1,0 +1,1 @@
+"""A kernel that was written as IR."""
