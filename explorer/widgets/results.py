@@ -10,7 +10,8 @@ from explorer.views import to_html, to_text
 from explorer.views.drawing import Markup
 from explorer.widgets.board import Board
 from explorer.widgets.panes.code_graphs import GraphsPane
-from explorer.widgets.panes.compiler import CodePane, PassesPane
+from explorer.widgets.panes.compiler import CodePane
+from explorer.widgets.panes.passes import PassesPane
 from explorer.widgets.panes.trace import TimelinePane
 
 
