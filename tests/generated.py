@@ -46,12 +46,13 @@ class Case(NamedTuple):
         return 3, 1.5, given, given if self.array_style == "aliased" else np.zeros_like(given)
 
 
-def generate(seed, sparse=None, failing=None, carried=False):
-    """A case. `failing` allows indices and divisors that may be bad."""
+def generate(seed, sparse=None, failing=None, carried=False, not_finite=False):
+    """A case. `failing` allows bad indices and divisors, and `not_finite` courts NaNs."""
     rng = random.Random(seed)
     sparse = rng.random() < 0.4 if sparse is None else sparse
     failing = rng.random() < 0.15 if failing is None else failing
     writer = _Writer(rng, sparse, failing, carried)
+    writer.not_finite = not_finite
     source = writer.program()
     names = {"ex": ex}
     run_text(source, names)
@@ -62,6 +63,8 @@ def generate(seed, sparse=None, failing=None, carried=False):
 
 
 class _Writer:
+    not_finite = False
+
     def __init__(self, rng, sparse, failing, carried):
         self.rng, self.sparse, self.failing, self.carried = rng, sparse, failing, carried
         rank = rng.choice([1, 1, 2, 2, 3])
@@ -184,6 +187,11 @@ class _Writer:
 
     def real(self, depth):
         rng = self.rng
+        if self.not_finite and depth > 0 and rng.random() < 0.4:
+            one, turn = self.real(depth - 1), f"({self.axes[-1]} - {rng.randrange(self.shape[-1])})"
+            return rng.choice(
+                [f"({one} / {turn})", f"ex.sqrt({one} - {turn})", f"({one} * 1e37 * {turn})"]
+            )
         if depth <= 0 or rng.random() < 0.15:
             return self.leaf(FLOATS, depth)
 

@@ -70,14 +70,17 @@ def memory_of_named(named: Mapping[str, Any], touched: Container[str] | None = N
 
 def touched_names(named: Mapping[str, Any], step: Recording) -> set[str]:
     """Those of some fields and arrays that a step touches."""
-    rows = _counted(Holdings.of(named), Touches(step.events)).rows
+    if step.error:
+        raise step.error
+    rows = _counted(Holdings.of(named), Touches(step.events, None)).rows
     return {row.name for row in rows if row.is_touched}
 
 
 def _of_program(program: Any) -> MemoryUse:
     """Its last frame was taped as it ran, so nothing need be copied or run again."""
     holdings = held_by_program(program)
-    touches = Touches(program.frame.events) if program.frame.launches else None
+    frame = program.frame
+    touches = Touches(frame.events, frame.failure) if frame.launches else None
     holdings.add(touches.code if touches else ())
     holdings.add_whole_trees()
     return _coloured_as(program, _counted(holdings, touches))
@@ -88,7 +91,7 @@ def _of_step(step: Any, args: Sequence[Any], keywords: Mapping[str, Any]) -> Mem
     for storage in recording.storages:
         if storage.fate:
             raise TreeError(f"a tree of this step {storage.fate} since", help="record it again")
-    touches = Touches(recording.events)
+    touches = Touches(recording.events, recording.error)
     holdings = reached_by([step, *args, *keywords.values(), *touches.code], callers_routes())
     holdings.storages |= dict.fromkeys(recording.storages)
     _add_arguments(holdings, touches)
@@ -118,7 +121,8 @@ def _counted(holdings: Holdings, touches: Touches | None) -> MemoryUse:
         rows.append(MemoryRow("lost blocks", "", (), 0, free=lost, note="nothing leads to them"))
     rows += _of_arrays(holdings, loans, trees, touches)
     rows.sort(key=lambda row: -row.bytes)
-    return MemoryUse(rows, list(trees.nodes()), trees.others(), list(trees.trees.values()))
+    error = touches.error if touches else None
+    return MemoryUse(rows, list(trees.nodes()), trees.others(), list(trees.trees.values()), error)
 
 
 def _loan_behind(array: Any) -> Loan | None:
@@ -146,7 +150,7 @@ def _of_arrays(
     for number, row in enumerate(array_rows(arrays)):
         if any(each and each.meets(arrays[row.name][1]) for each in passed):
             row = replace(row, is_touched=True)
-        elif touches:  # Python may have written it, which a recording cannot see.
+        elif touches and not touches.error:  # Python may have written it, which a recording cannot see.
             row = replace(row, note=", ".join(filter(None, [row.note, "no launch uses it"])))
         yield replace(row, key=f"a{number}")
 

@@ -71,13 +71,15 @@ class SparseNode:
 class MemoryUse(Displayable):
     """Where some memory goes: `rows`, largest first, and the sparse `nodes` that they are under.
 
-    `others` is the bytes of the fields that share their trees, but were not asked about.
+    `others` is the bytes of the fields that share their trees, but were not asked about. If
+    the step failed, that is its `error`, and no field is called untouched.
     """
 
     rows: Sequence[MemoryRow]
     nodes: Sequence[SparseNode]
     others: int
     trees: Sequence[Tree]
+    error: BaseException | None = None
 
     @property
     def bytes(self) -> int:

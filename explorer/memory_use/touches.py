@@ -21,9 +21,13 @@ from explorer.trees import Place
 
 
 class Touches:
-    """The `places` and `arrays` that some events touch. The arrays are by `kernel: parameter`."""
+    """The `places` and `arrays` that some events touch. The arrays are by `kernel: parameter`.
 
-    def __init__(self, events: Iterable[Launched | Written]) -> None:
+    If an `error` cut the step short, it is not known what else it would have touched.
+    """
+
+    def __init__(self, events: Iterable[Launched | Written], error: BaseException | None) -> None:
+        self.error = error
         self.places: set[tuple[Storage, str]] = set()
         self.arrays: list[tuple[str, Array]] = []
         self.code: list[Any] = []  # The kernels, with the fields and nodes that they name.
@@ -37,6 +41,11 @@ class Touches:
             for symbol, array in event.call.arrays:
                 if symbol.name in parameters[event.source]:
                     self.arrays.append((f"{event.kernel}: {symbol.name}", array))
+
+    def has_any(self, places: set[tuple[Storage, str]]) -> bool | None:
+        if places & self.places:
+            return True
+        return None if self.error else False
 
     def _add(self, part: Any, outer: Chain) -> None:
         for storage, _, site in context_for(outer).run(placements_of, part, False):

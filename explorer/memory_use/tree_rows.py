@@ -109,7 +109,7 @@ class TreeRows:
                 blocks=self._blocks(parts),
                 full=full,
                 full_by=full_by,
-                is_touched=bool(places & touches.places) if touches else None,
+                is_touched=touches.has_any(places) if touches else None,
                 is_allocated=all(isinstance(part.owner, Storage) for part in parts),
                 key=" ".join(map(self.key, parts)),
                 place=parts[0].site.label,

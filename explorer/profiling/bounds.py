@@ -6,11 +6,11 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from explorer.profiling import limits
-from explorer.profiling.weights import OPERATIONS_IN_A_UNIT
+from explorer.profiling.weights import LIBRARY, OPERATIONS_IN_A_UNIT
 
 # Of a limit: a loop this near is bound by it, and one this far past shows it to be wrong.
 _NEAR, _PAST = 0.6, 1.3
-_BUSY = 0.5
+_BUSY = _WASTEFUL = 0.5
 _TOO_BRIEF = 2e-7  # Reading the clock takes a good part of this.
 
 
@@ -19,7 +19,8 @@ class Rates(NamedTuple):
 
     The limit on bytes is that of the `store` in which its `data_bytes` fit, and is None if there
     was no memory to measure it in. Operations are floating-point ones. `busy` is an estimate of the
-    share of its time that its instructions would take if they never waited.
+    share of its time that its instructions would take if they never waited. `useful` is the share
+    of its bytes that it asked for; the rest only lay in the same lines of the cache.
     """
 
     bytes: float
@@ -30,6 +31,7 @@ class Rates(NamedTuple):
     store: str
     threads: int
     busy: float
+    useful: float = 1.0
 
     @property
     def of_memory(self) -> float:
@@ -48,6 +50,7 @@ class Totals(NamedTuple):
     read: float
     written: float
     data_bytes: float
+    wanted: float
     operations: float
     narrow_operations: float
     units: float
@@ -78,6 +81,7 @@ def rates_of(totals: Totals, seconds: float, threads: int) -> Rates:
         store=store.name,
         threads=threads,
         busy=totals.units / units_a_second(threads) / seconds,
+        useful=totals.wanted / moved if moved else 1.0,
     )
 
 
@@ -89,6 +93,7 @@ def bound(
     `launching` is its kernel's overhead, as a multiple of the time in its code.
     """
     memory, arithmetic = rates.of_memory, rates.of_arithmetic
+    waste = f", and uses only {rates.useful:.0%} of them" if rates.useful < _WASTEFUL else ""
     if launching > 1:
         return f"Bound by launching: a call costs {launching:,.1f} times the work in its kernel."
     if run_seconds < _TOO_BRIEF:
@@ -99,11 +104,14 @@ def bound(
             "or the machine was busy when the limit was measured."
         )
     if memory >= max(_NEAR, arithmetic):
-        return f"Bound by the speed of {rates.store}: it moves bytes at {memory:.0%} of the limit."
+        pace = f"it moves bytes at {memory:.0%} of the limit"
+        return f"Bound by the speed of {rates.store}: {pace}{waste}."
     if arithmetic >= _NEAR:
         return f"Bound by arithmetic: it reaches {arithmetic:.0%} of the limit."
     kind = max(kinds, key=kinds.__getitem__)
     largest = f"{kind} ({kinds[kind] / sum(kinds.values()):.0%})"
+    if kind == LIBRARY and kinds[kind] > (sum(kinds.values()) + waiting) / 2:
+        return f"Probably bound by {largest}."  # What each of those costs varies too much to say.
     if rates.busy >= _BUSY:
         return f"Probably bound by its number of instructions, led by {largest}."
     if rates.bytes_limit is None:
@@ -111,6 +119,8 @@ def bound(
     suspects = "memory, a mispredicted branch or its own last result"
     if waiting > sum(kinds.values()):
         suspects = f"its scattered accesses to {rates.store}"
+    elif waste:
+        suspects = f"{rates.store}: it uses only {rates.useful:.0%} of the bytes that it fetches"
     elif kinds.get("atomic updates", 0) > 0.2 * sum(kinds.values()) and rates.threads > 1:
         suspects = "other threads at its atomic updates"
     return (

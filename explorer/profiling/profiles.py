@@ -118,7 +118,8 @@ def _stretches(
     clocks = measured.clocks[form][meters.SERIAL :].tolist()
     for span, seconds in zip([None, *form.loops.spans], clocks, strict=True):
         work = works.get(span, Work())
-        totals = Totals(*traffic(work, sizes), work.operations, work.narrow_operations, work.units)
+        moved = traffic(work, sizes, form.target)
+        totals = Totals(*moved, work.operations, work.narrow_operations, work.units)
         threads = min(form.target.threads, platform.processors()) if work.is_shared else 1
         waiting = waits(work, sizes, seconds * units_a_second(threads))
         found[span] = _Stretch(form, seconds, work, totals, threads, waiting)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from explorer.ir import ARRAYS
 from explorer.passes import Target
@@ -47,22 +47,43 @@ def _size(place: Area, target: Target, heaps: Sequence[int]) -> float:
     return whole(site) * min(1, heaps[place[0]] / max(possible, 1))
 
 
-def traffic(work: Work, sizes: Sizes) -> tuple[float, float, float]:
-    """The bytes of data that a loop reads and writes in a step, and those that one run touches.
+def _fetched_for_each_byte(used: Collection[Area], target: Target) -> dict[Area, float]:
+    """Memory moves whole lines, so the other fields of a cell come along with those in use."""
+    line, by_cell = machine_levels()[0].line, defaultdict(list)
+    for place in used:
+        site = target.site(place)
+        if site.parent and not site.word:
+            by_cell[place[0], site.parent].append(site)
+    found = {}
+    for (tree, parent), sites in by_cell.items():
+        layout = target.layouts[tree]
+        wanted = sum(layout[site].container_size for site in sites)
+        lines = len({layout[site].offset // line for site in sites})
+        fetched = min(layout[parent].cell_size, max(lines * line, wanted))
+        found |= {(tree, site.id): fetched / wanted for site in sites}
+    return found
+
+
+def traffic(work: Work, sizes: Sizes, target: Target) -> tuple[float, float, float, float]:
+    """The bytes that a loop reads and writes in a step, that one run touches, and that it wanted.
 
     A run counts no more of a field than its size, since what it touches again is probably near.
     """
-    read = written = touched = 0.0
+    read = written = touched = wanted = 0.0
+    used = [place for places in sizes for place in places if place in work.read and place != ARRAYS]
+    spreads = _fetched_for_each_byte(used, target)
     for places, size in sizes.items():
         reads, writes = (
             min(sum(moved.get(place, 0) for place in places), size * work.runs)
             for moved in (work.read, work.written)
         )
         is_scattered = any(area in places for _, area in work.scattered)
-        read, written = read + reads, written + writes
+        spread = min((spreads[place] for place in places if place in spreads), default=1.0)
+        read, written = read + spread * reads, written + spread * writes
+        wanted += reads + writes
         # A scattered access fetches a whole line of the cache.
-        touched += min(max(reads, writes) * (16 if is_scattered else 1), size * work.runs)
-    return read, written, touched / max(work.runs, 1)
+        touched += spread * min(max(reads, writes) * (16 if is_scattered else 1), size * work.runs)
+    return read, written, touched / max(work.runs, 1), wanted
 
 
 def waits(work: Work, sizes: Sizes, measured: float) -> dict[Lines, float]:

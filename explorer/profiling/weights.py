@@ -15,6 +15,7 @@ from explorer.passes import cost
 from explorer.typeir import Float, i64
 
 OPERATIONS_IN_A_UNIT = 16  # Eight lanes, each of a multiplication and an addition.
+LIBRARY = "calls of the maths library"
 
 _READS = (ops.LOAD, ops.MASKED_LOAD, ops.GATHER, ops.MODIFY, ops.SWAP)
 _WRITES = (ops.STORE, ops.MASKED_STORE, ops.SCATTER, ops.MODIFY, ops.SWAP)
@@ -67,7 +68,7 @@ def weight(op: Op) -> Weight:
         moves = {ops.PACK: lanes, ops.REDUCE: 6, ops.SHUFFLE: 2 * registers}.get(op.kind, 1)
         return Weight("moving values between lanes", moves)
     if op.kind in cost.LIBRARY_CALLS or (op.kind is ops.REM and is_float):
-        return Weight("calls of the maths library", 50 * lanes)
+        return Weight(LIBRARY, 50 * lanes)
     if op.kind in (ops.DIV, ops.SQRT):
         return Weight("divisions and square roots", 8 * registers)
     if op.kind in _DIVISIONS:

@@ -9,7 +9,7 @@ from explorer.display import Displayable
 from explorer.errors import ExplorerError
 from explorer.memory_use import memory
 from explorer.profiling import profile
-from explorer.tracing import Steps, search
+from explorer.tracing import search, steps_of
 
 if TYPE_CHECKING:
     from explorer.programs.program import Program
@@ -29,7 +29,7 @@ class Overview(Displayable):
             self.memory = self._answer("The memory was not counted", lambda: memory(program))
         if program.frame.launches:
             self.check = self._answer(
-                "The step was not checked", lambda: search(Steps(program, 1), _SECONDS_OF_SEARCHING)
+                "The step was not checked", lambda: search(steps_of(program, 1), _SECONDS_OF_SEARCHING)
             )
         if program.frame.launches and not program.frame.failure:
             self.profile = self._answer("The step was not timed", lambda: profile(program))

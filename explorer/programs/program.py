@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from explorer.display import Displayable
 from explorer.errors import RunError, is_our_file
@@ -21,6 +21,7 @@ from explorer.programs.following import Follower
 from explorer.programs.overview import Overview
 from explorer.programs.variables import reached_from
 from explorer.sandbox import Recording
+from explorer.tracing import Steps
 
 
 def described(error: BaseException) -> str:
@@ -32,6 +33,15 @@ def described(error: BaseException) -> str:
     return "".join(report.format()).rstrip()
 
 
+class Ended(NamedTuple):
+    """How a program ended, after so many `seconds`, and with which `variables`."""
+
+    variables: Sequence[tuple[str, Any]]
+    seconds: float
+    how: str
+    error: BaseException | None
+
+
 class Program(Displayable):
     """A program that `run` has run. It can stand for a step, or for its fields.
 
@@ -39,18 +49,13 @@ class Program(Displayable):
     """
 
     def __init__(
-        self,
-        path: Path,
-        variables: Sequence[tuple[str, Any]],
-        follower: Follower,
-        seconds: float,
-        ending: str,
-        error: BaseException | None,
+        self, path: Path, follower: Follower, ended: Ended, from_start: Callable[[int], Steps]
     ) -> None:
-        self.path, self.seconds, self.ending, self.error = path, seconds, ending, error
+        variables, self.seconds, self.ending, self.error = ended
+        self.path, self._from_start = path, from_start
         self.variables = dict(variables)
         self.frames, self.picture = follower.frames, follower.picture
-        self.frame = follower.last_frame(follower.frames > 0, error)
+        self.frame = follower.last_frame(follower.frames > 0, self.error)
         self._world = follower.world
         self._roots = variables
         launched = [each for each in follower.counts if isinstance(each, Kernel)]
@@ -96,6 +101,15 @@ class Program(Displayable):
 
     def __recording__(self) -> Recording:
         return self.step
+
+    def __steps__(self, times: int) -> Steps:
+        """Its last frame or, for more than one, its first frames."""
+        if times > 1:
+            return self._from_start(times)
+        if not self.frames:
+            return Steps(self.step, [0])
+        number = self.frames + bool(self.frame.failure)
+        return Steps(self.step, [0], word="frame", first=number, of=f"`{self.path.name}`")
 
     def as_functions(self) -> list[Callable[..., Any]]:
         """The last frame written out as a Python function, and then the kernels that it calls."""

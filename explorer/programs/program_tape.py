@@ -21,8 +21,7 @@ from explorer.runtime.diversions import outside
 from explorer.runtime.state import runtime
 from explorer.sandbox import Launched, Tape
 
-# A tape that holds more than this is begun again, even in the middle of a frame.
-_MOST_EVENTS, _MOST_BYTES = 40_000, 1 << 29
+_MOST_BYTES = 1 << 29
 # Snapshots take no more than this share of a program's time.
 _SHARE_FOR_COPYING = 0.1
 
@@ -36,6 +35,7 @@ class ProgramTape(Tape):
     """Its `events` are those since the last snapshot."""
 
     is_experiment = checks_bounds = False
+    most_events = 40_000
 
     def __init__(self, world: World) -> None:
         super().__init__(None)
@@ -142,12 +142,17 @@ class ProgramTape(Tape):
     def _make_room(self, held: Sequence[Any]) -> None:
         """For an event that holds on to these."""
         self.catch_up()
-        is_full = len(self.events) > _MOST_EVENTS or self._bytes > _MOST_BYTES
+        if len(self.events) > self.most_events or self._bytes > _MOST_BYTES:
+            self.when_full()
         # What was done to a tree that has been destroyed since cannot be done again.
-        if is_full or self._generation != runtime.generation:
-            if is_full:
-                self.keep_last_rounds()
+        if self._generation != runtime.generation:
             self._begin(None, None)
             self.take_snapshot(is_needed=True)
-            self._frame_start = None if is_full else 0
         self._bytes += sum(each.nbytes for each in held if isinstance(each, np.ndarray))
+
+    def when_full(self) -> None:
+        """Begin the tape again, even in the middle of a frame."""
+        self.keep_last_rounds()
+        self._begin(None, None)
+        self.take_snapshot(is_needed=True)
+        self._frame_start = None

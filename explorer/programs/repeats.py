@@ -49,3 +49,11 @@ def last_repeat(items: Sequence[Hashable], most_after: int = 64) -> Repeat | Non
         if best and best.covered >= len(items) - after:
             break
     return best
+
+
+def start_of(items: Sequence[Hashable], run: Repeat) -> int:
+    """Where the items begin to repeat with a run's period, which is where its rounds begin."""
+    start = run.start
+    while start and items[start - 1] == items[start - 1 + run.length]:
+        start -= 1
+    return start

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Hashable
 
-from explorer.programs.repeats import Repeat, last_repeat
+from explorer.programs.repeats import Repeat, last_repeat, start_of
 
 # A program is in its main loop once it has launched nothing new for this long.
 _SECONDS_TO_SETTLE = 2.0
@@ -28,7 +28,7 @@ class Rounds:
         if len(self._keys) > _MOST_KEYS and not self._awaited:
             # Whole rounds go, so that those that are left still begin where they did.
             run = last_repeat(self._keys, most_after=0)
-            first, length = (self._start_of(run), run.length) if run else (0, 1)
+            first, length = (start_of(self._keys, run), run.length) if run else (0, 1)
             del self._keys[: first + max(_MOST_KEYS // 2 - first, 0) // length * length]
         self._keys.append(key)
 
@@ -38,7 +38,7 @@ class Rounds:
         if self._awaited is None and (is_urgent or now > self._next_look):
             self._next_look = now + _SECONDS_TO_SETTLE
             if run := last_repeat(self._keys, most_after=0):
-                self._awaited = count + (self._start_of(run) - count) % run.length, run
+                self._awaited = count + (start_of(self._keys, run) - count) % run.length, run
         if self._awaited is None or self._awaited[0] > count:
             return None
         (_, run), self._awaited = self._awaited, None
@@ -49,16 +49,9 @@ class Rounds:
         run = last_repeat(self._keys)
         if run is None:
             return []
-        first, end = self._start_of(run), run.start + run.length
+        first, end = start_of(self._keys, run), run.start + run.length
         end -= (end - first) % run.length
         skipped = len(self._keys) - within
         starts = [end - back * run.length for back in (3, 2, 1)]
         kept = [start - skipped for start in starts if start >= max(first, skipped)]
         return [range(start, start + run.length) for start in kept]
-
-    def _start_of(self, run: Repeat) -> int:
-        """Where the keys begin to repeat with a run's period, which is where its rounds begin."""
-        keys, start = self._keys, run.start
-        while start and keys[start - 1] == keys[start - 1 + run.length]:
-            start -= 1
-        return start

@@ -10,7 +10,9 @@ import signal
 import sys
 import threading
 import time
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from numbers import Integral, Real
 from types import FrameType
 from typing import Any
@@ -21,12 +23,14 @@ from explorer.frontend.captures import is_a
 from explorer.language import worlds
 from explorer.programs import frames as windows
 from explorer.programs.following import Enough, Follower
-from explorer.programs.program import Program, described
+from explorer.programs.from_start import WholeFollower
+from explorer.programs.program import Ended, Program, described
 from explorer.programs.progress import Progress
 from explorer.programs.scripts import Script
 from explorer.programs.variables import failed_frames, holders_of_data, variables_in
 from explorer.runtime.diversions import refuse_in_experiment
 from explorer.runtime.state import reset, runtime
+from explorer.tracing import Steps
 
 _TICK = 0.25
 # When its time is up, a program has this long to finish its frame before it is interrupted.
@@ -47,15 +51,35 @@ def run(
     `bounds="warn"`, an index outside a field gives a warning in place of an error.
     """
     _check_limits(path, frames, seconds, bounds)
-    refuse_in_experiment("run a program")
     world = worlds.World(warns_of_bounds=bounds == "warn")
     script, follower = Script(path, list(map(str, arguments)), world), Follower(world, frames)
+    ended = _follow(script, follower, seconds)
+    if ended.error:
+        print(described(ended.error), file=sys.stderr)
+    if isinstance(ended.error, BoundsError) and bounds is None:
+        print('With no edit: give `run` `bounds="warn"`, or `--bounds warn`.', file=sys.stderr)
+    return Program(script.path, follower, ended, partial(_from_start, script.argv, os.getcwd()))
+
+
+def _from_start(argv: Sequence[str], folder: str, frames: int) -> Steps:
+    """Run a program again, and tape its first frames. It goes on past its wild indices."""
+    world = worlds.World(warns_of_bounds=True)
+    with contextlib.chdir(folder), warnings.catch_warnings(action="ignore"):
+        script, follower = Script(argv[0], argv[1:], world), WholeFollower(world, frames)
+        ended = _follow(script, follower, None)
+        if ended.how == "interrupted":
+            raise KeyboardInterrupt
+        return worlds.call_in(world, follower.steps, script.path.name, ended.error)
+
+
+def _follow(script: Script, follower: Follower, seconds: float | None) -> Ended:
+    refuse_in_experiment("run a program")
     clock, raised = _Clock(script, follower, seconds), None
     tracer, random_state = sys.gettrace(), runtime.random_state.value
     with script.as_main():
         try:
             with clock.ticking(), _stopping_on_interrupt(clock):
-                worlds.call_in(world, follower.run, _execute, script, follower)
+                worlds.call_in(script.world, follower.run, _execute, script, follower)
         except BaseException as error:
             raised = error
         sys.settrace(tracer)
@@ -68,11 +92,7 @@ def run(
         names, owned = dict(variables), holders_of_data(follower.owners)
         variables += [item for item in owned.items() if item[0] not in names]
     _flush_files(value for _, value in variables)
-    if failure:
-        print(described(failure), file=sys.stderr)
-    if isinstance(failure, BoundsError) and bounds is None:
-        print('With no edit: give `run` `bounds="warn"`, or `--bounds warn`.', file=sys.stderr)
-    return Program(script.path, variables, follower, clock.elapsed, ending, failure)
+    return Ended(variables, clock.elapsed, ending, failure)
 
 
 def _flush_files(values: Iterable[Any]) -> None:

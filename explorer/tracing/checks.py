@@ -28,6 +28,7 @@ from explorer.tracing.searches.findings import (
 )
 from explorer.tracing.searches.not_finite import NumberSearch
 from explorer.tracing.searches.races import RaceSearch
+from explorer.tracing.steps import Steps, steps_of
 from explorer.tracing.traces import Revisits, run_to_failure
 
 
@@ -50,16 +51,17 @@ class Check(Displayable):
     first_nan: NotFinite | None
     first_stored_nan: NotFinite | None
     older_nan: OlderNaN | None
-    error: Exception | None
+    error: BaseException | None
     unsearched: Sequence[str]  # The kernels of loaded modules, which are compiled already.
+    covers: str  # Such as "3 steps", or "frame 30 of `main.py`".
+    last_step: str  # Such as "step 3".
 
     @property
     def findings(self) -> list[Finding]:
         """All of them, the gravest first."""
         thrown_away = self.first_nan if self.first_nan is not self.first_stored_nan else None
-        races = sorted(self.races, key=lambda race: race.harmless)
-        every = [self.older_nan, self.first_stored_nan, *self.out_of_bounds, *races, thrown_away]
-        return [each for each in (*every, *self.inactive_reads) if each is not None]
+        grave = [self.older_nan, self.first_stored_nan, *self.out_of_bounds, *self.races]
+        return [each for each in (*grave, thrown_away, *self.inactive_reads) if each is not None]
 
     def timeline(self) -> Any:
         """A widget that opens at the gravest finding, and leads to each of the others."""
@@ -84,7 +86,7 @@ def check(step: Any, /, *args: Any, steps: int = 1, **keywords: Any) -> Check:
     """
     if not isinstance(steps, numbers.Integral) or steps < 1:
         raise ArgumentError(f"`steps` is a whole number from 1, not {steps!r}")
-    return search(Steps(step, int(steps), *args, **keywords))
+    return search(steps_of(step, int(steps), *args, **keywords))
 
 
 def search(taped: Steps, seconds: float = math.inf) -> Check:
@@ -106,12 +108,15 @@ def search(taped: Steps, seconds: float = math.inf) -> Check:
         bounds, inactive = BoundsSearch(recorder), InactiveSearch(recorder)
         error = run_to_failure(recorder) or taped.error or taped.recording.error
         launched = taped.recording.launches[: recorder.launches]
+        steps = taped.step_of(recorder.launches - 1)
+        if is_whole and error and error is taped.error:  # It may have failed before any launch.
+            steps = len(taped.starts)
         found = Check(
-            taped.step_of(max(recorder.launches - 1, 0)),
+            steps,
             recorder.launches,
             0 if is_whole else len(taped.recording.launches) - recorder.launches,
             recorder.accesses,
-            Races(races.races()),
+            Races(sorted(races.races(), key=lambda race: race.harmless)),
             OutOfBoundsLines(bounds.found()),
             InactiveReads(inactive.found()),
             not_finite.first,
@@ -119,50 +124,13 @@ def search(taped: Steps, seconds: float = math.inf) -> Check:
             not_finite.older,
             error,
             list(dict.fromkeys(each.kernel for each in launched if not each.is_translated)),
+            taped.span_of(steps),
+            taped.name_of(steps),
         )
     for each in filter(None, (found.first_nan, found.first_stored_nan)):
         each.step = taped.step_of(each.launch)
+        each.when = taped.name_of(each.step)
+    if found.older_nan and taped.of and taped.first > 1:
+        found.older_nan.remedy = f"`ex.check(program, steps={taped.first})` searches from its start"
     Revisits(taped.recording, found.findings, machine_levels(), with_notes=True).connect()
     return found
-
-
-class Steps:
-    """A `recording` of a step done several times, up to any `error` in its Python."""
-
-    def __init__(self, step: Any, times: int, /, *args: Any, **keywords: Any) -> None:
-        self.error: Exception | None = None
-        self._starts: list[int] = []  # Of each step, among the launches.
-        if hasattr(type(step), "as_functions") and times > 1:  # A program goes on from its end.
-            step = next(iter(step.as_functions()), step)
-        if isinstance(step, Recording) or hasattr(type(step), "__recording__"):
-            once = recording_of(step, args, keywords, "check")
-            self.recording = replace(once, events=[*once.events] * (1 if once.error else times))
-            self._starts = [len(once.launches) * number for number in range(times)]
-        else:
-            given = (callable_step(step, "check"), args, keywords, times)
-            self.recording = recording_of(self._repeat, given, {}, "check")
-
-    def _repeat(
-        self, step: Callable[..., Any], args: Sequence[Any], keywords: Mapping[str, Any], times: int
-    ) -> None:
-        tape = entered.get()[-1]
-        assert isinstance(tape, Tape) and tape.checkpoint
-        tape.checkpoint.start_from([step, args, keywords])
-        tape.skips_wild = True  # So that the step goes on to its other wild lines.
-        launches = 0
-        for _ in range(times):
-            self._starts.append(launches)
-            before = len(tape.events)
-            try:
-                step(*args, **keywords)
-            except Exception as error:
-                # A NaN often makes Python fail. What led up to it is still worth searching.
-                has_launched = any(isinstance(each, Launched) for each in tape.events)
-                if isinstance(error, RunError | ArgumentError) or not has_launched:
-                    raise
-                self.error = error
-                return
-            launches += sum(isinstance(each, Launched) for each in tape.events[before:])
-
-    def step_of(self, launch: int) -> int:
-        return bisect.bisect_right(self._starts, launch)

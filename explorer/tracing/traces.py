@@ -230,7 +230,8 @@ class Revisits:
             recorder = Recorder(replay, listen, self.with_notes)
             listing = _Listing(recorder, self.levels, end - begin)
             error = run_to_failure(recorder)
-        return listing.as_trace(error, self.findings, None, is_excerpt=True)
+        is_excerpt = begin > 0 or recorder.accesses >= end
+        return listing.as_trace(error, self.findings, None, is_excerpt)
 
 
 def _time_of(replay: Replay) -> Timing | None:

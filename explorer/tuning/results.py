@@ -17,6 +17,7 @@ from explorer.tuning.names import listed
 
 # By the bytes of a float. Another order of a loop rounds a sum differently.
 _TOLERANCES = {2: 2e-2, 4: 1e-3, 8: 1e-9}
+_SECOND_LOOKS = 3
 
 
 class Values(NamedTuple):
@@ -141,9 +142,14 @@ class Reference:
 
     def check(self, replay: Replay) -> str:
         """How the results on another layout differ, or nothing."""
-        found = differences(self.expected, results_of(replay))
-        if found:
-            for key in differences(self.expected, results_of(self.replay)):
+        first = results_of(replay)
+        found = differences(self.expected, first)
+        for _ in range(_SECOND_LOOKS):
+            if not found:
+                break
+            # A race may go the same way twice, or show only on the other layout.
+            again = differences(self.expected, results_of(self.replay))
+            for key in again.keys() | (differences(first, results_of(replay)).keys() & found):
                 self.unsteady.append(self.expected.pop(key).label)
                 found.pop(key, None)
         return min(found.values(), default="")

@@ -159,3 +159,16 @@ def test_fields_that_cannot_be_counted_say_why():
         with pytest.raises(ExplorerError, match="was destroyed"):
             ex.memory(thing)
     assert ex.memory(ex.root).rows == [] and "0 B" in ex.memory(ex.root)._repr_html_()
+
+
+def test_a_step_that_fails_calls_no_field_untouched():
+    first, later = ex.field(ex.f32, 8), ex.field(ex.f32, 8)
+
+    @ex.kernel
+    def fill(x: ex.template(), shift: ex.i32):
+        for i in x:
+            x[i + shift] = 1
+
+    use = ex.memory(lambda: (fill(first, 1), fill(later, 0)))
+    assert {row.name: row.is_touched for row in use.rows} == {"first": True, "later": None}
+    assert "The step failed" in repr(use) and "BoundsError" in repr(use)

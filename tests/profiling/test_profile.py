@@ -7,7 +7,7 @@ import explorer as ex
 from benchmarks.applications import WORKLOADS
 from explorer.errors import ArgumentError, RunError
 from explorer.kernels import timings
-from explorer.profiling import Rates, bounds, limits, measuring, python_share
+from explorer.profiling import Rates, bounds, limits, measuring, python_share, traffic
 
 
 @pytest.fixture(autouse=True)
@@ -359,3 +359,28 @@ def test_the_workbench_measures_without_changing_its_values():
     html = bench.html_of("profile")
     assert "a step" in html and "Assembly listing" in html and "have changed" not in html
     assert all((bench.fields[name].to_numpy() == old).all() for name, old in before.items())
+
+
+def test_a_loop_that_mostly_calls_the_library_is_said_to():
+    rates = Rates(10, 100, 10, 100, 1 << 16, "L2 cache", 1, 0.1)
+    kinds = {"arithmetic": 5, "calls of the maths library": 95}
+    assert "bound by calls of the maths library (95%)" in bounds.bound(rates, kinds, 0, 1, 0)
+
+
+@pytest.mark.parametrize(
+    ("others", "layout", "useful"),
+    [(14, ex.Layout.AOS, 8 / 64), (30, ex.Layout.AOS, 8 / 64), (2, ex.Layout.AOS, 8 / 16)]
+    + [(14, ex.Layout.SOA, 1)],
+)
+def test_fields_that_share_a_line_of_the_cache_are_moved_too(monkeypatch, others, layout, useful):
+    levels = [level._replace(line=64) for level in traffic.machine_levels()]
+    monkeypatch.setattr(traffic, "machine_levels", lambda: levels)
+    members = {"x": ex.f32, "v": ex.f32, "rest": ex.types.vector(others, ex.f32)}
+    p = ex.Struct.field(members, shape=4096, layout=layout)
+
+    @ex.kernel
+    def move():
+        for n in p:
+            p[n].x += p[n].v
+
+    assert ex.profile(move).loops[0].rates.useful == pytest.approx(useful)

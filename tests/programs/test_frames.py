@@ -252,7 +252,7 @@ def test_however_a_program_ends_its_step_gives_what_that_round_gave(
     write, monkeypatch, loop, settle, most_events
 ):
     monkeypatch.setattr(rounds, "_SECONDS_TO_SETTLE", settle)
-    monkeypatch.setattr(program_tape, "_MOST_EVENTS", most_events)
+    monkeypatch.setattr(program_tape.ProgramTape, "most_events", most_events)
     monkeypatch.setattr(program_tape, "_SHARE_FOR_COPYING", 1e-9 if settle else 1e9)
     program = ex.run(write(SCRAMBLING, loop))
     *_, last = launches = program.step.launches
@@ -273,7 +273,7 @@ def test_with_no_room_for_a_copy_the_step_is_worked_out_from_the_start(write, mo
     program = ex.run(path)
     history = ex.trace(program).history(program.fields["state"], 0)
     assert history[-1].after == program.variables["seen"][-1]
-    monkeypatch.setattr(program_tape, "_MOST_EVENTS", 2)
+    monkeypatch.setattr(program_tape.ProgramTape, "most_events", 2)
     with pytest.raises(ex.RunError, match="too little memory"):
         ex.trace(ex.run(path))
 

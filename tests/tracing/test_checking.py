@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import explorer as ex
-from explorer.tracing import Steps, search, traces
+from explorer.tracing import search, steps_of, traces
 from tests.widgets.test_workbench import do
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*runs in order")
@@ -251,7 +251,7 @@ def test_a_search_that_ends_early_says_so():
 
     failed = ex.check(step, steps=5)
     assert failed.steps == 3 and "before the step failed" in repr(failed)
-    assert "in the first 0 of 2 launches" in repr(search(Steps(step, 2), seconds=0))
+    assert "in the first 0 of 2 launches" in repr(search(steps_of(step, 2), seconds=0))
     assert repr(ex.check(ex.record(step), steps=2)).startswith("No races, NaNs or indices")
     with pytest.raises(ex.ArgumentError, match="`steps`"):
         ex.check(step, steps=0)
@@ -274,3 +274,18 @@ def test_the_workbench_checks_many_steps_and_shows_a_finding():
     assert do(bench, "check", "check") == "" and "In step 4" in bench.html_of("check")
     assert do(bench, "check", "visit", number=0) == ""
     assert "launch 4, drain" in bench.html_of("check") and bench.fields["level"][0] == 4
+
+
+def test_the_timeline_says_that_a_wild_access_is_not_among_those_listed():
+    x = ex.field(ex.f32, 4)
+
+    @ex.kernel
+    def shift():
+        for i in x:
+            x[i + 2] = 1
+
+    timeline = ex.check(shift).timeline()
+    assert "was skipped, so this is the access before it" in timeline.html_of("trace")
+    assert "cut" not in repr(timeline)
+    timeline.act("trace", "move", by=-1)
+    assert "was skipped" not in timeline.html_of("trace")

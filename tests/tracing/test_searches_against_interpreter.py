@@ -122,7 +122,7 @@ def both(monkeypatch):
 
     def run(seed, carried):
         ex.init(fast_math=False, cpu_max_num_threads=1)
-        case, reference = generate(seed, failing=False, carried=carried), Reference()
+        case, reference = generate(seed, failing=False, carried=carried, not_finite=not carried), Reference()
         case.seed(*case.arguments())
         reference.run(case.seed, *case.arguments())
         reference.run(case.step, *case.arguments(), kind=Watching)
@@ -144,7 +144,9 @@ def test_races_equal_a_brute_force_search(both, seed):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_the_first_nan_is_the_interpreters(both, seed):
-    interpreter, found, source = both(1000 + seed, carried=False)
+    # The first case from here on in which the interpreter does make one.
+    cases = (both(1000 + 50 * seed + n, carried=False) for n in range(50))
+    interpreter, found, source = next(case for case in cases if case[0].made or case[1].first_nan)
 
     def facts(number):
         return number and repr((number.span, list(map(float, number.operands)), number.value))
@@ -153,6 +155,5 @@ def test_the_first_nan_is_the_interpreters(both, seed):
     stored = found.first_stored_nan
     landed = stored and (facts(stored), stored.landing.index)
     assert landed == next(((repr(made), at) for made, at in interpreter.stored), None), source
-    if found.first_nan:
-        cells = (at for made, at in interpreter.stored if made is interpreter.made[0])
-        assert (found.first_nan.landing and found.first_nan.landing.index) == next(cells, None)
+    cells = (at for made, at in interpreter.stored if made is interpreter.made[0])
+    assert (found.first_nan.landing and found.first_nan.landing.index) == next(cells, None)

@@ -246,7 +246,7 @@ def test_tune_finds_applies_and_then_has_nothing_to_gain(clock):
     step()
     assert ex.Tree.of(p) == before.soa() and p.b[5] == 3 and 9 <= p.a[9] < 10
     again = ex.tune(step, budget=600)
-    assert again.speedup == 1 and "Nothing to gain" in repr(again)
+    assert again.speedup == 1 and repr(again).startswith(("Nothing to gain", "No clear gain"))
 
 
 @pytest.mark.parametrize(

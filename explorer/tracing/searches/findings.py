@@ -30,6 +30,11 @@ class Finding:
     def sentence(self) -> str:
         raise NotImplementedError
 
+    @property
+    def why_before(self) -> str:
+        """Why its moment is only the last access before it, if that is so."""
+        return ""
+
     def __repr__(self) -> str:
         return self.sentence
 
@@ -109,7 +114,11 @@ class OutOfBounds(Finding):
 
     @property
     def moment(self) -> int:
-        return max(self.first.step - 1, 0)  # It was skipped, so it is not among the accesses.
+        return max(self.first.step - 1, 0)
+
+    @property
+    def why_before(self) -> str:
+        return f"Line {self.line}'s access to `{self.first.element}` was skipped"
 
     @property
     def sentence(self) -> str:
@@ -138,6 +147,7 @@ class NotFinite(Displayable, Finding):
     launch: int
     position: int
     step: int = 1
+    when: str = "step 1"  # A program's steps are called by the numbers of its frames.
     landing: Event | None = None
     is_returned: bool = False
 
@@ -160,6 +170,10 @@ class NotFinite(Displayable, Finding):
         return self.landing.step if self.landing else max(self.position - 1, 0)
 
     @property
+    def why_before(self) -> str:
+        return "" if self.landing else f"What line {self.line} made was never stored"
+
+    @property
     def kind(self) -> str:
         return "a NaN" if math.isnan(self.value) else "an infinity"
 
@@ -175,7 +189,7 @@ class NotFinite(Displayable, Finding):
             fate = f"It first landed in `{self.cell}`." if self.landing else "It was returned."
         function, turn = self.span.user_chain()[0].source.function, self.turn and f" at {self.turn}"
         return (
-            f"In step {self.step:,}, line {self.line} of `{function}` made {self.kind}{turn}: "
+            f"In {self.when}, line {self.line} of `{function}` made {self.kind}{turn}: "
             f"`{worked}` gave {self.value}. {fate}"
         )
 
@@ -185,6 +199,7 @@ class OlderNaN(Finding):
     """The `first` access to a NaN that the step did not make from finite values."""
 
     first: Event
+    remedy: str = "check from an earlier step"
 
     @property
     def moment(self) -> int:
@@ -201,7 +216,7 @@ class OlderNaN(Finding):
             )
         return (
             f"{where} finds a NaN in `{first.element}` that was there before the step, or that "
-            "Python wrote. To see it made, check from an earlier step."
+            f"Python wrote. To see it made: {self.remedy}."
         )
 
 

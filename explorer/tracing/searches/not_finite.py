@@ -114,6 +114,10 @@ class NumberSearch:
             self._is_float = np.concatenate([self._is_float, is_float])
         found = np.flatnonzero(np.isnan(rows[:, Word.AFTER].view(np.float64)))
         found = found[self._is_float[rows[found, Word.PROBE]]]  # An integer's bits may look so.
-        stored = self.stored.moment if self.stored else np.inf
-        if len(found) and batch.start + found[0] < stored:
-            self.older = OlderNaN(event_in(self.recorder, batch, found[0]))
+        if not len(found):
+            return
+        first, stored = event_in(self.recorder, batch, found[0]), self.stored
+        # An update that stores a new NaN may have found an older one in its cell.
+        had_nan = first.kind == "atomic" and np.isnan(rows[found[0], Word.BEFORE].view(np.float64))
+        if not stored or first.step < stored.moment or (first.step == stored.moment and had_nan):
+            self.older = OlderNaN(first)

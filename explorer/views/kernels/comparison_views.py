@@ -173,6 +173,11 @@ def _headline(tuning: Tuning) -> tuple[str, str]:
         title = "Nothing to try" if tuning.untried else "No other layout was measured"
         return title, f"the step takes {duration(tuning.current.time.median)}"
     searched = f"{counted(len(tuning.ranking), 'layout')} measured, {tuning.pruned} more modelled"
+    fastest = min(tuning.ranking, key=lambda trial: trial.time.median)
+    gain = tuning.current.time.median / fastest.time.median - 1
+    if tuning.best is tuning.current and gain > WORTH_HAVING:
+        doubt = f"one layout was {gain:.0%} faster, but not in enough runs to be sure"
+        return "No clear gain", f"{doubt}; try a quieter machine or a larger `budget`; {searched}"
     if tuning.best is tuning.current:
         return "Nothing to gain", f"none is clearly {WORTH_HAVING:.0%} faster; {searched}"
     return f"{tuning.speedup:.1f}× as fast with {tuning.best.name}", searched
@@ -194,7 +199,7 @@ def _bars(tuning: Tuning) -> tuple[list[Bar], list[Bar]]:
     for place, trial in enumerate(tuning.ranking if tuning.ranking[1:] else ()):
         best, time = tuning.best.time, trial.time
         is_tie = not (best.beats(time) or time.beats(best))
-        remark = "tie" if is_tie else f"{time.median / best.median:.1f}×"
+        remark = "tie" if is_tie else f"{time.median / best.median:.2f}× as long"
         colour, remark = (_BEST, "chosen") if trial is tuning.best else (_OTHER, remark)
         is_first = place < _MOST_BARS or trial is tuning.current
         (first if is_first else rest).append(Bar(trial.name, time, colour, remark))

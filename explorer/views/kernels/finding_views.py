@@ -51,6 +51,8 @@ def _races(races: Races) -> Report:
     columns = [*map(Column, titles), Column("cells", "number"), Column("", "prose")]
     note = "One example is shown for each pair of lines. `cells` is how many they race on."
     title = counted(len(races), "race") if races else "No races"
+    if harmless := sum(race.harmless for race in races):
+        title += f", {harmless} harmless" if len(races) > 1 else ", which is harmless"
     return Report(title, Table(columns, rows), [note] if races else [])
 
 

@@ -18,17 +18,19 @@ def headline(found: Check) -> tuple[str, str]:
     """What was found, and in how much."""
     harmful = sum(not race.harmless for race in found.races)
     nan = found.first_stored_nan
+    wild_lines = {(each.first.span.source, each.line) for each in found.out_of_bounds}
     parts = [
         "a NaN" if found.older_nan and not nan else nan.kind if nan else "",
         counted(harmful, "race") if harmful else "",
-        f"{counted(len(found.out_of_bounds), 'line')} out of bounds" if found.out_of_bounds else "",
+        f"{counted(len(wild_lines), 'line')} out of bounds" if wild_lines else "",
     ]
     faults = ", ".join(filter(None, parts))
     nans = "stored NaNs" if found.first_nan else "NaNs"
-    title = f"Found {faults}" if faults else f"No races, {nans} or indices out of bounds"
+    races = "harmful races" if found.races else "races"
+    title = f"Found {faults}" if faults else f"No {races}, {nans} or indices out of bounds"
     if found.error and not faults:
         title += " before the step failed"
-    sizes = counted(found.launches, "launch", "launches"), counted(found.steps, "step")
+    sizes = counted(found.launches, "launch", "launches"), found.covers
     detail = f"in all {counted(found.accesses, 'access', 'accesses')} of {' in '.join(sizes)}"
     if found.launches_left:
         title += "" if faults else " so far"
@@ -44,7 +46,7 @@ def failure(found: Check) -> str:
     if found.error is None:
         return ""
     name = type(found.error).__name__
-    return f"Step {found.steps} failed, and the search ends there.\n{name}: {found.error}"
+    return f"{found.last_step.capitalize()} failed, and the search ends there.\n{name}: {found.error}"
 
 
 def _numbers(found: Check) -> Iterator[NotFinite]:

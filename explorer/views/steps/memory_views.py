@@ -158,7 +158,10 @@ def legend(use: MemoryUse) -> str:
 
 def findings(use: MemoryUse) -> Iterator[str]:
     """What the step never touches, if there is a step."""
-    if untouched := use.untouched:
+    if use.error:
+        failure = f"{type(use.error).__name__}: {str(use.error).splitlines()[0]}"
+        yield f"The step failed, so it is not known which fields it never touches. {failure}"
+    elif untouched := use.untouched:
         size, names = sum(row.bytes for row in untouched), [row.name for row in untouched]
         them = "it" if len(names) == 1 else "them"
         yield (

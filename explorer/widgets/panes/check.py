@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from explorer.tracing import Check, Steps, search
+from explorer.tracing import Check, search, steps_of
 from explorer.views import check_views
 from explorer.views.drawing import Markup, markup, tag
 from explorer.widgets import controls
@@ -58,6 +58,6 @@ class CheckPane(MeasuredTimeline):
         def work() -> Check:
             experiment = self.board.experiment
             experiment.load()
-            return search(experiment.give_step_to(lambda step: Steps(step, int(self.steps))))
+            return search(experiment.give_step_to(lambda step: steps_of(step, int(self.steps))))
 
         self.start_work("Checking…", work, show)

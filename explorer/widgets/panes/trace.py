@@ -44,6 +44,7 @@ class TimelinePane(Pane[Any]):
         self.chosen: Chosen | None = None
         self.step = 0  # Among those that the trace lists.
         self.findings: Sequence[Finding] = ()
+        self.visited: Finding | None = None
         self.pages: dict[Subject, Index] = {}  # A cell of each page that was turned to by hand.
         self._cache_html = Markup()  # No step changes it, so it is drawn once.
 
@@ -74,12 +75,19 @@ class TimelinePane(Pane[Any]):
         if self.frames:
             frame = self.frames.html(self.step, self.chosen, self.source_lines, self.pages)
         notes = map(markup.caption, trace_views.cut_note(self.trace))
-        timeline = notes, self.findings_html(), frame
+        timeline = notes, markup.caption(self._why_here()), self.findings_html(), frame
         return bar + controls.scrolling(
             trace_views.failure_html(self.trace),
             tag("div", timeline, class_="ex-timeline", **on_timeline),
             tag("div", self._cache_html, **on_cache),
         )
+
+    def _why_here(self) -> str:
+        """Some findings have no access of their own to show."""
+        finding = self.visited
+        if not (finding and self.frames and finding.moment == self.frames.log.start + self.step):
+            return ""
+        return finding.why_before and f"{finding.why_before}, so this is the access before it."
 
     def _stepper(self) -> list[Markup]:
         if not self.frames:
@@ -159,6 +167,7 @@ class TimelinePane(Pane[Any]):
     def show(self, finding: Finding, trace: Trace) -> None:
         if trace is not self.trace:
             self.open(trace)
+        self.visited = finding
         if self.frames:
             self.on_scrub(finding.moment - trace.log.start)
             self._choose(self.frames.cell_of(self.frames.log[self.step]))
