@@ -23,6 +23,7 @@ def fresh_runtime():
 
 def pytest_addoption(parser):
     parser.addoption("--taichi", action="store_true", help="run only .cases files, on real Taichi")
+    parser.addoption("--refresh", action="store_true", help="rewrite the texts that passes expect")
     parser.addoption(
         "--one-in",
         type=int,

@@ -20,7 +20,7 @@ from explorer.language import describe
 from explorer.passes import Pass, run_pipeline
 
 
-@dataclass(frozen=True, repr=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Stage(Displayable):
     """The IR as a pass left it, which shows as a change from the stage before.
 
@@ -30,11 +30,25 @@ class Stage(Displayable):
     name: str
     summary: str
     program: Program
-    text: str
-    changed: bool
-    required: bool = True
+    step: Pass | None = None
     enabled: bool = True
-    before: Program | None = None
+    before: Stage | None = None
+
+    @property
+    def required(self) -> bool:
+        return self.step is None or self.step.required
+
+    @cached_property
+    def text(self) -> str:
+        """The IR, which `parse_ir` reads back."""
+        if self.before and self.program is self.before.program:
+            return self.before.text
+        return print_program(self.program)
+
+    @property
+    def changed(self) -> bool:
+        """Whether its text differs from that of the stage before."""
+        return self.before is None or self.text != self.before.text
 
 
 class Compilation(Displayable):
@@ -63,25 +77,13 @@ class Compilation(Displayable):
         """The IR from the front end, then after each pass."""
         program, target = self.plan
         summary = "The Python source as typed operations. Fields are still read by index."
-        stages = [Stage("front end", summary, program, print_program(program), changed=True)]
+        stages = [Stage("front end", summary, program)]
         running = [step for step in self.passes if step.name not in self.off]
         results = run_pipeline(program, target, running, verify_each=False)
         for step in self.passes:
             before, enabled = stages[-1], step.name not in self.off
             program = next(results).program if enabled else before.program
-            text = before.text if program is before.program else print_program(program)
-            stages.append(
-                Stage(
-                    step.name,
-                    step.summary,
-                    program,
-                    text,
-                    changed=text != before.text,
-                    required=step.required,
-                    enabled=enabled,
-                    before=before.program,
-                )
-            )
+            stages.append(Stage(step.name, step.summary, program, step, enabled, before))
         return tuple(stages)
 
     def stage(self, name: str) -> Stage:

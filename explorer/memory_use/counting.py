@@ -150,7 +150,9 @@ def _of_arrays(
     for number, row in enumerate(array_rows(arrays)):
         if any(each and each.meets(arrays[row.name][1]) for each in passed):
             row = replace(row, is_touched=True)
-        elif touches and not touches.error:  # Python may have written it, which a recording cannot see.
+        elif (
+            touches and not touches.error
+        ):  # Python may have written it, which a recording cannot see.
             row = replace(row, note=", ".join(filter(None, [row.note, "no launch uses it"])))
         yield replace(row, key=f"a{number}")
 

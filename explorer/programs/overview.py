@@ -29,7 +29,8 @@ class Overview(Displayable):
             self.memory = self._answer("The memory was not counted", lambda: memory(program))
         if program.frame.launches:
             self.check = self._answer(
-                "The step was not checked", lambda: search(steps_of(program, 1), _SECONDS_OF_SEARCHING)
+                "The step was not checked",
+                lambda: search(steps_of(program, 1), _SECONDS_OF_SEARCHING),
             )
         if program.frame.launches and not program.frame.failure:
             self.profile = self._answer("The step was not timed", lambda: profile(program))

@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import Any
 
-from explorer.errors import ExplorerError
+from explorer.errors import ExplorerError, Span
 from explorer.views.drawing import Content, Figure, Markup, tag
 from explorer.views.drawing.markup import prose
 
@@ -188,12 +188,18 @@ def editor(
     text: str,
     error_line: int | None = None,
     lines: Mapping[int, tuple[str, str]] | None = None,
+    underlined: Span | None = None,
     **attributes: Any,
 ) -> Markup:
     """A code editor. It calls `on_text` when left and `on_submit` on Shift-Enter.
 
-    `lines` gives the key and colour of each line that is linked to other panes.
+    `lines` gives the key and colour of each line that is linked to other panes. With
+    `data_language="ir"`, it is coloured and commented as either IR is.
     """
     state = {"data-text": json.dumps(text), "data-lines": json.dumps(lines or {})}
+    if underlined:
+        before, culprit = underlined.parts()
+        error_line = underlined.line
+        state["data-columns"] = json.dumps([len(before), len(before + culprit)])
     state |= {"data-error": str(error_line)} if error_line else {}
     return tag("div", class_="ex-editor", data_keep=True, data_editor=label, **state, **attributes)

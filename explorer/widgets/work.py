@@ -42,7 +42,11 @@ def work_of(bench: Workbench) -> dict[str, Any]:
     fields = counted(len(experiment.data.fields), "field")
     return {
         "tree": json.dumps(experiment.data.draft, default=_written, separators=(",", ":")),
-        "texts": {"kernel": experiment.text, "structure": bench.struct_text},
+        "texts": {
+            "kernel": experiment.text,
+            "structure": bench.struct_text,
+            "types": bench.types_text,
+        },
         "summary": shader.chosen if shader and bench.shows_struct else fields,
         "choices": {
             "preset": bench.preset,

@@ -65,6 +65,7 @@ class Workbench(Player):
     _work = traitlets.Dict().tag(sync=True)
     _first = traitlets.Dict().tag(sync=True)
     _members = traitlets.Dict().tag(sync=True)
+    _python = traitlets.Unicode().tag(sync=True)  # What the Copy button gives.
     _laid_out: tuple[Any, BaseLayout] | None
 
     def __init__(self, start: Start, preset: str = "") -> None:
@@ -75,6 +76,8 @@ class Workbench(Player):
         self.compiler = Compiler(self)
         self._loading = False  # Whether the step under way began by executing the editor's text.
         self._awaited_launch = False
+        self._is_python_stale = True
+        self.types_text = ""  # What has been written in the Types pane.
         self._open(_Opened.of(start))
         self._first_work = {preset: work.work_of(self)}
         self._home = work.home_of(self._first_work)
@@ -189,6 +192,13 @@ class Workbench(Player):
         with self._lock:
             self.compiler.catch_up()
             super().refresh(everything)
+            if self._is_python_stale:  # Nobody sees it, so the panes do not wait for it.
+                self._is_python_stale = False
+                self._python = self.to_python()
+
+    def changed(self, *topics: str) -> None:
+        self._is_python_stale |= "tree" in topics or "kernel" in topics
+        super().changed(*topics)
 
     def prepare_slow_panes(self) -> None:
         if any(isinstance(pane, CompilerPane) for pane in self.in_view()):
@@ -314,6 +324,8 @@ class Workbench(Player):
         self.experiment.arguments |= choices["arguments"]
         self.edit(work.draft_of(tree), self.experiment.data.renaming_to(choices["renamed"]))
         self.act("kernel", "text", value=texts["kernel"])
+        if texts.get("types"):
+            self.act("types", "text", value=texts["types"])
         if choices["entry"] in self.experiment.functions:
             self.experiment.choose_entry(choices["entry"])
         if choices["struct"]:
@@ -333,13 +345,15 @@ class Workbench(Player):
         return cell_of(self.experiment)
 
     def saved_state(self) -> dict[str, Any]:
-        return super().saved_state() | {"_kernels": saved_kernels(self)}
+        return super().saved_state() | {"_kernels": saved_kernels(self), "_python": self._python}
 
     def still(self) -> Markup:
         cell = markup.preformatted(work.reopening(self))
         parts = [markup.details("The Python that opens this workbench again", cell)]
         if self.shader and self.shader.unread:
             parts += outputs.unsent_html({"structure": self.struct_text})
+        if self.types_text:
+            parts.append(markup.details("Types as written", markup.preformatted(self.types_text)))
         if not self.shows_struct:
             shown = [self.tree, *list(self.holders.values())[:2]]
             parts += [markup.preformatted(self.experiment.text)]

@@ -122,7 +122,10 @@ def both(monkeypatch):
 
     def run(seed, carried):
         ex.init(fast_math=False, cpu_max_num_threads=1)
-        case, reference = generate(seed, failing=False, carried=carried, not_finite=not carried), Reference()
+        case, reference = (
+            generate(seed, failing=False, carried=carried, not_finite=not carried),
+            Reference(),
+        )
         case.seed(*case.arguments())
         reference.run(case.seed, *case.arguments())
         reference.run(case.step, *case.arguments(), kind=Watching)

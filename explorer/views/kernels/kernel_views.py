@@ -104,7 +104,9 @@ def _stage_rows(stage: Stage) -> list[ListingRow]:
         return [ListingRow(line.text, key(line.span), "ir") for line in print_lines(program)]
 
     after = rows(stage.program)
-    return difference(rows(stage.before), after) if stage.before and stage.changed else after
+    return (
+        difference(rows(stage.before.program), after) if stage.before and stage.changed else after
+    )
 
 
 def stage_summary(stage: Stage) -> str:

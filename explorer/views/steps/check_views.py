@@ -46,7 +46,9 @@ def failure(found: Check) -> str:
     if found.error is None:
         return ""
     name = type(found.error).__name__
-    return f"{found.last_step.capitalize()} failed, and the search ends there.\n{name}: {found.error}"
+    return (
+        f"{found.last_step.capitalize()} failed, and the search ends there.\n{name}: {found.error}"
+    )
 
 
 def _numbers(found: Check) -> Iterator[NotFinite]:

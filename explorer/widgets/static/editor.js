@@ -33,6 +33,7 @@ class Editor {
     this.element = element;
     this.view = view;
     this.isPython = "names" in element.dataset;
+    this.language = element.dataset.language ?? (this.isPython ? "python" : "shader");
     this.histories = new Map();
     this.lines = made("div", "ex-lines");
     this.lines.setAttribute("aria-hidden", "true");
@@ -137,27 +138,33 @@ class Editor {
   paint() {
     const { text, start, end } = this.typed;
     // Marks belong to the text that Python has seen, so they go when it is changed.
-    const { error, lines } = text === this.known ? this.element.dataset : {};
-    if (text !== this.read?.text) this.read = { text, tokens: tokensOf(text, this.isPython) };
+    const { error, columns, lines } = text === this.known ? this.element.dataset : {};
+    if (text !== this.read?.text) this.read = { text, tokens: tokensOf(text, this.language) };
     const bracket = start === end && this.area.matches(":focus") ? bracketAt(this.read.tokens, start) : undefined;
-    const state = [this.read, bracket, error, lines];
+    const state = [this.read, bracket, error, columns, lines];
     if (state.every((each, position) => each === this.painted?.[position])) return;
     this.painted = state;
     const links = JSON.parse(lines ?? "{}");
     const wanted = colouredLines(text, this.read.tokens, bracket);
     wanted.forEach((parts, position) => {
-      this.paintLine(position + 1, parts, links[position + 1], position + 1 === Number(error));
+      this.paintLine(position + 1, parts, links[position + 1], position + 1 === Number(error), columns);
     });
     while (this.lines.children.length > wanted.length) this.lines.lastChild.remove();
     this.area.scrollTo(0, 0); // It may have scrolled before the lines under it had grown.
   }
 
-  paintLine(number, parts, link, isMistake) {
+  paintLine(number, parts, link, isMistake, columns) {
     const old = this.lines.children[number - 1];
-    const looks = JSON.stringify([parts, link, isMistake]);
+    const looks = JSON.stringify([parts, link, isMistake, isMistake && columns]);
     if (old?.looks === looks) return;
     const spans = parts.map(([kind, text]) => (kind ? made("span", `ex-${kind}`, text) : text));
     const line = Object.assign(made("div", isMistake ? "ex-mistake" : "", made("i", "", number), ...spans), { looks });
+    if (isMistake && columns) {
+      const [from, to] = JSON.parse(columns);
+      const underline = made("u", "");
+      Object.assign(underline.style, { marginLeft: `${from}ch`, width: `${Math.max(to - from, 1)}ch` });
+      line.firstChild.after(underline);
+    }
     if (link) [line.dataset.k, line.style.borderColor] = link;
     if (link && this.view.selected.includes(link[0])) line.classList.add("ex-selected");
     if (old) old.replaceWith(line);
@@ -245,7 +252,7 @@ class Editor {
     } else if (this.isPython && (keys === "Ctrl- " || (keys === "Tab" && isAfterWord))) {
       this.completer.start();
     } else {
-      const edited = EDITS[keys]?.(typed, this.isPython ? "#" : "//");
+      const edited = EDITS[keys]?.(typed, this.language === "shader" ? "//" : "#");
       if (!edited) return false;
       this.change(edited);
     }

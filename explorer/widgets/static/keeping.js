@@ -7,7 +7,7 @@ import * as records from "./records.js";
 
 const PAUSE = 1000; // Milliseconds.
 const keepers = new WeakMap();
-const essence = (work) => JSON.stringify([work.tree, work.texts.kernel, work.texts.structure]);
+const essence = ({ tree, texts }) => JSON.stringify([tree, texts.kernel, texts.structure, texts.types ?? "", texts.passes ?? ""]);
 
 // The text of each editor that Python has not been sent, by pane.
 /** @param {View} view */

@@ -176,7 +176,7 @@ class BoardView {
   press(button) {
     const { act, copy } = button?.dataset ?? {};
     if (act) this.operate(button);
-    if (copy) this.copy(button, keeping.withTyped(this, JSON.parse(copy)));
+    if (copy !== undefined) this.copy(button, keeping.withTyped(this, this.model.get("_python")));
   }
 
   async copy(button, text) {

@@ -20,13 +20,21 @@ const SHADER = anyOf(
   wordsIn(SHADER_KEYWORDS),
   ...COMMON,
 );
+const IR = anyOf(
+  /(?<comment>#.*)/,
+  /(?<name>%[\w.']+)/,
+  /(?<string>"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')/,
+  wordsIn("kernel func parallel for in if else while do with yield return chunks call check".split(" ")),
+  ...COMMON,
+);
+const GRAMMARS = { python: PYTHON, shader: SHADER, ir: IR };
 const OPENERS = { ")": "(", "]": "[", "}": "{" };
 
-/** @param {string} text @param {boolean} isPython @returns {Token[]} */
-export function tokensOf(text, isPython) {
+/** @param {string} text @param {string} language @returns {Token[]} */
+export function tokensOf(text, language) {
   const tokens = [];
   const open = [];
-  for (const match of text.matchAll(isPython ? PYTHON : SHADER)) {
+  for (const match of text.matchAll(GRAMMARS[language])) {
     const kind = Object.keys(match.groups).find((name) => match.groups[name] !== undefined);
     /** @type {Token} */
     const token = { kind, start: match.index, end: match.index + match[0].length };

@@ -18,6 +18,7 @@ const LANGUAGES = Object.fromEntries(
     },
     // An instruction's name starts its line, or follows the name of its result.
     llvm: { comment: /;.*/, name: /[%@](?:"[^"]*"|[\w.$-]+)/, string: STRING, number: NUMBER, keyword: /(?<=^ +|= |^)[a-z_]+(?= |$)/ },
+    spirv: { comment: /;.*/, name: /%\w+/, string: STRING, number: NUMBER, keyword: /\bOp[A-Z]\w*/ },
     assembly: { comment: /(?:# |\/\/|; ).*/, keyword: /(?<=^ +)\S+/, name: /%\w+/, number: NUMBER },
   }).map(([language, kinds]) => {
     const groups = Object.entries(kinds).map(([kind, pattern]) => `(?<${kind}>${pattern.source})`);
