@@ -62,7 +62,7 @@ jobs:
         with:
           python-version: "3.11"
           cache: pip
-      - run: sudo apt-get update -qq && sudo apt-get install -y -qq valgrind
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq valgrind spirv-tools
       - run: make lint
       - run: .ci/javascript/check
       - run: make test TEST_FLAGS='-m "not browser"'

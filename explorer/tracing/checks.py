@@ -2,19 +2,17 @@
 
 from __future__ import annotations
 
-import bisect
 import contextlib
 import math
 import numbers
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from explorer.display import Displayable
-from explorer.errors import ArgumentError, RunError
-from explorer.runtime.diversions import entered
-from explorer.sandbox import Launched, Recording, Replay, Tape, callable_step, recording_of
+from explorer.errors import ArgumentError
+from explorer.sandbox import Replay
 from explorer.tracing.access_recorder import Batch, Recorder, Stop
 from explorer.tracing.cache_levels import machine_levels
 from explorer.tracing.searches.by_line import BoundsSearch, InactiveSearch

@@ -193,8 +193,14 @@ class Workbench(Player):
             self.compiler.catch_up()
             super().refresh(everything)
             if self._is_python_stale:  # Nobody sees it, so the panes do not wait for it.
-                self._is_python_stale = False
-                self._python = self.to_python()
+                self._share_python()
+
+    def _share_python(self) -> None:
+        self._is_python_stale = False
+        try:
+            self._python = self.to_python()
+        except Exception as error:  # It reads the user's objects, and the panes must keep working.
+            self._python = f"# The tree could not be written: {error!r}\n{self.experiment.text}"
 
     def changed(self, *topics: str) -> None:
         self._is_python_stale |= "tree" in topics or "kernel" in topics

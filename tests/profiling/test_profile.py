@@ -369,8 +369,12 @@ def test_a_loop_that_mostly_calls_the_library_is_said_to():
 
 @pytest.mark.parametrize(
     ("others", "layout", "useful"),
-    [(14, ex.Layout.AOS, 8 / 64), (30, ex.Layout.AOS, 8 / 64), (2, ex.Layout.AOS, 8 / 16)]
-    + [(14, ex.Layout.SOA, 1)],
+    [
+        (14, ex.Layout.AOS, 8 / 64),
+        (30, ex.Layout.AOS, 8 / 64),
+        (2, ex.Layout.AOS, 8 / 16),
+        (14, ex.Layout.SOA, 1),
+    ],
 )
 def test_fields_that_share_a_line_of_the_cache_are_moved_too(monkeypatch, others, layout, useful):
     levels = [level._replace(line=64) for level in traffic.machine_levels()]
