@@ -42,7 +42,7 @@ class Touches:
                 if symbol.name in parameters[event.source]:
                     self.arrays.append((f"{event.kernel}: {symbol.name}", array))
 
-    def has_any(self, places: set[tuple[Storage, str]]) -> bool | None:
+    def has_any(self, places: set[tuple[Any, str]]) -> bool | None:
         if places & self.places:
             return True
         return None if self.error else False

@@ -54,7 +54,7 @@ def _fetched_for_each_byte(used: Collection[Area], target: Target) -> dict[Area,
         site = target.site(place)
         if site.parent and not site.word:
             by_cell[place[0], site.parent].append(site)
-    found = {}
+    found: dict[Area, float] = {}
     for (tree, parent), sites in by_cell.items():
         layout = target.layouts[tree]
         wanted = sum(layout[site].container_size for site in sites)

@@ -74,7 +74,10 @@ class KernelEditor(Transport):
         entries = [] if is_scripted else list(experiment.functions)
         chooser = controls.select("Function to run", "entry", entries, experiment.entry)
         parameters = [] if is_scripted else experiment.parameters()
-        about = {"data_document": bench.preset, "data_names": vocabulary_of(experiment)}
+        about: dict[str, Any] = {
+            "data_document": bench.preset,
+            "data_names": vocabulary_of(experiment),
+        }
         return fragment(
             controls.bar(self.buttons("Run"), chooser if entries[1:] else "", self.status()),
             controls.editor("Kernel text", experiment.text, _line_of(error), lines, **about),
