@@ -40,6 +40,7 @@ def _translate(
     c.frame = frame = Frame(kernel, "kernel")
     c.span = span = text.span(text.tree)
     params: list[Value] = []
+    scalars_before: list[int] = []
     scope.active.set(c)
     scope.diverted.set(True)
     try:
@@ -50,6 +51,7 @@ def _translate(
                 value = value if isinstance(value, Traced) else values.new_variable(value, name)
             elif kind == "array":
                 value = ArrayView(fixed[name], type.clamps)
+                scalars_before.append(len(params))
             else:
                 value = fixed[name]
                 c.captures.template(name, value)
@@ -63,7 +65,8 @@ def _translate(
 
     arrays: list[ArraySymbol] = [fixed[name] for name, kind, _ in parameters if kind == "array"]
     function = Function(kernel.name, Region(tuple(params), tuple(c.ops), tuple(results)), span)
-    program = Program(function, tuple(c.functions), tuple(c.symbols.values()), tuple(arrays))
+    symbols = tuple(c.symbols.values())
+    program = Program(function, tuple(c.functions), symbols, tuple(arrays), tuple(scalars_before))
     return Translation(program, tuple(c.targets), *c.captures.finish())
 
 

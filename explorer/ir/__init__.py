@@ -1,7 +1,7 @@
 """The kernel IR: typed SSA with structured regions.
 
-`nodes` holds the data, `ops` declares every operation once, and the builder, verifier, printer and
-reference interpreter all read that table.
+`nodes` holds the data, `ops` declares every operation once, and the builder, verifier and reference
+interpreter all read that table, as do the printer and the parser in `text/`.
 """
 
 from explorer.ir.attributes import (
@@ -25,16 +25,19 @@ from explorer.ir.attributes import (
     NodeSymbol,
 )
 from explorer.ir.builder import Body, Builder
+from explorer.ir.layout_marks import layout_mark
 from explorer.ir.nodes import PTR, Const, Function, Op, OpDef, Program, Region, Value, const, walk
-from explorer.ir.printer import print_lines, print_program
 from explorer.ir.signatures import alike
+from explorer.ir.text.parser import parse_program
+from explorer.ir.text.printer import PrintedLine, print_lines, print_program, value_names
 from explorer.ir.verifier import verify
 
 __all__ = [
     "ARRAYS", "MAX_FAILURE_VALUES", "PTR", "SCRATCH", "Access", "ArrayAxis", "ArraySymbol",
     "BitField", "Bits", "Body",
     "Builder", "Chunks", "Const", "Dependence", "Failure", "FieldSymbol", "Function", "HeapBlock",
-    "Local", "Loop", "Memory", "Message", "NodeSymbol", "Op", "OpDef", "Program", "Region", "Value",
-    "alike", "arithmetic", "const", "failures", "ops", "print_lines", "print_program", "queries",
-    "streams", "verify", "walk",
+    "Local", "Loop", "Memory", "Message", "NodeSymbol", "Op", "OpDef", "PrintedLine", "Program",
+    "Region", "Value",
+    "alike", "arithmetic", "const", "failures", "layout_mark", "ops", "parse_program",
+    "print_lines", "print_program", "queries", "streams", "value_names", "verify", "walk",
 ]  # fmt: skip

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from types import NoneType, UnionType
 from typing import Any, NamedTuple
 
 from explorer.errors import ArgumentError, Span
@@ -89,20 +90,22 @@ class OpDef:
 
     `signature` says whether an op's operands and results fit. `effect` is "pure", "read" (depends
     on memory), "write" (must stay, in order) or "nested" (that of the ops inside). `evaluate` takes
-    the first operand's type, the result's type and the operands' numbers.
+    the first operand's type, the result's type and the operands' numbers. `attribute` is the type
+    of an op's `attr`, which also decides how the op is written as text.
     """
 
     name: str
     signature: Callable[[Op], bool]
     effect: str
     evaluate: Callable[..., Any] | None
+    attribute: type | UnionType = NoneType
 
     def __repr__(self) -> str:
         return self.name
 
 
 class Op(NamedTuple):
-    """One operation. What `attr` holds depends on `kind`; `ops` says what."""
+    """One operation. The type of `attr` is `kind.attribute`."""
 
     kind: OpDef
     operands: tuple[Value, ...]
@@ -134,12 +137,27 @@ class Function(NamedTuple):
 
 
 class Program(NamedTuple):
-    """A kernel with the functions it calls and the data it names. A symbol knows its position."""
+    """A kernel with the functions it calls and the data it names. A symbol knows its position.
+
+    `scalars_before` says, for each array, how many of the kernel's scalars are passed before it.
+    Once access is lowered, `layouts` has the `layout_mark` of each symbol that it was lowered for.
+    """
 
     kernel: Function
     functions: tuple[Function, ...] = ()
     symbols: tuple[FieldSymbol | NodeSymbol, ...] = ()
     arrays: tuple[ArraySymbol, ...] = ()
+    scalars_before: tuple[int, ...] = ()
+    layouts: tuple[str, ...] = ()
+
+    @property
+    def parameters(self) -> list[Value | ArraySymbol]:
+        """The kernel's scalars and arrays, in the order in which they are passed."""
+        listed: list[Value | ArraySymbol] = list(self.kernel.body.params)
+        places = self.scalars_before or [len(listed)] * len(self.arrays)
+        for array, place in zip(self.arrays, places, strict=True):
+            listed.insert(place + array.position, array)
+        return listed
 
     @property
     def all_functions(self) -> tuple[Function, ...]:

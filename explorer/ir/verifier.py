@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from explorer.errors import CompileError
 from explorer.ir import ops
@@ -40,8 +40,8 @@ def verify(program: Program, after: str = "the front end") -> None:
         define(region.params, scope, owner)
         for op in region.ops:
             use(op.operands, op)
-            if not _fits(op, callees):
-                fail("has operands or results of the wrong number or type", op)
+            if not fits(op, callees):
+                fail("has an attribute, operands or results of the wrong number or type", op)
             for inner in op.regions:
                 check_region(inner, op)
             define(op.results, scope, op)
@@ -54,7 +54,10 @@ def verify(program: Program, after: str = "the front end") -> None:
         check_region(function.body, None)
 
 
-def _fits(op: Op, callees: dict[str, Region]) -> bool:
+def fits(op: Op, callees: Mapping[str, Region]) -> bool:
+    """Whether an op's attribute, operands and results are what its row asks for."""
+    if not isinstance(op.attr, op.kind.attribute):
+        return False
     try:
         if op.kind is ops.CALL:
             body = callees[op.attr]

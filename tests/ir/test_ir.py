@@ -19,6 +19,8 @@ def test_the_printer_keeps_names_and_numbers_the_rest():
                 x[i].y = x[i].x * factor
 
     assert print_program(scale.plan().program) == textwrap.dedent("""\
+        field x[8]: f32[2]
+
         kernel scale(%factor: f32):
           parallel for %i in x:
             %0: u1 = gt %i, 2

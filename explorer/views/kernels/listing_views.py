@@ -20,7 +20,14 @@ COUNTS_NOTE = (
     "Beside each line are the instructions that it and the funcs it calls made: in LLVM → in "
     "assembly. What LLVM has merged or moved may count towards another line."
 )
-_FOLDED = {"support": "support code", "failure": "failed checks", "constant": "constants"}
+_FOLDED = {
+    "support": "support code",
+    "failure": "failed checks",
+    "constant": "constants",
+    "declaration": "declarations",
+    "area": "areas of memory",
+    "message": "messages of checks",
+}
 _CHANGE_FILLS = {"+": "#2ea04338", "-": "#f8514938", " ": ""}
 
 
@@ -37,7 +44,7 @@ def _runs(rows: Sequence[ListingRow]) -> Iterator[tuple[str, Sequence[ListingRow
 
 def _colours(key: str, change: str) -> tuple[str, str]:
     """The colours of a row's edge and of its background. Either may be empty."""
-    colour = tint(key) if key else ""
+    colour = tint(key)
     return colour, _CHANGE_FILLS.get(change, f"{colour}30" if colour else "")
 
 

@@ -16,7 +16,9 @@ from explorer.views.drawing.palette import FIELD_COLOURS
 from explorer.views.kernels.line_matching import matching_lines
 
 CONTEXT = 3
+_DECLARATIONS_SHOWN = 6  # Any more are folded, so that the code is in view.
 _NUMBERING = re.compile(r"%\d+|'\d+")
+_LINE_KEY = re.compile(r"s\d+\.\d+")
 _PROFILE = re.compile(r", !prof !\d+$")
 
 
@@ -115,10 +117,11 @@ class Listings:
         return callers
 
     def ir(self, program: Program) -> list[ListingRow]:
-        rows = []
-        for text, span, op in print_lines(program):
+        rows, is_short = [], len(program.symbols) + len(program.arrays) <= _DECLARATIONS_SHOWN
+        for text, span, op, role in print_lines(program):
             key, callers = self.links(span)
-            rows.append(ListingRow(text, key, "ir", fields=self._places(op), callers=callers))
+            role = "code" if role == "declaration" and is_short else role
+            rows.append(ListingRow(text, key, "ir", role, fields=self._places(op), callers=callers))
         return rows
 
     def machine(self, lines: Iterable[Line], language: str) -> list[ListingRow]:
@@ -146,7 +149,9 @@ def _instructions_by_line(rows: Sequence[ListingRow]) -> Counter[str]:
 
 
 def tint(key: str) -> str:
-    """The colour of a source line. Neighbouring lines never share one."""
+    """The colour of a source line. Neighbouring lines never share one. Other keys have none."""
+    if not _LINE_KEY.fullmatch(key):
+        return ""
     source, line = map(int, key[1:].split("."))
     return FIELD_COLOURS[(line + 3 * source) % 8]
 
@@ -163,10 +168,16 @@ def difference(before: Sequence[ListingRow], after: Sequence[ListingRow]) -> lis
     rows: list[ListingRow] = []
     old = new = 0
     for old_start, start, length in matching_lines(shapes(before), shapes(after)):
-        rows += [row._replace(change="-", role="code") for row in before[old:old_start]]
-        rows += [row._replace(change="+", role="code") for row in after[new:start]]
+        rows += [_changed(row, "-") for row in before[old:old_start]]
+        rows += [_changed(row, "+") for row in after[new:start]]
         old, new = old_start + length, start + length
         for at in range(start, new):
             is_far = length > 8 * CONTEXT and start + CONTEXT <= at < new - CONTEXT
-            rows.append(after[at]._replace(change=" ", role="unchanged" if is_far else "code"))
+            row = _changed(after[at], " ")
+            rows.append(row._replace(role="unchanged") if is_far else row)
     return rows
+
+
+def _changed(row: ListingRow, change: str) -> ListingRow:
+    """The IR's declarations and messages stay folded. Of machine code, every change is shown."""
+    return row._replace(change=change, role=row.role if row.language == "ir" else "code")
