@@ -56,12 +56,10 @@ def verify(program: Program, after: str = "the front end") -> None:
 
 def fits(op: Op, callees: Mapping[str, Region]) -> bool:
     """Whether an op's attribute, operands and results are what its row asks for."""
-    if not isinstance(op.attr, op.kind.attribute):
-        return False
     try:
         if op.kind is ops.CALL:
             body = callees[op.attr]
             return alike(op.operands, body.params) and alike(op.results, body.yields)
-        return op.kind.signature(op)
-    except (LookupError, ValueError, AttributeError):
+        return isinstance(op.attr, op.kind.attribute) and op.kind.signature(op)
+    except (LookupError, ValueError, AttributeError, TypeError):
         return False

@@ -60,7 +60,9 @@ def read_quant(line: Line) -> Quant | None:
 
 def read_element(line: Line, may_be_quantised: bool = False) -> tuple[Scalar, tuple[int, ...]]:
     """The type and the shape of an element, such as `f32[3][3]`."""
-    type = (may_be_quantised and read_quant(line)) or line.choice("type", SCALARS)
+    type: Scalar | None = read_quant(line) if may_be_quantised else None
+    if type is None:
+        type = line.choice("type", SCALARS)
     shape: list[int] = []
     while len(shape) < _MAX_ELEMENT_AXES and line.accept("["):
         shape.append(line.integer(1))

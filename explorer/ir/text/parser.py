@@ -320,7 +320,8 @@ class _Parser:
         else:
             counters = line.several(lambda: self.definition(line, Value(i32)))
         line.expect("in")
-        kind, carried = ops.FOR, []
+        kind = ops.FOR
+        carried: list[Definition] = []
         operands: tuple[Value, ...] = ()
         if line.next.kind == "name":
             kind, attr = ops.EACH, attr._replace(target=self.declared.symbol(line))

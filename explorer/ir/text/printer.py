@@ -154,7 +154,9 @@ _SPECIAL_AREAS = {ARRAYS: "arrays", SCRATCH: "scratch"}
 class _Printer:
     """The `lines` of one function."""
 
-    def __init__(self, shared: _Declarations, function: Function, known: Mapping[Value, str]) -> None:
+    def __init__(
+        self, shared: _Declarations, function: Function, known: Mapping[Value, str]
+    ) -> None:
         self.shared = shared
         self.known, self.reserved = known, set(known.values())
         self.names: dict[Value, str] = {}

@@ -130,7 +130,8 @@ class Statement:
 
     def bits(self) -> Bits:
         line, help = self.line, "write `a (qu5 at bit 0) of u32 word [%base + 0]`"
-        fields, shifts = [], []
+        fields: list[BitField] = []
+        shifts: list[str] = []
         while not fields or line.accept("and"):
             name = line.meant(line.take("name", "the name of a field", help))
             line.expect("(", help)
