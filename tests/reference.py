@@ -5,28 +5,36 @@ from collections import defaultdict
 import numpy as np
 
 from explorer.errors import RunError
-from explorer.ir.interpreter import Interpreter
-from explorer.ir.logical import LogicalTree
+from explorer.interpreter import Data, Interpreter, LogicalTree
+from explorer.interpreter.frames import has_own_streams
 from explorer.kernels.translated import bind
 
 
 class _Persistent(Interpreter):
     """Runs every iteration of a parallel loop, to find each error that could come first."""
 
-    def run_parallel(self, op, indices):
-        errors = []
-        for index in indices:
-            stream = self.stream
+    def parallel_frames(self):
+        return [each for each in self.frame.chain() if each.owner and has_own_streams(each.owner)]
+
+    def run(self):
+        errors, failed_loop = [], None
+        while self.op:
+            if errors and not any(each.owner is failed_loop for each in self.frame.chain()):
+                break
             try:
-                super().run_parallel(op, [index])
+                self.step()
             except RunError as error:
-                errors += getattr(error, "alternatives", [error])
-            if index is not indices[-1]:
-                self.stream = stream
+                errors.append(error)
+                if not (frames := self.parallel_frames()):
+                    break
+                # Give up the rest of this iteration.
+                self.frame, self.position = frames[0], len(frames[0].region.ops)
+                failed_loop = frames[-1].owner
+                self.settle()
         if errors:
             errors[0].alternatives = errors
             raise errors[0]
-        return super().run_parallel(op, []) if not indices else ()
+        return self.results
 
 
 class Reference:
@@ -44,20 +52,17 @@ class Reference:
     def run(self, kernel, *args, listener=None, kind=_Persistent):
         """Interpret a call. Arrays among the arguments are changed in place."""
         program, target = kernel.plan(*args)
-        bindings = [
-            [(self.trees[target.layouts[each.tree]], target.site(each)) for each in row]
-            for row in target.bindings
-        ]
         given = list(zip(kernel.parameters, args, strict=True))
         arrays = [np.asarray(value) for parameter, value in given if parameter.kind == "array"]
-        warn = self.warnings.append if target.when_wild == "warn" else None
-        interpreter = self.interpreter = kind(
-            program, bindings, arrays, self.random_state, listener, warn
-        )
+        numbers = [value for parameter, value in given if parameter.kind == "value"]
+        data = Data(target.layouts, arrays, self.random_state)
+        data.trees = [self.trees[layout] for layout in target.layouts]
+        interpreter = self.interpreter = kind(program, target, data, numbers, listener)
         try:
-            return interpreter.run(*(value for p, value in given if p.kind == "value"))
+            return interpreter.run()
         finally:
-            self.random_state = interpreter.random_state
+            self.random_state = data.random_state
+            self.warnings += interpreter.warnings.values()
 
     def to_numpy(self, field):
         parts = [

@@ -101,14 +101,18 @@ class Storage:
                 leaf.point_at(self, site)
 
     def digits_view(self, site: Site) -> Array:
-        """A dense place as a NumPy view with an axis for each digit, in the order of its index."""
-        assert isinstance(site.node, Place)
-        digits = [(d, level.site) for level in site.levels for d in level.digits if d.extent > 1]
-        digits.sort(key=lambda pair: (pair[0].position, -pair[0].divisor))
-        shape = [digit.extent for digit, _ in digits]
-        strides = [digit.stride * self.layout[node].cell_size for digit, node in digits]
-        offset = sum(self.layout[step].offset for step in site.path)
-        return np.ndarray(shape, site.node.dtype.numpy, self.memory.buffer, offset, strides)
+        return digits_view(self.memory.buffer, self.layout, site)
+
+
+def digits_view(buffer: Array, layout: TreeLayout, site: Site) -> Array:
+    """A dense place as a NumPy view with an axis for each digit, in the order of its index."""
+    assert isinstance(site.node, Place)
+    digits = [(d, level.site) for level in site.levels for d in level.digits if d.extent > 1]
+    digits.sort(key=lambda pair: (pair[0].position, -pair[0].divisor))
+    shape = [digit.extent for digit, _ in digits]
+    strides = [digit.stride * layout[node].cell_size for digit, node in digits]
+    offset = sum(layout[step].offset for step in site.path)
+    return np.ndarray(shape, site.node.dtype.numpy, buffer, offset, strides)
 
 
 def places_of(tree: Tree) -> list[Place]:

@@ -8,10 +8,10 @@ from collections import defaultdict
 import pytest
 
 import explorer as ex
-from explorer.ir import ArraySymbol, Region, ops
+from explorer.interpreter import Interpreter, LogicalTree
+from explorer.interpreter.frames import has_own_streams
+from explorer.ir import ArraySymbol, ops
 from explorer.ir.arithmetic import fit
-from explorer.ir.interpreter import Interpreter
-from explorer.ir.logical import LogicalTree
 from explorer.layouts.tree_layout import MemoryOrder
 from explorer.tracing import access_recorder
 from tests.generated import generate
@@ -34,45 +34,54 @@ class Made(float):
 class Watching(Interpreter):
     """Lists each access of a parallel loop, each number that is made, and each that is stored."""
 
+    ran = None, None  # The latest op and its operands' numbers, until its result is followed.
+
     def __init__(self, *given):
         super().__init__(*given)
         self.listener = self.note
         self.accesses, self.made, self.stored = [], [], []
-        self.loops, self.turn = 0, ()
+        self.loops = 0
 
-    def run_parallel(self, op, indices):
-        self.loops += not self.turn
-        outer, stream = self.turn, self.stream
-        for index in indices:
-            self.turn, self.stream = outer + index, stream
-            super().run_parallel(op, [index])
-        self.turn, self.stream = outer, stream
-        return super().run_parallel(op, [])
+    @property
+    def values(self):
+        return self.frame.values
+
+    @property
+    def turn(self):
+        loops = [each for each in self.frame.chain() if each.owner and has_own_streams(each.owner)]
+        return tuple(entry for each in loops[::-1] for entry in self.look_up(each.region.params))
 
     def note(self, op, operands):
         if op.kind in KINDS and self.turn:
             symbol = op.attr.target
             index = tuple(operands[1 : 1 + symbol.ndim])
             if isinstance(symbol, ArraySymbol):
-                array = self.arrays[symbol.position]
+                array = self.data.arrays[symbol.position]
                 cell = element = array.ctypes.data + sum(map(int.__mul__, index, array.strides))
             else:
                 cell, element = (symbol.name, operands[0], index), index
             party = op.span.user_chain()[0].line, KINDS[op.kind], symbol.name
             self.accesses.append((self.loops, cell, element, self.turn, party, op.attr.combine))
 
-    def region(self, region, arguments):
-        self.values.update(zip(region.params, arguments, strict=True))
-        for op in region.ops:
-            given = self.look_up(op.operands)
-            super().region(Region((), (op,), ()), ())
-            if op.kind.evaluate and op.kind not in (ops.SELECT, ops.BITCAST):
-                self.values[op.result] = self.followed(op, self.values[op.result], given)
-            elif op.kind is ops.SELECT:
-                self.values[op.result] = given[1 if given[0] else 2]
-            elif op.kind in KINDS:
-                self.after_access(op, given)
-        return self.look_up(region.yields)
+    def step(self):
+        op = self.op
+        self.loops += has_own_streams(op) and not self.turn
+        self.ran = op, self.look_up(op.operands)
+        super().step()
+        self.follow()
+
+    def settle(self):
+        self.follow()  # Before a region's last result is handed on.
+        super().settle()
+
+    def follow(self):
+        (op, given), self.ran = self.ran, (None, None)
+        if op and op.kind.evaluate and op.kind not in (ops.SELECT, ops.BITCAST):
+            self.values[op.result] = self.followed(op, self.values[op.result], given)
+        elif op and op.kind is ops.SELECT:
+            self.values[op.result] = given[1 if given[0] else 2]
+        elif op and op.kind in KINDS:
+            self.after_access(op, given)
 
     def followed(self, op, result, given):
         if math.isfinite(result):

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import explorer as ex
+from explorer.interpreter import LogicalTree
 from explorer.ir import ArraySymbol, ops
-from explorer.ir.logical import LogicalTree
 from explorer.layouts.tree_layout import MemoryOrder
 from tests.generated import generate
 from tests.reference import Reference

@@ -1,16 +1,19 @@
-"""The interpreter's storage: a field tree as nested dictionaries, with no bytes in it."""
+"""A field tree as nested dictionaries, with no bytes in it.
+
+It knows no layout and no address, so agreeing with it is evidence about the compiler. Only IR that
+has not been lowered can run on it, and its changes cannot be taken back.
+"""
 
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any
 
+from explorer.interpreter.places import Index, Places
 from explorer.ir.arithmetic import Number
 from explorer.trees import SPARSE_KINDS, Site
-from explorer.typeir import packing
 
-Index = tuple[int, ...]
 # A cell maps each child's site id to a place's number or to a container.
 # A container maps coordinates to cells; a sparse one holds its active cells only.
 Cell = dict[int, Any]
@@ -29,7 +32,7 @@ def _coordinates(site: Site, index: Index) -> list[Index]:
     return found[::-1]
 
 
-class LogicalTree:
+class LogicalTree(Places):
     """The values and active cells of one tree. Indices count from zero."""
 
     def __init__(self) -> None:
@@ -43,28 +46,12 @@ class LogicalTree:
             cell = cell.get(step.id, {}).get(coordinates, {})
         return cell, own
 
-    def read(self, site: Site, index: Index) -> Number:
-        if site.word:
-            return packing.decode(site.group_types, self._bits(site, index))[site.group.index(site)]
+    def stored(self, site: Site, index: Index) -> Number:
         value: Number = self._container(site, index)[0].get(site.id, 0)
         return value
 
-    def write(self, site: Site, index: Index, value: Number) -> None:
+    def store(self, site: Site, index: Index, value: Number) -> None:
         self.activate(site, index)[site.id] = value
-
-    def _bits(self, site: Site, index: Index) -> int:
-        """The bits of a quantised place's group, which are kept under its first member."""
-        bits: int = self._container(site, index)[0].get(site.group[0].id, 0)
-        return bits
-
-    def write_quantised(self, site: Site, index: Index, given: Mapping[Site, Number]) -> None:
-        """Write a place's group. Members that are not `given` keep their values if they can."""
-        values = [given[each] if each in given else self.read(each, index) for each in site.group]
-        self.write(site.group[0], index, packing.encode(site.group_types, values))
-
-    def add_steps(self, site: Site, index: Index, value: Number) -> None:
-        """Add to a quantised integer or fixed-point place. What is added is rounded first."""
-        self.write(site, index, self._bits(site, index) + packing.encode(site.group_types, [value]))
 
     def activate(self, site: Site, index: Index) -> Cell:
         cell = self.root
