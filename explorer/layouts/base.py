@@ -16,6 +16,7 @@ from explorer.layouts.rows import Placed, Row, flatten, row_of
 
 if TYPE_CHECKING:
     from explorer.layouts.decoding import Decoded
+    from explorer.layouts.writers.declarations import SourceLine
 
 
 @dataclass(frozen=True, repr=False)
@@ -141,11 +142,17 @@ class BaseLayout(Displayable):
 
     def to_c(self, name: str | None = None) -> str:
         """A C struct with exactly these bytes: explicit padding, checked by static assertions."""
-        from explorer.layouts import c_writer
+        return self.to_source("c", name)
 
-        if not isinstance(name, str | None):
-            raise LayoutError(f"a struct's name is text, not `{type(name).__name__}`")
-        return c_writer.write(self.region, name or self.name, self.align, self.rules)
+    def to_source(self, language: str, name: str | None = None) -> str:
+        """Source that declares exactly these bytes, in "c", "llvm" or "spirv"."""
+        return "".join(f"{line.text}\n" for line in self.source_lines(language, name))
+
+    def source_lines(self, language: str, name: str | None = None) -> list[SourceLine]:
+        """The same a line at a time, each with the keys of the fields and types it is about."""
+        from explorer.layouts import writers
+
+        return writers.write(self, language, name)
 
     def decode(self, data: Any, offset: int = 0, limit: int = 4096) -> Decoded:
         """The first `limit` values in a buffer that holds this layout from byte `offset`."""

@@ -58,7 +58,7 @@ def write(top: Region, name: str, align: int, rules: str) -> str:
     """A header that declares the buffer as one struct."""
     if top.length // 8 >= 2**63:
         raise LayoutError("the layout is too large for 64-bit addresses")
-    name = identifier("Layout" if name in ("struct", "union") else name, set())
+    name = identifier(name, set())
     writer = _Writer()
     struct = writer.record(top, top.length)
     aligned = f"alignas({align}) " if align > struct.align and not writer.packed else ""

@@ -11,7 +11,7 @@ from explorer.layouts.tree_layout import TreeLayout
 from explorer.layouts.tree_rules import TREE_RULES
 from explorer.layouts.type_layout import TypeLayout
 from explorer.trees import Tree, holders, is_holder, live
-from explorer.typeir import Array, Struct, Type, type_of
+from explorer.typeir import Array, Block, Struct, Type, type_of
 
 RULE_NAMES = (*RULE_SETS, *TREE_RULES)
 
@@ -50,7 +50,7 @@ def layout_by_rules(thing: object, rules: str | None = None) -> TypeLayout | Tre
             f"`{rules}` lays out field trees, and this is a type",
             help=f"choose one of {', '.join(RULE_SETS)}",
         )
-    return TypeLayout(type, rules)
+    return TypeLayout(type, rules, block=thing if isinstance(thing, Block) else None)
 
 
 def own_rules(type: Type) -> str:

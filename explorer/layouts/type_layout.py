@@ -15,7 +15,7 @@ from explorer.layouts.rows import join
 from explorer.layouts.rule_sets import RULE_SETS
 from explorer.layouts.type_regions import regions_of
 from explorer.trees import Tree
-from explorer.typeir import Array, Struct, Type, spell, to_json
+from explorer.typeir import Array, Block, Struct, Type, spell, to_json, type_of
 
 if TYPE_CHECKING:
     from explorer.layouts.decoding import Decoded
@@ -25,18 +25,26 @@ _INDEX = re.compile(r"\[\s*(-?\d{1,30})\s*\]")
 
 
 class TypeLayout(BaseLayout):
-    """A type under one of the rule sets for types. `tree` is the tree it came from, if any.
+    """A type under one of the rule sets for types. It may have come from a `tree` or a `block`.
 
     A trailing run-time array counts as empty, unless `with_length` gives it elements.
     """
 
     nested_names = True
 
-    def __init__(self, type: Type, rules: str, tree: Tree | None = None, length: int = 0) -> None:
+    def __init__(
+        self,
+        type: Type,
+        rules: str,
+        tree: Tree | None = None,
+        length: int = 0,
+        block: Block | None = None,
+    ) -> None:
         self.type = type
         self.rules = rules
         self.tree = tree
         self.length = length
+        self.block = block
         self.box = LayoutContext(RULE_SETS[rules]).visit(
             _with_length(type, length) if length else type
         )
@@ -65,6 +73,14 @@ class TypeLayout(BaseLayout):
 
         return tuple(type_warnings(self.box, RULE_SETS[self.rules]))
 
+    def types(self) -> Block:
+        """The type IR of what is laid out."""
+        if self.block is not None:
+            return self.block
+        if self.tree and self.type == type_of(self.tree):  # Not so once `repack` has reordered it.
+            return self.tree.types()
+        return Block.of(self.type)
+
     def offset(self, path: str) -> int:
         """The byte at which a member starts, by a path such as "lights[1].color"."""
         if not isinstance(path, str):
@@ -89,7 +105,7 @@ class TypeLayout(BaseLayout):
             raise LayoutError(f"`{self.name}` does not end in a run-time array")
         if whole_number(length, "a length") < 0:
             raise LayoutError(f"an array cannot have {length} elements")
-        return TypeLayout(self.type, self.rules, self.tree, int(length))
+        return TypeLayout(self.type, self.rules, self.tree, int(length), self.block)
 
     def repack(self) -> Repacking:
         """The order of members with the least padding, and what it saves."""

@@ -1,4 +1,4 @@
-"""The type IR: nodes, `Block`, visitor, printer and reduction, and types from JSON or the host."""
+"""The type IR: nodes, `Block`, printer, parser and reduction, and types from JSON or the host."""
 
 from explorer.typeir.block import ROOT_KEY, Block, Entry, member_key
 from explorer.typeir.coerce import type_of
@@ -13,6 +13,7 @@ from explorer.typeir.composites import (
     brief,
 )
 from explorer.typeir.json_form import MAX_JSON_CHARACTERS, from_json, parse_json, to_json
+from explorer.typeir.parser import parse_types, parse_with_lines
 from explorer.typeir.scalars import (
     SCALARS,
     Atomic,
@@ -42,6 +43,6 @@ __all__ = [
     "MAX_JSON_CHARACTERS", "ROOT_KEY", "SCALARS", "Array", "Atomic", "Block", "Composite", "Entry",
     "Float", "Int", "Matrix", "Member", "Pointer", "Quant", "Scalar", "Struct", "Type", "Vector",
     "Visitor", "brief", "f16", "f32", "f64", "from_json", "host", "i8", "i16", "i32", "i64",
-    "member_key", "packing", "parse_json", "scalar_named", "scalar_of_numpy", "spell", "to_json",
-    "type_of", "u1", "u8", "u16", "u32", "u64",
+    "member_key", "packing", "parse_json", "parse_types", "parse_with_lines", "scalar_named",
+    "scalar_of_numpy", "spell", "to_json", "type_of", "u1", "u8", "u16", "u32", "u64",
 ]  # fmt: skip

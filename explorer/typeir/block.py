@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from explorer.display import Displayable
 from explorer.typeir.coerce import type_of
-from explorer.typeir.composites import Array, Composite, Matrix, Pointer, Struct, Vector
-from explorer.typeir.scalars import Float, Int, Scalar, Type
-from explorer.typeir.visitor import Visitor
+from explorer.typeir.composites import Composite, Struct
+from explorer.typeir.printer import line_text
+from explorer.typeir.scalars import Type
 
 ROOT_KEY = "m"
 
@@ -34,7 +34,7 @@ class Entry(NamedTuple):
     @property
     def text(self) -> str:
         """The right-hand side of the line, such as `array<T4, 16>`."""
-        return _Printer(self.operands).visit(self.type)
+        return line_text(self.type, self.operands)
 
 
 class Block(Displayable):
@@ -79,13 +79,13 @@ class Block(Displayable):
 
     def reduce(self) -> Block:
         """Keep the first of each set of types that differ only in names."""
-        lines: dict[Hashable, int] = {}
+        lines: dict[str, int] = {}
         merged: list[list[Entry]] = []
         old_to_new: list[int] = []
         for entry in self.entries:
-            # Operands are already reduced, so comparing their numbers compares their structure.
+            # Operands are already reduced, so comparing two lines' text compares their structure.
             entry = entry._replace(operands=tuple(old_to_new[old] for old in entry.operands))
-            line = lines.setdefault(_shape(entry), len(lines))
+            line = lines.setdefault(entry.text, len(lines))
             if line == len(merged):
                 merged.append([])
             merged[line].append(entry)
@@ -114,43 +114,8 @@ class Block(Displayable):
         return "".join(f"T{line} = {entry.text}\n" for line, entry in enumerate(self.entries))
 
 
-def _shape(entry: Entry) -> Hashable:
-    """Everything about a line but its names."""
-    type = entry.type
-    if not isinstance(type, Struct):
-        return type if isinstance(type, Scalar) else entry.text
-    attributes = tuple(tuple(member.attributes.items()) for member in type.members)
-    return entry.text, attributes, type.rules, type.size, type.align
-
-
 def _merge(entries: list[Entry]) -> Entry:
     return entries[0]._replace(
         names=tuple(dict.fromkeys(name for entry in entries for name in entry.names)),
         keys=tuple(dict.fromkeys(key for entry in entries for key in entry.keys)),
     )
-
-
-class _Printer(Visitor[str]):
-    def __init__(self, operands: tuple[int, ...]) -> None:
-        self.operands = ", ".join(f"T{line}" for line in operands)
-
-    def scalar(self, type: Scalar) -> str:
-        if isinstance(type, Int):
-            return f"{'int' if type.signed else 'uint'}{type.bits}_t"
-        return f"float{type.bits}_t" if isinstance(type, Float) else type.name
-
-    def vector(self, type: Vector) -> str:
-        return f"small_vector<{self.operands}, {type.n}>"
-
-    def matrix(self, type: Matrix) -> str:
-        order = "row_major" if type.row_major else "column_major"
-        return f"matrix<{self.operands}, {type.rows}, {type.columns}, {order}>"
-
-    def array(self, type: Array) -> str:
-        return f"array<{self.operands}{'' if type.n is None else f', {type.n}'}>"
-
-    def pointer(self, type: Pointer) -> str:
-        return f"{self.operands or 'void'} *"
-
-    def struct(self, type: Struct) -> str:
-        return f"{'union' if type.union else 'struct'} {{{self.operands}}}"

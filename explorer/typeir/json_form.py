@@ -20,18 +20,11 @@ from explorer.typeir.composites import (
     check_depth,
     check_parts,
 )
-from explorer.typeir.scalars import SCALARS, Atomic, Float, Int, Scalar, Type
+from explorer.typeir.scalars import ALL_SCALARS, SCALARS, Atomic, Scalar, Type
 from explorer.typeir.visitor import Visitor
 
 MAX_JSON_CHARACTERS = 32_000_000
 
-_SCALARS: dict[str, Scalar] = SCALARS | {
-    "i128": Int(128),
-    "u128": Int(128, signed=False),
-    "f128": Float(128),
-    "atomic<i32>": Atomic(32),
-    "atomic<u32>": Atomic(32, signed=False),
-}
 _MEMBER_ATTRIBUTES = ("offset", "size", "align", "bits", "first_bit", "big_endian")
 _STRUCT_ATTRIBUTES = ("rules", "size", "align", "measured")
 # The key that tells a type's kind, and the others that may go with it.
@@ -119,12 +112,12 @@ def _check_keys(given: Iterable[object], known: Sequence[str], where: str, noun:
 
 def _read(obj: Any, where: str) -> Type:
     if isinstance(obj, str):
-        if obj not in _SCALARS:
+        if obj not in ALL_SCALARS:
             raise LayoutError(
                 f"{where} has the unknown scalar type `{obj}`",
                 help=did_you_mean(obj, SCALARS) or f"the scalars are {', '.join(SCALARS)}",
             )
-        return _SCALARS[obj]
+        return ALL_SCALARS[obj]
     for kind in _KEYS if isinstance(obj, Mapping) else ():
         if kind in obj:
             _check_keys(obj, (kind, *_KEYS[kind]), where, "key")

@@ -111,6 +111,8 @@ class Quant(Scalar):
             raise LayoutError(f"{self.name} cannot have an exponent of {self.exponent} bits")
         if self.scale is not None and not 0 < self.scale < math.inf:
             raise LayoutError(f"a fixed-point scale must be positive, not {self.scale!r}")
+        if self.scale is not None:
+            self.__dict__["scale"] = float(self.scale)  # So that equal types have one name.
         usual = self._usual_type
         kinds = (f32, f64) if usual is f32 else (i8, i16, i32, i64, u8, u16, u32, u64)
         if self.compute is not None and self.compute not in kinds:
@@ -177,6 +179,14 @@ f16, f32, f64 = (Float(bits) for bits in (16, 32, 64))
 # The compiler compares these very objects by identity.
 SCALARS: dict[str, Scalar] = {
     scalar.name: scalar for scalar in (u1, i8, u8, i16, u16, i32, u32, i64, u64, f16, f32, f64)
+}
+# With those that a header or a shader may have, but a kernel cannot compute with.
+ALL_SCALARS: dict[str, Scalar] = SCALARS | {
+    "i128": Int(128),
+    "u128": Int(128, signed=False),
+    "f128": Float(128),
+    "atomic<i32>": Atomic(32),
+    "atomic<u32>": Atomic(32, signed=False),
 }
 _BY_NUMPY = {scalar.numpy: scalar for scalar in SCALARS.values()}
 

@@ -44,10 +44,12 @@ def test_reduction_ignores_names_but_not_attributes():
     aligned = Struct((Member("z", f32, align=16),))
     block = Block.of(struct(p=struct(x="f32"), q=struct(y="f32"), r=aligned))
     reduced = block.reduce()
-    assert (
-        str(reduced)
-        == "T0 = float32_t\nT1 = struct {T0}\nT2 = struct {T0}\nT3 = struct {T1, T1, T2}\n"
-    )
+    assert str(reduced).splitlines() == [
+        "T0 = float32_t",
+        "T1 = struct {T0}",
+        "T2 = struct {T0 @align(16)}",
+        "T3 = struct {T1, T1, T2}",
+    ]
     assert reduced.old_to_new == (0, 1, 0, 1, 0, 2, 3)
     assert reduced.entries[1].names == ("p", "q")
     assert str(reduced.reduce()) == str(reduced)
