@@ -6,6 +6,7 @@ passes and into the assembly, where it leads back to the emitted line, and so to
 
 from __future__ import annotations
 
+import itertools
 import re
 import subprocess
 import sys
@@ -13,28 +14,47 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from explorer import platform
 from explorer.backend import Line
 from explorer.backend.llvm_thread import on_llvm_thread
 from explorer.errors import ArgumentError, CompileError
+from explorer.inspection import spills
+
+
+class Machine(NamedTuple):
+    """What to compile for when this is not the host, and how its own intrinsics' names start."""
+
+    triple: str
+    processor: str
+    intrinsics: str
+    features: str = ""
+
 
 HOST = "aarch64" if platform.is_arm() else "x86-64"
-# The triple, processor and intrinsics' prefix to use for a machine that is not the host.
 MACHINES = {
-    "x86-64": ("x86_64-unknown-linux-gnu", "x86-64-v3", "llvm.x86."),
-    "aarch64": ("aarch64-unknown-linux-gnu", "neoverse-n1", "llvm.aarch64."),
+    "x86-64": Machine("x86_64-unknown-linux-gnu", "x86-64-v3", "llvm.x86."),
+    "aarch64": Machine("aarch64-unknown-linux-gnu", "neoverse-n1", "llvm.aarch64."),
+    # The usual extensions, bit manipulation, and vectors of at least 256 bits, as x86-64-v3 has.
+    "riscv64": Machine(
+        "riscv64-unknown-linux-gnu",
+        "generic-rv64",
+        "llvm.riscv.",
+        "+m,+a,+f,+d,+c,+zba,+zbb,+zfh,+v,+zvfh,+zvl256b",
+    ),
 }
 # Mach-O keeps constants in the segment `__TEXT` too, so only a section's own name tells.
 _CODE_SECTION = re.compile(r"\.l?text|__TEXT,__text")
-_CONSTANT_SECTION = re.compile(r"\.l?rodata|\.rdata|__TEXT,__(literal|const)")
+_CONSTANT_SECTION = re.compile(r"\.[ls]?rodata|\.rdata|__TEXT,__(literal|const)")
 _DATA = re.compile(r"\.(long|quad|short|byte|[xh]?word|zero|space|fill|asci[iz])")
 # A directive starts with a dot, and a comment with `#`, `//` or `;`.
 _INSTRUCTION = re.compile(r"\t[a-z{]")
 # A local label starts with `.L`, or on Mach-O with `L` or `l`.
 _BOOKKEEPING_LABEL = re.compile(r"\.?L(tmp|func_begin|func_end|sec_end|loh)\d+:")
-_LOCAL_LABEL = re.compile(r"\.?[Ll](BB|CPI|JTI)\d+_\d+:")
+_LOCAL_LABEL = re.compile(r"\.?[Ll]((BB|CPI|JTI)\d+_|pcrel_hi)\d+:")
+# In quotes these signs are data, and on Arm `#16` is a number.
+_COMMENT = re.compile(r'(^|\s+)(##?|//|;) [^"]*$')
 _FIRST_NODE = 1_000_000  # Clear of the module's own metadata.
 _PASSES_TIMEOUT = 60
 _PRINT_PASSES = """
@@ -88,16 +108,16 @@ def _machine(name: str, level: int) -> Any:
         return jit.host_machine(level)
     llvm.initialize_all_targets()
     llvm.initialize_all_asmprinters()
-    triple, cpu, _ = MACHINES[name]
-    return jit.target_machine(triple, cpu, level=level)
+    machine = MACHINES[name]
+    return jit.target_machine(machine.triple, machine.processor, machine.features, level)
 
 
 def assembly(lines: Sequence[Line], machine_name: str = HOST) -> list[Line]:
-    """The labels and instructions that the module becomes, without the assembler's directives."""
+    """The labels and instructions that the module becomes, with spills and reloads marked."""
     if machine_name not in MACHINES:
         raise ArgumentError(f"assembly is for {' or '.join(MACHINES)}, not {machine_name!r}")
     # LLVM ends the process when it meets another machine's intrinsic.
-    if machine_name != HOST and any(f"@{MACHINES[HOST][2]}" in line.text for line in lines):
+    if machine_name != HOST and any(f"@{MACHINES[HOST].intrinsics}" in line.text for line in lines):
         raise CompileError(f"this kernel was compiled with instructions that only {HOST} has")
     from explorer.backend import jit
 
@@ -108,15 +128,38 @@ def assembly(lines: Sequence[Line], machine_name: str = HOST) -> list[Line]:
 @on_llvm_thread
 def assembly_for(lines: Sequence[Line], machine: Any) -> list[Line]:
     """The same for any of LLVM's target machines, whether its objects are ELF, Mach-O or COFF."""
-    from explorer.backend import jit
-
-    listing = list(_instructions(jit.assembly(_numbered(lines), machine), lines))
+    listing = list(_instructions(_commented(_numbered(lines), machine), lines))
     if machine.triple.startswith(("aarch64", "arm64")):
         # Debug information describes each stack frame, and on Arm no instruction is moved across
         # that description. So the code that runs, which has none, is in another order.
-        plain = jit.assembly("\n".join(line.text for line in lines), machine)
+        plain = _commented("\n".join(line.text for line in lines), machine)
         listing = list(_with_origins(_instructions(plain, lines), listing))
-    return _with_labels_settled(listing)
+    functions = (spills.with_saves_told_apart(each, machine.triple) for each in _functions(listing))
+    return _with_labels_settled(list(itertools.chain(*functions)))
+
+
+def _commented(module: str, machine: Any) -> str:
+    """Assembly with LLVM's comments, which say what is a spill. The machine is shared."""
+    from explorer.backend import jit
+
+    machine.set_asm_verbosity(True)
+    try:
+        return jit.assembly(module, machine)
+    finally:
+        machine.set_asm_verbosity(False)
+
+
+def _is_function_label(text: str) -> bool:
+    return text.endswith(":") and "." in text and not _LOCAL_LABEL.fullmatch(text)
+
+
+def _functions(listing: Iterable[Line]) -> list[list[Line]]:
+    functions: list[list[Line]] = [[]]
+    for line in listing:
+        if _is_function_label(line.text):
+            functions.append([])
+        functions[-1].append(line)
+    return functions
 
 
 def _with_origins(listing: Iterable[Line], traced: Iterable[Line]) -> Iterator[Line]:
@@ -140,8 +183,10 @@ def _under_labels(listing: Iterable[Line]) -> Iterator[tuple[str, Line]]:
 
 
 def _instructions(written: str, origins: Sequence[Line]) -> Iterator[Line]:
+    """The lines without the assembler's directives, and with no comments but those on spills."""
     origin, section = Line("", None, "support"), ".text"
-    for text in written.splitlines():
+    for commented in written.splitlines():
+        text = _COMMENT.sub("", commented)
         word, _, rest = text.strip().partition("\t")
         if word in (".text", ".section"):
             section = rest or word
@@ -157,7 +202,10 @@ def _instructions(written: str, origins: Sequence[Line]) -> Iterator[Line]:
             if word.endswith(":") and not _BOOKKEEPING_LABEL.fullmatch(word):
                 yield Line(word, None, "code")
             elif _INSTRUCTION.match(text):
-                yield origin._replace(text=f"  {word:<7} {rest}".rstrip())
+                mark = spills.MARK.search(commented)
+                yield origin._replace(
+                    text=f"  {word:<7} {rest}  {mark[0] if mark else ''}".rstrip()
+                )
 
 
 def _with_labels_settled(lines: list[Line]) -> list[Line]:
@@ -166,8 +214,7 @@ def _with_labels_settled(lines: list[Line]) -> list[Line]:
     for position in reversed(range(len(lines))):
         line = lines[position]
         if line.text.endswith(":") and not line.text.startswith(" "):
-            is_function = not _LOCAL_LABEL.fullmatch(line.text) and "." in line.text
-            lines[position] = line._replace(role="code" if is_function else role)
+            lines[position] = line._replace(role="code" if _is_function_label(line.text) else role)
             role = "support"
         elif role != "code":
             role = line.role

@@ -43,8 +43,15 @@ MAX_LINES = MAX_PARTS
 _SCALARS = {line_text(scalar): scalar for scalar in ALL_SCALARS.values()}
 _KINDS = ("small_vector", "matrix", "array", "struct", "union")
 # What each attribute takes. One that takes `bool` is true if it is there.
-_MEMBER_ATTRIBUTES = {"offset": int, "size": int, "align": int, "bits": int, "first_bit": int}
-_MEMBER_ATTRIBUTES |= {"big_endian": bool, "unnamed": bool}
+_MEMBER_ATTRIBUTES = {
+    "offset": int,
+    "size": int,
+    "align": int,
+    "bits": int,
+    "first_bit": int,
+    "big_endian": bool,
+    "unnamed": bool,
+}
 _STRUCT_ATTRIBUTES = {"rules": str, "size": int, "align": int, "measured": bool}
 
 

@@ -76,7 +76,7 @@ class _Writer:
 
     def sequence(self, part: Part) -> _Spelt:
         """A vector, matrix or array."""
-        element, count = part.element, part.count or 0
+        element, count = part.element, part.items or 0
         assert element is not None
         # LLVM aligns a vector to its whole size. Where the rules do not, it has to be an array.
         if part.kind == "vector" and count > 1 and part.align == part.size:
@@ -158,7 +158,7 @@ def _padded(element: Part, array: Part) -> Part:
 
 def _with_last_apart(array: Part, element: Part, count: int) -> Part:
     """An array whose last element has no gap after it, since the next member may start there."""
-    others = array._replace(count=count - 1, size=(count - 1) * array.stride)
+    others = array._replace(items=count - 1, size=(count - 1) * array.stride)
     members = [PartMember("all but the last", 0, others)] if count > 1 else []
     members.append(PartMember("the last", others.size, element))
     return Part("struct", array.size, array.label, array.keys, members=tuple(members))

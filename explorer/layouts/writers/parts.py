@@ -47,7 +47,7 @@ class Part(NamedTuple):
 
     `label` is the reduced type that it is, as in "T3", or a word for one that the type IR lacks.
     `keys` are those by which views know it.
-    A vector, matrix or array has `count` of `element`, `stride` apart; a pointer has its target.
+    A vector, matrix or array has `items` of `element`, `stride` apart; a pointer has its target.
     """
 
     kind: Literal["scalar", "vector", "matrix", "array", "pointer", "struct"]
@@ -57,7 +57,7 @@ class Part(NamedTuple):
     align: int = 1
     scalar: Scalar | None = None
     element: Part | None = None
-    count: int | None = None
+    items: int | None = None
     stride: int = 0
     row_major: bool = False
     members: tuple[PartMember, ...] = ()
@@ -128,7 +128,7 @@ class _TypeParts(_Lines):
     def sequence(self, operand: int, box: Box, key: str) -> Part:
         """A vector, matrix or array."""
         assert box.element is not None
-        part = Part("array", box.extent, align=box.align, count=box.items, stride=box.stride)
+        part = Part("array", box.extent, align=box.align, items=box.items, stride=box.stride)
         if isinstance(box.type, Matrix):
             vector = self.sequence(operand, box.element, key)._replace(keys=(key,))
             return part._replace(kind="matrix", element=vector, row_major=box.type.row_major)
@@ -136,7 +136,7 @@ class _TypeParts(_Lines):
         if isinstance(box.type, Vector):
             return part._replace(kind="vector")
         assert isinstance(box.type, Array)
-        return part._replace(count=box.type.n)
+        return part._replace(items=box.type.n)
 
     def members(self, operands: tuple[int, ...], box: Box, key: str) -> tuple[PartMember, ...]:
         members = []
@@ -234,7 +234,7 @@ def _scalar(scalar: Scalar, size: int | None = None) -> Part:
 
 
 def _array(element: Part, count: int) -> Part:
-    return Part("array", count * element.size, element=element, count=count, stride=element.size)
+    return Part("array", count * element.size, element=element, items=count, stride=element.size)
 
 
 def _word(site: Site, name: str, offset: int) -> PartMember:

@@ -111,7 +111,7 @@ def _boilerplate(*texts: str) -> list[SourceLine]:
 
 
 def _is_run_time_array(part: Part) -> bool:
-    return part.kind == "array" and part.count is None
+    return part.kind == "array" and part.items is None
 
 
 def _refuse(path: str, problem: str, help: str | None = None) -> NoReturn:
@@ -152,7 +152,7 @@ class _Writer:
             return self.pointer(part, path)
         if part.kind == "struct":
             return self.struct(part, path)
-        if part.kind == "vector" and part.count in (2, 3, 4):
+        if part.kind == "vector" and part.items in (2, 3, 4):
             return self.vector(part, path)
         if part.kind == "matrix" and _is_native_matrix(part):
             return self.matrix(part, path)
@@ -172,38 +172,38 @@ class _Writer:
         return _Declared(self.declare(name, part, definition), scalar.width, scalar.width)
 
     def vector(self, part: Part, path: str) -> _Declared:
-        assert part.element and part.count
+        assert part.element and part.items
         item = self.type(part.element, path)
-        definition = f"OpTypeVector {item.name} {part.count}"
-        name = self.declare(f"v{part.count}{item.name[1:]}", part, definition)
-        return _Declared(name, item.align, part.count * item.size)
+        definition = f"OpTypeVector {item.name} {part.items}"
+        name = self.declare(f"v{part.items}{item.name[1:]}", part, definition)
+        return _Declared(name, item.align, part.items * item.size)
 
     def matrix(self, part: Part, path: str) -> _Declared:
         """Its type is always so many columns. How it is stored is said of the member."""
         stored = part.element
-        assert stored and part.count
+        assert stored and stored.items and part.items
         if part.row_major:
-            order, rows, columns, size = "RowMajor", part.count, stored.count, part.size
+            order, rows, columns, size = "RowMajor", part.items, stored.items, part.size
         else:
-            order, rows, columns = "ColMajor", stored.count, part.count
-            size = part.count * part.stride  # Vulkan counts the padding after the last column.
-        column = self.vector(stored._replace(count=rows), path)
+            order, rows, columns = "ColMajor", stored.items, part.items
+            size = part.items * part.stride  # Vulkan counts the padding after the last column.
+        column = self.vector(stored._replace(items=rows), path)
         definition = f"OpTypeMatrix {column.name} {columns}"
         name = self.declare(f"mat{columns}{column.name[1:]}", part, definition)
         return _Declared(name, column.align, size, (order, f"MatrixStride {part.stride}"))
 
     def array(self, part: Part, path: str) -> _Declared:
         assert part.element
-        if part.count == 0:
+        if part.items == 0:
             _lacks(path, "is an array of no elements")
         item = self.type(part.element, path)
         _check_number(path, "a stride", part.stride, item.align)
-        if part.count is None:
+        if part.items is None:
             definition, size = f"OpTypeRuntimeArray {item.name}", 0
         else:
-            _check_number(path, "a length", part.count)
-            definition = f"OpTypeArray {item.name} {self.constant(part.count, part)}"
-            size = (part.count - 1) * part.stride + item.size
+            _check_number(path, "a length", part.items)
+            definition = f"OpTypeArray {item.name} {self.constant(part.items, part)}"
+            size = (part.items - 1) * part.stride + item.size
         stride = Draft(f"OpDecorate {SELF} ArrayStride {part.stride}", [*part.keys])
         name = self.declare(part.label or "array", part, definition, stride)
         return _Declared(name, item.align, size, item.for_member)
@@ -260,7 +260,7 @@ def _is_native_matrix(part: Part) -> bool:
     """Whether SPIR-V has such a matrix: one of floats, with two to four rows and columns."""
     vector = part.element
     assert vector and vector.element
-    return isinstance(vector.element.scalar, Float) and {part.count, vector.count} <= {2, 3, 4}
+    return isinstance(vector.element.scalar, Float) and {part.items, vector.items} <= {2, 3, 4}
 
 
 def _end_of(members: tuple[PartMember, ...], types: list[_Declared], path: str) -> int:
