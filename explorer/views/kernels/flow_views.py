@@ -1,0 +1,1 @@
+"""Control-flow graphs, with their dominators, frontiers and phis."""
