@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from explorer.ir import Program, verify
+from explorer.passes.chapters import Chapter, read_chapter
 from explorer.passes.lowering.check_bounds import check_bounds
 from explorer.passes.lowering.insert_polls import insert_polls
 from explorer.passes.lowering.limit_calls import limit_calls
@@ -26,6 +27,7 @@ from explorer.passes.scalar.remove_dead_code import remove_dead_code
 from explorer.passes.scalar.reuse_values import reuse_values
 from explorer.passes.scalar.simplify_indices import simplify_indices
 from explorer.passes.scalar.split_edges import split_edges
+from explorer.passes.scalar.tidy_up import tidy_up
 from explorer.passes.target import Target
 from explorer.passes.vectorise.pack_components import pack_components
 from explorer.passes.vectorise.vectorise import vectorise
@@ -47,17 +49,20 @@ class Pass(NamedTuple):
         """What the pass does, from its docstring."""
         return " ".join((inspect.getdoc(self.run) or "").split())
 
+    @property
+    def chapter(self) -> Chapter | None:
+        """The introduction that opens the pass's file, if it has a file of its own name."""
+        module = inspect.getmodule(self.run)
+        if module is None or module.__name__.rpartition(".")[2] != self.name:
+            return None
+        return read_chapter(module.__doc__ or "")
+
 
 class Stage(NamedTuple):
     """The program as a pass left it."""
 
     step: Pass
     program: Program
-
-
-def tidy_up(program: Program, target: Target) -> Program:
-    """What reshaping the loops has left unused is removed."""
-    return remove_dead_code(program, target)
 
 
 PIPELINE = (

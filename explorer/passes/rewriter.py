@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from explorer.ir import Body, Builder, Function, Loop, Op, Region, Value, ops
+from explorer.passes.log import SILENT, Log
 
 Results = Sequence[Value] | None
 
@@ -13,9 +14,15 @@ Results = Sequence[Value] | None
 class Rewriter(Builder):
     """A builder that copies existing IR. Subclasses override `visit`."""
 
-    def __init__(self) -> None:
+    def __init__(self, log: Log = SILENT) -> None:
         super().__init__()
+        self.log = log
         self.replaced: dict[Value, Value] = {}
+
+    def because(self, subject: Op | Function, rule: str, reason: str, *particulars: object) -> None:
+        """Say why an op changes. The same reason stands for the ops that are emitted next."""
+        if self.log.listens:
+            self.span = self.log.because(subject, rule, reason, *particulars)
 
     def visit(self, op: Op) -> Results:
         """Emit something else and return its results, or return None to keep the op.
@@ -56,8 +63,8 @@ class Rewriter(Builder):
 class Numbering(Rewriter):
     """A rewriter that reuses the result of an identical pure op or check that is in scope."""
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, log: Log = SILENT) -> None:
+        super().__init__(log)
         self.known: dict[Any, tuple[Value, ...]] = {}
 
     def add(self, op: Op) -> tuple[Value, ...]:
@@ -66,6 +73,10 @@ class Numbering(Rewriter):
             return super().add(op)
         if key not in self.known:
             self.known[key] = super().add(op)
+        elif op.results:
+            self.log.because(op, "same_value", "It is the same as {}.", self.known[key][0])
+        else:
+            self.log.because(op, "same_check", "{} has been checked already.", op.operands[0])
         return self.known[key]
 
     def key(self, op: Op) -> Any:

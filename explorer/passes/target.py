@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from explorer.ir import FieldSymbol, NodeSymbol
 from explorer.layouts import TreeLayout
+from explorer.passes.log import SILENT, Log
 from explorer.trees import Site
 
 USUAL_STACK = 4 << 20
@@ -21,7 +22,10 @@ class Binding(NamedTuple):
 
 
 class Target(NamedTuple):
-    """What a program is compiled for. `bindings` has one for each component of each symbol."""
+    """What a program is compiled for. `bindings` has one for each component of each symbol.
+
+    Passes give their reasons to the `log`, which has no say in the code that they make.
+    """
 
     layouts: tuple[TreeLayout, ...] = ()
     bindings: tuple[tuple[Binding, ...], ...] = ()
@@ -30,6 +34,7 @@ class Target(NamedTuple):
     threads: int = 1
     stack_bytes: int = USUAL_STACK
     when_wild: WhenWild = "raise"
+    log: Log = SILENT
 
     def bound(self, symbol: FieldSymbol | NodeSymbol) -> tuple[Binding, ...]:
         return self.bindings[symbol.position]

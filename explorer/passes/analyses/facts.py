@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from explorer.ir import Const, Op, Region, Value, ops, walk
+from explorer.ir import Const, Op, Program, Region, Value, ops, walk
+from explorer.ir.queries import defined_values
 from explorer.typeir import Int
 
 # The least and the greatest value, both included.
@@ -196,3 +197,14 @@ def facts_of(body: Region) -> Facts:
             rows = zip(op.regions[0].params, symbol.origin, symbol.shape, strict=True)
             facts.ranges.update({counter: (low, low + size - 1) for counter, low, size in rows})
     return facts
+
+
+def integer_ranges(program: Program) -> dict[Value, Range]:
+    """The range of each integer of which more is known, where it is defined, than its type says."""
+    ranges = {}
+    for function in program.all_functions:
+        facts = facts_of(function.body)
+        for value in defined_values(function.body):
+            if isinstance(value.type, Int) and facts.range(value) != type_range(value):
+                ranges[value] = facts.range(value)
+    return ranges

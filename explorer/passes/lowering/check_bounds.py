@@ -1,13 +1,15 @@
-"""Makes bounds checks explicit.
+"""Bounds check insertion.
 
-Usually a wild index stops the kernel. Under `init(check_out_of_bound="warn")` the access is
-skipped instead, so that a read gives zero and a write changes nothing:
+Before each access goes a test of its index and a `check`, which stops the kernel if the test fails.
+The pass does not try to be clever. It checks everything, and leaves it to `simplify_indices` to
+remove the checks that can be proved. It does share repeated arithmetic, so that one index is
+checked once.
 
-    %v = read x[%i]     %ok = within %i, 0, 8      %ok = within %i, 0, 8
-                        check %ok                  warn unless %ok
-                        %v = read x[%i]            %v = if %ok: read x[%i], else: 0
+Under `init(check_out_of_bound="warn")` the access goes inside an `if` instead, so that a wild read
+gives zero and a wild write changes nothing. Later passes treat that like any other `if`.
 
-The second form is an ordinary `if`, which later passes prove, split off or mask like any other.
+It is safe because a check that passes does nothing. And a check counts as an effect, so no later
+pass drops one that it has not proved.
 """
 
 from __future__ import annotations
@@ -49,17 +51,25 @@ def bounds_test(builder: Builder, op: Op) -> tuple[Value, list[Value]]:
 
 class _Checker(Numbering):
     def __init__(self, target: Target) -> None:
-        super().__init__()
+        super().__init__(target.log)
         self.when_wild = target.when_wild
 
     def visit(self, op: Op) -> Results:
         if op.kind not in ops.LOGICAL or not (index := index_of(op)):
             return None
         symbol = op.attr.target
-        inside, sizes = bounds_test(self, op)
         if self.when_wild == "raise":
+            reason = "The kernel must stop here if the index is outside `{}`."
+            self.because(op, "check_index", reason, symbol.name)
+            inside, sizes = bounds_test(self, op)
+            count = len(self.ops)
             self.check(inside, failures.stopped_at_bounds(symbol), *index, *sizes)
+            if len(self.ops) == count:
+                self.log.left_alone(op, "checked_already", "{} has checked this index.", inside)
             return None
+        reason = "If the index is outside `{}` the access is skipped, and a read gives zero."
+        self.because(op, "skip_if_wild", reason, symbol.name)
+        inside, sizes = bounds_test(self, op)
         if self.when_wild == "warn":
             self.emit(ops.WARN, (inside, *index, *sizes), (), failures.skipped_at_bounds(symbol))
         zeros = [const(0, value.type) for value in op.results]

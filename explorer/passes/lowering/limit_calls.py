@@ -1,9 +1,19 @@
-"""Guards the machine's stack against runaway recursion and huge local arrays."""
+"""Stack overflow checking.
+
+Runaway recursion would overflow the machine's stack and end the whole process. So every function is
+given one more argument, its depth, and each call first checks that against a limit. The limit is
+the size of the stack divided by a generous estimate of the largest frame. Local arrays too large
+for the stack are refused at compile time.
+
+It is safe because the depth feeds nothing but these checks. A kernel that stays within the limit
+computes what it did before, and one that does not stops with an error that names the function.
+"""
 
 from __future__ import annotations
 
 from explorer.errors import CompileError
 from explorer.ir import Function, Op, Program, Region, Value, const, failures, ops, walk
+from explorer.passes.log import Log
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 from explorer.typeir import i32
@@ -29,7 +39,9 @@ def limit_calls(program: Program, target: Target) -> Program:
     room = target.stack_bytes - _local_bytes(program.kernel.body)
     largest = max(_frame_bytes(function.body) for function in program.functions)
     limit = max(1, min(MAX_CALL_DEPTH, room // largest))
-    return program.rewritten(lambda each: _Limiter(limit, each is program.kernel).function(each))
+    return program.rewritten(
+        lambda each: _Limiter(limit, each is program.kernel, target.log).function(each)
+    )
 
 
 def depends_on_stack(program: Program) -> bool:
@@ -49,19 +61,23 @@ def _frame_bytes(body: Region) -> int:
 
 
 class _Limiter(Rewriter):
-    def __init__(self, limit: int, is_kernel: bool) -> None:
-        super().__init__()
+    def __init__(self, limit: int, is_kernel: bool, log: Log) -> None:
+        super().__init__(log)
         self.limit = limit
         self.depth: Value = const(0, i32) if is_kernel else Value(i32, "depth")
         self.extra_params = () if is_kernel else (self.depth,)
 
     def function(self, function: Function) -> Region:
+        if self.extra_params:
+            self.because(function, "take_depth", "{} says how deep the calls are.", self.depth)
         body = super().function(function)
         return body._replace(params=(*body.params, *self.extra_params))
 
     def visit(self, op: Op) -> Results:
         if op.kind is not ops.CALL:
             return None
+        reason = "The stack is sure to hold {} calls, so the depth is checked and passed on."
+        self.because(op, "check_depth", reason, self.limit)
         failure = failures.too_deep(op.attr.partition(".")[0], self.limit)
         self.check(self.op(ops.LT, self.depth, self.limit), failure)
         return self.add(op._replace(operands=(*op.operands, self.plus(self.depth, 1))))

@@ -1,4 +1,17 @@
-"""Lowers logical access through the layout: the step at the heart of the compiler."""
+"""Lowering to address arithmetic.
+
+Until now an access names a field and an index, and would suit any layout. Here it becomes a walk
+from the root of the field's tree down to one cell. A dense node adds the cell's number times the
+size of a cell. A pointer node loads an address, which a read tests for null and a write allocates
+if it must. What is left is integer arithmetic, loads and stores.
+
+A loop over a field becomes a nest of loops, one for each axis of each node, so that it visits the
+cells in the order in which they lie in memory and skips those that are inactive.
+
+It is safe because the indices have been checked, and every offset and size is read off the one
+layout that the rest of the program uses too. A read need not test whether its cell is active, since
+an inactive cell holds only zeros.
+"""
 
 from __future__ import annotations
 
@@ -25,6 +38,7 @@ from explorer.ir import (
 )
 from explorer.ir.queries import index_of, values_of
 from explorer.layouts import LIST_LENGTH_OFFSET
+from explorer.passes.lowering.access_reasons import path_to, reason_for
 from explorer.passes.lowering.cell_loops import CellLoops, Cells, Index
 from explorer.passes.lowering.deactivation import deactivate
 from explorer.passes.lowering.tree_walk import Address, TreeWalk
@@ -58,7 +72,7 @@ def _same_indexing(left: Site, right: Site) -> bool:
 
 class _Lowering(Numbering):
     def __init__(self, target: Target) -> None:
-        super().__init__()
+        super().__init__(target.log)
         self.target = target
         self.walks = [
             TreeWalk(self, tree, layout, target.threads > 1)
@@ -72,6 +86,8 @@ class _Lowering(Numbering):
             return ()
         if op.kind not in ops.LOGICAL:
             return None
+        if self.log.listens:
+            self.because(op, *reason_for(op, self.target))
         symbol = op.attr.target
         if isinstance(symbol, ArraySymbol):
             return self.array_element(op, symbol)
@@ -101,8 +117,12 @@ class _Lowering(Numbering):
 
         loops = CellLoops(self.walks[binding.tree], site, op.attr._replace(target=None))
         if site.is_sparse and self.changes_activity(op, binding.tree, site):
+            reason = "The body may change which cells are active, so they are listed first."
+            self.because(op, "list_cells", reason)
             loops.from_snapshot(iteration)
         else:
+            reason = "The loops follow the tree, so they go through memory in order: {}."
+            self.because(op, "loop_nest", reason, path_to(site))
             loops.direct(iteration)
 
     def changes_activity(self, loop: Op, tree: int, site: Site) -> bool:

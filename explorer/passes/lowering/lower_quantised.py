@@ -1,31 +1,19 @@
-"""Lowers quantised access to shifts and masks.
+"""Bit-field lowering.
 
-A processor cannot address anything smaller than a byte, so a number of five bits has no address.
-It has a word, which `lower_access` has found, and a position in that word. With `a` in bits 0 to 4
-of a word and `b` in bits 5 to 13:
-
-    bit   15 14 | 13 12 11 10 9 8 7 6 5 | 4 3 2 1 0
-          spare |           b           |     a
-
-To read `b`, load the word, shift `b` down to bit 0 and mask off what lay above it. To write `b`,
-load the word, clear those nine bits, shift the new ones into the hole and store the word back:
-
-    %b = read_bits b       becomes    %word = load
-                                      %low = shr %word, 5
-                                      %b = and %low, 0b111111111
-
-    write_bits b, %new     becomes    %word = load
-                                      %hole = and %word, 0b1100000000011111
-                                      %high = shl (and %new, 0b111111111), 5
-                                      store (or %hole, %high)
-
-What the bits mean is the business of `quantised_numbers.py`.
+A processor cannot address anything smaller than a byte, so a number of five bits has no address. It
+has a word, which `lower_access` has found, and a position in that word. To read it, load the word,
+shift the number down to bit 0 and mask off what lay above it. To write it, load the word, clear its
+bits, shift the new ones into the hole and store the word back. What the bits mean is the business
+of `quantised_numbers.py`.
 
 A write is thus a read, a change and a write of the whole word, neighbours included. If two threads
-write `a` and `b` at once, each may put back the other's old value, though the program has no race.
-So unless `relax_atomics` has shown that one iteration has the word to itself, the store is a
-`swap`, which succeeds only if the word is still what was loaded. If it is not, the change is worked
-out again from what is there now. That loop makes any update atomic, whatever its arithmetic.
+write two numbers of one word at once, each may put back the other's old value, though the program
+has no race.
+
+So a plain store is safe only where `relax_atomics` has shown that one iteration has the word to
+itself. Elsewhere the store is a compare-and-swap, which succeeds only if the word is still what was
+loaded. If it is not, the change is worked out again from what is there now. That loop makes any
+update atomic, whatever its arithmetic.
 """
 
 from __future__ import annotations
@@ -45,13 +33,14 @@ def lower_quantised(program: Program, target: Target) -> Program:
     bodies = (function.body for function in program.all_functions)
     if not any(op.kind in ops.ON_BITS for op in walk(*bodies)):
         return program
-    return program.rewritten(lambda function: _Lowering().function(function))
+    return program.rewritten(lambda function: _Lowering(target.log).function(function))
 
 
 class _Lowering(Numbering):
     def visit(self, op: Op) -> Results:
         if op.kind not in ops.ON_BITS:
             return None
+        self.explain(op)
         word = self.value(ops.LOAD, op.operands[:2], op.attr.word, op.attr.memory)
         if op.kind is ops.WRITE_BITS:
             self.change(op, word, lambda old: self.written(op, old))
@@ -60,6 +49,21 @@ class _Lowering(Numbering):
             word = self.change(op, word, lambda old: self.updated(op, old))
         (field,) = op.attr.fields
         return [decode(self, field.types, self.extract(op, word, field), field.member)]
+
+    def explain(self, op: Op) -> None:
+        if op.kind is ops.READ_BITS:
+            rule, reason = "extract_bits", "The word is loaded, and `{}` is shifted and masked out."
+        elif op.attr.exclusive:
+            rule = "insert_bits"
+            reason = (
+                "No other iteration has this word, so it is stored back with new bits for `{}`."
+            )
+        else:
+            rule = "compare_and_swap"
+            reason = (
+                "Others may share the word of `{}`, so the change is tried until it is swapped in."
+            )
+        self.because(op, rule, reason, op.attr.fields[0].name)
 
     # Shifts and masks
 

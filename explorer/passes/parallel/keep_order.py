@@ -1,8 +1,17 @@
-"""Marks each parallel loop whose iterations may depend on one another.
+"""Dependence analysis.
 
-for i in x:  x[i] = 2 * x[i]        independent: later passes may reorder it as they please
-for i in x:  x[i] = x[link[i]]      not known: threads share it, but each keeps to the order
-for i in x:  x[i] = x[i - 1] + 1    dependent: it runs in order, on one thread
+Two iterations depend on one another if they touch the same element and at least one writes it. For
+each pair of accesses in a parallel loop, the pass sets their subscripts equal and tries to show
+that no two iterations solve the equation, by the GCD test and by the ranges of the counters. If
+that fails, it tries a few iterations to find two that really meet.
+
+There are three answers. With `x[i] = 2 * x[i]` the iterations are independent, and later passes may
+reorder them as they please. With `x[i] = x[i - 1] + 1` they certainly meet, so the loop runs in
+order on one thread. With `x[i] = x[link[i]]` nobody knows: threads share the loop, as its author
+asked, but each keeps to the order.
+
+It is safe because it only ever takes freedom away, and running in order is always one of the ways
+that a parallel loop may run.
 """
 
 from __future__ import annotations
@@ -16,6 +25,7 @@ from explorer.passes.analyses.facts import Facts, facts_of
 from explorer.passes.analyses.independence import Conflict, conflicts
 from explorer.passes.analyses.touches import Body, name_of, places_of, places_written, verb_of
 from explorer.passes.analyses.witness import Witness, find_witness
+from explorer.passes.log import SILENT, Log
 from explorer.passes.rewriter import Numbering, Results, with_loop_attrs
 from explorer.passes.scalar.fold_constants import fold_constants
 from explorer.passes.scalar.promote_variables import promote_variables
@@ -37,13 +47,27 @@ def keep_order(program: Program, target: Target) -> Program:
     """A parallel loop in which one iteration certainly uses another's work runs in order. Where
     that can be neither proved nor ruled out, threads share the loop, but each keeps the order."""
     # It judges a tidy copy, so that switching other passes off cannot change a result.
-    tidy = remove_dead_code(fold_constants(promote_variables(program, target), target), target)
+    tidy, silently = program, target._replace(log=SILENT)
+    for step in (promote_variables, fold_constants, remove_dead_code):
+        tidy = step(tidy, silently)
     plain = _SubscriptNumbering(target).function(tidy.kernel)
     judge = _DependenceFinder(facts_of(plain), target)
     judge.region(plain)
+    if target.log.listens:
+        for loop in filter(is_parallel, walk(program.kernel.body)):
+            _explain(loop, judge.dependences.get(loop.regions[0].params), target.log)
     if not judge.dependences:
         return program
     return program.with_kernel_body(with_loop_attrs(program.kernel.body, judge.marked))
+
+
+def _explain(loop: Op, dependence: Dependence | None, log: Log) -> None:
+    if dependence is None:
+        log.left_alone(loop, "independent", "No order of its iterations can change the result.")
+    elif dependence.is_serial:
+        log.because(loop, "dependent", "It runs in order, on one thread: {}.", dependence.reason)
+    else:
+        log.because(loop, "may_depend", "Each thread keeps to the order: {}.", dependence.reason)
 
 
 class _SubscriptNumbering(Numbering):

@@ -1,4 +1,14 @@
-"""Gives each chunk of a parallel loop its own copy of what the loop sums."""
+"""Reduction privatisation.
+
+When every iteration adds to the same place, the threads queue for one cache line. So each chunk
+adds into a private variable instead, which starts at the operation's identity, and updates the
+shared place once at its end. Products, minima, maxima and bitwise updates go likewise.
+
+It is safe because these operations may be done in any order and grouping, and nothing in the loop
+reads the place or uses the old value. A sum of floats may round differently, but a parallel loop
+never promised an order. The flush is in a `finally`, so a kernel that fails keeps what it had added
+so far.
+"""
 
 from __future__ import annotations
 
@@ -7,9 +17,10 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
 
-from explorer.ir import Const, Local, Op, Program, Region, Value, const, ops
+from explorer.ir import Const, Local, Op, Program, Region, Value, const, ops, walk
 from explorer.ir.queries import defined_values, is_parallel
 from explorer.passes.analyses.effects import UPDATES, blind_updates
+from explorer.passes.log import Log
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 from explorer.typeir import SCALARS, Int, Scalar
@@ -19,7 +30,7 @@ def privatise_reductions(program: Program, target: Target) -> Program:
     """When a loop's iterations all add to the same place, it keeps a partial result in a register
     and updates the shared one once a chunk, or when the kernel fails. Minima, maxima and the other
     updates go likewise."""
-    reducer = _Reducer()
+    reducer = _Reducer(target.log)
     reduced = program.with_kernel_body(reducer.function(program.kernel))
     return reduced if reducer.partials else program
 
@@ -33,52 +44,67 @@ def identity(combine: str, type: Scalar) -> Const:
 
 
 class _Reducer(Rewriter):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
         self.partials: dict[Value, Value] = {}  # From an update's result to its variable.
 
     def visit(self, op: Op) -> Results:
         if op.kind is ops.CHUNKS:
             (body,) = op.regions
-            chunk = self.region(
-                body.params, lambda *_: self.around(body, partial(self.inline, body))
-            )
+            chunk = self.region(body.params, lambda *_: self.around(op, partial(self.inline, body)))
             return self.add(op._replace(regions=(chunk,)))
         if is_parallel(op):
-            return self.around(op.regions[0], partial(self.keep, op))
+            return self.around(op, partial(self.keep, op))
         if op.kind not in UPDATES or op.result not in self.partials:
             return None
         slot = self.partials[op.result]
+        reason = "Every iteration updates this one place, so the update goes to {} instead."
+        self.because(op, "update_partial", reason, slot)
         old = self.read_variable(slot, op.result.type)
         self.write_variable(slot, self.op(ops.TABLE[op.attr.combine], old, op.operands[2]))
         return [old]
 
-    def around(self, body: Region, emit: Callable[[], Results]) -> Results:
-        """Emit a loop between making and flushing a partial result for each fixed place in it."""
+    def fixed_places(self, body: Region) -> list[list[Op]]:
+        """The updates of each address that a loop only updates, and that is the same throughout."""
+        if self.log.listens:
+            reason = "The loop may also read it, use its old value or change it in another way."
+            for update in (op for op in walk(body) if op.kind in UPDATES):
+                self.log.left_alone(update, "not_only_updated", reason)
         groups = blind_updates(body).values()
         inside = defined_values(body) if groups else set()
         by_address: dict[tuple[Value, ...], list[Op]] = defaultdict(list)
         for update in (each for group in groups for each in group):
-            if inside.isdisjoint(update.operands[:2]) and update.result not in self.partials:
+            if not inside.isdisjoint(update.operands[:2]):
+                self.log.left_alone(update, "address_varies", "Its address changes in the loop.")
+            elif update.result not in self.partials:
                 by_address[update.operands[:2]].append(update)
-        for updates in by_address.values():
+        return list(by_address.values())
+
+    def around(self, loop: Op, emit: Callable[[], Results]) -> Results:
+        """Emit a loop between making and flushing a partial result for each fixed place in it."""
+        places = self.fixed_places(loop.regions[0])
+        if not places:
+            return emit()
+        reason = "A partial result starts as what changes nothing, and is flushed come what may."
+        self.because(loop, "partial_result", reason)
+        for updates in places:
             type, combine = updates[0].result.type, updates[0].attr.combine
             slot = self.variable("partial", Local(type, reduces=combine))
             self.write_variable(slot, identity(combine, type))
             self.partials |= {update.result: slot for update in updates}
-        if not by_address:
-            return emit()
 
         def flush_all() -> None:
-            for updates in by_address.values():
+            for updates in places:
                 self.flush(updates[0])
 
         self.try_finally(emit, flush_all)
         return ()
 
     def flush(self, update: Op) -> None:
-        type, self.span = update.result.type, update.span
-        total = self.read_variable(self.partials[update.result], type)
+        type, slot = update.result.type, self.partials[update.result]
+        reason = "The shared place is updated once, with {}, if that has changed."
+        self.span = self.log.besides(update, "flush_partial", reason, slot)
+        total = self.read_variable(slot, type)
         # If no update ran, its address was never checked. Bits are compared, for NaN and -0.0.
         bits = type if isinstance(type, Int) else SCALARS[f"i{type.bits}"]
         start = self.cast(identity(update.attr.combine, type), bits, ops.BITCAST)

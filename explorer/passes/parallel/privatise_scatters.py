@@ -1,4 +1,16 @@
-"""Takes the atomics out of loops that add into a small field."""
+"""Array privatisation, for histograms and scatters.
+
+In `bins[k] += 1` the element depends on the data, so any two iterations may collide and every
+update is atomic. If the field is small, each thread but the first can have a zeroed copy of all of
+it, and add into that with plain updates. The copies are added into the field afterwards.
+
+That pays only if there are many updates for each cell to be merged. Where it does not, and the loop
+is mostly atomic updates, the loop keeps to one thread and needs none.
+
+It is safe because the loop does nothing with the field but add to it, so nobody can see when an
+addition arrives. The merge is in a `finally`, so a kernel that fails keeps what it had added so
+far.
+"""
 
 from __future__ import annotations
 
@@ -69,7 +81,7 @@ def _subtree(site: Site) -> list[Site]:
 
 class _Privatiser(Rewriter):
     def __init__(self, target: Target) -> None:
-        super().__init__()
+        super().__init__(target.log)
         self.target = target
         self.redirected: dict[Value, tuple[Value, Value]] = {}  # An update's base, and its shift.
         self.is_serial = False
@@ -80,9 +92,12 @@ class _Privatiser(Rewriter):
         if op.kind not in UPDATES:
             return None
         if op.result in self.redirected:
+            self.because(op, "update_copy", "Each thread has a copy to itself, so it cannot race.")
             base, shift = self.redirected[op.result]
             op = op._replace(operands=(base, self.plus(shift, op.operands[1]), op.operands[2]))
-        elif not self.is_serial:
+        elif self.is_serial:
+            self.because(op, "not_shared", "Its loop now keeps to one thread, so it cannot race.")
+        else:
             return None
         return self.add(op._replace(attr=op.attr._replace(atomic=False)))
 
@@ -119,7 +134,12 @@ class _Privatiser(Rewriter):
         branches = {} if uses_scratch else self.summed_branches(body, loop)
         private = {update.result for updates in branches.values() for update in updates}
         saved = sum(n for each, n in atomics if each.result in private)
-        if not self.is_worthwhile(op, list(branches), saved):
+        if not branches:
+            reason = "Only a dense field that the loop does nothing but add into can be copied."
+            self.log.left_alone(op, "nothing_to_copy", reason)
+        elif not self.is_worthwhile(op, list(branches), saved):
+            reason = "Copies of {} bytes for each thread would cost more than the atomics do."
+            self.log.left_alone(op, "too_large", reason, sum(branch.size for branch in branches))
             branches, private = {}, set()
         left = sum(n for each, n in atomics if each.result not in private and self.is_on_data(each))
         work = cost.estimate(loop.regions[0])
@@ -132,6 +152,7 @@ class _Privatiser(Rewriter):
         return self.with_copies(op, branches) if branches else self.add(op)
 
     def on_one_thread(self, chunks: Op, reason: str) -> Results:
+        self.because(chunks, "one_thread", "Its chunks stay on one thread: {}.", reason)
         self.is_serial = True
         results = self.keep(chunks._replace(attr=chunks.attr._replace(serial_because=reason)))
         self.is_serial = False
@@ -154,6 +175,9 @@ class _Privatiser(Rewriter):
         copies, starts, size = self.target.threads - 1, {}, 0
         for branch in branches:
             starts[branch], size = size, size + branch.stride * copies
+        reason = "The loop only adds into `{}`, so each thread but the first gets a zeroed copy."
+        labels = dict.fromkeys(each.attr.label for group in branches.values() for each in group)
+        self.because(op, "copy_per_thread", reason, "`, `".join(labels))
         scratch = self.value(ops.SCRATCH, [const(size, i64)], PTR)
         failure = failures.out_of_memory("give each thread a copy of this field")
         self.check(self.op(ops.NE, scratch, const(0, PTR)), failure)
@@ -173,11 +197,12 @@ class _Privatiser(Rewriter):
             self.inline(op.regions[0])
 
         def merge_copies() -> None:
+            reason = "However the loop ends, the copies are added into the field."
+            self.span = self.log.besides(op, "merge_copies", reason)
             for branch, updates in branches.items():
                 self.merge(branch, updates[0].attr, scratch, starts[branch])
 
         chunks = op._replace(regions=(self.region(op.regions[0].params, chunk),))
-        self.span = op.span
         self.try_finally(lambda: self.add(chunks), merge_copies)
         return ()
 

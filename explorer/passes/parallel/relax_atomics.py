@@ -1,4 +1,13 @@
-"""Decides which updates really need to be atomic."""
+"""Synchronisation elimination.
+
+In a kernel `x[i] += 1` is atomic, since another thread may be updating the same element. An atomic
+update is many times slower than a plain one, and has no vector form. This pass finds the updates
+that cannot race, and makes them plain.
+
+It is safe where no other thread can write the element: outside any parallel loop, when there is
+only one thread, or when the index holds all of the loop's counters and every write to that field in
+the loop uses that same index. Different iterations then have different elements.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +29,7 @@ def relax_atomics(program: Program, target: Target) -> Program:
 
 class _Relaxer(Rewriter):
     def __init__(self, target: Target, is_kernel: bool) -> None:
-        super().__init__()
+        super().__init__(target.log)
         self.target = target
         self.is_kernel = is_kernel
         self.counters: tuple[Value, ...] = ()
@@ -39,13 +48,25 @@ class _Relaxer(Rewriter):
             self.counters, self.in_parallel = outer
             return results
         # To write a quantised number is to update the word that it shares with others.
-        if op.kind not in (ops.UPDATE, ops.COMBINE) and not (
-            op.kind is ops.WRITE and is_quantised(op)
-        ):
-            return None
-        exclusive = self.is_kernel and (not self.in_parallel or self.owns(op))
-        atomic = not exclusive and self.target.threads > 1
-        return self.add(op._replace(attr=op.attr._replace(atomic=atomic, exclusive=exclusive)))
+        if op.kind in (ops.UPDATE, ops.COMBINE) or (op.kind is ops.WRITE and is_quantised(op)):
+            exclusive, atomic = self.judge(op)
+            return self.add(op._replace(attr=op.attr._replace(atomic=atomic, exclusive=exclusive)))
+        return None
+
+    def judge(self, op: Op) -> tuple[bool, bool]:
+        """Whether an update has its element to itself, and whether it must be atomic."""
+        if self.is_kernel and not self.in_parallel:
+            self.because(op, "not_parallel", "Outside a parallel loop, only one thread is running.")
+            return True, False
+        sharing = self.why_shared(op)
+        if sharing is None:
+            self.because(op, "own_element", "Each iteration updates only the element at its index.")
+            return True, False
+        if self.target.threads == 1:
+            self.because(op, "one_thread", "There is only one thread, so nothing can race with it.")
+            return False, False
+        self.log.left_alone(op, "may_race", "It must be atomic: {}.", sharing)
+        return False, True
 
     def find_writers(self, loop: Op) -> None:
         self.writers, self.has_calls = defaultdict(set), False
@@ -66,15 +87,21 @@ class _Relaxer(Rewriter):
         sites = [(each.tree, self.target.site(each)) for each in self.target.bound(symbol)]
         return [(tree, (site.word or site).id) for tree, site in sites]
 
-    def owns(self, op: Op) -> bool:
-        """Whether no other iteration can write the element that this op updates."""
-        if op.kind is ops.COMBINE or self.has_calls:
-            return False
+    def why_shared(self, op: Op) -> str | None:
+        """Why another iteration might write the element that this op updates, if one might."""
+        if not self.is_kernel:
+            return "any number of threads may be in this function"
+        if op.kind is ops.COMBINE:
+            return "all the iterations share this variable"
+        if self.has_calls:
+            return "the loop calls a function, which might write anywhere"
         symbol = op.attr.target
         if is_quantised(op) and any(self.target.site(w).node.cells > 1 for w in self.areas(op)):
-            return False  # Neighbouring elements of a `quant_array` are in one word.
-        return (
-            set(index_of(op)).issuperset(self.counters)
-            and (not isinstance(symbol, ArraySymbol) or symbol.packed)
-            and all(len(self.writers[area]) == 1 for area in self.areas(op))
-        )
+            return "neighbouring elements are in one word"
+        if not set(index_of(op)).issuperset(self.counters):
+            return "its index is not the loop's own, so two iterations may have the same one"
+        if isinstance(symbol, ArraySymbol) and not symbol.packed:
+            return "the array has strides of its own, so two indices may name one element"
+        if any(len(self.writers[area]) > 1 for area in self.areas(op)):
+            return "the loop may also write the same memory by another index"
+        return None

@@ -1,6 +1,18 @@
-"""Makes the sharing of parallel loops between threads explicit."""
+"""Loop parallelisation, by chunking and outlining.
+
+Handing work to another thread costs far more than one iteration does, so threads take a parallel
+loop in chunks. The loop is wrapped in a `chunks` op, whose body runs one piece of the range and
+which the back end outlines as a function. The grain, the least size of a chunk, comes from an
+estimate of an iteration's work. Of a nest, the outermost level with enough iterations is shared.
+
+It is safe because the chunks cover the range exactly once, and `keep_order` has already made serial
+any loop whose iterations are known to meet. A loop that prints, deactivates cells or updates
+something misaligned keeps to one thread.
+"""
 
 from __future__ import annotations
+
+import math
 
 from explorer.ir import Chunks, Op, Program, Region, Value, ops, walk
 from explorer.ir.queries import is_parallel
@@ -30,9 +42,8 @@ def _inner_parallel(region: Region) -> Op | None:
 
 class _Splitter(Rewriter):
     def __init__(self, program: Program, target: Target) -> None:
-        super().__init__()
+        super().__init__(target.log)
         self.callees = list(program.callees.values())
-        self.target = target
 
     def visit(self, op: Op) -> Results:
         if not is_parallel(op):
@@ -40,15 +51,22 @@ class _Splitter(Rewriter):
         (body,) = op.regions
         count, inner, work = cost.trips(op), _inner_parallel(body), cost.estimate(body)
         if inner and count is not None and count < _TOO_FEW_TO_SHARE and work > _WORK_IN_A_GRAIN:
+            reason = "Its {} long iterations are too few to share, so the loop inside is shared."
+            self.because(op, "share_inner", reason, count)
             return self.keep(op._replace(attr=op.attr._replace(parallel=False)))
-        grain = -(-_WORK_IN_A_GRAIN // work)
+        grain = math.ceil(_WORK_IN_A_GRAIN / work)
         if not inner and (count is None or count > _TOO_FEW_TO_SHARE * WIDEST_VECTOR or grain > 1):
-            grain += -grain % WIDEST_VECTOR
+            grain = math.ceil(grain / WIDEST_VECTOR) * WIDEST_VECTOR
+        if serial_because := self.why_serial(body):
+            self.because(op, "one_thread", "Its chunks stay on one thread: {}.", serial_because)
+        else:
+            reason = "An iteration costs about {} instructions, so threads take {} at a time."
+            self.because(op, "share_chunks", reason, work, grain)
         begin, end = Value(i32, "begin"), Value(i32, "end")
         chunk = Region(
             (begin, end, Value(i32, "thread")), (op._replace(operands=(begin, end)),), ()
         )
-        return self.emit(ops.CHUNKS, op.operands, (), Chunks(grain, self.why_serial(body)), [chunk])
+        return self.emit(ops.CHUNKS, op.operands, (), Chunks(grain, serial_because), [chunk])
 
     def why_serial(self, body: Region) -> str:
         calls = any(op.kind is ops.CALL for op in walk(body))

@@ -1,7 +1,14 @@
-"""Writes out sin, cos, exp and log of f32 as arithmetic, which vectorises where a call cannot.
+"""Inline expansion of elementary functions.
 
-Each is within 4 ulp of the true value. The coefficients are minimax fits of the relative error on
-the reduced range.
+A call to the maths library takes one number at a time, which would spoil a vector loop. So in
+parallel loops sin, cos, exp and log of f32 are written out as arithmetic, the way the library
+itself does it. First reduce the argument to a small range by an identity, such as exp(r + k ln 2) =
+2^k exp r. Then evaluate a polynomial, whose coefficients are a minimax fit on that range.
+
+This pass does change results: each is within 4 units in the last place of the true value, but need
+not be the library's. So it runs only with `fast_math`. It is safe for every argument, because those
+that the reduction cannot handle, such as a huge angle or the logarithm of zero, still go to the
+library.
 """
 
 from __future__ import annotations
@@ -25,6 +32,12 @@ _SINE = (-0.1666666, 0.008333063, -0.00019809358, 2.6052091e-06)
 _EXP = (0.49999994, 0.16666521, 0.04166839, 0.008368735, 0.0013814559)
 _LOG = (0.66666776, 0.39977527, 0.29872152)
 _BITS_OF_ROOT_HALF = 0x3F3504F3
+_IDENTITIES = {
+    ops.SIN: "With {} written as r + kπ, its sine is ±sin r, which a polynomial gives.",
+    ops.COS: "With {} written as r + (k − ½)π, its cosine is ±sin r, which a polynomial gives.",
+    ops.EXP: "With {} written as r + k ln 2, it is 2^k exp r, and a polynomial gives exp r.",
+    ops.LOG: "With {} written as 2^k m, it is k ln 2 + log m, and a polynomial gives log m.",
+}
 
 
 def expand_functions(program: Program, target: Target) -> Program:
@@ -32,11 +45,11 @@ def expand_functions(program: Program, target: Target) -> Program:
     they can be vectorised. Unusual arguments still go to the maths library."""
     if not target.fast_math:
         return program
-    return program.rewritten(lambda function: _Expander().function(function))
+    return program.rewritten(lambda function: _Expander(target.log).function(function))
 
 
 class _Expander(Rewriter):
-    depth = 0
+    depth = 0  # How many parallel loops we are inside.
 
     def visit(self, op: Op) -> Results:
         if is_parallel(op):
@@ -44,11 +57,16 @@ class _Expander(Rewriter):
             results = self.keep(op)
             self.depth -= 1
             return results
-        if not self.depth or op.kind not in (ops.SIN, ops.COS, ops.EXP, ops.LOG):
+        if op.kind not in _IDENTITIES:
             return None
         (x,) = op.operands
-        if x.type is not f32:
+        if not self.depth:
+            self.log.left_alone(op, "not_parallel", "Outside a parallel loop, a call does no harm.")
             return None
+        if x.type is not f32:
+            self.log.left_alone(op, "not_f32", "The polynomials are made for f32 only.")
+            return None
+        self.because(op, "polynomial", _IDENTITIES[op.kind], x)
         if op.kind is ops.EXP:
             return [self.exp(x)]
         if op.kind is ops.LOG:

@@ -1,37 +1,53 @@
-"""Works out at compile time what need not wait for run time."""
+"""Constant folding and algebraic simplification.
+
+An op whose operands are all constants is worked out now, and its result is a constant for the ops
+that follow. An op with one telling operand, as in `x + 0` or `x * 1`, is replaced by what it must
+give. A branch on a constant is replaced by the arm that it takes. In SSA a value is defined before
+it is used, so one walk in order carries constants as far as they go.
+
+It is safe because the folder uses the interpreter's own arithmetic, which wraps and rounds as the
+machine does, and each identity holds for every value of its type. That is why floats have so few:
+`x * 0.0` is not zero if `x` is NaN, and `x + 0.0` is not `x` if `x` is -0.0.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 
-from explorer.ir import Const, Op, OpDef, Program, Value, const, ops
+from explorer.ir import Const, Op, OpDef, Program, Region, Value, const, ops, walk
 from explorer.passes.analyses.facts import number
+from explorer.passes.log import Log
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
-from explorer.typeir import Int
+from explorer.typeir import Int, u1
 
 Rule = Callable[[Op], Value | None]
 _RULES: dict[OpDef, list[Rule]] = {}
+_TRAPS_OF_ZERO = {
+    ops.ADD: "A float plus zero is not always itself: -0.0 + 0.0 is 0.0.",
+    ops.MUL: "A float times zero is not always zero: it may be NaN, infinite or negative.",
+}
 
 
 def fold_constants(program: Program, target: Target) -> Program:
     """Arithmetic on constants is done now, identities such as `x + 0` are dropped, and a branch on
     a constant is replaced by the arm that it takes."""
-    return program.rewritten(lambda function: _Folder().function(function))
+    return program.rewritten(lambda function: _Folder(target.log).function(function))
 
 
 class _Folder(Rewriter):
     def visit(self, op: Op) -> Results:
-        if op.kind is ops.IF and isinstance(op.operands[0], Const):
-            return self.inline(op.regions[0 if op.operands[0].value else 1])
-        if op.kind is ops.IF:
-            arms = tuple(map(self.rewrite, op.regions))
-            self.span = op.span
-            if any(arm.ops for arm in arms):
-                return self.add(op._replace(regions=arms))
-            pairs = zip(arms[0].yields, arms[1].yields, strict=True)
-            return [self.chosen(op.operands[0], *pair) for pair in pairs]
-        return fold(op)
+        if op.kind is not ops.IF:
+            return fold(op, self.log)
+        if isinstance(op.operands[0], Const):
+            return self.inline(arm_taken(op, self.log))
+        then, otherwise = map(self.rewrite, op.regions)
+        self.span = op.span
+        if then.ops or otherwise.ops:
+            return self.add(op._replace(regions=(then, otherwise)))
+        self.because(op, "empty_branch", "Neither arm computes anything, so it needs no branch.")
+        pairs = zip(then.yields, otherwise.yields, strict=True)
+        return [self.chosen(op.operands[0], *pair) for pair in pairs]
 
     def chosen(self, condition: Value, then: Value, otherwise: Value) -> Value:
         """An `if` that only picks a value needs no branch."""
@@ -40,10 +56,22 @@ class _Folder(Rewriter):
         return then if then is otherwise else self.op(ops.SELECT, condition, then, otherwise)
 
 
-def fold(op: Op) -> tuple[Value, ...] | None:
+def arm_taken(branch: Op, log: Log) -> Region:
+    """The arm that an `if` on a constant always runs."""
+    (condition,) = branch.operands
+    taken, skipped = branch.regions if number(condition) else reversed(branch.regions)
+    log.because(branch, "known_branch", "Its condition is always {}.", condition)
+    log.because_of_all(walk(skipped), "unreachable", "This arm is never taken.")
+    return taken
+
+
+def fold(op: Op, log: Log) -> tuple[Value, ...] | None:
     """The results of an op that need not be emitted, or None."""
     if op.kind is ops.CHECK or op.kind is ops.WARN:
-        return () if number(op.operands[0]) else None
+        if not number(op.operands[0]):
+            return None
+        log.because(op, "passing_check", "Its condition is always true, so the check cannot fail.")
+        return ()
     if op.kind.evaluate is None:
         return None
     numbers = [value.value for value in op.operands if isinstance(value, Const)]
@@ -51,14 +79,21 @@ def fold(op: Op) -> tuple[Value, ...] | None:
         return None
     if len(numbers) == len(op.operands):
         type = op.result.type
-        return (const(op.kind.evaluate(op.operands[0].type, type, *numbers), type),)
+        answer = const(op.kind.evaluate(op.operands[0].type, type, *numbers), type)
+        log.because(op, "evaluate", "Its operands are constants, so it is {}.", answer)
+        return (answer,)
     for rule in _RULES.get(op.kind, ()):
         if (value := rule(op)) is not None:
+            log.because(op, rule.__name__, rule.__doc__ or "")
             return (value,)
+    if log.listens and op.kind in _TRAPS_OF_ZERO and "0.0" in map(repr, numbers):
+        log.left_alone(op, "float_zero", _TRAPS_OF_ZERO[op.kind])
     return None
 
 
 def _rule(*kinds: OpDef) -> Callable[[Rule], Rule]:
+    """Offer each op of these kinds to a rule. Its name and docstring are the reason it gives."""
+
     def register(rule: Rule) -> Rule:
         for kind in kinds:
             _RULES.setdefault(kind, []).append(rule)
@@ -75,34 +110,65 @@ def _beside(op: Op, wanted: int) -> Value | None:
     return right if op.kind in ops.COMMUTATIVE and number(left) == wanted else None
 
 
-@_rule(ops.ADD, ops.SUB, ops.OR, ops.XOR, ops.SHL, ops.SHR)
-def _with_zero(op: Op) -> Value | None:
-    """Integer zero changes nothing (adding float zero would change -0.0)."""
+@_rule(ops.ADD, ops.SUB)
+def plus_zero(op: Op) -> Value | None:
+    """An integer plus or minus zero is itself."""
     return _beside(op, 0) if isinstance(op.result.type, Int) else None
 
 
-@_rule(ops.MUL, ops.DIV, ops.FLOORDIV, ops.QUOT)
-def _with_one(op: Op) -> Value | None:
-    """Multiplying or dividing by one changes nothing."""
+@_rule(ops.OR, ops.XOR)
+def or_zero(op: Op) -> Value | None:
+    """Zero has no bits to set or to flip, so the other operand is unchanged."""
+    return _beside(op, 0)
+
+
+@_rule(ops.SHL, ops.SHR)
+def shift_by_zero(op: Op) -> Value | None:
+    """A shift by no places changes nothing."""
+    return _beside(op, 0)
+
+
+@_rule(ops.MUL)
+def times_one(op: Op) -> Value | None:
+    """A number times one is itself."""
     return _beside(op, 1)
 
 
-@_rule(ops.MUL, ops.AND)
-def _times_zero(op: Op) -> Value | None:
-    """An integer times zero is zero (a float may be NaN or infinite)."""
-    is_zero = isinstance(op.result.type, Int) and _beside(op, 0)
+@_rule(ops.DIV, ops.FLOORDIV, ops.QUOT)
+def over_one(op: Op) -> Value | None:
+    """A number divided by one is itself."""
+    return _beside(op, 1)
+
+
+@_rule(ops.MUL)
+def times_zero(op: Op) -> Value | None:
+    """An integer times zero is zero."""
+    is_zero = isinstance(op.result.type, Int) and _beside(op, 0) is not None
     return const(0, op.result.type) if is_zero else None
 
 
-@_rule(ops.AND, ops.OR)
-def _with_true(op: Op) -> Value | None:
-    """`x and true` is x, and `x or true` is true."""
-    other = _beside(op, 1) if op.result.type.bits == 1 else None
-    return const(1, other.type) if other and op.kind is ops.OR else other
+@_rule(ops.AND)
+def and_zero(op: Op) -> Value | None:
+    """Anything `and` zero is zero, and anything `and` false is false."""
+    return None if _beside(op, 0) is None else const(0, op.result.type)
+
+
+@_rule(ops.AND)
+def and_true(op: Op) -> Value | None:
+    """A condition `and` true is that condition."""
+    return _beside(op, 1) if op.result.type is u1 else None
+
+
+@_rule(ops.OR)
+def or_true(op: Op) -> Value | None:
+    """Any condition `or` true is true."""
+    return const(1, u1) if op.result.type is u1 and _beside(op, 1) is not None else None
 
 
 @_rule(ops.SELECT)
-def _known_choice(op: Op) -> Value | None:
+def known_choice(op: Op) -> Value | None:
     """A constant condition has already chosen."""
-    condition = number(op.operands[0])
-    return None if condition is None else op.operands[1 if condition else 2]
+    condition, then, otherwise = op.operands
+    if not isinstance(condition, Const):
+        return None
+    return then if condition.value else otherwise

@@ -1,81 +1,136 @@
-"""Dead code elimination."""
+"""Dead code elimination, by mark and sweep.
+
+Assume that everything is dead. Mark as live each op with an effect, such as a store or a check, and
+the values that are returned. Then mark whatever a live thing needs: an op needs its operands and
+the branch or loop around it, and a value needs the op that makes it. Sweep away the rest.
+
+Starting from what is live finds more than deleting unused ops one by one would. A sum that a loop
+carries is used by the next iteration, so it is never unused, yet it is dead if nobody looks at the
+total.
+
+It is safe because what goes has no effect and feeds nothing that has one. Arithmetic cannot fail,
+since even a division by zero has an answer and its check is a separate op. A `while` always stays,
+because it might never end.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from typing import Any
 
-from explorer.ir import Op, Program, Region, Value, ops
-from explorer.ir.queries import flows, steering
+from explorer.ir import Op, Program, Region, Value, ops, walk
+from explorer.ir.queries import flows, steering, uses
+from explorer.passes.log import Log
 from explorer.passes.target import Target
+
+# What can be live: a value, or an op, which is known by its `id`.
+Item = Value | int
 
 
 def remove_dead_code(program: Program, target: Target) -> Program:
     """Whatever has no effect and feeds nothing that has one is removed, including values that a
     loop carries for nobody."""
-    return program.rewritten(lambda each: _Liveness(each.body).sweep(each.body))
+    return program.rewritten(lambda function: _without_dead_code(function.body, target.log))
 
 
-class _Liveness:
-    """The values and ops (by their id) that are live, found from effects and results."""
+def _without_dead_code(body: Region, log: Log) -> Region:
+    live = _mark(body)
+    if log.listens:
+        _explain(body, live, log)
+    return _Sweeper(live).sweep(body)
 
-    def __init__(self, body: Region) -> None:
-        self.needs: dict[Any, list[Any]] = {}
-        pending: list[Any] = list(body.yields)
-        self.scan(body, None, pending)
-        self.live: set[Any] = set()
-        while pending:
-            item = pending.pop()
-            if item not in self.live:
-                self.live.add(item)
-                pending += self.needs.get(item, ())
 
-    def scan(self, region: Region, owner: int | None, roots: list[Any]) -> None:
-        needs = self.needs
+def _mark(body: Region) -> set[Item]:
+    """All that is live: each op with an effect, what is returned, and whatever those need."""
+    needs: dict[Item, list[Item]] = {}
+    pending: list[Item] = list(body.yields)
+
+    def scan(region: Region, around: list[Item]) -> None:
         for op in region.ops:
-            key = id(op)
-            needs[key] = [owner, *(steering(op) if op.regions else op.operands)]
+            # An op needs the branch or loop that it is in. A value needs the op that makes it.
+            needs[id(op)] = [*around, *(steering(op) if op.regions else op.operands)]
             for result in op.results:
-                needs[result] = [key]
+                needs[result] = [id(op)]
             if op.kind.effect == "write":
-                roots.append(key)
-            for inner in op.regions:
-                self.scan(inner, key, roots)
+                pending.append(id(op))
             if op.regions:
+                for inner in op.regions:
+                    scan(inner, [id(op)])
                 for taker, source in flows(op):
                     needs.setdefault(taker, []).append(source)
+
+    scan(body, [])
+    live: set[Item] = set()
+    while pending:
+        item = pending.pop()
+        if item not in live:
+            live.add(item)
+            pending += needs.get(item, ())
+    return live
+
+
+class _Sweeper:
+    """A copier of what is `live`."""
+
+    def __init__(self, live: set[Item]) -> None:
+        self.live = live
 
     def sweep(self, region: Region) -> Region:
         kept = [self.trim(op) if op.regions else op for op in region.ops if id(op) in self.live]
         return region._replace(ops=tuple(kept))
 
-    def only(self, items: Sequence[Any], deciders: Sequence[Value], fixed: int = 0) -> Any:
-        """The first `fixed` items, and those of the rest whose decider is live."""
-        rest = zip(items[fixed:], deciders, strict=True)
-        return (*items[:fixed], *(item for item, decider in rest if decider in self.live))
+    def only(self, items: Sequence[Any], deciders: Sequence[Value]) -> tuple[Any, ...]:
+        """The items whose decider is live."""
+        pairs = zip(items, deciders, strict=True)
+        return tuple([item for item, decider in pairs if decider in self.live])
 
     def trim(self, op: Op) -> Op:
-        only, regions = self.only, [self.sweep(region) for region in op.regions]
+        """A live branch or loop, without the dead values that pass through it."""
+        op = op._replace(regions=tuple([self.sweep(region) for region in op.regions]))
         if op.kind is ops.IF:
-            regions = [arm._replace(yields=only(arm.yields, op.results)) for arm in regions]
-            op = op._replace(results=only(op.results, op.results))
-        elif op.kind is ops.FOR:
-            params, inner, yields = regions[0]
-            carried = params[1:]
-            regions = [Region(only(params, carried, 1), inner, only(yields, carried))]
-            if op.attr.reductions:
-                op = op._replace(
-                    attr=op.attr._replace(reductions=only(op.attr.reductions, carried))
-                )
-            op = op._replace(
-                operands=only(op.operands, carried, 2), results=only(op.results, carried)
-            )
-        elif op.kind is ops.WHILE:
-            test, body = regions
-            regions = [
-                Region(only(test.params, test.params), test.ops, only(test.yields, body.params, 1)),
-                Region(only(body.params, body.params), body.ops, only(body.yields, test.params)),
-            ]
-            operands, results = only(op.operands, test.params), only(op.results, body.params)
-            op = op._replace(operands=operands, results=results)
-        return op._replace(regions=tuple(regions))
+            return self.trim_if(op)
+        if op.kind is ops.FOR:
+            return self.trim_for(op)
+        return self.trim_while(op) if op.kind is ops.WHILE else op
+
+    def trim_if(self, op: Op) -> Op:
+        arms = [arm._replace(yields=self.only(arm.yields, op.results)) for arm in op.regions]
+        return op._replace(results=self.only(op.results, op.results), regions=tuple(arms))
+
+    def trim_for(self, op: Op) -> Op:
+        only, attr, (body,) = self.only, op.attr, op.regions
+        begin, end, *starts = op.operands
+        counter, *carried = body.params
+        if attr.reductions:
+            attr = attr._replace(reductions=only(attr.reductions, carried))
+        body = Region((counter, *only(carried, carried)), body.ops, only(body.yields, carried))
+        operands = (begin, end, *only(starts, carried))
+        return Op(op.kind, operands, only(op.results, carried), attr, (body,), op.span)
+
+    def trim_while(self, op: Op) -> Op:
+        only, (test, body) = self.only, op.regions
+        to_test, to_body = test.params, body.params
+        condition, *passed_on = test.yields
+        regions = (
+            Region(only(to_test, to_test), test.ops, (condition, *only(passed_on, to_body))),
+            Region(only(to_body, to_body), body.ops, only(body.yields, to_test)),
+        )
+        operands, results = only(op.operands, to_test), only(op.results, to_body)
+        return op._replace(operands=operands, results=results, regions=regions)
+
+
+def _explain(body: Region, live: set[Item], log: Log) -> None:
+    used = set(uses(body))
+    for op in walk(body):
+        if id(op) in live:
+            takers = dict.fromkeys(taker for taker, _ in flows(op))
+            if dead := [value for value in takers if value not in live]:
+                log.because(op, "dead_flow", "It passes on {} for nobody.", dead)
+            elif op.kind.effect == "write" and op.results and used.isdisjoint(op.results):
+                log.left_alone(op, "has_effect", "Nothing uses its result, but it has an effect.")
+        elif op.regions:
+            log.because(op, "no_effect", "Nothing in it has an effect or is needed afterwards.")
+        elif used.isdisjoint(op.results):
+            log.because(op, "unused", "Nothing uses {}.", list(op.results))
+        else:
+            log.because(op, "feeds_dead_code", "Only dead code uses {}.", list(op.results))

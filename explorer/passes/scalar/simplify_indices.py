@@ -1,14 +1,28 @@
-"""Uses the ranges of integers to remove checks and divisions, and to tidy addresses."""
+"""Range analysis and bounds check elimination.
+
+A loop's counter has a known range, and interval arithmetic gives the range of what is computed from
+it. Inside an `if`, or after a check, the condition narrows the ranges further. A comparison that
+the ranges decide becomes a constant, and a check of it goes.
+
+The pass also keeps each integer as a sum of multiples of other values. That undoes the divisions of
+a blocked layout: if `j` is from 0 to 7, then `(8 * i + j) // 8` is `i`. And it rewrites each
+address as such a sum, with what changes most slowly first, so that the start of the sum can leave
+inner loops and neighbours differ by a constant.
+
+It is safe because a range holds every value that can occur. Integers wrap, so a range or a sum is
+trusted only where it is shown to fit its type.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import partial
 
-from explorer.ir import Body, Const, Function, Memory, Op, Program, Region, Value, const, ops
-from explorer.passes.analyses.facts import Facts, Linear, fits
+from explorer.ir import Body, Const, Function, Memory, Op, Program, Region, Value, const, ops, walk
+from explorer.passes.analyses.facts import Facts, Linear, fits, type_range
+from explorer.passes.log import Log, Phrase
 from explorer.passes.rewriter import Numbering, Results
-from explorer.passes.scalar.fold_constants import fold
+from explorer.passes.scalar.fold_constants import arm_taken, fold
 from explorer.passes.target import Target
 from explorer.typeir import Int, Scalar, i64, u1
 
@@ -16,19 +30,20 @@ from explorer.typeir import Int, Scalar, i64, u1
 def simplify_indices(program: Program, target: Target) -> Program:
     """Knowing the range of each loop counter proves most bounds checks and undoes the divisions of
     a blocked layout. Addresses become sums, so that neighbours differ by a constant."""
-    return program.rewritten(simplified)
+    return program.rewritten(lambda function: simplified(function, target.log))
 
 
-def simplified(function: Function) -> Region:
-    return _Simplifier().function(function)
+def simplified(function: Function, log: Log) -> Region:
+    return _Simplifier(log).function(function)
 
 
 class _Simplifier(Numbering):
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, log: Log) -> None:
+        super().__init__(log)
         self.facts = Facts()
         self.ends: dict[Value, Value] = {}  # A loop counter is less than its loop's end.
         self.depth = 0
+        # For each value, how deep in regions it belongs and how many came before it.
         self.born: dict[Value, tuple[int, int]] = {}
 
     def region(self, params: Sequence[Value], body: Body | None) -> Region:
@@ -52,17 +67,22 @@ class _Simplifier(Numbering):
             counter = op.regions[0].params[0]
             low, high = self.facts.range(begin)[0], self.facts.range(end)[1] - 1
             if low > high:
+                self.because(op, "empty_loop", "Its range is empty, so it never runs.")
+                self.log.because_of_all(walk(*op.regions), "unreachable", "Its loop never runs.")
                 return op.operands[2:]
             self.facts.ranges[counter], self.ends[counter] = (low, high), end
         elif isinstance(op.attr, Memory):
             base, offset, *rest = op.operands
-            return self.add(op._replace(operands=(base, self.rebuilt(offset), *rest)))
+            reason = "The address of `{}` is summed anew, with what changes most slowly first."
+            self.because(op, "address_as_sum", reason, op.attr.label)
+            offset = self.sum(self.facts.linear(offset), i64)
+            return self.add(op._replace(operands=(base, offset, *rest)))
         return None
 
     def visit_if(self, op: Op) -> Results:
         (condition,) = op.operands
         if isinstance(condition, Const):
-            return self.inline(op.regions[0 if condition.value else 1])
+            return self.inline(arm_taken(op, self.log))
 
         def arm(region: Region, holds: bool) -> Results:
             self.facts.assume(condition, holds)
@@ -72,7 +92,7 @@ class _Simplifier(Numbering):
         return self.add(op._replace(regions=(self.region((), then), self.region((), otherwise))))
 
     def add(self, op: Op) -> tuple[Value, ...]:
-        if (folded := fold(op)) is not None:
+        if (folded := fold(op, self.log)) is not None:
             return folded
         pure = op.kind.effect == "pure"
         if pure and op.operands and isinstance(op.operands[0].type, Int):
@@ -92,18 +112,25 @@ class _Simplifier(Numbering):
     def simpler(self, op: Op) -> Value | None:
         if op.kind in ops.PREDICATES:
             verdict = self.decide(op)
+            if self.log.listens:
+                self.explain_verdict(op, verdict)
             return None if verdict is None else const(verdict, u1)
         if op.kind in (ops.FLOORDIV, ops.MOD, ops.QUOT, ops.REM):
             return self.divide(op)
         if op.kind is ops.WIDEN:
             form = self.facts.exact(op.operands[0])
             if op.operands[0] not in form.terms:
+                reason = "The sum {} cannot overflow, so its terms are widened one by one."
+                self.because(op, "widen_terms", reason, op.operands[0])
                 terms = {self.cast(v, i64, ops.WIDEN): n for v, n in form.terms.items()}
                 return self.sum(Linear(terms, form.constant), i64)
         if op.kind is ops.MIN or op.kind is ops.MAX:
             for small, large in (op.operands, op.operands[::-1]):
                 if self.facts.range(small)[1] <= self.facts.range(large)[0]:
-                    return small if op.kind is ops.MIN else large
+                    winner = small if op.kind is ops.MIN else large
+                    known = self.what_is_known(op.operands)
+                    self.because(op, "known_extreme", "{}, so it is always {}.", known, winner)
+                    return winner
         return None
 
     def at_most(self, small: Value, large: Value, gap: int = 0) -> bool:
@@ -114,25 +141,26 @@ class _Simplifier(Numbering):
         excess = facts.exact(small).plus(facts.exact(large), -1)
         for counter, factor in excess.terms.items():
             if factor == 1 and counter in self.ends:
-                bounded = excess.plus(Linear({counter: 1}, 1), -1).plus(
-                    facts.exact(self.ends[counter])
-                )
-                return facts.span(bounded)[1] + gap <= 0
+                # The excess is greatest in the last iteration, where the counter is `end - 1`.
+                last = facts.exact(self.ends[counter]).plus(Linear({}, -1))
+                at_last = excess.plus(Linear({counter: 1}), -1).plus(last)
+                return facts.span(at_last)[1] + gap <= 0
         return False
 
     def decide(self, op: Op) -> bool | None:
-        left, right = op.operands[:2]
+        """The outcome of a comparison, if it is always the same."""
         if op.kind is ops.WITHIN:
-            inside = self.at_most(right, left) and self.at_most(left, op.operands[2], 1)
-            return True if inside else None
+            index, low, high = op.operands
+            return True if self.at_most(low, index) and self.at_most(index, high, gap=1) else None
+        left, right = op.operands
         if op.kind in (ops.EQ, ops.NE):
             apart = self.at_most(left, right, 1) or self.at_most(right, left, 1)
             return op.kind is ops.NE if apart else None
         small, large = (left, right) if op.kind in (ops.LT, ops.LE) else (right, left)
-        strict = op.kind in (ops.LT, ops.GT)
-        if self.at_most(small, large, strict):
+        gap = 1 if op.kind in (ops.LT, ops.GT) else 0
+        if self.at_most(small, large, gap):
             return True
-        return False if self.at_most(large, small, not strict) else None
+        return False if self.at_most(large, small, 1 - gap) else None
 
     def divide(self, op: Op) -> Value | None:
         """`(n * whole + rest) // n` is `whole + rest // n`, and the remainder is that of `rest`."""
@@ -149,17 +177,20 @@ class _Simplifier(Numbering):
         rest = form.plus(whole, -n)
         low, high = self.facts.span(rest)
         if low // n == high // n:
+            reason = "{} is a multiple of {} plus a part from {} to {}, so no division is needed."
+            self.because(op, "undo_division", reason, value, n, low % n, high % n)
             carry = Linear({}, low // n)
             return self.sum(rest.plus(carry, -n) if wants_rest else whole.plus(carry), type)
         if whole.terms and fits((low, high), value):
+            reason = "Some terms of {} are multiples of {}, so only the others are divided."
+            self.because(op, "divide_the_rest", reason, value, n)
             part = self.op(ops.MOD if wants_rest else ops.FLOORDIV, self.sum(rest, type), divisor)
             return part if wants_rest else self.plus(self.sum(whole, type), part)
-        if floors and either_way and n & n - 1:
-            return self.op(ops.REM if wants_rest else ops.QUOT, value, divisor)  # This is cheaper.
+        if floors and either_way and n.bit_count() > 1:  # By a power of two it is only a shift.
+            reason = "{} is never negative, so it can be rounded toward zero, which is cheaper."
+            self.because(op, "round_to_zero", reason, value)
+            return self.op(ops.REM if wants_rest else ops.QUOT, value, divisor)
         return None
-
-    def rebuilt(self, offset: Value) -> Value:
-        return self.sum(self.facts.linear(offset), i64)
 
     def sum(self, form: Linear, type: Scalar) -> Value:
         """Emit a form, slowest-changing terms first, so that its start can leave inner loops."""
@@ -167,3 +198,33 @@ class _Simplifier(Numbering):
         for value in sorted(form.terms, key=self.born.__getitem__):
             total = self.plus(total, self.times(value, form.terms[value]))
         return self.plus(total, form.constant)
+
+    # Reasons
+
+    def explain_verdict(self, test: Op, verdict: bool | None) -> None:
+        known = self.what_is_known(test.operands)
+        if test.kind is not ops.WITHIN:
+            if verdict is not None:
+                self.because(
+                    test, "known_test", "{}, so it is always {}.", known, const(verdict, u1)
+                )
+        elif verdict:
+            self.because(test, "in_bounds", "{}, so the index is always in bounds.", known)
+        else:
+            self.log.left_alone(test, "unproved", "{}, so the index may be out of bounds.", known)
+
+    def what_is_known(self, values: Sequence[Value]) -> list[Phrase]:
+        """The range of each value in words, and the end of the loop whose counter it follows."""
+        phrases = []
+        for value in values if self.log.listens else ():
+            if isinstance(value, Const):
+                continue
+            span = self.facts.range(value)
+            if span == type_range(value):
+                phrases.append(Phrase("{} may be any {}", (value, value.type.name)))
+            else:
+                phrases.append(Phrase("{} is from {} to {}", (value, *span)))
+            for term in self.facts.exact(value).terms:
+                if term in self.ends and not isinstance(self.ends[term], Const):
+                    phrases.append(Phrase("{} is less than {}", (term, self.ends[term])))
+        return phrases

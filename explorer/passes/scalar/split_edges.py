@@ -1,4 +1,16 @@
-"""Separates a loop's first and last few iterations from the rest, where its tests are settled."""
+"""Index-set splitting, or loop peeling.
+
+A stencil tests `0 < i < n - 1`, or clamps or wraps its index, in every iteration, though it matters
+only in the first and last few. The pass works out how far from each end such a test is settled, and
+splits the range there. The interior gets a loop without the test, in which neighbours are side by
+side and vectorise well. The edges get one serial loop with a copy of the body.
+
+If the body does nothing at the edges, no copy is needed: the test has become the loop's bounds.
+
+It is safe because every iteration that does anything still runs exactly once, and a test is
+replaced only where its outcome is proved. The edges run before the interior, so they are split off
+only if the iterations may run in any order.
+"""
 
 from __future__ import annotations
 
@@ -9,6 +21,7 @@ from explorer.ir import Const, Loop, Op, Program, Region, Value, const, ops, wal
 from explorer.ir.queries import is_parallel
 from explorer.passes.analyses import cost
 from explorer.passes.analyses.facts import Facts, Linear, facts_of, fits
+from explorer.passes.log import SILENT, Log
 from explorer.passes.rewriter import Results, Rewriter, clone, with_loop_attrs
 from explorer.passes.scalar.remove_dead_code import remove_dead_code
 from explorer.passes.scalar.simplify_indices import simplified
@@ -28,12 +41,12 @@ _LONE_EDGE_VERDICT = "not vectorised: only its first or last few iterations do a
 def split_edges(program: Program, target: Target) -> Program:
     """A test such as `0 < i < n - 1`, a clamp or a wrap-around matters only at a loop's edges, so
     the interior gets a loop without it. If the edges do nothing, the test has become the bounds."""
-    splitter = _Splitter(facts_of(program.kernel.body))
+    splitter = _Splitter(facts_of(program.kernel.body), target.log)
     split = program.with_kernel_body(splitter.function(program.kernel))
     if not splitter.changed:
         return program
     # With its tests settled, an interior may have nothing left to do.
-    split = remove_dead_code(split.with_kernel_body(simplified(split.kernel)), target)
+    split = remove_dead_code(split.with_kernel_body(simplified(split.kernel, target.log)), target)
     return split.with_kernel_body(_with_lone_edges_marked(split.kernel.body))
 
 
@@ -70,20 +83,22 @@ def _gap(test: Op, left_is_greater: bool) -> int:
 class _Settler(Rewriter):
     """A rewriter that replaces each test that is `settled` by its outcome."""
 
-    def __init__(self, settled: dict[Value, Value]) -> None:
-        super().__init__()
+    def __init__(self, settled: dict[Value, Value], log: Log = SILENT) -> None:
+        super().__init__(log)
         self.settled = settled
 
     def visit(self, op: Op) -> Results:
         if op.results and op.result in self.settled:
             outcome = self.settled[op.result]
-            return [self.replaced.get(outcome, outcome)]
+            outcome = self.replaced.get(outcome, outcome)
+            self.because(op, "settled_test", "Away from the loop's edges it is always {}.", outcome)
+            return [outcome]
         return None
 
 
 class _Splitter(_Settler):
-    def __init__(self, facts: Facts) -> None:
-        super().__init__({})
+    def __init__(self, facts: Facts, log: Log) -> None:
+        super().__init__({}, log)
         self.facts = facts
         self.changed = False
 
@@ -95,24 +110,37 @@ class _Splitter(_Settler):
             # Edges that do something cost a copy of the body, which must buy a better vector loop.
             lane_counters = [each.regions[0].params[0] for each in _innermost(op)]
             edges = [edge for edge in edges if not edge.form.terms.keys().isdisjoint(lane_counters)]
-            # Both edges run before the interior.
             if op.attr.dependence and not all(_idle_sides(op, edges)):
+                reason = "Both edges would run before the interior, but this loop keeps its order."
+                self.log.left_alone(op, "keeps_order", reason)
                 return None
         if not edges:
             return None
         self.changed = True
         begin, end = op.operands
         first, last = _widths(edges)
+        idle_start, idle_end = _idle_sides(op, edges)
+        if idle_start and idle_end:
+            reason = "Its first {} and last {} iterations do nothing, so the bounds leave them out."
+            self.because(op, "narrow_bounds", reason, first, last)
+        else:
+            reason = "Its tests are settled once its first {} and last {} iterations are taken off."
+            self.because(op, "interior", reason, first, last)
         low = self.op(ops.MIN, self.plus(begin, first), end)
         high = self.op(ops.MAX, self.plus(end, -last), low)
-        if not all(idle := _idle_sides(op, edges)):
-            self.edge_loop(op, (low if idle[0] else begin, low), (high, high if idle[1] else end))
+        if not (idle_start and idle_end):
+            before, after = (low if idle_start else begin, low), (high, high if idle_end else end)
+            self.edge_loop(op, before, after)
         self.settled |= {edge.test.result: edge.outcome for edge in edges if edge.outcome}
         return self.keep(op._replace(operands=(low, high)))
 
     def edge_loop(self, loop: Op, before: Sequence[Value], after: Sequence[Value]) -> None:
         """One serial loop over both edges, so that the body is copied only once."""
         body = with_loop_attrs(clone(self.rewrite_unsplit(loop.regions[0])), _on_an_edge)
+        body = self.log.copied(
+            body, "edge_body", "The edges run a copy of the body, tests and all."
+        )
+        self.span = self.log.besides(loop, "edge_loop", "One serial loop runs both of the edges.")
         count_before, count_after = (self.op(ops.SUB, end, begin) for begin, end in (before, after))
 
         def iteration(number: Value) -> None:

@@ -8,6 +8,7 @@ from explorer.ir import Op, Region, Value, const, ops
 from explorer.ir.queries import steering
 from explorer.passes.analyses.cost import LIBRARY_CALLS
 from explorer.passes.analyses.facts import Facts
+from explorer.passes.log import Log
 from explorer.passes.vectorise.lanes import Lanes, is_uniform
 from explorer.passes.vectorise.memory import MemoryBuilder
 from explorer.typeir import i32
@@ -19,8 +20,10 @@ _CHEAP_ARM = 16
 class Vectoriser(MemoryBuilder):
     """A rebuilder of a loop's body for many lanes. `made` has what each scalar value became."""
 
-    def __init__(self, width: int, facts: Facts, varying: set[Value], used: set[Value]) -> None:
-        super().__init__(width, facts)
+    def __init__(
+        self, width: int, facts: Facts, varying: set[Value], used: set[Value], log: Log
+    ) -> None:
+        super().__init__(width, facts, log)
         self.varying = varying
         self.used = used
         self.made: dict[Value, Lanes] = {}
@@ -44,12 +47,13 @@ class Vectoriser(MemoryBuilder):
         return [Value(v.type, v.name, self.width if v in self.varying else 1) for v in models]
 
     def run(self, region: Region, arguments: Sequence[Lanes], mask: Value | None) -> None:
-        outer, self.mask = self.mask, mask
+        outer = self.mask, self.span
+        self.mask = mask
         self.made.update(zip(region.params, arguments, strict=True))
         for op in region.ops:
             self.span = op.span
             self.made.update(zip(op.results, self.widened(op), strict=True))
-        self.mask = outer
+        self.mask, self.span = outer
 
     def widened(self, op: Op) -> Sequence[Lanes]:
         if op.regions:
@@ -68,14 +72,15 @@ class Vectoriser(MemoryBuilder):
         if self.is_partial(op):
             return self.partial_result(op)
         if all(map(is_uniform, operands)):
+            self.because(op, "uniform", "It is the same in every lane, so it is done once.")
             scalars = [self.scalar(value) for value in op.operands]
             return self.emit(op.kind, scalars, [value.twin() for value in op.results], op.attr)
         if op.kind is ops.CHECK or op.kind is ops.WARN:
             self.check_lanes(op, operands)
         elif op.kind is ops.STORE:
-            self.store(self.scalar(op.operands[0]), operands[1], operands[2], op.attr)
+            self.store(op, self.scalar(op.operands[0]), operands[1], operands[2])
         elif op.kind is ops.LOAD:
-            return [self.load(self.scalar(op.operands[0]), operands[1], op.result, op.attr)]
+            return [self.load(op, self.scalar(op.operands[0]), operands[1])]
         else:
             return [self.arithmetic(op, operands)]
         return ()
@@ -85,6 +90,7 @@ class Vectoriser(MemoryBuilder):
 
     def partial_result(self, op: Op) -> Sequence[Value]:
         """Read or write a variable with a value for each lane. Lanes that are off keep theirs."""
+        self.because(op, "lane_partial", "Each lane has a partial result of its own.")
         place = (self.scalar(op.operands[0]), const(0, i32))
         if op.kind is ops.GET:
             return self.emit(ops.GET, place, self.fresh(op.results))
@@ -95,7 +101,8 @@ class Vectoriser(MemoryBuilder):
         return self.emit(ops.SET, (*place, new))
 
     def check_lanes(self, op: Op, operands: Sequence[Lanes]) -> None:
-        """Report the first lane that fails, with that lane's own values."""
+        reason = "All the lanes are checked at once, and the first that fails is reported."
+        self.because(op, "check_lanes", reason)
         failing = self.masked(self.op(ops.NOT, self.vector(operands[0])))
 
         def report() -> None:
@@ -106,7 +113,7 @@ class Vectoriser(MemoryBuilder):
         self.branch(self.any(failing), report, attr=ops.RARELY)
 
     def uniform_control(self, op: Op) -> Sequence[Value]:
-        """A branch or loop that all the lanes take together."""
+        self.because(op, "uniform_control", "All the lanes go the same way, so it needs no mask.")
         # What an operand or a yield flows into says whether it must be a vector.
         if op.kind is ops.WHILE:
             test, body = op.regions
@@ -149,6 +156,8 @@ class Vectoriser(MemoryBuilder):
         return self.branch(self.any(mask), taken, lambda: unused, attr)
 
     def divergent_if(self, op: Op) -> Sequence[Value]:
+        reason = "The lanes may disagree on {}, so each arm runs under a mask."
+        self.because(op, "masked_branch", reason, op.operands[0])
         (condition,) = self.vectors(op.operands)
         first = self.arm(op.regions[0], condition, op.attr)
         second = self.arm(op.regions[1], self.op(ops.NOT, condition))
@@ -162,7 +171,8 @@ class Vectoriser(MemoryBuilder):
         return [self.op(ops.SELECT, mask, a, b) if keep else a for a, b, keep in rows]
 
     def divergent_for(self, op: Op) -> Sequence[Value]:
-        """Run for as long as the longest lane does."""
+        reason = "The lanes' ranges differ, so it runs as long as the longest, under a mask."
+        self.because(op, "masked_for", reason)
         (body,), (begin, end, *starts) = op.regions, self.vectors(op.operands)
         runs = self.masked(self.op(ops.LT, begin, end))
         counts = self.op(ops.SELECT, runs, self.op(ops.SUB, end, begin), 0)
@@ -180,7 +190,9 @@ class Vectoriser(MemoryBuilder):
         return self.loop(0, self.value(ops.REDUCE, [counts], i32, "max"), turn, starts, op.attr)
 
     def divergent_while(self, op: Op) -> Sequence[Value]:
-        """Run until no lane goes on. The test passes its parameters through unchanged."""
+        """The test must pass its parameters through unchanged."""
+        reason = "The lanes may stop at different times, so it runs under a mask until all have."
+        self.because(op, "masked_while", reason)
         test, body = op.regions
         wanted = {
             given

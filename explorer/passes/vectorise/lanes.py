@@ -14,6 +14,7 @@ from explorer.ir import Const, Op, Value, const, ops
 from explorer.ir.arithmetic import fit
 from explorer.passes.analyses.cost import LIBRARY_CALLS
 from explorer.passes.analyses.facts import Facts
+from explorer.passes.log import Log
 from explorer.passes.rewriter import Numbering
 from explorer.typeir import Float, Int, Scalar, i32, i64, u1
 
@@ -43,8 +44,8 @@ def is_uniform(value: Lanes) -> bool:
 class LaneBuilder(Numbering):
     """A builder of vector ops. `mask` has the running lanes: at any effect, at least one."""
 
-    def __init__(self, width: int, facts: Facts) -> None:
-        super().__init__()
+    def __init__(self, width: int, facts: Facts, log: Log) -> None:
+        super().__init__(log)
         self.width = width
         self.facts = facts
         self.mask: Value | None = None
@@ -102,11 +103,16 @@ class LaneBuilder(Numbering):
         """A pure op, at least one of whose operands varies."""
         type = op.result.type
         if isinstance(type, Int) and (ramp := self.as_ramp(op, operands)) is not None:
+            reason = "Its lanes differ by constants, so one scalar stands for them all."
+            self.because(op, "ramp", reason)
             return self.plus(ramp.base, ramp.steps[0]) if len(set(ramp.steps)) == 1 else ramp
         if op.kind in LIBRARY_CALLS or (op.kind is ops.REM and isinstance(type, Float)):
+            reason = "`{}` is a call with no vector form, so the lanes take turns."
+            self.because(op, "lane_by_lane", reason, op.kind.name)
             return self.lane_by_lane(
                 type, lambda number: self.op(op.kind, *(self.lane(v, number) for v in operands))
             )
+        self.because(op, "all_lanes", "It differs between iterations, so each has a lane.")
         result = Value(type, op.result.name, self.width)
         return self.emit(op.kind, [self.vector(each) for each in operands], [result])[0]
 

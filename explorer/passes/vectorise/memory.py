@@ -6,6 +6,9 @@ from explorer.ir import Memory, Op, Value, const, ops
 from explorer.passes.vectorise.lanes import LaneBuilder, Lanes, Ramp
 from explorer.typeir import Scalar, i32, u1
 
+_ADJACENT = "The lanes' elements of `{}` are side by side, so one {} serves them all."
+_APART = "The lanes' elements of `{}` are a fixed way apart, so each needs its own {}."
+
 
 class MemoryBuilder(LaneBuilder):
     def positions(self, offset: Lanes, type: Scalar) -> list[int] | None:
@@ -23,23 +26,29 @@ class MemoryBuilder(LaneBuilder):
     def all_lanes(self) -> Value:
         return self.vector(const(1, u1))
 
-    def load(self, base: Value, offset: Lanes, result: Value, memory: Memory) -> Value:
-        type, positions = result.type, self.positions(offset, result.type)
-        loaded = [Value(type, result.name, self.width)]
+    def load(self, op: Op, base: Value, offset: Lanes) -> Value:
+        type, memory = op.result.type, op.attr
+        positions = self.positions(offset, type)
+        loaded = [Value(type, op.result.name, self.width)]
         if positions == list(range(self.width)):
+            self.because(op, "adjacent_load", _ADJACENT, memory.label, "load")
             address = (base, self.start(offset))
             if self.mask is None:
                 return self.emit(ops.LOAD, address, loaded, memory)[0]
             return self.emit(ops.MASKED_LOAD, (*address, self.mask), loaded, memory)[0]
         if self.mask is None and positions:
+            reason = "Two vector loads cover the lanes' elements of `{}`, and a shuffle sorts them."
+            self.because(op, "shuffled_load", reason, memory.label)
             if pair := self.shuffled(base, offset, positions, type, memory):
                 return pair
         if self.mask is None and isinstance(offset, Ramp):
+            self.because(op, "strided_load", _APART, memory.label, "load")
             scalars = [
                 self.value(ops.LOAD, (base, self.lane(offset, const(n, i32))), type, memory)
                 for n in range(self.width)
             ]
             return self.emit(ops.PACK, scalars, loaded)[0]
+        self.because(op, "gather", "Each lane loads `{}` from an address of its own.", memory.label)
         offsets = self.vector(offset)
         if self.mask is not None:
             # A lane that is off may hold a wild address, so it reads where a running one does.
@@ -64,8 +73,8 @@ class MemoryBuilder(LaneBuilder):
         order = tuple(p - low if p < low + count else count + p - second for p in positions)
         return self.value(ops.SHUFFLE, halves, type, order, self.width)
 
-    def store(self, base: Value, offset: Lanes, value: Lanes, memory: Memory) -> None:
-        vector, mask = self.vector(value), self.mask
+    def store(self, op: Op, base: Value, offset: Lanes, value: Lanes) -> None:
+        vector, mask, memory = self.vector(value), self.mask, op.attr
 
         def store_lane(number: Value, source: Lanes = vector) -> Value:
             operands = (base, self.lane(offset, number), self.lane(source, number))
@@ -73,13 +82,19 @@ class MemoryBuilder(LaneBuilder):
             return number
 
         if self.positions(offset, vector.type) == list(range(self.width)):
+            self.because(op, "adjacent_store", _ADJACENT, memory.label, "store")
             self.store_adjacent((base, self.start(offset), vector), memory)
         elif mask is not None:
+            reason = "The lanes' elements of `{}` are apart, so those that are on store in turn."
+            self.because(op, "masked_turns", reason, memory.label)
             self.lane_by_lane(i32, store_lane, wanted=False)
         elif isinstance(offset, Ramp):
+            self.because(op, "strided_store", _APART, memory.label, "store")
             for number in range(self.width):
                 store_lane(const(number, i32), value)
         else:
+            reason = "Each lane stores to an address of its own in `{}`."
+            self.because(op, "scatter", reason, memory.label)
             operands = (base, self.vector(offset), vector, self.all_lanes())
             self.emit(ops.SCATTER, operands, (), memory)
 
@@ -96,7 +111,7 @@ class MemoryBuilder(LaneBuilder):
         )
 
     def modify(self, op: Op, base: Value, offset: Lanes, value: Lanes, wanted: bool) -> Value:
-        """Lanes may share an address, so they take turns."""
+        self.because(op, "update_in_turn", "Lanes may share an address, so they take turns.")
 
         def modify_one(number: Value) -> Value:
             operands = (base, self.lane(offset, number), self.lane(value, number))

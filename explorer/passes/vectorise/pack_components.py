@@ -1,4 +1,15 @@
-"""Works on a vector's components together, where they lie side by side."""
+"""Superword-level parallelism (SLP) vectorisation.
+
+Where a loop's iterations could not go in lanes, the components of one vector may. The pass starts
+from a run of stores to neighbouring addresses and works back through their operands. Alike ops
+become one vector op, loads from neighbouring addresses become one load, and anything else is packed
+lane by lane. It keeps the result only if that saves instructions. The scalar ops are left for
+`tidy_up`.
+
+It is safe because each lane does just what its scalar op did. The stores all happen where the last
+of them was, so nothing in between may read them or have an effect, and loads are combined only if
+nothing in between may change what they read.
+"""
 
 from __future__ import annotations
 
@@ -12,6 +23,7 @@ from explorer.ir import (
     Const,
     Memory,
     Op,
+    OpDef,
     Program,
     Region,
     Value,
@@ -65,6 +77,7 @@ class _Packer(Builder):
     ) -> None:
         super().__init__()
         self.given, self.target, self.used, self.offsets = given, target, used, offsets
+        self.log = target.log
         self.positions = {op.result: n for n, op in enumerate(given) if len(op.results) == 1}
         self.vectors: dict[tuple[Value, ...], Value] = {}
         self.group: Sequence[int] = ()
@@ -75,10 +88,15 @@ class _Packer(Builder):
         for group in self.groups():
             self.group = group
             known, self.ops, self.saved = dict(self.vectors), [], 0
-            self.store([self.given[n] for n in self.group])
+            writes = [self.given[n] for n in group]
+            self.store(writes)
             if self.saved > 0:
-                replaced |= {n: [] for n in self.group} | {self.group[-1]: self.ops}
+                reason = "These {} components are side by side, so they are written together."
+                self.log.because_of_all(writes, "group_stores", reason, len(writes))
+                replaced |= {n: [] for n in group} | {group[-1]: self.ops}
             else:
+                reason = "Gathering the components would cost as much as one store would save."
+                self.log.left_alone(writes[0], "does_not_pay", reason)
                 self.vectors = known
         return [new for n, op in enumerate(self.given) for new in replaced.get(n, (op,))]
 
@@ -131,13 +149,26 @@ class _Packer(Builder):
         first = writes[0]
         address, memory = first.operands[:2], self.memory(first)
         value = self.vector(tuple(op.operands[2] for op in writes))
-        self.span, self.saved = first.span, self.saved + len(writes) - 1
+        self.replace(writes, "pack_stores", "One store writes all {} components.")
         if first.kind is ops.MODIFY:
             value = self.op(
                 ops.ADD, self.value(ops.LOAD, address, value.type, memory, value.lanes), value
             )
             self.saved += 2 * (len(writes) - 1)
         self.emit(ops.STORE, (*address, value), (), memory)
+
+    def replace(self, scalars: Sequence[Op], rule: str, reason: str) -> None:
+        """Count what is saved by the one op, emitted next, that does the work of these."""
+        self.saved += len(scalars) - 1
+        self.span = self.log.besides(scalars[0], rule, reason, len(scalars))
+
+    def gather(self, kind: OpDef, scalars: Sequence[Value], lanes: int) -> Value:
+        """Emit a `splat` or a `pack`, for scalars that no op can make together."""
+        write = self.given[self.group[0]]
+        self.span = self.log.besides(
+            write, "fill_lanes", "The lanes are filled with {}.", [*scalars]
+        )
+        return self.value(kind, scalars, scalars[0].type, lanes=lanes)
 
     def vector(self, scalars: tuple[Value, ...], depth: int = 0) -> Value:
         if scalars not in self.vectors:
@@ -152,12 +183,14 @@ class _Packer(Builder):
         if len(set(scalars)) == 1:
             if scalars[0] in self.positions:
                 self.saved -= 1
-            return self.value(ops.SPLAT, scalars[:1], type, lanes=lanes)
+            return self.gather(ops.SPLAT, scalars[:1], lanes)
         makers = [self.given[self.positions[v]] for v in scalars if v in self.positions]
         are_alike = len(makers) == lanes and len({op.kind for op in makers}) == 1
         kind = makers[0].kind if are_alike else None
         if kind is ops.LOAD and self.can_load(makers):
-            self.span, self.saved = makers[0].span, self.saved + lanes - 1
+            self.replace(
+                makers, "pack_loads", "One load reads {} components that are side by side."
+            )
             return self.value(kind, makers[0].operands, type, self.memory(makers[0]), lanes)
         if kind in _LANEWISE and depth < _DEEPEST:
             known, count, saved = dict(self.vectors), len(self.ops), self.saved
@@ -165,14 +198,15 @@ class _Packer(Builder):
                 self.vector(column, depth + 1)
                 for column in zip(*(op.operands for op in makers), strict=True)
             ]
-            if self.saved + lanes - 1 >= saved - (lanes - 1):
-                self.span, self.saved = makers[0].span, self.saved + lanes - 1
+            # One op in place of several saves `lanes - 1`, and packing their results costs that.
+            if self.saved + (lanes - 1) >= saved - (lanes - 1):
+                self.replace(makers, "pack_arithmetic", "One op does the same to {} components.")
                 return self.op(kind, *operands)
             # Gathering the operands would cost more than gathering the results.
             self.vectors, self.saved = known, saved
             del self.ops[count:]
         self.saved -= lanes - 1
-        return self.value(ops.PACK, scalars, type, lanes=lanes)
+        return self.gather(ops.PACK, scalars, lanes)
 
     def can_load(self, loads: Sequence[Op]) -> bool:
         """Whether the loads are neighbours that would still give the same where the group is."""

@@ -1,4 +1,18 @@
-"""Chooses the loops to vectorise and their widths, and gives every parallel loop a verdict."""
+"""Loop vectorisation.
+
+The innermost parallel loop runs several iterations at once, one in each lane of a vector. A value
+that is the same in every iteration stays a scalar, and the rest become vectors. Where the lanes'
+elements are side by side in memory, one load or store serves them all. Otherwise they are gathered
+one by one, which is why the layout decides the speed.
+
+Where the lanes may disagree about a branch, both arms run, each under a mask of the lanes that take
+it (if-conversion). Iterations that do not fill a vector are left to the old loop. A cost model
+picks the width, and keeps the old loop if vectors would not pay.
+
+It is safe because `keep_order` has shown that the iterations may be interleaved, and a lane that is
+off neither stores nor fails a check. A loop with an op that has no vector form, such as a `print`,
+is left as it is, and its verdict says why.
+"""
 
 from __future__ import annotations
 
@@ -46,7 +60,7 @@ Partials = dict[Value, Local]
 def vectorise(program: Program, target: Target) -> Program:
     """The innermost parallel loop runs several iterations at once, one in each lane of a vector.
     Branches and inner loops run under a mask, and what is left over runs one at a time."""
-    body = _Driver(program.kernel.body, target.fast_math).function(program.kernel)
+    body = _Driver(program.kernel.body, target).function(program.kernel)
     return program.with_kernel_body(body)
 
 
@@ -86,9 +100,9 @@ def _is_partial_result(op: Op) -> bool:
 
 
 class _Driver(Rewriter):
-    def __init__(self, body: Region, fast_math: bool) -> None:
-        super().__init__()
-        self.fast_math = fast_math
+    def __init__(self, body: Region, target: Target) -> None:
+        super().__init__(target.log)
+        self.fast_math = target.fast_math
         self.facts = facts_of(body)
         self.chunks: dict[Value, Op] = {}
         self.reducing = {op.result: op.attr for op in walk(body) if _is_partial_result(op)}
@@ -101,6 +115,7 @@ class _Driver(Rewriter):
         (body,) = op.regions
         inside = list(walk(body))
         if any(map(is_parallel, inside)):
+            self.log.left_alone(op, "not_innermost", "Only an innermost parallel loop gets lanes.")
             return None
         whole = self.chunks.get(op.operands[0], op)  # What has the loop's real bounds.
         slots = (each.operands[0] for each in inside if each.kind is ops.SET)
@@ -116,9 +131,10 @@ class _Driver(Rewriter):
             lanes, width, covers_all = self.vector_body(op, whole, inside, varying, wide)
             if profit.pays(body, lanes, width) and not (sums and profit.is_scattered(lanes)):
                 emit = partial(self.with_remainder, op, lanes, width, covers_all)
-                return self.with_wide_partials(wide, width, emit) if wide else emit()
+                return self.with_wide_partials(op, wide, width, emit) if wide else emit()
             reason = profit.why_it_does_not_pay(inside, varying)
         reason = "the sum inside it suits the layout better" if sums else reason
+        self.because(op, "not_vectorised", "It runs one iteration at a time: {}.", reason)
         op = op._replace(attr=op.attr._replace(verdict=f"not vectorised: {reason}"))
         return self.keep(op._replace(regions=(sums or body,)))
 
@@ -142,7 +158,7 @@ class _Driver(Rewriter):
         is_exact = is_even and count is not None and count % width == 0
         overlaps = may_overlap and count is not None and not is_exact
         first = whole.operands[0] if is_even and not overlaps else None
-        b = Vectoriser(width, self.facts, varying, set(uses(loop.regions[0])))
+        b = Vectoriser(width, self.facts, varying, set(uses(loop.regions[0])), self.log)
         b.made.update(self.replaced | wide)
         return self.widened(b, loop, first, overlaps), width, is_exact or overlaps
 
@@ -175,9 +191,10 @@ class _Driver(Rewriter):
         return b.region([body.params[0].twin(), *b.fresh(body.params[1:])], iteration)
 
     def with_wide_partials(
-        self, wide: dict[Value, Value], width: int, emit_loop: Callable[[], Results]
+        self, loop: Op, wide: dict[Value, Value], width: int, emit_loop: Callable[[], Results]
     ) -> Results:
-        """Give each lane its own partial results, and combine them however the loop ends."""
+        reason = "Each lane has its own partial results, which are combined however the loop ends."
+        self.span = self.log.besides(loop, "combine_lanes", reason)
         for slot, lanes in wide.items():
             type, _, combine = self.reducing[slot]
             self.emit(ops.SLOT, (), [lanes], Local(type, (width,)))
@@ -195,6 +212,9 @@ class _Driver(Rewriter):
         return ()
 
     def with_remainder(self, loop: Op, lanes: Region, width: int, covers_all: bool) -> Results:
+        self.because(
+            loop, "vector_loop", "It runs {} iterations at a time, one in each lane.", width
+        )
         begin, end, *starts = loop.operands
         reductions = loop.attr.reductions
         middle = end
@@ -220,4 +240,6 @@ class _Driver(Rewriter):
         attr = loop.attr._replace(
             verdict="not vectorised: it runs what the vector loop leaves over"
         )
-        return self.keep(loop._replace(operands=(middle, end, *totals), attr=attr))
+        reason = "The old loop stays, for iterations that do not fill a vector of {}."
+        span = self.log.besides(loop, "remainder", reason, width)
+        return self.keep(loop._replace(operands=(middle, end, *totals), attr=attr, span=span))

@@ -1,0 +1,63 @@
+"""The text of a program before and after a pass, as one listing.
+
+Two lines are the same line only if they come of one op, so nothing is guessed from the text alone.
+"""
+
+from __future__ import annotations
+
+import difflib
+import re
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from explorer.ir import PrintedLine, Program, Value, print_lines
+from explorer.passes.provenance import Mark, Provenance
+
+# A line does not count as changed merely because it takes another temporary.
+_NUMBERING = re.compile(r"%\d+|'\d+")
+
+
+class MarkedLine(NamedTuple):
+    """A line, and the mark of the op or function that it is part of. Equal `key`s may match."""
+
+    printed: PrintedLine
+    mark: Mark | None
+    key: Hashable
+
+
+def marked_lines(
+    program: Program, marked: Program, log: Provenance, names: Mapping[Value, str]
+) -> list[MarkedLine]:
+    """The lines of a program, each with the mark that it has in the `marked` copy."""
+    lines = []
+    for line, twin in zip(print_lines(program, names), print_lines(marked, names), strict=True):
+        mark, results = log.mark_of(twin.span), line.op.results if line.op else ()
+        shape = _NUMBERING.sub("%", line.text.strip())
+        lines.append(MarkedLine(line, mark, (mark, results, shape)))
+    return lines
+
+
+def difference(
+    old: Sequence[MarkedLine], new: Sequence[MarkedLine]
+) -> Iterator[tuple[str, MarkedLine]]:
+    """Each line that went ("-"), came ("+") or stayed (" ")."""
+    old_at = new_at = 0
+    for old_match, new_match in [*_matches(old, new), (len(old), len(new))]:
+        yield from (("-", line) for line in old[old_at:old_match])
+        yield from (("+", line) for line in new[new_at:new_match])
+        yield from ((" ", line) for line in new[new_match : new_match + 1])
+        old_at, new_at = old_match + 1, new_match + 1
+
+
+def _matches(old: Sequence[MarkedLine], new: Sequence[MarkedLine]) -> Iterator[tuple[int, int]]:
+    """Where each line that stayed is, on both sides."""
+    # Without the lines that only one side has, the two are nearly equal and `difflib` is quick.
+    shared = {line.key for line in old} & {line.key for line in new}
+    old_places = [at for at, line in enumerate(old) if line.key in shared]
+    new_places = [at for at, line in enumerate(new) if line.key in shared]
+    old_keys, new_keys = [old[at].key for at in old_places], [new[at].key for at in new_places]
+    matcher = difflib.SequenceMatcher(None, old_keys, new_keys, autojunk=False)
+    for left, right, size in matcher.get_matching_blocks():
+        yield from zip(
+            old_places[left : left + size], new_places[right : right + size], strict=True
+        )
