@@ -10,10 +10,9 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from explorer.ir import PrintedLine, Program, Value, print_lines
+from explorer.ir import Const, PrintedLine, Program, Value, print_lines
 from explorer.passes.provenance import Mark, Provenance
 
-# A line does not count as changed merely because it takes another temporary.
 _NUMBERING = re.compile(r"%\d+|'\d+")
 
 
@@ -31,10 +30,19 @@ def marked_lines(
     """The lines of a program, each with the mark that it has in the `marked` copy."""
     lines = []
     for line, twin in zip(print_lines(program, names), print_lines(marked, names), strict=True):
-        mark, results = log.mark_of(twin.span), line.op.results if line.op else ()
-        shape = _NUMBERING.sub("%", line.text.strip())
-        lines.append(MarkedLine(line, mark, (mark, results, shape)))
+        mark = log.mark_of(twin.span)
+        lines.append(MarkedLine(line, mark, (mark, _shape(line))))
     return lines
+
+
+def _shape(line: PrintedLine) -> Hashable:
+    """What a line says. It does not count as changed merely because it takes another temporary."""
+    op = line.op
+    if op is None:
+        return _NUMBERING.sub("%", line.text.strip())
+    operands = [repr(each) if isinstance(each, Const) else each.name for each in op.operands]
+    params = op.regions[0].params if op.regions else ()
+    return op.kind, op.results, op.attr, params, tuple(operands)
 
 
 def difference(

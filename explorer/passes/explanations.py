@@ -7,8 +7,9 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from explorer.errors import Span
-from explorer.ir import Const, Function, Op, Program, Value, const_text, value_names, walk
+from explorer.ir import Const, Function, Op, Program, Value, value_names, walk
 from explorer.ir.queries import defined_values
+from explorer.ir.text.spelling import number_text
 from explorer.passes.differences import MarkedLine, difference, marked_lines
 from explorer.passes.log import Phrase
 from explorer.passes.pipeline import Pass
@@ -16,6 +17,9 @@ from explorer.passes.provenance import Mark, Note, Provenance
 from explorer.passes.target import Target
 
 _MOST_LISTED = 6
+# These follow from the changes to the ops.
+_DECLARED = Note("declare", Phrase("The text declares just what the code refers to."))
+_LAID_OUT = Note("mark_layout", Phrase("From here on, the code suits only this layout."))
 
 
 class Change(NamedTuple):
@@ -96,7 +100,8 @@ class _NoteFinder:
         bodies = [function.body for function in made.all_functions]
         self.defined = {value for body in bodies for value in defined_values(body)}
         self.made: dict[Mark | None, list[Op | Function]] = defaultdict(list)
-        for each in (*made.all_functions, *walk(*bodies)):
+        parts: list[Op | Function] = [*made.all_functions, *walk(*bodies)]
+        for each in parts:
             self.made[log.mark_of(each.span)].append(each)
         self.found: dict[Mark | None, Note] = {}
 
@@ -104,6 +109,10 @@ class _NoteFinder:
         mark = line.mark
         if sign == " ":
             return mark.why_unchanged if mark and line.printed.op else None
+        if line.printed.role == "declaration":
+            return _LAID_OUT
+        if line.printed.role != "code" or not line.printed.text:
+            return _DECLARED
         if mark and not mark.note and line.printed.text.strip() in ("pass", "else:"):
             return Note("empty_region", Phrase("The region has been emptied, or filled."))
         if mark not in self.found:
@@ -148,7 +157,7 @@ def _change(
 
 def _words(particular: object, names: Mapping[Value, str]) -> str:
     if isinstance(particular, Const):
-        return f"`{const_text(particular)}`"
+        return f"`{number_text(particular.value, particular.type)}`"
     if isinstance(particular, Value):
         # A pass may make a value and drop it again, so that neither text has it.
         return f"`{names[particular]}`" if particular in names else "a temporary"

@@ -63,7 +63,7 @@ def keep_order(program: Program, target: Target) -> Program:
 
 def _explain(loop: Op, dependence: Dependence | None, log: Log) -> None:
     if dependence is None:
-        log.left_alone(loop, "independent", "No order of its iterations can change the result.")
+        log.left_alone(loop, "independent", "No iteration reads or overwrites another's work.")
     elif dependence.is_serial:
         log.because(loop, "dependent", "It runs in order, on one thread: {}.", dependence.reason)
     else:

@@ -71,7 +71,7 @@ class _Expander(Rewriter):
             return [self.exp(x)]
         if op.kind is ops.LOG:
             bits = self.cast(x, i32, ops.BITCAST)
-            answer = self.log(bits)
+            answer = self.logarithm(bits)
             unusual = self.op(ops.NOT, self.op(ops.WITHIN, bits, 0x00800000, 0x7F800000))
         else:
             answer = self.sine(x, shifted=op.kind is ops.COS)
@@ -117,7 +117,7 @@ class _Expander(Rewriter):
             answer = self.op(ops.MUL, answer, self.cast(power, f32, ops.BITCAST))
         return answer
 
-    def log(self, bits: Value) -> Value:
+    def logarithm(self, bits: Value) -> Value:
         """log(2**k (1 + f)) is k ln 2 + 2 atanh(f / (2 + f))."""
         k = self.op(ops.SHR, self.op(ops.SUB, bits, _BITS_OF_ROOT_HALF), 23)
         mantissa = self.op(ops.SUB, bits, self.op(ops.SHL, k, 23))

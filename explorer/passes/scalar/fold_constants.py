@@ -37,6 +37,8 @@ def fold_constants(program: Program, target: Target) -> Program:
 
 class _Folder(Rewriter):
     def visit(self, op: Op) -> Results:
+        if self.log.listens and op.kind in _TRAPS_OF_ZERO and any(map(_is_float_zero, op.operands)):
+            self.log.left_alone(op, "float_zero", _TRAPS_OF_ZERO[op.kind])
         if op.kind is not ops.IF:
             return fold(op, self.log)
         if isinstance(op.operands[0], Const):
@@ -54,6 +56,10 @@ class _Folder(Rewriter):
         if then.type is condition.type and (number(then), number(otherwise)) == (1, 0):
             return condition
         return then if then is otherwise else self.op(ops.SELECT, condition, then, otherwise)
+
+
+def _is_float_zero(value: Value) -> bool:
+    return repr(number(value)) == "0.0"  # The text tells it from 0 and -0.0, which equal it.
 
 
 def arm_taken(branch: Op, log: Log) -> Region:
@@ -86,8 +92,6 @@ def fold(op: Op, log: Log) -> tuple[Value, ...] | None:
         if (value := rule(op)) is not None:
             log.because(op, rule.__name__, rule.__doc__ or "")
             return (value,)
-    if log.listens and op.kind in _TRAPS_OF_ZERO and "0.0" in map(repr, numbers):
-        log.left_alone(op, "float_zero", _TRAPS_OF_ZERO[op.kind])
     return None
 
 

@@ -82,7 +82,7 @@ class _Hoister:
         if of_address == level:
             return level
         if not self.is_always_valid(load):
-            reason = "Its address stays the same, but may be wild if the loop never gets this far."
+            reason = "Its address stays the same, but might be wild where the load would not run."
             self.log.left_alone(load, "may_be_wild", reason)
             return level
         while level > of_address and not may_change(load.attr.area, self.loops[level - 1].writes):

@@ -129,7 +129,7 @@ class _Simplifier(Numbering):
                 if self.facts.range(small)[1] <= self.facts.range(large)[0]:
                     winner = small if op.kind is ops.MIN else large
                     known = self.what_is_known(op.operands)
-                    self.because(op, "known_extreme", "{}, so it is always {}.", known, winner)
+                    self.because(op, "known_extreme", "{}, so this gives {}.", known, winner)
                     return winner
         return None
 
@@ -206,7 +206,7 @@ class _Simplifier(Numbering):
         if test.kind is not ops.WITHIN:
             if verdict is not None:
                 self.because(
-                    test, "known_test", "{}, so it is always {}.", known, const(verdict, u1)
+                    test, "known_test", "{}, so the test is {}.", known, const(verdict, u1)
                 )
         elif verdict:
             self.because(test, "in_bounds", "{}, so the index is always in bounds.", known)
