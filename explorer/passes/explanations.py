@@ -9,7 +9,6 @@ from typing import NamedTuple
 from explorer.errors import Span
 from explorer.ir import Const, Function, Op, Program, Value, value_names, walk
 from explorer.ir.queries import defined_values
-from explorer.ir.text.spelling import number_text
 from explorer.passes.differences import MarkedLine, difference, marked_lines
 from explorer.passes.log import Phrase
 from explorer.passes.pipeline import Pass
@@ -157,7 +156,7 @@ def _change(
 
 def _words(particular: object, names: Mapping[Value, str]) -> str:
     if isinstance(particular, Const):
-        return f"`{number_text(particular.value, particular.type)}`"
+        return f"`{particular.value}`"
     if isinstance(particular, Value):
         # A pass may make a value and drop it again, so that neither text has it.
         return f"`{names[particular]}`" if particular in names else "a temporary"
