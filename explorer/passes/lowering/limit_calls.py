@@ -55,9 +55,12 @@ def _local_bytes(body: Region) -> int:
 
 def _frame_bytes(body: Region) -> int:
     """More than the function's frame can take: every value spilled, and every local array."""
-    return 384 + sum(
-        8 * (op.attr.size if op.kind is ops.SLOT else len(op.results)) for op in walk(body)
-    )
+    words = 48
+    for op in walk(body):
+        words += op.attr.size if op.kind is ops.SLOT else sum(value.lanes for value in op.results)
+        if op.kind is ops.PRINT or op.kind is ops.CALL:
+            words += len(op.operands)  # These may be passed on the stack.
+    return 8 * words
 
 
 class _Limiter(Rewriter):

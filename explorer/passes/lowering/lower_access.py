@@ -33,6 +33,7 @@ from explorer.ir import (
     Value,
     const,
     failures,
+    layout_mark,
     ops,
     walk,
 )
@@ -54,7 +55,9 @@ _ON_BITS = {ops.READ: ops.READ_BITS, ops.WRITE: ops.WRITE_BITS, ops.UPDATE: ops.
 def lower_access(program: Program, target: Target) -> Program:
     """Field access becomes integer arithmetic, loads and stores, read off the layout, and a loop
     over a field becomes a nest of loops in memory order."""
-    return program.rewritten(lambda function: _Lowering(target).function(function))
+    lowered = program.rewritten(lambda function: _Lowering(target).function(function))
+    marks = tuple(layout_mark(target.layouts, row) for row in target.bindings)
+    return lowered._replace(layouts=marks)
 
 
 class _Visiting(NamedTuple):
