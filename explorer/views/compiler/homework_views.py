@@ -1,1 +1,3 @@
-"""What `check_pass` found, and the iterations of an analysis."""
+"""The views of homework."""
+
+from explorer.views.compiler import dataflow_views  # noqa: F401

@@ -1,0 +1,49 @@
+"""Notes which instructions of a student's code are reached, as a coverage-guided fuzzer does.
+
+A rule is a chain of tests. A program that passes one more of them than any before it is nearly one
+on which the rule fires, so it is worth changing a little and trying again.
+"""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Callable, Hashable
+from functools import cache
+from types import FrameType
+from typing import Any, TypeVar
+
+from explorer.errors import is_our_file
+
+T = TypeVar("T")
+
+
+@cache
+def _is_students(filename: str) -> bool:
+    is_library = filename.startswith(("<frozen", "<string>", sys.prefix, sys.base_prefix))
+    return not is_library and not is_our_file(filename)
+
+
+def traced(work: Callable[[], T], reached: set[Hashable]) -> T:
+    """Run `work`, adding to `reached` each instruction that it runs, with where that was called."""
+
+    def on_call(frame: FrameType, event: str, argument: Any) -> Any:
+        code = frame.f_code
+        if not _is_students(code.co_filename):
+            return None
+        # A helper such as `is_constant(value, 2)` is a different test at each of its calls.
+        function = hash((id(code), frame.f_back and frame.f_back.f_lasti))
+
+        def on_instruction(frame: FrameType, event: str, argument: Any) -> Any:
+            reached.add((function, frame.f_lasti))
+            return on_instruction
+
+        frame.f_trace = on_instruction
+        frame.f_trace_opcodes = True
+        return on_instruction
+
+    outer = sys.gettrace()
+    sys.settrace(on_call)
+    try:
+        return work()
+    finally:
+        sys.settrace(outer)

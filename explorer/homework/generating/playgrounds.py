@@ -1,0 +1,88 @@
+"""The data that generated programs work on: a few fields and two arrays, all of one type."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import NamedTuple
+
+from explorer.ir import ArraySymbol, Builder, FieldSymbol, Function, NodeSymbol, Program, Region
+from explorer.ir import Access, Value, const, ops
+from explorer.layouts import TreeLayout
+from explorer.passes import Binding, Target
+from explorer.trees import Node, Place, Tree
+from explorer.typeir import Scalar, i32
+
+# A long field is worth splitting into edges and vectors.
+SHORT, LONG = 8, 40
+
+
+class Playground(NamedTuple):
+    """Fields with `size` elements: `y` is in blocks, and `sparse` is under the node `cells`.
+
+    The arrays `a` and `b` may be one and the same. `swap(value)` is a function that stores its
+    argument in `x[0]`, and returns what was there.
+    """
+
+    type: Scalar
+    size: int
+    is_aliased: bool
+    x: FieldSymbol
+    y: FieldSymbol
+    total: FieldSymbol
+    grid: FieldSymbol
+    vector: FieldSymbol
+    sparse: FieldSymbol
+    cells: NodeSymbol
+    a: ArraySymbol
+    b: ArraySymbol
+    target: Target
+
+    @property
+    def symbols(self) -> tuple[FieldSymbol | NodeSymbol, ...]:
+        return self.x, self.y, self.total, self.grid, self.vector, self.sparse, self.cells
+
+    def program(self, body: Region, calls: bool) -> Program:
+        functions = (self._swap(),) if calls else ()
+        return Program(Function("example", body), functions, self.symbols, (self.a, self.b))
+
+    def _swap(self) -> Function:
+        builder, first = Builder(), (const(0, i32), const(0, i32))
+
+        def body(value: Value) -> list[Value]:
+            old = builder.value(ops.READ, first, self.type, Access(self.x))
+            builder.emit(ops.WRITE, (*first, value), (), Access(self.x))
+            return [old]
+
+        return Function("swap", builder.region([Value(self.type, "value")], body))
+
+
+@cache
+def playground(type: Scalar, size: int, is_aliased: bool) -> Playground:
+    components = tuple(Place(f"v_{n}", type, (), "v", n, (3,)) for n in range(3))
+    branches = (
+        Node("dense", "i", (size,), (Place("x", type),)),
+        Node("dense", "i", (size // 4,), (Node("dense", "i", (4,), (Place("y", type),)),)),
+        Node("dense", children=(Place("total", type),), implicit=True),
+        Node("dense", "ij", (SHORT, SHORT), (Place("grid", type),)),
+        Node("dense", "i", (size,), components),
+        Node("bitmasked", "i", (size,), (Place("sparse", type),)),
+    )
+    tree = Tree(Node("root", children=branches))
+    fields = [
+        FieldSymbol(0, "x", type, (size,), (0,), ()),
+        FieldSymbol(1, "y", type, (size,), (0,), ()),
+        FieldSymbol(2, "total", type, (), (), ()),
+        FieldSymbol(3, "grid", type, (SHORT, SHORT), (0, 0), ()),
+        FieldSymbol(4, "v", type, (size,), (0,), (3,)),
+        FieldSymbol(5, "sparse", type, (size,), (0,), ()),
+    ]
+    places = [["x"], ["y"], ["total"], ["grid"], ["v_0", "v_1", "v_2"], ["sparse"]]
+    sites = [[tree.place(name) for name in names] for names in places]
+    sites.append([tree.place("sparse").path[0]])
+    bindings = tuple(tuple(Binding(0, site.id) for site in row) for row in sites)
+    a = ArraySymbol(0, "a", type, 1, (), packed=True)
+    b = ArraySymbol(1, "b", type, 1, (), packed=True, same_as=0 if is_aliased else None)
+    x, y, total, grid, vector, sparse = fields
+    cells = NodeSymbol(6, "cells", (size,))
+    target = Target((TreeLayout(tree),), bindings, threads=2)
+    return Playground(type, size, is_aliased, x, y, total, grid, vector, sparse, cells, a, b, target)
