@@ -39,6 +39,10 @@ class Candidate:
             self.places = [[FRONT_END, *(step.name for step in PIPELINE)][PIPELINE.index(built_in)]]
         else:
             self.places = self._likely_places()
+        # For a given kernel: the lowered IR if the pass seems meant for it, and else the usual.
+        favourite = max(self.places, key=self.places.count)
+        first = _USUAL if favourite == FRONT_END and _USUAL in self.places else favourite
+        self.places_by_preference = list(dict.fromkeys([first, *self.places]))
 
     def _likely_places(self) -> list[str]:
         """Variables and `random` are only in the first IR, and addresses only in the lowered."""

@@ -76,12 +76,15 @@ class Run:
 
     def numbers(self) -> dict[str, Array]:
         """What it returned, and what it left in each field and array."""
-        program, data = self.machine.program, self.machine.data
-        yields, results = program.kernel.body.yields, self.machine.results or ()
+        yields, results = self.machine.program.kernel.body.yields, self.machine.results or ()
         found = {
             "the result" if len(yields) == 1 else f"result {count}": np.array(number, value.type.numpy)
             for count, (value, number) in enumerate(zip(yields, results, strict=False), 1)
         }
+        return found | self.data()
+
+    def data(self) -> dict[str, Array]:
+        program, data, found = self.machine.program, self.machine.data, {}
         for name, components in data.places().items():
             found[name] = data.to_numpy(name)
             if components[0][1].is_sparse:

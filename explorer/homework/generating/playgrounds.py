@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from explorer.ir import ArraySymbol, Builder, FieldSymbol, Function, NodeSymbol, Program, Region
-from explorer.ir import Access, Value, const, ops
+from explorer.ir import Access, Value, const, ops, walk
 from explorer.layouts import TreeLayout
 from explorer.passes import Binding, Target
 from explorer.trees import Node, Place, Tree
@@ -41,9 +41,14 @@ class Playground(NamedTuple):
     def symbols(self) -> tuple[FieldSymbol | NodeSymbol, ...]:
         return self.x, self.y, self.total, self.grid, self.vector, self.sparse, self.cells
 
-    def program(self, body: Region, calls: bool) -> Program:
-        functions = (self._swap(),) if calls else ()
-        return Program(Function("example", body), functions, self.symbols, (self.a, self.b))
+    def program(self, body: Region) -> Program:
+        """A kernel with this body. It has the function, the fields and the arrays if it uses them."""
+        inside = list(walk(body))
+        targets = {getattr(op.attr, "target", None) for op in inside}
+        functions = (self._swap(),) if any(op.kind is ops.CALL for op in inside) else ()
+        symbols = self.symbols if functions or not targets.isdisjoint(self.symbols) else ()
+        arrays = (self.a, self.b) if self.a in targets or self.b in targets else ()
+        return Program(Function("example", body), functions, symbols, arrays)
 
     def _swap(self) -> Function:
         builder, first = Builder(), (const(0, i32), const(0, i32))

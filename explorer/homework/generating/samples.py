@@ -54,8 +54,7 @@ def _finished(body: Region, writer: Writer) -> Sample:
     body = body._replace(yields=(*body.yields, *writer.returned))
     used = set(uses(body))
     body = body._replace(params=tuple(each for each in writer.arguments if each in used))
-    calls = any(op.kind is ops.CALL for op in walk(body))
-    return Sample(writer.data.program(body, calls), writer.data)
+    return Sample(writer.data.program(body), writer.data)
 
 
 def mutated(rng: Random, vocabulary: Vocabulary, sample: Sample) -> Sample:
@@ -241,7 +240,7 @@ def retyped(sample: Sample, old: Scalar, new: Scalar) -> Sample | None:
         ]  # fmt: skip
         return Region(values(given.params), tuple(done), values(given.yields))
 
-    program = data.program(region(sample.program.kernel.body), bool(sample.program.functions))
+    program = data.program(region(sample.program.kernel.body))
     try:
         verify(program)
     except CompileError:
