@@ -29,13 +29,13 @@ _MOST_ARGUMENTS_OF_A_TYPE = 3
 @cache
 def arity(kind: OpDef, type: Scalar) -> int:
     """How many operands of a type an op takes to make another of that type. If it cannot, 0."""
-    if not kind.evaluate or kind in (ops.CAST, ops.BITCAST, ops.SELECT, *ops.PREDICATES):
+    if not kind.evaluate or kind in (ops.CAST, ops.BITCAST, ops.WIDEN, ops.SELECT, *ops.PREDICATES):
         return 0
     if type is u1 and kind not in _ON_TRUTH_VALUES:
         return 0
     value = Value(type)
-    fitting = (n for n in (1, 2, 3) if kind.signature(Op(kind, (value,) * n, (value,), None, (), None)))
-    return next(fitting, 0)
+    tries = [Op(kind, (value,) * count, (value,), None, (), None) for count in (1, 2, 3)]
+    return next((len(op.operands) for op in tries if kind.signature(op)), 0)
 
 
 @cache
