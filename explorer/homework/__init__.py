@@ -2,8 +2,8 @@
 
 from explorer.homework.checking.checks import check_pass
 from explorer.homework.checking.results import Counterexample, PassCheck, Saving
-from explorer.homework.fixed_points import Dataflow, dataflow, liveness, words_for
 from explorer.homework.editing import definitions, every_op, program_of, users, without
+from explorer.homework.fixed_points import Dataflow, dataflow, liveness, words_for
 from explorer.homework.flow_graphs import Step
 from explorer.passes.custom import RuleBuilder, rewrite
 

@@ -1,4 +1,4 @@
-"""Dataflow analysis: facts are passed along a program's steps, round after round, until none changes.
+"""Dataflow analysis: facts are passed along a program, round after round, until none changes.
 
 An analysis is three things: the fact to `start` from, how a step changes a fact (`transfer`), and
 how the facts of paths that meet are combined (`join`). A path that no fact has come along yet is
@@ -129,7 +129,9 @@ def dataflow(
     `transfer(step, fact)` gives the fact on the other side of a step. Facts are compared by `==`.
     """
     if not callable(transfer) or not callable(join):
-        raise ArgumentError("an analysis has two functions: `transfer(step, fact)` and `join(a, b)`")
+        raise ArgumentError(
+            "an analysis has two functions: `transfer(step, fact)` and `join(a, b)`"
+        )
     program = program_of(subject)
     solver = _Solver(program, transfer, join, start, backwards)
     rounds = watched(solver.name, solver.solve)

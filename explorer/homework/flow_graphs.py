@@ -147,7 +147,9 @@ class _Graph:
         first = len(self.steps)
         last = self.region(body, [head])
         # To go round again is to add to the counter, and to compare it with the loop's end.
-        end = self.end(body, last, [*counters, *op.operands[1:2]], counters, handing_on(body.yields))
+        end = self.end(
+            body, last, [*counters, *op.operands[1:2]], counters, handing_on(body.yields)
+        )
         end.text = end.text or f"{_indent(head)}  # next iteration"
         _link([end], self.steps[first])
         return [head, end]

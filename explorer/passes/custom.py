@@ -11,7 +11,7 @@ from numbers import Integral, Real
 from typing import Any
 
 from explorer.errors import ArgumentError, CompileError, did_you_mean
-from explorer.ir import Body, Builder, Const, Op, OpDef, Program, Region, Value, alike, ops, verify
+from explorer.ir import Body, Const, Op, OpDef, Program, Region, Value, alike, ops, verify
 from explorer.passes.lowering.check_bounds import check_bounds
 from explorer.passes.pipeline import PIPELINE, Pass
 from explorer.passes.rewriter import Results, Rewriter

@@ -321,7 +321,9 @@ def forward_variables_past_loops(program):
     is_inside = {id(op): False for op in every_op(program)}
     for loop in every_op(program):
         is_inside |= {id(op): True for op in walk(*loop.regions)}
-    return forwarding(program, ops.GET, ops.SET, lambda op, key: id(op) not in is_inside or forgets(op, key))
+    return forwarding(
+        program, ops.GET, ops.SET, lambda op, key: id(op) not in is_inside or forgets(op, key)
+    )
 
 
 def sharing(program, key_of):
@@ -406,7 +408,12 @@ def trust_bounds(op, builder):
 def zero_needs_no_writing(op, builder):
     if op.kind is ops.UPDATE and op.attr.combine == "add" and number(op.operands[-1]) == 0:
         if is_int(op.result):
-            return builder.value(ops.READ, op.operands[:-1], op.result.type, op.attr._replace(combine=None, atomic=False))
+            return builder.value(
+                ops.READ,
+                op.operands[:-1],
+                op.result.type,
+                op.attr._replace(combine=None, atomic=False),
+            )
 
 
 @wrong
@@ -502,7 +509,9 @@ def speculating(op, builder, effects):
     if op.kind is ops.IF and op.results:
         if all(each.kind.effect in effects for each in walk(*op.regions)):
             arms = [builder.inline(arm) for arm in op.regions]
-            return [builder.op(ops.SELECT, op.operands[0], *pair) for pair in zip(*arms, strict=True)]
+            return [
+                builder.op(ops.SELECT, op.operands[0], *pair) for pair in zip(*arms, strict=True)
+            ]
 
 
 @right

@@ -22,14 +22,14 @@ _OF_THE_LAST_IR |= {ops.MASKED_LOAD, ops.MASKED_STORE, ops.GATHER, ops.SCATTER, 
 
 
 class Candidate:
-    """A rule or a pass. It is tried after each of the passes in `places`, as often as it is listed."""
+    """A rule or a pass. It is tried after each of the `places`, as often as that is listed."""
 
     def __init__(self, given: Any, after: str | None, watchdog: Watchdog) -> None:
         self.watchdog = watchdog
         built_in = _built_in(given)
         run = given.run if isinstance(given, Pass) else given
-        self.custom = None if built_in else run if isinstance(run, Custom) else Custom(run)
-        self.step = built_in or Pass(self.custom)
+        self.step = built_in or Pass(run if isinstance(run, Custom) else Custom(run))
+        self.custom = self.step.run if isinstance(self.step.run, Custom) else None
         self.name = self.step.name
         self.vocabulary = vocabulary_of(self.custom.function if self.custom else self.step.run)
         if after is not None:
@@ -52,8 +52,10 @@ class Candidate:
             places += [_LOWERED] * (5 if spoken & ops.LOGICAL else 30)
         return places + [_LAST] * (10 if spoken & _OF_THE_LAST_IR else 0)
 
-    def apply(self, program: Program, target: Target, reached: set[Hashable] | None = None) -> Program:
-        """What the pass makes of a program. Its own code that runs is added to what is `reached`."""
+    def apply(
+        self, program: Program, target: Target, reached: set[Hashable] | None = None
+    ) -> Program:
+        """What the pass makes of a program. The student's code that runs is added to `reached`."""
         if self.custom is None:
             made = self.watchdog.run(self.name, partial(self.step.run, program, target))
             verify(made, f"`{self.name}`")

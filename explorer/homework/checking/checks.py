@@ -9,7 +9,7 @@ from explorer.errors import ArgumentError
 from explorer.homework.checking.candidates import Candidate
 from explorer.homework.checking.given import KernelCheck, givens_of
 from explorer.homework.checking.judging import Judge
-from explorer.homework.checking.results import Counterexample, PassCheck
+from explorer.homework.checking.results import Counterexample, PassCheck, Saving
 from explorer.homework.checking.runs import Runnable
 from explorer.homework.checking.search import USUAL_WORK, Fault, Search, Tally
 from explorer.homework.checking.shrinking import shrunk
@@ -33,15 +33,16 @@ def check_pass(
 ) -> PassCheck:
     """Try a rule or a pass on generated programs and on these kernels, and compare what they do.
 
-    It is tried `after` one pass, or else at several places. Unless `exact`, it may change how floats
-    are rounded. The search takes a few seconds times `effort`, and one `seed` gives one answer.
+    It is tried `after` one pass, or else at several places. Unless `exact`, it may round floats
+    differently. The search takes a few seconds times `effort`, and one `seed` gives one answer.
     """
     if not isinstance(effort, int | float) or not 0 <= effort <= _MOST_EFFORT:
         raise ArgumentError(f"`effort` is a number from 0 to {_MOST_EFFORT:,}, not {effort!r}")
     if not isinstance(seed, int):
         raise ArgumentError(f"`seed` is a whole number, not {seed!r}")
     with Watchdog() as watchdog:
-        candidate, tally, savings = Candidate(rule_or_pass, after, watchdog), Tally(), []
+        candidate, tally = Candidate(rule_or_pass, after, watchdog), Tally()
+        savings: list[Saving] = []
         givens = [given for kernel in kernels for given in givens_of(kernel)]
         fault = Search(candidate, exact, seed, tally).run(round(effort * USUAL_WORK))
         for given in givens:
@@ -61,7 +62,9 @@ def _counterexample(fault: Fault, candidate: Candidate) -> Counterexample:
     named = _names_of_data(before, target)
     if error or not inputs or not difference:
         text = _text(before, named)
-        return Counterexample(text, None, {}, "the pass", "a program", error, place, before, error, kernel)
+        return Counterexample(
+            text, None, {}, "the pass", "a program", error, place, before, error, kernel
+        )
     after = candidate.apply(before, target)
     named |= _names_of_data(after, target)
     names = value_names(before)

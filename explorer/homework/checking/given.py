@@ -63,7 +63,9 @@ def givens_of(thing: Any) -> list[Given]:
             (program, target), storages = launch.source.plan()
             arrays = [array for _, array in launch.call.arrays]
             data = Data.over([recording.start.get(each, each) for each in storages], arrays)
-            found[launch.source] = Given(program, target, Inputs(tuple(launch.numbers), data.copy()))
+            found[launch.source] = Given(
+                program, target, Inputs(tuple(launch.numbers), data.copy())
+            )
     return list(found.values())
 
 
@@ -130,14 +132,21 @@ class KernelCheck:
         return None, "It takes too long to interpret, so it was not run."
 
     def saving(
-        self, before: Program, after: Program, place: str, executed: tuple[int, int] | None, note: str
+        self,
+        before: Program,
+        after: Program,
+        place: str,
+        executed: tuple[int, int] | None,
+        note: str,
     ) -> Saving:
         old, new = (Counter(op.kind.name for op in every_op(each)) for each in (before, after))
         by_name = {name: new[name] - old[name] for name in old + new if new[name] != old[name]}
         without = self.ops_at_the_end(before, place)
         at_the_end = without, without if after is before else self.ops_at_the_end(after, place)
         counts = old.total(), new.total()
-        return Saving(self.name, place, after is not before, counts, executed, at_the_end, by_name, note)
+        return Saving(
+            self.name, place, after is not before, counts, executed, at_the_end, by_name, note
+        )
 
     def ops_at_the_end(self, program: Program, place: str) -> int:
         for step in PIPELINE[position_after(PIPELINE, place) :]:

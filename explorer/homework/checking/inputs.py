@@ -26,6 +26,7 @@ from explorer.typeir import Float, Scalar
 
 # Data is filled with zeros, by counting, with everyday numbers, or, from here on, with any numbers.
 ZEROS, COUNTING, EVERYDAY, _FILLINGS = 0, 1, 2, 7
+_ON_TREES = ops.LOGICAL | {ops.EACH, ops.TREE}
 _ARRAY_SIZE = 40
 _MOST_SPARSE_CELLS = 40
 _PATTERN_LENGTH = 61  # A prime, so that rows and fields do not repeat one another.
@@ -43,6 +44,9 @@ def inputs_for(program: Program, target: Target, rng: Random, thorough: bool) ->
     params, steering = program.kernel.body.params, _indices_and_bounds(program)
     constants = [value.value for value in uses(program.kernel.body) if isinstance(value, Const)]
 
+    fillings = range(COUNTING, _FILLINGS)
+    has_data = data_for(program, target, COUNTING) is not None
+
     def number_for(param: Value, earlier: Sequence[Number]) -> Number:
         choice = rng.random()
         if param in steering and choice < 0.93:
@@ -57,7 +61,8 @@ def inputs_for(program: Program, target: Target, rng: Random, thorough: bool) ->
         numbers: list[Number] = []
         for param in params:
             numbers.append(fixed[param] if param in fixed else number_for(param, numbers))
-        return Inputs(tuple(numbers), data_for(program, target, rng.randrange(COUNTING, _FILLINGS)))
+        data = _filled(target.layouts, program.arrays, rng.choice(fillings)) if has_data else None
+        return Inputs(tuple(numbers), data)
 
     free = [param for param in params if param not in steering]
     paired = rng.sample(free, min(2, len(free))) if thorough else []
@@ -90,9 +95,10 @@ def _indices_and_bounds(program: Program) -> set[Value]:
 
 def data_for(program: Program, target: Target, filling: int) -> Data | None:
     """The fields and arrays of a program, filled in one of the ways."""
-    if not program.symbols and not program.arrays:
-        return None
-    return _filled(target.layouts, program.arrays, filling)
+    has_fields = any(op.kind in _ON_TREES for op in every_op(program))
+    return (
+        _filled(target.layouts, program.arrays, filling) if has_fields or program.arrays else None
+    )
 
 
 @lru_cache(maxsize=400)

@@ -34,7 +34,13 @@ class Judge:
     """
 
     def __init__(
-        self, before: Program, after: Program, target: Target, exact: bool, limit: int, may_race: bool
+        self,
+        before: Program,
+        after: Program,
+        target: Target,
+        exact: bool,
+        limit: int,
+        may_race: bool,
     ) -> None:
         self.before, self.after = Runnable(before, target), Runnable(after, target)
         self.target, self.exact, self.limit, self.may_race = target, exact, limit, may_race
@@ -53,7 +59,9 @@ class Judge:
     def difference(self, inputs: Inputs) -> Difference | None:
         expected = self.run(self.before, inputs, self.limit)
         self.runs = (expected,)
-        if isinstance(expected.error, TooManyOps | WildAddress) or (expected.race and self.may_race):
+        if isinstance(expected.error, TooManyOps | WildAddress) or (
+            expected.race and self.may_race
+        ):
             return None
         # A pass may make a program slower, but not without end.
         got = self.run(self.after, inputs, 50 * expected.machine.clock + 10_000)

@@ -50,7 +50,7 @@ class Saving(NamedTuple):
 
 @dataclass(frozen=True, repr=False)
 class PassCheck(Displayable):
-    """How a pass fared. Of the programs `tried` it `changed` some, on which `runs` were compared."""
+    """A verdict. Of the programs `tried`, the pass `changed` some, whose `runs` were compared."""
 
     name: str
     counterexample: Counterexample | None

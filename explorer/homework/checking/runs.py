@@ -43,18 +43,20 @@ class Runnable:
         data = inputs.data.copy() if inputs.data else _NO_DATA
         machine = Interpreter(self.program, self.target, data, inputs.numbers)
         races = _RaceFinder(machine) if self.is_parallel and self.target.threads > 1 else None
-        machine.listener = races and races.listen
+        machine.listener = races.listen if races else None
         error = None
         try:
             machine.run(limit)
         except ExplorerError as raised:
             error = raised
-        return Run(machine, error, races and races.found)
+        return Run(machine, error, races.found if races else None)
 
 
 def _with_small_chunks(op: Op, builder: Any) -> Any:
     if op.kind is ops.CHUNKS:
-        return builder.keep(op._replace(attr=op.attr._replace(grain=min(op.attr.grain, _SMALL_CHUNK))))
+        return builder.keep(
+            op._replace(attr=op.attr._replace(grain=min(op.attr.grain, _SMALL_CHUNK)))
+        )
     return None
 
 
@@ -78,7 +80,9 @@ class Run:
         """What it returned, and what it left in each field and array."""
         yields, results = self.machine.program.kernel.body.yields, self.machine.results or ()
         found = {
-            "the result" if len(yields) == 1 else f"result {count}": np.array(number, value.type.numpy)
+            "the result" if len(yields) == 1 else f"result {count}": np.array(
+                number, value.type.numpy
+            )
             for count, (value, number) in enumerate(zip(yields, results, strict=False), 1)
         }
         return found | self.data()
@@ -148,7 +152,11 @@ class _RaceFinder:
             return None
         if outermost.outer is not self.loop[0] or outermost.at != self.loop[1]:
             # One loop ends before the next begins.
-            self.loop, self.touched, self.changed_plainly = (outermost.outer, outermost.at), {}, set()
+            self.loop, self.touched, self.changed_plainly = (
+                (outermost.outer, outermost.at),
+                {},
+                set(),
+            )
         return tuple(turns)
 
     def cell(self, op: Op, operands: Sequence[Any]) -> tuple[str, Hashable]:
@@ -160,5 +168,9 @@ class _RaceFinder:
         symbol = op.attr.target
         place = tuple(operands[: 1 + symbol.ndim])
         if isinstance(symbol, ArraySymbol):
-            return symbol.name, ("array", symbol.position if symbol.same_as is None else symbol.same_as, place)
+            return symbol.name, (
+                "array",
+                symbol.position if symbol.same_as is None else symbol.same_as,
+                place,
+            )
         return symbol.name, ("field", symbol.position, place)

@@ -20,7 +20,7 @@ from explorer.homework.checking.judging import Difference, Judge
 from explorer.homework.editing import every_op
 from explorer.homework.generating.edges import TYPES
 from explorer.homework.generating.samples import Sample, mutated, new_sample, retyped
-from explorer.ir import Program, ops, print_program
+from explorer.ir import Program, print_program
 from explorer.passes import PIPELINE, Target
 from explorer.passes.custom import position_after
 
@@ -33,7 +33,7 @@ _TRIES_BETWEEN_RANKINGS = 25
 
 
 class Fault(NamedTuple):
-    """A program, as the pass was given it. The pass either raised `error`, or made a `difference`."""
+    """A program as the pass was given it, on which that raised `error` or made a `difference`."""
 
     before: Program
     target: Target
@@ -82,7 +82,9 @@ class Search:
     def choose_parents(self) -> None:
         weights = [1 / self.times_seen[feature] for feature in self.smallest]
         trials = list(self.smallest.values())
-        self.parents = self.rng.choices(trials, weights, k=_TRIES_BETWEEN_RANKINGS) if trials else []
+        self.parents = (
+            self.rng.choices(trials, weights, k=_TRIES_BETWEEN_RANKINGS) if trials else []
+        )
 
     def next_trial(self) -> _Trial:
         rng, vocabulary, places = self.rng, self.candidate.vocabulary, self.candidate.places

@@ -109,7 +109,9 @@ class _Shrinker:
         """Without half its ops, then without a quarter, and so on down to one."""
         editor, program = self.editor(), self.fault.before
         used = users(program)
-        if idle := [op for op in editor.listed if op.kind.effect == "pure" and op.result not in used]:
+        if idle := [
+            op for op in editor.listed if op.kind.effect == "pure" and op.result not in used
+        ]:
             yield without(program, idle), self.fault.inputs
         count = size = len(editor.listed)
         while size > 1 or size == count == 1:

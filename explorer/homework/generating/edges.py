@@ -26,7 +26,9 @@ def _fitted(numbers: Sequence[Number], type: Scalar) -> tuple[Number, ...]:
 def corners(type: Scalar) -> tuple[Number, ...]:
     """The few numbers that are worth trying in every pairing, the plainest first."""
     if isinstance(type, Int):
-        return _fitted([0, 1, -1, 2, 3, -3, 7, type.bits, type.max, type.min, type.max // 2 + 1], type)
+        return _fitted(
+            [0, 1, -1, 2, 3, -3, 7, type.bits, type.max, type.min, type.max // 2 + 1], type
+        )
     info = np.finfo(type.numpy)
     extremes = [math.inf, -math.inf, math.nan, float(info.max), float(info.smallest_subnormal)]
     return _fitted([0.0, 1.0, -1.0, -0.0, 3.0, 0.1, -2.5, *extremes], type)
@@ -81,7 +83,7 @@ def related_number(rng: Random, number: Number, type: Scalar) -> Number:
     """The number itself, a neighbour, or one that a rule might pair with it."""
     if isinstance(type, Float):
         related = [*_float_neighbours(number, type), -number, 1 / number if number else 1.0]
-    elif math.isfinite(number):
+    elif isinstance(type, Int) and math.isfinite(number):
         number = int(number)
         power = 1 << number % type.bits
         related = [number - 1, number + 1, -number, ~number, type.bits - number, power, power - 1]

@@ -24,6 +24,7 @@ T = TypeVar("T")
 _ON_TRUTH_VALUES = (ops.AND, ops.OR, ops.XOR, ops.NOT, ops.MIN, ops.MAX)
 _EVERYDAY = (ops.ADD, ops.SUB, ops.MUL)
 _MOST_ARGUMENTS_OF_A_TYPE = 3
+_NAMES = ("p", "q", "r", "s")  # Those that are indices and bounds have other names.
 
 
 @cache
@@ -43,7 +44,12 @@ def makers(type: Scalar) -> tuple[OpDef, ...]:
     """The pure ops that can make a value of a type."""
     kinds = [kind for kind in ops.TABLE.values() if arity(kind, type)]
     if type is u1:
-        return (*kinds, ops.SELECT, ops.CAST, *(k for k in ops.TABLE.values() if k in ops.PREDICATES))
+        return (
+            *kinds,
+            ops.SELECT,
+            ops.CAST,
+            *(k for k in ops.TABLE.values() if k in ops.PREDICATES),
+        )
     return (*kinds, ops.SELECT, ops.CAST, ops.BITCAST)
 
 
@@ -105,9 +111,9 @@ class ExpressionWriter:
             return self.constant(type)
         if (known := self.known(type)) and self.chance(0.3):
             return self.rng.choice(known)
-        arguments = [each for each in self.arguments if each.type is type and each.name in "pqrs"]
+        arguments = [each for each in self.arguments if each.type is type and each.name in _NAMES]
         if len(arguments) < _MOST_ARGUMENTS_OF_A_TYPE and self.chance(0.5 ** len(arguments)):
-            return self.new_argument(type, "pqrs"[len(self.arguments) % 4])
+            return self.new_argument(type, _NAMES[len(self.arguments) % len(_NAMES)])
         return self.rng.choice(arguments)
 
     def known(self, type: Scalar) -> list[Value]:

@@ -5,8 +5,20 @@ from __future__ import annotations
 from functools import cache
 from typing import NamedTuple
 
-from explorer.ir import ArraySymbol, Builder, FieldSymbol, Function, NodeSymbol, Program, Region
-from explorer.ir import Access, Value, const, ops, walk
+from explorer.ir import (
+    Access,
+    ArraySymbol,
+    Builder,
+    FieldSymbol,
+    Function,
+    NodeSymbol,
+    Program,
+    Region,
+    Value,
+    const,
+    ops,
+    walk,
+)
 from explorer.layouts import TreeLayout
 from explorer.passes import Binding, Target
 from explorer.trees import Node, Place, Tree
@@ -42,13 +54,12 @@ class Playground(NamedTuple):
         return self.x, self.y, self.total, self.grid, self.vector, self.sparse, self.cells
 
     def program(self, body: Region) -> Program:
-        """A kernel with this body. It has the function, the fields and the arrays if it uses them."""
+        """A kernel with this body. It has the function and the arrays only if it uses them."""
         inside = list(walk(body))
         targets = {getattr(op.attr, "target", None) for op in inside}
         functions = (self._swap(),) if any(op.kind is ops.CALL for op in inside) else ()
-        symbols = self.symbols if functions or not targets.isdisjoint(self.symbols) else ()
         arrays = (self.a, self.b) if self.a in targets or self.b in targets else ()
-        return Program(Function("example", body), functions, symbols, arrays)
+        return Program(Function("example", body), functions, self.symbols, arrays)
 
     def _swap(self) -> Function:
         builder, first = Builder(), (const(0, i32), const(0, i32))
@@ -90,4 +101,6 @@ def playground(type: Scalar, size: int, is_aliased: bool) -> Playground:
     x, y, total, grid, vector, sparse = fields
     cells = NodeSymbol(6, "cells", (size,))
     target = Target((TreeLayout(tree),), bindings, threads=2)
-    return Playground(type, size, is_aliased, x, y, total, grid, vector, sparse, cells, a, b, target)
+    return Playground(
+        type, size, is_aliased, x, y, total, grid, vector, sparse, cells, a, b, target
+    )

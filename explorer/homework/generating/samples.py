@@ -13,8 +13,22 @@ from explorer.homework.generating.expressions import any_type, arity, makers
 from explorer.homework.generating.playgrounds import LONG, SHORT, Playground, playground
 from explorer.homework.generating.statements import Writer
 from explorer.homework.generating.vocabulary import Vocabulary
-from explorer.ir import PTR, Access, Const, Local, Loop, Op, Program, Region, Value
-from explorer.ir import const, ops, verify, walk
+from explorer.ir import (
+    PTR,
+    Access,
+    Const,
+    Local,
+    Loop,
+    Op,
+    Program,
+    Region,
+    Value,
+    const,
+    ops,
+    verify,
+    walk,
+)
+from explorer.ir.arithmetic import cast
 from explorer.ir.queries import index_of, is_parallel, uses
 from explorer.passes.custom import RuleBuilder
 from explorer.passes.rewriter import clone
@@ -100,7 +114,11 @@ class _Mutator:
             self.chosen = -1
             changes = [self.with_new_operand] * 4 + [self.with_new_kind, self.used_by_more]
             if not self.writer.is_pure or self.rng.random() < 0.1:
-                changes += [self.after_a_statement] * 4 + [self.repeated, self.wrapped, self.dropped]
+                changes += [self.after_a_statement] * 4 + [
+                    self.repeated,
+                    self.wrapped,
+                    self.dropped,
+                ]
             return self.rng.choice(changes)(op)
         return self.entered(op) if op.regions else None
 
@@ -178,7 +196,8 @@ class _Mutator:
     def repeated(self, op: Op) -> Sequence[Value]:
         """The op after one that is the same, or nearly so."""
         (twin,) = clone(Region((), (op,), ())).ops
-        twin = self.rng.choice([self.varied, self.relative, lambda same: same])(twin)
+        if self.writer.chance(0.65):
+            twin = self.rng.choice([self.varied, self.relative])(twin)
         for result in self.builder.add(twin) if op.kind is not ops.SLOT else ():
             self.writer.observe(result)
         if self.writer.chance(0.5):
@@ -216,20 +235,20 @@ def retyped(sample: Sample, old: Scalar, new: Scalar) -> Sample | None:
     data = sample.data
     if data.type is old:
         data = playground(new, data.size, data.is_aliased)
-    symbols = dict(
-        zip((*sample.data.symbols, sample.data.a, sample.data.b), (*data.symbols, data.a, data.b))
-    )
+    symbols = {each.name: each for each in (*data.symbols, data.a, data.b)}
     twins: dict[Value, Value] = {}
 
     def values(given: Sequence[Value]) -> tuple[Value, ...]:
         for value in given:
             if value.type is old and value not in twins:
-                twins[value] = _constant(value, new) if isinstance(value, Const) else Value(new, value.name)
+                twins[value] = (
+                    _constant(value, new) if isinstance(value, Const) else Value(new, value.name)
+                )
         return tuple(twins.get(value, value) for value in given)
 
     def attribute(attr: Any) -> Any:
         if isinstance(attr, Access | Loop) and attr.target:
-            return attr._replace(target=symbols[attr.target])
+            return attr._replace(target=symbols[attr.target.name])
         return attr._replace(dtype=new) if isinstance(attr, Local) and attr.dtype is old else attr
 
     def region(given: Region) -> Region:
@@ -264,4 +283,4 @@ def _constant(old: Const, type: Scalar) -> Const:
         meanings = {old.type.max: type.max, old.type.bits - 1: type.bits - 1}
         meanings |= {old.type.min: type.min, 0: 0, old.type.bits: type.bits}
         return const(meanings.get(old.value, old.value), type)
-    return const(ops.CAST.evaluate(old.type, type, old.value), type)
+    return const(cast(old.type, type, old.value), type)

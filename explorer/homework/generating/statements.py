@@ -86,7 +86,9 @@ class Writer(ExpressionWriter):
     def condition(self) -> Value:
         if self.own and self.chance(0.6):
             edge = self.rng.choice([0, 1, 2, self.data.size - 2, self.data.size - 1])
-            return self.builder.op(self.rng.choice([ops.LT, ops.LE, ops.GT, ops.GE]), self.own, edge)
+            return self.builder.op(
+                self.rng.choice([ops.LT, ops.LE, ops.GT, ops.GE]), self.own, edge
+            )
         return self.value(u1, self.rng.choice([0, 1, 1, 2]))
 
     def observe(self, value: Value) -> None:

@@ -65,7 +65,9 @@ def _rounds(found: Dataflow) -> Iterator[list[_Row]]:
         earlier = dict(known)
         for step, facts in changes.items():
             known[step] = words_for(facts.before if found.backwards else facts.after, found.names)
-        yield [_Row(number, text, known.get(step), earlier.get(step)) for number, text, step in lines]
+        yield [
+            _Row(number, text, known.get(step), earlier.get(step)) for number, text, step in lines
+        ]
 
 
 def _headline(found: Dataflow) -> tuple[str, str]:
@@ -134,7 +136,9 @@ def _what_happened(rows: list[_Row], number: int, is_last: bool) -> str:
     if number == 1:
         return "Each line is visited once. Nothing has come round a loop yet."
     changed = sum(row.has_changed for row in rows)
-    return f"{counted(changed, 'line')} changed: what is new is marked, and what went is struck out."
+    return (
+        f"{counted(changed, 'line')} changed: what is new is marked, and what went is struck out."
+    )
 
 
 @to_html.register
@@ -143,7 +147,9 @@ def _dataflow_html(found: Dataflow) -> Markup:
     is_brief = sum(len(row.now or ()) for row in rounds[-1]) > _MOST_MEMBERS_IN_ALL
     for number, rows in enumerate(rounds, 1):
         is_last = number == len(rounds)
-        radio = tag("input", type="radio", name="round", checked=number == 1, style="margin:0 6px 0 0")
+        radio = tag(
+            "input", type="radio", name="round", checked=number == 1, style="margin:0 6px 0 0"
+        )
         note = f"{_what_happened(rows, number, is_last)} Each fact holds just {_side(found)}."
         if is_brief:
             note += " `.to_pandas()` has every member."

@@ -35,7 +35,10 @@ def _verdict(found: PassCheck) -> tuple[str, str]:
     changed = f"It changed {found.changed:,} of {tried}, {places}"
     if not found.runs:
         return f"{found.name} could not be checked", f"{changed}, but none of those could be run."
-    return f"{found.name} passed", f"{changed}, and all {counted(found.runs, 'run')} of those agreed."
+    return (
+        f"{found.name} passed",
+        f"{changed}, and all {counted(found.runs, 'run')} of those agreed.",
+    )
 
 
 def _shown(value: Any) -> str:
