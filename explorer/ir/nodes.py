@@ -140,7 +140,8 @@ class Program(NamedTuple):
     """A kernel with the functions it calls and the data it names. A symbol knows its position.
 
     `scalars_before` says, for each array, how many of the kernel's scalars are passed before it.
-    Once access is lowered, `layouts` has the `layout_mark` of each symbol that it was lowered for.
+    Once access is lowered, the program is good only for `layouts`, which has a `layout_mark` for
+    each symbol, and for up to so many `threads`. One that `is_handwritten` is not trusted.
     """
 
     kernel: Function
@@ -149,6 +150,8 @@ class Program(NamedTuple):
     arrays: tuple[ArraySymbol, ...] = ()
     scalars_before: tuple[int, ...] = ()
     layouts: tuple[str, ...] = ()
+    threads: int | None = None
+    is_handwritten: bool = False
 
     @property
     def parameters(self) -> list[Value | ArraySymbol]:

@@ -17,7 +17,7 @@ from explorer.ir.text.usual_types import Models, type_by_spelling
 from explorer.typeir import SCALARS, Float, Int, Quant, Scalar, scalar_named, u1
 
 MAX_LANES = 64
-_MAX_ELEMENT_AXES = 8
+_MAX_ELEMENT_AXES = 2
 _WORDS = ("true", "false", "null", "inf", "nan")
 _TYPES = {**SCALARS, "ptr": PTR}
 _COMBINERS = {name: name for name in ("add", "sub", "mul", "min", "max", "and", "or", "xor")}

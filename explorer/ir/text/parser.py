@@ -84,6 +84,7 @@ class _Parser:
         self.declared = declared
         self.callees: dict[str, Region] = {}
         self.scalars_before: list[int] = []
+        self.threads: int | None = None
         self.loops = 0  # The highest number so far.
         self.waiting: list[Line] = []  # The rest of this function, last line first.
         self.visible: dict[str, Value] = {}
@@ -104,7 +105,7 @@ class _Parser:
         kernel, *others = map(self.function, heads)
         data = tuple(declared.symbols), tuple(declared.arrays), tuple(self.scalars_before)
         marks = tuple(declared.layouts) if any(declared.layouts) else ()
-        return Program(kernel, tuple(others), *data, marks)
+        return Program(kernel, tuple(others), *data, marks, self.threads, is_handwritten=True)
 
     def head(self, line: Line, body: list[Line]) -> _Head:
         is_kernel = line.take("name", "a keyword").text == "kernel"
@@ -123,6 +124,8 @@ class _Parser:
         line.several(parameter, ")")
         results = line.several(lambda: read_type(line)) if line.accept("->") else []
         line.expect(":")
+        if is_kernel:
+            self.threads = line.attributes(threads=lambda: line.integer(1, 1024)).get("threads")
         line.finish()
         if is_kernel and arrays != self.declared.arrays:
             names = [name for name, s in self.declared.data.items() if isinstance(s, ArraySymbol)]

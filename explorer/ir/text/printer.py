@@ -172,7 +172,10 @@ class _Printer:
             for each in (program.parameters if is_kernel else body.params)
         )
         gives = f" -> {', '.join(map(type_text, body.yields))}" if body.yields else ""
-        return f"{'kernel' if is_kernel else 'func'} {name_text(function.name)}({params}){gives}:"
+        head = f"{name_text(function.name)}({params}){gives}:"
+        if is_kernel:
+            return f"kernel {head}" + attributes_text(threads=program.threads)
+        return f"func {head}"
 
     # Values
 
