@@ -8,12 +8,23 @@ from collections import OrderedDict
 from collections.abc import Hashable, Sequence
 
 from explorer.backend import emit_module, reported_types
-from explorer.errors import Span
-from explorer.ir import ArraySymbol, Const, Dependence, Op, Program, Region, Value, ops, verify
+from explorer.errors import CompileError, Span
+from explorer.ir import (
+    ArraySymbol,
+    Const,
+    Dependence,
+    Op,
+    Program,
+    Region,
+    Value,
+    alike,
+    ops,
+    verify,
+)
 from explorer.ir.queries import symbols_used
 from explorer.kernels.executables import Executable, Report
 from explorer.kernels.order_warnings import dependent_loops
-from explorer.passes import PIPELINE, Pass, Target, run_pipeline
+from explorer.passes import GUARD, PIPELINE, Pass, Target, arrays_written, guarded, run_pipeline
 
 _CACHED_KERNELS = 256
 # Verifying after every pass finds the guilty one. The last stage is always verified.
@@ -26,6 +37,7 @@ _cache: OrderedDict[Hashable, Compiled] = OrderedDict()
 
 
 def compile_program(program: Program, target: Target, passes: Sequence[Pass]) -> Compiled:
+    passes = guarded(program, passes)
     layouts = tuple((layout.tree, layout.rules) for layout in target.layouts)
     key = (_structure(program), layouts, target[1:], tuple(passes))
     compiled = _cache.pop(key, None)
@@ -44,9 +56,13 @@ def _compile(program: Program, target: Target, passes: Sequence[Pass]) -> Compil
     if _VERIFY_EACH:
         verify(program)
     *_, last = run_pipeline(program, target, passes, _VERIFY_EACH or passes is not PIPELINE)
+    written = {s.position for s in symbols_used(program)[1] if isinstance(s, ArraySymbol)}
+    if GUARD in passes:
+        _need_same_call(program, last.program)
+        written |= arrays_written(last.program)
     module = emit_module(last.program, target.fast_math)
     library = jit.Library(jit.object_code(module.text), [module.symbol])
-    body, written = program.kernel.body, symbols_used(program)[1]
+    body = program.kernel.body
     executable = Executable(
         program.kernel.name,
         library,
@@ -56,11 +72,23 @@ def _compile(program: Program, target: Target, passes: Sequence[Pass]) -> Compil
         first_result=module.arguments.first_result,
         results=[value.type for value in body.yields],
         declared=None,  # The IR knows only of scalars.
-        written_arrays=frozenset(s.position for s in written if isinstance(s, ArraySymbol)),
+        written_arrays=frozenset(written),
         notes=tuple(map(_report, module.notes)),
         compile_seconds=time.perf_counter() - start,
     )
     return executable, dependent_loops(last.program)
+
+
+def _need_same_call(first: Program, last: Program) -> None:
+    """The launch lays out its arguments and results by the program that it was given."""
+    old, new = first.kernel.body, last.kernel.body
+    is_same = alike(old.params, new.params) and alike(old.yields, new.yields)
+    if not is_same or first.arrays != last.arrays:
+        raise CompileError(
+            f"a pass has changed what `{first.kernel.name}` takes or returns",
+            span=first.kernel.span,
+            help="keep the kernel's parameters and arrays, and the types of its results",
+        )
 
 
 def _report(op: Op) -> Report:

@@ -14,7 +14,7 @@ from explorer.kernels.code import compile_program
 from explorer.kernels.executables import Executable
 from explorer.kernels.order_warnings import warn_of_order
 from explorer.language import Marked, placements_of, worlds
-from explorer.passes import Binding, Pass, Target, depends_on_stack
+from explorer.passes import Binding, Pass, Target, depends_on_stack, guarded
 from explorer.runtime import stack
 from explorer.runtime.diversions import entered, unwatched
 from explorer.runtime.state import runtime
@@ -65,7 +65,7 @@ class Translated:
         self.is_ours = is_our_file(kernel.function.__code__.co_filename) and not is_users_work
         self.program = program
         self.things = things
-        self.passes = passes
+        self.passes = guarded(program, passes)
         # If it came from the front end: what that took, and the guards on what it captured.
         self.seconds = 0.0
         self.guards: Sequence[Guard] = ()

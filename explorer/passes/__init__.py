@@ -5,6 +5,8 @@ from explorer.passes.analyses.facts import integer_ranges
 from explorer.passes.chapters import Chapter
 from explorer.passes.custom import Rule, checked_pipeline, with_rule
 from explorer.passes.explanations import Change, DiffLine, Explanation, explained
+from explorer.passes.guard.guard_memory import GUARD, guarded
+from explorer.passes.guard.origins import arrays_written
 from explorer.passes.lowering.check_bounds import check_bounds
 from explorer.passes.lowering.limit_calls import depends_on_stack
 from explorer.passes.parallel.keep_order import keep_order
@@ -14,9 +16,9 @@ from explorer.passes.scalar.split_edges import EDGE_VERDICT
 from explorer.passes.target import USUAL_STACK, Binding, Target
 
 __all__ = [
-    "EDGE_VERDICT", "GRAINS_WORTH_SHARING", "PIPELINE", "USUAL_STACK", "Binding", "Change",
-    "Chapter", "DiffLine", "Explanation", "Pass", "Rule", "Stage", "Target", "check_bounds",
-    "checked_pipeline", "cost", "custom", "depends_on_stack", "explained", "instrument",
-    "integer_ranges", "keep_order", "meters", "rewriter", "run_pipeline", "watch_numbers",
-    "watchdog", "with_rule",
+    "EDGE_VERDICT", "GRAINS_WORTH_SHARING", "GUARD", "PIPELINE", "USUAL_STACK", "Binding", "Change",
+    "Chapter", "DiffLine", "Explanation", "Pass", "Rule", "Stage", "Target", "arrays_written",
+    "check_bounds", "checked_pipeline", "cost", "custom", "depends_on_stack", "explained",
+    "guarded", "instrument", "integer_ranges", "keep_order", "meters", "rewriter", "run_pipeline",
+    "watch_numbers", "watchdog", "with_rule",
 ]  # fmt: skip

@@ -62,13 +62,14 @@ class Listings:
         found = self._links.get(span)
         if found is None:
             assert span is not None
-            key, *callers = self._chain(span)
+            key, *callers = self._chain(span) or [""]  # An edited op comes from no source.
             callers += self._real_callers.get(span.chain()[-1].source, ())
             found = self._links[span] = key, tuple(c for c in dict.fromkeys(callers) if c != key)
         return found
 
     def _chain(self, span: Span) -> list[str]:
-        return [line_key(own.line, self._numbers.get(own.source, 0)) for own in span.user_chain()]
+        known = (own for own in span.user_chain() if own.source in self._numbers)
+        return [line_key(own.line, self._numbers[own.source]) for own in known]
 
     @cached_property
     def _real_callers(self) -> dict[Source, list[str]]:
