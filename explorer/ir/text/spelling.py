@@ -67,9 +67,9 @@ def number_text(value: Any, type: Scalar) -> str:
         return "null"
     if isinstance(type, Float):
         with np.errstate(all="ignore"):
-            shortest = str(type.numpy.type(value))
+            shortest = float(str(type.numpy.type(value)))
         # Text is read as an f64 first, and rounding twice changes a very few numbers.
-        return shortest if fit(float(shortest), type) == value else repr(value)
+        return repr(shortest if fit(shortest, type) == value else value)
     if type.bits == 1:
         return "true" if value else "false"
     return str(value)
