@@ -18,12 +18,13 @@ def contents(program):
     """All that a program holds but its spans, with its values numbered."""
     numbers = {}
 
+    def which(value):
+        if isinstance(value, Const):
+            return repr(value.value)
+        return numbers.setdefault(value, len(numbers))
+
     def values(some):
-        return [
-            (repr(v.value) if isinstance(v, Const) else numbers.setdefault(v, len(numbers)),)
-            + (v.type, v.lanes, v.name)
-            for v in some
-        ]
+        return [(which(each), each.type, each.lanes, each.name) for each in some]
 
     def of_region(region):
         yield values(region.params)
