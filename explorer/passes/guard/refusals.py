@@ -68,7 +68,9 @@ def _need_known_addresses(op: Op, program: Program, target: Target) -> None:
         raise _refusal(op, "names a tree that none of the declared fields is in", help)
     if op.kind in (ops.DATA, ops.SIZE, ops.STRIDE) and op.attr.array not in program.arrays:
         raise _refusal(op, "names an array that the kernel does not take")
-    if op.kind is ops.ZERO and not (isinstance(count := op.operands[2], Const) and count.value >= 0):
+    if op.kind is ops.ZERO and not (
+        isinstance(count := op.operands[2], Const) and count.value >= 0
+    ):
         raise _refusal(op, "needs a constant number of bytes", "use a loop of stores")
     if is_on_block_address(op):
         tree, site = op.attr.area
