@@ -10,10 +10,10 @@ import re
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from explorer.ir import Const, PrintedLine, Program, Value, print_lines
+from explorer.ir import Const, Op, PrintedLine, Program, Value, print_lines, walk
 from explorer.passes.provenance import Mark, Provenance
 
-_NUMBERING = re.compile(r"%\d+|'\d+")
+_NUMBERING = re.compile(r"(?<=%)\d+|'\d+")
 
 
 class MarkedLine(NamedTuple):
@@ -28,18 +28,24 @@ def marked_lines(
     program: Program, marked: Program, log: Provenance, names: Mapping[Value, str]
 ) -> list[MarkedLine]:
     """The lines of a program, each with the mark that it has in the `marked` copy."""
+    true_ops = dict(zip(map(id, _all_ops(marked)), _all_ops(program), strict=True))
     lines = []
-    for line, twin in zip(print_lines(program, names), print_lines(marked, names), strict=True):
-        mark = log.mark_of(twin.span)
+    for text, span, op, role in print_lines(marked, names):
+        mark = log.mark_of(span)
+        line = PrintedLine(text, mark.origin.span if mark else span, true_ops.get(id(op)), role)
         lines.append(MarkedLine(line, mark, (mark, _shape(line))))
     return lines
+
+
+def _all_ops(program: Program) -> Iterator[Op]:
+    return walk(*(function.body for function in program.all_functions))
 
 
 def _shape(line: PrintedLine) -> Hashable:
     """What a line says. It does not count as changed merely because it takes another temporary."""
     op = line.op
     if op is None:
-        return _NUMBERING.sub("%", line.text.strip())
+        return _NUMBERING.sub("", line.text.strip())
     operands = [repr(each) if isinstance(each, Const) else each.name for each in op.operands]
     params = op.regions[0].params if op.regions else ()
     return op.kind, op.results, op.attr, params, tuple(operands)

@@ -16,6 +16,7 @@ from explorer.passes.provenance import Mark, Note, Provenance
 from explorer.passes.target import Target
 
 _MOST_LISTED = 6
+_SIGNS_OF_EMPTINESS = [("+", "pass"), ("-", "else:")]
 # These follow from the changes to the ops.
 _DECLARED = Note("declare", Phrase("The text declares just what the code refers to."))
 _LAID_OUT = Note("mark_layout", Phrase("From here on, the code suits only this layout."))
@@ -112,8 +113,8 @@ class _NoteFinder:
             return _LAID_OUT
         if line.printed.role != "code" or not line.printed.text:
             return _DECLARED
-        if mark and not mark.note and line.printed.text.strip() in ("pass", "else:"):
-            return Note("empty_region", Phrase("The region has been emptied, or filled."))
+        if mark and not mark.note and (sign, line.printed.text.strip()) in _SIGNS_OF_EMPTINESS:
+            return Note("empty_region", Phrase("Nothing is left in this region."))
         if mark not in self.found:
             said = mark and (self.replaced_uses(mark) or mark.note or mark.why_unchanged)
             self.found[mark] = said or Note(self.step.name, Phrase(self.step.summary))

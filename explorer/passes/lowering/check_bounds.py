@@ -10,6 +10,28 @@ gives zero and a wild write changes nothing. Later passes treat that like any ot
 
 It is safe because a check that passes does nothing. And a check counts as an effect, so no later
 pass drops one that it has not proved.
+
+Before:
+
+    field x[8]: i32
+
+    kernel double(%i: i32):
+      %old: i32 = read x[%i]
+      %new: i32 = mul %old, 2
+      write x[%i], %new
+
+After:
+
+    field x[8]: i32
+
+    kernel double(%i: i32):
+      %0: u1 = within %i, 0, 8
+      check %0 else "bounds of x"(%i)
+      %old: i32 = read x[%i]
+      %new: i32 = mul %old, 2
+      write x[%i], %new
+
+    error "bounds of x": BoundsError "`x[{}]` is out of bounds: `x` has shape (8,)"
 """
 
 from __future__ import annotations

@@ -7,6 +7,23 @@ is sure to be short has none, and its work is counted by the loop around it.
 
 It is safe because a poll changes no data: the kernel either carries on, or stops as it would at a
 failed check. The cleanup of a `try` never polls, since it must run to its end.
+
+Before:
+
+    kernel triangle(%n: i32) -> i32:
+      %total: i32 = for %i in 0..%n with %sum = 0:
+        %next: i32 = add %sum, %i
+        yield %next
+      return %total
+
+After:
+
+    kernel triangle(%n: i32) -> i32:
+      %total: i32 = for %i in 0..%n with %sum = 0:
+        poll 2
+        %next: i32 = add %sum, %i
+        yield %next
+      return %total
 """
 
 from __future__ import annotations

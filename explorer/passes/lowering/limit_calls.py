@@ -7,6 +7,35 @@ for the stack are refused at compile time.
 
 It is safe because the depth feeds nothing but these checks. A kernel that stays within the limit
 computes what it did before, and one that does not stops with an error that names the function.
+
+Before:
+
+    kernel start(%n: i32):
+      call count_down, %n
+
+    func count_down(%n: i32):
+      %more: u1 = gt %n, 0
+      if %more:
+        %less: i32 = sub %n, 1
+        call count_down, %less
+
+After:
+
+    kernel start(%n: i32):
+      %0: u1 = lt 0, 10000
+      check %0 else "call depth"
+      call count_down, %n, 1
+
+    func count_down(%n: i32, %depth: i32):
+      %more: u1 = gt %n, 0
+      if %more:
+        %less: i32 = sub %n, 1
+        %0: u1 = lt %depth, 10000
+        check %0 else "call depth"
+        %1: i32 = add %depth, 1
+        call count_down, %less, %1
+
+    error "call depth": RecursionLimitError "calls of `count_down` nest more than 10,000 deep"
 """
 
 from __future__ import annotations

@@ -11,6 +11,30 @@ cells in the order in which they lie in memory and skips those that are inactive
 It is safe because the indices have been checked, and every offset and size is read off the one
 layout that the rest of the program uses too. A read need not test whether its cell is active, since
 an inactive cell holds only zeros.
+
+Before:
+
+    field x[4, 8]: f32
+
+    kernel fill():
+      parallel for %i, %j in x:
+        write x[%i, %j], 1.0
+
+After:
+
+    field x[4, 8]: f32  {layout="955176a9"}
+    area x: tree 0, site 2, align 4
+
+    kernel fill():
+      %0: ptr = tree 0
+      parallel for %i in 0..4:
+        %1: i64 = widen %i
+        %2: i64 = mul %1, 8
+        parallel for %j in 0..8:  {loop=1}
+          %3: i64 = widen %j
+          %4: i64 = add %2, %3
+          %5: i64 = mul %4, 4
+          store x [%0 + %5], 1.0
 """
 
 from __future__ import annotations

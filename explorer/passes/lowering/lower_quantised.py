@@ -14,6 +14,33 @@ So a plain store is safe only where `relax_atomics` has shown that one iteration
 itself. Elsewhere the store is a compare-and-swap, which succeeds only if the word is still what was
 loaded. If it is not, the change is worked out again from what is there now. That loop makes any
 update atomic, whatever its arithmetic.
+
+Before:
+
+    field a[]: qu5
+    field b[]: qu9
+    area word: tree 0, site 1, align 2
+
+    kernel get_b() -> u32:
+      %tree: ptr = tree 0
+      %b: u32 = read_bits b (qu9 at bit 5) of u16 word [%tree + 0]
+      return %b
+
+After:
+
+    field a[]: qu5
+    field b[]: qu9
+    area word: tree 0, site 1, align 2
+
+    kernel get_b() -> u32:
+      %tree: ptr = tree 0
+      %0: u16 = load word [%tree + 0]
+      %1: u16 = shr %0, 5
+      %2: u32 = cast %1
+      %3: u32 = and %2, 511
+      %4: i32 = cast %3
+      %5: u32 = cast %4
+      return %5
 """
 
 from __future__ import annotations

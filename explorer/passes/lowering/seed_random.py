@@ -10,6 +10,39 @@ more argument.
 
 It is safe because this is how the language defines `random`. What an iteration draws depends only
 on the seed and on its index, so no later pass, layout or number of threads can change it.
+
+Before:
+
+    kernel roll() -> u64:
+      %bits: u64 = random
+      return %bits
+
+After:
+
+    kernel roll() -> u64:
+      %0: u64 = seed
+      %1: u64 = shr %0, 30
+      %2: u64 = xor %0, %1
+      %3: u64 = mul %2, 13787848793156543929
+      %4: u64 = shr %3, 27
+      %5: u64 = xor %3, %4
+      %6: u64 = mul %5, 10723151780598845931
+      %7: u64 = shr %6, 31
+      %8: u64 = xor %6, %7
+      %stream = slot u64
+      set %stream, %8
+      %9: u64 = get %stream
+      %10: u64 = add %9, 11400714819323198485
+      set %stream, %10
+      %11: u64 = shr %10, 30
+      %12: u64 = xor %10, %11
+      %13: u64 = mul %12, 13787848793156543929
+      %14: u64 = shr %13, 27
+      %15: u64 = xor %13, %14
+      %16: u64 = mul %15, 10723151780598845931
+      %17: u64 = shr %16, 31
+      %18: u64 = xor %16, %17
+      return %18
 """
 
 from __future__ import annotations

@@ -12,6 +12,26 @@ asked, but each keeps to the order.
 
 It is safe because it only ever takes freedom away, and running in order is always one of the ways
 that a parallel loop may run.
+
+Before:
+
+    field x[8]: i32
+
+    kernel smear():
+      parallel for %i in 1..8:
+        %left: i32 = sub %i, 1
+        %value: i32 = read x[%left]
+        write x[%i], %value
+
+After:
+
+    field x[8]: i32
+
+    kernel smear():
+      for %i in 1..8:  {serial, because="its iterations depend on one another through `x`"}
+        %left: i32 = sub %i, 1
+        %value: i32 = read x[%left]
+        write x[%i], %value
 """
 
 from __future__ import annotations

@@ -8,6 +8,38 @@ It is safe because these operations may be done in any order and grouping, and n
 reads the place or uses the old value. A sum of floats may round differently, but a parallel loop
 never promised an order. The flush is in a `finally`, so a kernel that fails keeps what it had added
 so far.
+
+Before:
+
+    field total[]: i32
+    area total: tree 0, site 2, align 4
+
+    kernel sum(%n: i32):
+      %tree: ptr = tree 0
+      chunks %begin, %end of 0..%n on thread %thread:  {grain=32}
+        parallel for %i in %begin..%end:
+          %old: i32 = atomic modify add total [%tree + 0], %i
+
+After:
+
+    field total[]: i32
+    area total: tree 0, site 2, align 4
+
+    kernel sum(%n: i32):
+      %tree: ptr = tree 0
+      chunks %begin, %end of 0..%n on thread %thread:  {grain=32}
+        %partial = slot i32  {reduces="add"}
+        set %partial, 0
+        try:
+          parallel for %i in %begin..%end:
+            %0: i32 = get %partial
+            %1: i32 = add %0, %i
+            set %partial, %1
+        finally:
+          %2: i32 = get %partial
+          %3: u1 = ne %2, 0
+          if %3:
+            %4: i32 = atomic modify add total [%tree + 0], %2
 """
 
 from __future__ import annotations

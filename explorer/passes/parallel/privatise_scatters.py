@@ -10,6 +10,63 @@ is mostly atomic updates, the loop keeps to one thread and needs none.
 It is safe because the loop does nothing with the field but add to it, so nobody can see when an
 addition arrives. The merge is in a `finally`, so a kernel that fails keeps what it had added so
 far.
+
+Before:
+
+    field bins[4]: i32
+    area bins: tree 0, site 2, align 4
+
+    kernel histogram():
+      %tree: ptr = tree 0
+      chunks %begin, %end of 0..256 on thread %thread:  {grain=32}
+        parallel for %i in %begin..%end:
+          %wide: i64 = widen %i
+          %offset: i64 = and %wide, 12
+          %old: i32 = atomic modify add bins [%tree + %offset], 1
+
+After:
+
+    field bins[4]: i32
+    area bins: tree 0, site 2, align 4
+    area copy: scratch, align 1
+    area bins'1: tree 0, site 2, align 1
+
+    kernel histogram():
+      %tree: ptr = tree 0
+      %0: ptr = scratch 192
+      %1: u1 = ne %0, null
+      check %1 else memory
+      try:
+        chunks %begin, %end of 0..256 on thread %thread:  {grain=32}
+          %2: u1 = eq %thread, 0
+          %3: i64 = cast %thread
+          %4: ptr = tree 0
+          %5: i64 = mul %3, 64
+          %6: i64 = add %5, -64
+          %7: ptr = select %2, %4, %0
+          %8: i64 = select %2, 0, %6
+          parallel for %i in %begin..%end:
+            %wide: i64 = widen %i
+            %offset: i64 = and %wide, 12
+            %9: i64 = add %8, %offset
+            %old: i32 = modify add bins [%7 + %9], 1
+      finally:
+        %10: ptr = tree 0
+        for %copy in 0..3:  {loop=0}
+          %11: i64 = cast %copy
+          %12: i64 = mul %11, 64
+          parallel for %cell in 0..4:  {loop=0}
+            %13: i64 = widen %cell
+            %14: i64 = mul %13, 4
+            %15: i64 = add %12, %14
+            %16: i32 = load copy [%0 + %15]
+            %17: i32 = load bins'1 [%10 + %14]
+            %18: u1 = ne %16, 0
+            %19: i32 = add %17, %16
+            %20: i32 = select %18, %19, %17
+            store bins'1 [%10 + %14], %20
+
+    error memory: AllocationError "there is not enough memory to give each thread a copy of this field"
 """
 
 from __future__ import annotations

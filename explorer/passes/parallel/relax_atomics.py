@@ -7,6 +7,26 @@ that cannot race, and makes them plain.
 It is safe where no other thread can write the element: outside any parallel loop, when there is
 only one thread, or when the index holds all of the loop's counters and every write to that field in
 the loop uses that same index. Different iterations then have different elements.
+
+Before:
+
+    field x[8]: i32
+    field total[]: i32
+
+    kernel f():
+      parallel for %i in x:
+        %old: i32 = atomic update add x[%i], 1
+        %sum: i32 = atomic update add total[], 1
+
+After:
+
+    field x[8]: i32
+    field total[]: i32
+
+    kernel f():
+      parallel for %i in x:
+        %old: i32 = exclusive update add x[%i], 1
+        %sum: i32 = atomic update add total[], 1
 """
 
 from __future__ import annotations

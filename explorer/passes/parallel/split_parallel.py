@@ -8,12 +8,38 @@ estimate of an iteration's work. Of a nest, the outermost level with enough iter
 It is safe because the chunks cover the range exactly once, and `keep_order` has already made serial
 any loop whose iterations are known to meet. A loop that prints, deactivates cells or updates
 something misaligned keeps to one thread.
+
+Before:
+
+    field x[64]: i32
+    area x: tree 0, site 2, align 4
+
+    kernel fill():
+      %tree: ptr = tree 0
+      parallel for %i in 0..64:
+        %wide: i64 = widen %i
+        %offset: i64 = mul %wide, 4
+        store x [%tree + %offset], %i
+
+After:
+
+    field x[64]: i32
+    area x: tree 0, site 2, align 4
+
+    kernel fill():
+      %tree: ptr = tree 0
+      chunks %begin, %end of 0..64 on thread %thread:  {grain=43712}
+        parallel for %i in %begin..%end:
+          %wide: i64 = widen %i
+          %offset: i64 = mul %wide, 4
+          store x [%tree + %offset], %i
 """
 
 from __future__ import annotations
 
 import math
 
+from explorer.errors import counted
 from explorer.ir import Chunks, Op, Program, Region, Value, ops, walk
 from explorer.ir.queries import is_parallel
 from explorer.passes.analyses import cost
@@ -60,8 +86,8 @@ class _Splitter(Rewriter):
         if serial_because := self.why_serial(body):
             self.because(op, "one_thread", "Its chunks stay on one thread: {}.", serial_because)
         else:
-            reason = "An iteration costs about {} instructions, so threads take {} at a time."
-            self.because(op, "share_chunks", reason, work, grain)
+            reason = "An iteration costs about {}, so threads take {} at a time."
+            self.because(op, "share_chunks", reason, counted(work, "instruction"), grain)
         begin, end = Value(i32, "begin"), Value(i32, "end")
         chunk = Region(
             (begin, end, Value(i32, "thread")), (op._replace(operands=(begin, end)),), ()

@@ -9,6 +9,51 @@ This pass does change results: each is within 4 units in the last place of the t
 not be the library's. So it runs only with `fast_math`. It is safe for every argument, because those
 that the reduction cannot handle, such as a huge angle or the logarithm of zero, still go to the
 library.
+
+Before:
+
+    field y[4]: f32
+
+    kernel f(%x: f32):
+      parallel for %i in y:
+        %sine: f32 = sin %x
+        write y[%i], %sine
+
+After:
+
+    field y[4]: f32
+
+    kernel f(%x: f32):
+      parallel for %i in y:
+        %0: f32 = muladd %x, 0.31830987, 1.2582912e+07
+        %1: f32 = sub %0, 1.2582912e+07
+        %2: f32 = mul %1, 3.140625
+        %3: f32 = sub %x, %2
+        %4: f32 = mul %1, 0.0009675026
+        %5: f32 = sub %3, %4
+        %6: f32 = mul %1, 1.5099067e-07
+        %7: f32 = sub %5, %6
+        %8: f32 = mul %1, 5.126688e-12
+        %9: f32 = sub %7, %8
+        %10: f32 = mul %9, %9
+        %11: f32 = muladd 2.6052091e-06, %10, -0.00019809358
+        %12: f32 = muladd %11, %10, 0.008333063
+        %13: f32 = muladd %12, %10, -0.1666666
+        %14: f32 = muladd %13, %10, 1.0
+        %15: f32 = mul %9, %14
+        %16: i32 = bitcast %0
+        %17: i32 = shl %16, 31
+        %18: i32 = bitcast %15
+        %19: i32 = xor %18, %17
+        %20: f32 = bitcast %19
+        %21: f32 = abs %x
+        %22: u1 = gt %21, 8192.0
+        %23: f32 = if %22:  {rarely}
+          %24: f32 = sin %x
+          yield %24
+        else:
+          yield %20
+        write y[%i], %23
 """
 
 from __future__ import annotations

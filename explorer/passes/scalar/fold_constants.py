@@ -8,6 +8,21 @@ it is used, so one walk in order carries constants as far as they go.
 It is safe because the folder uses the interpreter's own arithmetic, which wraps and rounds as the
 machine does, and each identity holds for every value of its type. That is why floats have so few:
 `x * 0.0` is not zero if `x` is NaN, and `x + 0.0` is not `x` if `x` is -0.0.
+
+Before:
+
+    kernel f(%n: i32) -> i32:
+      %six: i32 = mul 2, 3
+      %one: i32 = sub %six, 5
+      %same: i32 = mul %n, %one
+      %answer: i32 = add %same, %six
+      return %answer
+
+After:
+
+    kernel f(%n: i32) -> i32:
+      %answer: i32 = add %n, 6
+      return %answer
 """
 
 from __future__ import annotations

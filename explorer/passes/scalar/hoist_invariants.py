@@ -8,6 +8,26 @@ out to the highest level among its operands.
 A hoisted op runs even if the loop has no iterations, or the `if` that it was in is never taken.
 That is safe because pure ops have no effect and cannot fail. A load moves only if nothing in the
 loop writes to its field, and its address is certain to be valid.
+
+Before:
+
+    kernel table(%n: i32):
+      for %i in 0..4:
+        for %j in 0..4:
+          %scale: i32 = mul %n, %n
+          %row: i32 = mul %i, %scale
+          %entry: i32 = add %row, %j
+          print "{} ", %entry
+
+After:
+
+    kernel table(%n: i32):
+      %scale: i32 = mul %n, %n
+      for %i in 0..4:
+        %row: i32 = mul %i, %scale
+        for %j in 0..4:
+          %entry: i32 = add %row, %j
+          print "{} ", %entry
 """
 
 from __future__ import annotations

@@ -11,6 +11,26 @@ variable that its arms assign to, and a loop carries each one that its body does
 It is safe because nothing else can reach a slot: its address is never stored or passed on. A
 variable that parallel iterations share stays in memory, and so does a long one that is indexed at
 run time.
+
+Before:
+
+    kernel triangle(%n: i32) -> i32:
+      %sum = slot i32
+      set %sum, 0
+      for %i in 0..%n:
+        %old: i32 = get %sum
+        %new: i32 = add %old, %i
+        set %sum, %new
+      %answer: i32 = get %sum
+      return %answer
+
+After:
+
+    kernel triangle(%n: i32) -> i32:
+      %sum: i32 = for %i in 0..%n with %sum'1 = 0:
+        %new: i32 = add %sum'1, %i
+        yield %new
+      return %sum
 """
 
 from __future__ import annotations

@@ -11,6 +11,24 @@ total.
 It is safe because what goes has no effect and feeds nothing that has one. Arithmetic cannot fail,
 since even a division by zero has an answer and its check is a separate op. A `while` always stays,
 because it might never end.
+
+Before:
+
+    kernel f(%n: i32) -> i32:
+      %square: i32 = mul %n, %n
+      %total: i32, %power: i32 = for %i in 0..%n with %sum = 0, %product = 1:
+        %new_sum: i32 = add %sum, %square
+        %new_product: i32 = mul %product, 2
+        yield %new_sum, %new_product
+      return %power
+
+After:
+
+    kernel f(%n: i32) -> i32:
+      %power: i32 = for %i in 0..%n with %product = 1:
+        %new_product: i32 = mul %product, 2
+        yield %new_product
+      return %power
 """
 
 from __future__ import annotations
@@ -119,12 +137,20 @@ class _Sweeper:
         return op._replace(operands=operands, results=results, regions=regions)
 
 
+def _passed_on(op: Op) -> Sequence[Value]:
+    """What a branch yields, or a loop carries."""
+    if op.kind is ops.FOR:
+        return op.regions[0].params[1:]
+    if op.kind is ops.WHILE:
+        return op.regions[0].params + op.regions[1].params
+    return op.results if op.kind is ops.IF else ()
+
+
 def _explain(body: Region, live: set[Item], log: Log) -> None:
     used = set(uses(body))
     for op in walk(body):
         if id(op) in live:
-            takers = dict.fromkeys(taker for taker, _ in flows(op))
-            if dead := [value for value in takers if value not in live]:
+            if dead := [value for value in _passed_on(op) if value not in live]:
                 log.because(op, "dead_flow", "It passes on {} for nobody.", dead)
             elif op.kind.effect == "write" and op.results and used.isdisjoint(op.results):
                 log.left_alone(op, "has_effect", "Nothing uses its result, but it has an effect.")

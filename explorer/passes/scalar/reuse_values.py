@@ -11,6 +11,24 @@ also counts those writes. A load just after a store gives the value that was sto
 It is safe because the earlier op has always run by the time the later one would: it dominates it.
 What was entered in the table inside a branch or a loop is forgotten on the way out. The `min` and
 `max` of floats keep their order, which may decide between 0.0 and -0.0.
+
+Before:
+
+    kernel f(%a: i32, %b: i32) -> i32:
+      %ab: i32 = mul %a, %b
+      %ba: i32 = mul %b, %a
+      %first: i32 = add %ab, 1
+      %second: i32 = add %ba, 1
+      %answer: i32 = xor %first, %second
+      return %answer
+
+After:
+
+    kernel f(%a: i32, %b: i32) -> i32:
+      %ab: i32 = mul %a, %b
+      %first: i32 = add %ab, 1
+      %answer: i32 = xor %first, %first
+      return %answer
 """
 
 from __future__ import annotations
@@ -94,3 +112,8 @@ class _Reuser(Numbering):
         elif _commutes(op) and self.sources.setdefault(results[0], op).operands != op.operands:
             reason = "It is the same as {}: the order of the operands of `{}` does not matter."
             self.log.because(op, "commuted", reason, results[0], op.kind.name)
+        elif op.kind in ops.COMMUTATIVE and not is_reused and not _commutes(op):
+            swapped = self.known.get(self.key(op._replace(operands=op.operands[::-1])))
+            if swapped and swapped != op.results:
+                reason = "{} has the operands swapped, which may decide between 0.0 and -0.0."
+                self.log.left_alone(op, "tied_zeros", reason, swapped[0])

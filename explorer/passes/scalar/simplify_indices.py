@@ -11,6 +11,28 @@ inner loops and neighbours differ by a constant.
 
 It is safe because a range holds every value that can occur. Integers wrap, so a range or a sum is
 trusted only where it is shown to fit its type.
+
+Before:
+
+    kernel blocks():
+      for %i in 0..4:
+        for %j in 0..8:
+          %start: i32 = mul %i, 8
+          %index: i32 = add %start, %j
+          %inside: u1 = within %index, 0, 32
+          check %inside
+          %block: i32 = floordiv %index, 8
+          %cell: i32 = mod %index, 8
+          print "{} {} ", %block, %cell
+
+After:
+
+    kernel blocks():
+      for %i in 0..4:
+        for %j in 0..8:
+          %start: i32 = mul %i, 8
+          %index: i32 = add %start, %j
+          print "{} {} ", %i, %j
 """
 
 from __future__ import annotations
@@ -211,20 +233,20 @@ class _Simplifier(Numbering):
         elif verdict:
             self.because(test, "in_bounds", "{}, so the index is always in bounds.", known)
         else:
-            self.log.left_alone(test, "unproved", "{}, so the index may be out of bounds.", known)
+            reason = "It is known only that {}, so the index must be checked."
+            self.log.left_alone(test, "unproved", reason, known)
 
     def what_is_known(self, values: Sequence[Value]) -> list[Phrase]:
-        """The range of each value in words, and the end of the loop whose counter it follows."""
+        """The range of each value in words, and the end of any loop whose counter it follows."""
+        variables = [value for value in values if not isinstance(value, Const)]
         phrases = []
-        for value in values if self.log.listens else ():
-            if isinstance(value, Const):
-                continue
-            span = self.facts.range(value)
-            if span == type_range(value):
-                phrases.append(Phrase("{} may be any {}", (value, value.type.name)))
-            else:
-                phrases.append(Phrase("{} is from {} to {}", (value, *span)))
+        for value in variables:
+            (low, high), (least, most) = self.facts.range(value), type_range(value)
+            if high < most - 1:  # A counter is always below `most`, which is not worth saying.
+                phrases.append(Phrase("{} is from {} to {}", (value, low, high)))
+            elif low > least:
+                phrases.append(Phrase("{} is at least {}", (value, low)))
             for term in self.facts.exact(value).terms:
                 if term in self.ends and not isinstance(self.ends[term], Const):
                     phrases.append(Phrase("{} is less than {}", (term, self.ends[term])))
-        return phrases
+        return phrases or [Phrase("{} fits in {}", (each, each.type.name)) for each in variables]

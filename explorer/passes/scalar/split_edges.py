@@ -10,6 +10,32 @@ If the body does nothing at the edges, no copy is needed: the test has become th
 It is safe because every iteration that does anything still runs exactly once, and a test is
 replaced only where its outcome is proved. The edges run before the interior, so they are split off
 only if the iterations may run in any order.
+
+Before:
+
+    field x[64]: i32
+    area x: tree 0, site 2, align 4
+
+    kernel all_but_the_first():
+      %tree: ptr = tree 0
+      parallel for %i in 0..64:
+        %inside: u1 = gt %i, 0
+        if %inside:
+          %wide: i64 = widen %i
+          %offset: i64 = mul %wide, 4
+          store x [%tree + %offset], 1
+
+After:
+
+    field x[64]: i32
+    area x: tree 0, site 2, align 4
+
+    kernel all_but_the_first():
+      %tree: ptr = tree 0
+      parallel for %i in 1..64:
+        %wide: i64 = widen %i
+        %offset: i64 = mul %wide, 4
+        store x [%tree + %offset], 1
 """
 
 from __future__ import annotations
@@ -121,11 +147,11 @@ class _Splitter(_Settler):
         first, last = _widths(edges)
         idle_start, idle_end = _idle_sides(op, edges)
         if idle_start and idle_end:
-            reason = "Its first {} and last {} iterations do nothing, so the bounds leave them out."
-            self.because(op, "narrow_bounds", reason, first, last)
+            reason = "Nothing happens in {}, so the bounds are narrowed."
+            self.because(op, "narrow_bounds", reason, _edges_in_words(first, last))
         else:
-            reason = "Its tests are settled once its first {} and last {} iterations are taken off."
-            self.because(op, "interior", reason, first, last)
+            reason = "Its tests are settled except in {}, so it keeps only the interior."
+            self.because(op, "interior", reason, _edges_in_words(first, last))
         low = self.op(ops.MIN, self.plus(begin, first), end)
         high = self.op(ops.MAX, self.plus(end, -last), low)
         if not (idle_start and idle_end):
@@ -229,6 +255,14 @@ def _widths(edges: Sequence[_Edge]) -> list[int]:
     return [
         max((edge.width for edge in edges if edge.at_start == start), default=0)
         for start in (True, False)
+    ]
+
+
+def _edges_in_words(first: int, last: int) -> list[str]:
+    return [
+        f"the {end} iteration" if width == 1 else f"the {end} {width} iterations"
+        for end, width in (("first", first), ("last", last))
+        if width
     ]
 
 

@@ -9,6 +9,46 @@ lane by lane. It keeps the result only if that saves instructions. The scalar op
 It is safe because each lane does just what its scalar op did. The stores all happen where the last
 of them was, so nothing in between may read them or have an effect, and loads are combined only if
 nothing in between may change what they read.
+
+Before:
+
+    field v[4]: f32[2]
+    area v_0: tree 0, site 2, align 4
+    area v_1: tree 0, site 3, align 4
+
+    kernel double():
+      %tree: ptr = tree 0
+      parallel for %i in 0..4:
+        %wide: i64 = widen %i
+        %at_x: i64 = mul %wide, 8
+        %at_y: i64 = add %at_x, 4
+        %x: f32 = load v_0 [%tree + %at_x]
+        %y: f32 = load v_1 [%tree + %at_y]
+        %new_x: f32 = mul %x, 2.0
+        %new_y: f32 = mul %y, 2.0
+        store v_0 [%tree + %at_x], %new_x
+        store v_1 [%tree + %at_y], %new_y
+
+After:
+
+    field v[4]: f32[2]
+    area v_0: tree 0, site 2, align 4
+    area v_1: tree 0, site 3, align 4
+    area v: tree 0, site 2, align 4
+
+    kernel double():
+      %tree: ptr = tree 0
+      parallel for %i in 0..4:
+        %wide: i64 = widen %i
+        %at_x: i64 = mul %wide, 8
+        %at_y: i64 = add %at_x, 4
+        %x: f32 = load v_0 [%tree + %at_x]
+        %y: f32 = load v_1 [%tree + %at_y]
+        %new_x: f32 = mul %x, 2.0
+        %new_y: f32 = mul %y, 2.0
+        %0: f32x2 = load v [%tree + %at_x]
+        %1: f32x2 = mul %0, 2.0
+        store v [%tree + %at_x], %1
 """
 
 from __future__ import annotations

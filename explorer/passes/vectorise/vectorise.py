@@ -12,6 +12,33 @@ picks the width, and keeps the old loop if vectors would not pay.
 It is safe because `keep_order` has shown that the iterations may be interleaved, and a lane that is
 off neither stores nor fails a check. A loop with an op that has no vector form, such as a `print`,
 is left as it is, and its verdict says why.
+
+Before:
+
+    field x[8]: f32
+    area x: tree 0, site 2, align 4
+
+    kernel scale(%factor: f32):
+      %tree: ptr = tree 0
+      parallel for %i in 0..8:
+        %wide: i64 = widen %i
+        %offset: i64 = mul %wide, 4
+        %old: f32 = load x [%tree + %offset]
+        %new: f32 = mul %old, %factor
+        store x [%tree + %offset], %new
+
+After:
+
+    field x[8]: f32
+    area x: tree 0, site 2, align 4
+
+    kernel scale(%factor: f32):
+      %tree: ptr = tree 0
+      parallel for %i in 0..8 step 8:  {verdict="vectorised, 8 iterations at a time"}
+        %old: f32x8 = load x [%tree + 0]
+        %0: f32x8 = splat %factor
+        %new: f32x8 = mul %old, %0
+        store x [%tree + 0], %new
 """
 
 from __future__ import annotations
