@@ -16,6 +16,7 @@ from explorer.passes.provenance import Mark, Note, Provenance
 from explorer.passes.target import Target
 
 _MOST_LISTED = 6
+_ENDINGS = ("yield ", "return ", "continue if ")
 _SIGNS_OF_EMPTINESS = [("+", "pass"), ("-", "else:")]
 # These follow from the changes to the ops.
 _DECLARED = Note("declare", Phrase("The text declares just what the code refers to."))
@@ -103,46 +104,48 @@ class _NoteFinder:
         parts: list[Op | Function] = [*made.all_functions, *walk(*bodies)]
         for each in parts:
             self.made[log.mark_of(each.span)].append(each)
-        self.found: dict[Mark | None, Note] = {}
+        self.found: dict[tuple[Mark | None, bool], Note] = {}
 
     def note_for(self, sign: str, line: MarkedLine) -> Note | None:
-        mark = line.mark
+        mark, text = line.mark, line.printed.text.strip()
         if sign == " ":
             return mark.why_unchanged if mark and line.printed.op else None
         if line.printed.role == "declaration":
             return _LAID_OUT
-        if line.printed.role != "code" or not line.printed.text:
+        if line.printed.role != "code" or not text:
             return _DECLARED
-        if mark and not mark.note and (sign, line.printed.text.strip()) in _SIGNS_OF_EMPTINESS:
+        if mark and not mark.note and (sign, text) in _SIGNS_OF_EMPTINESS:
             return Note("empty_region", Phrase("Nothing is left in this region."))
-        if mark not in self.found:
-            said = mark and (self.replaced_uses(mark) or mark.note or mark.why_unchanged)
-            self.found[mark] = said or Note(self.step.name, Phrase(self.step.summary))
-        return self.found[mark]
+        is_ending = line.printed.op is None and text.startswith(_ENDINGS)
+        if (mark, is_ending) not in self.found:
+            said = mark and (self.replaced_uses(mark, is_ending) or mark.note or mark.why_unchanged)
+            self.found[mark, is_ending] = said or Note(self.step.name, Phrase(self.step.summary))
+        return self.found[mark, is_ending]
 
-    def replaced_uses(self, mark: Mark) -> Note | None:
-        """The note for an op whose only change is that values it used have been replaced."""
+    def replaced_uses(self, mark: Mark, is_ending: bool) -> Note | None:
+        """The note for a line whose only change is that values it used have been replaced."""
+        then = mark.origin
         for now in () if mark.is_new else self.made[mark]:
-            old, new = _values_used(mark.origin), _values_used(now)
-            if _identity(now) == _identity(mark.origin) and len(old) == len(new):
-                pairs = {a: b for a, b in zip(old, new, strict=True) if a is not b}
-                if pairs and all(map(self.is_gone, pairs)):
-                    each = [Phrase("{} has become {}", pair) for pair in pairs.items()]
-                    return Note("replace_uses", Phrase("{}.", (each,)))
+            old: Sequence[Value] = ()
+            new: Sequence[Value] = ()
+            if is_ending:
+                old, new = _yields(then), _yields(now)
+            elif isinstance(then, Op) and isinstance(now, Op):
+                if (then.kind, then.results, then.attr) == (now.kind, now.results, now.attr):
+                    old, new = then.operands, now.operands
+            pairs = {a: b for a, b in zip(old, new, strict=False) if a is not b}
+            if pairs and len(old) == len(new) and all(map(self.is_gone, pairs)):
+                each = [Phrase("{} has become {}", pair) for pair in pairs.items()]
+                return Note("replace_uses", Phrase("{}.", (each,)))
         return None
 
     def is_gone(self, value: Value) -> bool:
         return not isinstance(value, Const) and value not in self.defined
 
 
-def _values_used(user: Op | Function) -> list[Value]:
-    if isinstance(user, Function):
-        return list(user.body.yields)
-    return [*user.operands, *(value for region in user.regions for value in region.yields)]
-
-
-def _identity(user: Op | Function) -> object:
-    return user.body.params if isinstance(user, Function) else (user.kind, user.results, user.attr)
+def _yields(owner: Op | Function) -> list[Value]:
+    regions = [owner.body] if isinstance(owner, Function) else owner.regions
+    return [value for region in regions for value in region.yields]
 
 
 def _change(

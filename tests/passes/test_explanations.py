@@ -70,7 +70,7 @@ def check_every_pass(program, target):
 @pytest.mark.filterwarnings("ignore:.*runs in order")
 def test_generated_kernels():
     changed = set()
-    for seed in range(14):
+    for seed in range(20):
         wild = {"check_out_of_bound": "warn"} if seed % 7 == 0 else {}
         ex.init(cpu_max_num_threads=1 + seed % 3, **wild)
         with eagerly(seed):

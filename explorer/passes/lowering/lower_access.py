@@ -25,7 +25,7 @@ After:
     field x[4, 8]: f32  {layout="955176a9"}
     area x: tree 0, site 2, align 4
 
-    kernel fill():
+    kernel fill():  {threads=4}
       %0: ptr = tree 0
       parallel for %i in 0..4:
         %1: i64 = widen %i
@@ -44,6 +44,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from explorer.errors import counted
 from explorer.ir import (
     ARRAYS,
     PTR,
@@ -79,9 +80,11 @@ _ON_BITS = {ops.READ: ops.READ_BITS, ops.WRITE: ops.WRITE_BITS, ops.UPDATE: ops.
 def lower_access(program: Program, target: Target) -> Program:
     """Field access becomes integer arithmetic, loads and stores, read off the layout, and a loop
     over a field becomes a nest of loops in memory order."""
+    reason = "From here on, the code is made for {}."
+    target.log.because(program.kernel, "mark_threads", reason, counted(target.threads, "thread"))
     lowered = program.rewritten(lambda function: _Lowering(target).function(function))
     marks = tuple(layout_mark(target.layouts, row) for row in target.bindings)
-    return lowered._replace(layouts=marks)
+    return lowered._replace(layouts=marks, threads=target.threads)
 
 
 class _Visiting(NamedTuple):

@@ -66,7 +66,7 @@ After:
             %20: i32 = select %18, %19, %17
             store bins'1 [%10 + %14], %20
 
-    error memory: AllocationError "there is not enough memory to give each thread a copy of this field"
+    error memory: AllocationError "there is not enough memory to copy this field for each thread"
 """
 
 from __future__ import annotations
@@ -236,7 +236,7 @@ class _Privatiser(Rewriter):
         labels = dict.fromkeys(each.attr.label for group in branches.values() for each in group)
         self.because(op, "copy_per_thread", reason, "`, `".join(labels))
         scratch = self.value(ops.SCRATCH, [const(size, i64)], PTR)
-        failure = failures.out_of_memory("give each thread a copy of this field")
+        failure = failures.out_of_memory("copy this field for each thread")
         self.check(self.op(ops.NE, scratch, const(0, PTR)), failure)
 
         def chunk(begin: Value, end: Value, thread: Value) -> None:
