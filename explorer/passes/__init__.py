@@ -1,4 +1,8 @@
-"""IR to IR. Each pass has a file of its own name, and `pipeline` lists them in order."""
+"""IR to IR. Each pass has a file of its own name, and `pipeline` lists them in order.
+
+A pass's file opens with its chapter, and the pass tells a `log` why it makes each change.
+`explanations` turns that into a listing, with the help of `provenance` and `differences`.
+"""
 
 from explorer.passes.analyses import cost
 from explorer.passes.analyses.facts import integer_ranges

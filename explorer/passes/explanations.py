@@ -118,7 +118,7 @@ class _NoteFinder:
             return Note("empty_region", Phrase("Nothing is left in this region."))
         is_ending = line.printed.op is None and text.startswith(_ENDINGS)
         if (mark, is_ending) not in self.found:
-            said = mark and (self.replaced_uses(mark, is_ending) or mark.note or mark.why_unchanged)
+            said = mark and (self.replaced_uses(mark, is_ending) or mark.note)
             self.found[mark, is_ending] = said or Note(self.step.name, Phrase(self.step.summary))
         return self.found[mark, is_ending]
 

@@ -91,7 +91,8 @@ def test_a_pass_has_its_prose_and_both_kinds_of_case(step):
 
 
 def test_each_rule_that_the_code_names_is_in_some_text():
-    said = {line.split(":")[0] for each in CASES for line in each.values[1].reasons.splitlines()}
+    cases = [case for step in PIPELINE for case in read_cases(step.name)]
+    said = {line.split(":")[0] for case in cases for line in case.reasons.splitlines()}
     folders = {Path(inspect.getfile(step.run)).parent for step in PIPELINE}
     sources = [path for folder in folders for path in folder.glob("*.py")]
     code = "".join(path.read_text(encoding="utf-8") for path in sources)

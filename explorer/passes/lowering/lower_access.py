@@ -39,16 +39,12 @@ After:
 
 from __future__ import annotations
 
-import math
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from explorer.errors import counted
 from explorer.ir import (
-    ARRAYS,
-    PTR,
-    ArrayAxis,
     ArraySymbol,
     BitField,
     Bits,
@@ -65,13 +61,14 @@ from explorer.ir import (
 from explorer.ir.queries import index_of, values_of
 from explorer.layouts import LIST_LENGTH_OFFSET
 from explorer.passes.lowering.access_reasons import path_to, reason_for
+from explorer.passes.lowering.arrays import array_element
 from explorer.passes.lowering.cell_loops import CellLoops, Cells, Index
 from explorer.passes.lowering.deactivation import deactivate
 from explorer.passes.lowering.tree_walk import Address, TreeWalk
 from explorer.passes.rewriter import Numbering, Results
 from explorer.passes.target import Binding, Target
 from explorer.trees import SPARSE_KINDS, Level, Site
-from explorer.typeir import SCALARS, i32, i64, u1, u64
+from explorer.typeir import SCALARS, i32, u1, u64
 
 _CHANGING = (ops.WRITE, ops.UPDATE, ops.ACTIVATE, ops.DEACTIVATE, ops.APPEND)
 _ON_BITS = {ops.READ: ops.READ_BITS, ops.WRITE: ops.WRITE_BITS, ops.UPDATE: ops.UPDATE_BITS}
@@ -120,7 +117,7 @@ class _Lowering(Numbering):
             self.because(op, *reason_for(op, self.target))
         symbol = op.attr.target
         if isinstance(symbol, ArraySymbol):
-            return self.array_element(op, symbol)
+            return self.touch(op, *array_element(self, op, symbol))
         bindings = self.target.bound(symbol)
         if op.kind not in ops.ON_ELEMENTS:
             return self.node_op(op, bindings[0])
@@ -290,34 +287,3 @@ class _Lowering(Numbering):
         self.check(fits, failures.list_full(op.attr.target, capacity))
         tree.activate_cell(site, container, tree.widen(position))
         return position
-
-    # Arrays
-
-    def array_element(self, op: Op, array: ArraySymbol) -> Sequence[Value]:
-        def wide(value: Value) -> Value:
-            return self.cast(self.cast(value, i32), i64, ops.WIDEN)
-
-        index, width = [wide(entry) for entry in index_of(op)], array.dtype.width
-        component = wide(op.operands[0])
-        offset: Value = const(0, i64)
-        if array.packed:
-            for axis, entry in enumerate(index):
-                if axis:
-                    size = self.value(ops.SIZE, (), i32, ArrayAxis(array, axis))
-                    offset = self.op(ops.MUL, offset, wide(size))
-                offset = self.plus(offset, entry)
-            offset = self.times(offset, math.prod(array.element_shape) * width)
-            offset = self.plus(offset, self.times(component, width))
-        else:
-            if len(array.element_shape) == 2:
-                columns = array.element_shape[1]
-                index += [self.op(kind, component, columns) for kind in (ops.FLOORDIV, ops.MOD)]
-            elif array.element_shape:
-                index.append(component)
-            for axis, entry in enumerate(index):
-                stride = self.value(ops.STRIDE, (), i64, ArrayAxis(array, axis))
-                offset = self.plus(offset, self.op(ops.MUL, entry, stride))
-        data = self.value(ops.DATA, (), PTR, ArrayAxis(array))
-        return self.touch(
-            op, (data, offset), Memory(array.name, ARRAYS, width if array.packed else 1)
-        )

@@ -85,7 +85,8 @@ class _Relaxer(Rewriter):
         if self.target.threads == 1:
             self.because(op, "one_thread", "There is only one thread, so nothing can race with it.")
             return False, False
-        self.log.left_alone(op, "may_race", "It must be atomic: {}.", sharing)
+        say = self.log.left_alone if op.attr.atomic else self.log.because
+        say(op, "may_race", "It must be atomic: {}.", sharing)
         return False, True
 
     def find_writers(self, loop: Op) -> None:

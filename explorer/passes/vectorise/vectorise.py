@@ -136,7 +136,7 @@ class _Driver(Rewriter):
 
     def visit(self, op: Op) -> Results:
         if op.kind is ops.CHUNKS:
-            self.chunks[op.regions[0].params[0]] = op
+            self.chunks[op.regions[0].params[0]] = op  # By the value that a chunk begins at.
         if not is_parallel(op):
             return None
         (body,) = op.regions
