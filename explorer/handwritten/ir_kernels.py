@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import keyword
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from types import FunctionType
 from typing import Any
 
@@ -13,7 +13,7 @@ from explorer.handwritten import matching, remaining
 from explorer.ir import ArraySymbol, Memory, Op, Program, Region, ops, parse_program, print_program
 from explorer.kernels import Executable, Kernel, Plan, Translated, arguments
 from explorer.language import ArrayType, Grid, MatrixType, Struct, run_text, values
-from explorer.passes import Pass, Rule, with_rule
+from explorer.passes import Pass, guarded
 
 
 def parse_ir(text: str, fields: Any = None, /, **named: Any) -> IrKernel:
@@ -43,10 +43,12 @@ class IrKernel(Kernel):
         parts = (values.scalars_of(e) if isinstance(e, Grid | Struct) else [e] for e in args)
         return super().__call__(*(each for part in parts for each in part), **kwargs)
 
-    def add_pass(self, rule: Rule, after: str = "fold_constants") -> None:
-        """Add a pass after one of those that this text has still to go through."""
-        self._passes = tuple(with_rule(self._passes, rule, after))
-        self._instances.clear()
+    def _checked(self, passes: Iterable[Pass]) -> tuple[Pass, ...]:
+        """No pass is required, since the guard is always added and refuses what is not lowered."""
+        given = tuple(passes) if isinstance(passes, Iterable) else (passes,)
+        if not all(isinstance(step, Pass) for step in given):
+            return super()._checked(given)  # This says what is wrong.
+        return tuple(guarded(self._program, given))
 
     def plan(self, *args: Any, **kwargs: Any) -> Plan:
         """What would be compiled for these arguments or, given none, for the declared arrays."""

@@ -6,7 +6,7 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
-from typing import Any
+from typing import Any, Self
 
 from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, KernelSyntaxError
@@ -52,14 +52,24 @@ class Kernel(Marked, Displayable):
 
     @passes.setter
     def passes(self, passes: Iterable[Pass]) -> None:
-        self._passes = checked_pipeline(passes)
+        self._passes = self._checked(passes)
         self._instances.clear()
 
-    def add_pass(self, rule: Rule, after: str = "fold_constants") -> None:
-        """Run `rule(op, builder)` on every op, as a pass after the one named.
+    def _checked(self, passes: Iterable[Pass]) -> tuple[Pass, ...]:
+        return checked_pipeline(passes)
 
-        The rule returns None to keep the op, or the values that stand for its results. It replaces
-        an earlier rule of the same name, so that a cell can be run again.
+    def with_passes(self, passes: Iterable[Pass]) -> Self:
+        """A copy of this kernel that is compiled by other passes."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self), latest=None, _instances={}, _recompiles={})
+        twin.passes = passes
+        return twin
+
+    def add_pass(self, rule: Rule, after: str = "fold_constants") -> None:
+        """Add `rule(op, builder)` or `whole_pass(program)` after a pass, or the "front end".
+
+        A rule is run on every op, and returns None to keep it or the values that stand for its
+        results. Either replaces an earlier one of the same name, so that a cell can be run again.
         """
         self.passes = with_rule(self.passes, rule, after)
 
