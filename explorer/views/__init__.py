@@ -5,7 +5,14 @@ share `data-k` keys; and pictures are wrapped so that they survive in an untrust
 """
 
 # Importing a module registers its views.
-from explorer.views.compiler import debug_views, homework_views, ir_views  # noqa: F401
+from explorer.views.compiler import (  # noqa: F401
+    debug_views,
+    homework_views,
+    ir_views,
+    overlays,
+    stage_views,
+    syntax_views,
+)
 from explorer.views.data import (  # noqa: F401
     address_views,
     array_views,
@@ -30,6 +37,7 @@ from explorer.views.kernels import (  # noqa: F401
     cache_views,
     comparison_views,
     finding_views,
+    flow_views,
     ir_graphs,
     kernel_views,
     module_views,
@@ -37,7 +45,7 @@ from explorer.views.kernels import (  # noqa: F401
     recording_views,
     trace_views,
 )
-from explorer.views.kernels.kernel_views import forms, loop_place, stage_summary
+from explorer.views.kernels.kernel_views import forms, loop_place
 from explorer.views.kernels.listing_views import live_listing
 from explorer.views.kernels.listings import ListingRow, Listings, difference, line_key, tint
 from explorer.views.kernels.module_views import module_text
@@ -48,8 +56,9 @@ from explorer.views.steps import check_views, memory_views, profile_views
 __all__ = [
     "SCATTER", "TABLE", "Chosen", "Frames", "ListingRow", "Listings", "Marks", "Turn",
     "block_phrase", "byte_maps", "byte_phrase", "cache_views", "changes_table", "check_views",
-    "diff_html", "diff_text", "difference", "drawing", "field_views", "forms", "ir_graphs",
-    "layout_html", "layout_text", "layout_views", "line_key", "live_listing", "loop_place",
-    "memory_views", "module_text", "profile_views", "reduction_graph", "stage_summary", "tint",
-    "to_html", "to_text", "trace_views", "tree_graph", "typed_cell", "value_views",
+    "debug_views", "diff_html", "diff_text", "difference", "drawing", "field_views", "flow_views",
+    "forms", "ir_graphs", "layout_html", "layout_text", "layout_views", "line_key", "live_listing",
+    "loop_place", "memory_views", "module_text", "overlays", "profile_views", "reduction_graph",
+    "stage_views", "syntax_views", "tint", "to_html", "to_text", "trace_views", "tree_graph",
+    "typed_cell", "value_views",
 ]  # fmt: skip

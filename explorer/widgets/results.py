@@ -12,6 +12,7 @@ from explorer.widgets.board import Board
 from explorer.widgets.panes.code_graphs import GraphsPane
 from explorer.widgets.panes.compiler import CodePane
 from explorer.widgets.panes.passes import PassesPane
+from explorer.widgets.panes.stage_editor import StageEditor
 from explorer.widgets.panes.trace import TimelinePane
 
 
@@ -36,7 +37,7 @@ class Inspector(_ResultBoard):
 
     def __init__(self, compilation: Compilation, draw: bool = True) -> None:
         super().__init__()
-        self.result = compilation
+        self.result, self.ir_editor = compilation, StageEditor()
         self.mount([CodePane(self), PassesPane(self), GraphsPane(self)], draw)
 
     def compilation(self) -> Compilation:
@@ -46,16 +47,24 @@ class Inspector(_ResultBoard):
         self.result = Compilation.without(self.result, *passes)
         self.changed("kernel")
 
+    def edit_ir(self, compilation: Compilation) -> None:
+        self.result = compilation
+        self.changed("kernel")
+
 
 class Inspected(Compilation, Inspector):
     """A compilation that is its own widget, so that it can go in a box. It is drawn when shown."""
 
     def __init__(self, compilation: Compilation) -> None:
-        Compilation.__init__(self, compilation.plan, compilation.passes, compilation.off)
+        rest = compilation.origin, compilation.edit
+        Compilation.__init__(self, compilation.plan, compilation.passes, compilation.off, *rest)
         Inspector.__init__(self, self, draw=False)
 
     def without(self, *names: str) -> Inspected:
         return Inspected(super().without(*names))
+
+    def edited(self, stage: str, text: str) -> Inspected:
+        return Inspected(super().edited(stage, text))
 
     _ipython_display_ = Board._ipython_display_
     # marimo would show what this returns, in place of the widget itself.

@@ -39,6 +39,7 @@ def home_of(first_work: Any) -> str:
 def work_of(bench: Workbench) -> dict[str, Any]:
     """The tree and the texts of the editors, with the choices that go with them, as JSON."""
     experiment, shader = bench.experiment, bench.shader
+    draft = bench.ir_editor.open or bench.ir_editor.latest
     fields = counted(len(experiment.data.fields), "field")
     return {
         "tree": json.dumps(experiment.data.draft, default=_written, separators=(",", ":")),
@@ -46,6 +47,7 @@ def work_of(bench: Workbench) -> dict[str, Any]:
             "kernel": experiment.text,
             "structure": bench.struct_text,
             "types": bench.types_text,
+            "passes": draft.text if draft else "",
         },
         "summary": shader.chosen if shader and bench.shows_struct else fields,
         "choices": {
@@ -53,6 +55,7 @@ def work_of(bench: Workbench) -> dict[str, Any]:
             "rules": bench.rules,
             "shows_struct": bench.shows_struct,
             "struct": [(shader.unread or shader).language, shader.chosen] if shader else None,
+            "passes": [draft.kernel, draft.stage, draft.began_as] if draft else None,
             "entry": experiment.entry,
             "renamed": experiment.data.renamed,
             "arguments": _numbers(experiment.arguments),

@@ -35,6 +35,7 @@ from explorer.widgets.model.vocabulary import fixed_members
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes import PANES
 from explorer.widgets.panes.compiler import CompilerPane
+from explorer.widgets.panes.stage_editor import StageEditor
 from explorer.widgets.picking import pick
 from explorer.widgets.player import Player
 from explorer.widgets.runner import Run
@@ -79,6 +80,7 @@ class Workbench(Player):
         self._is_python_stale = True
         self.types_text = ""  # What has been written in the Types pane.
         self._open(_Opened.of(start))
+        self.ir_editor = StageEditor()
         self._first_work = {preset: work.work_of(self)}
         self._home = work.home_of(self._first_work)
         self._members = fixed_members()
@@ -277,6 +279,14 @@ class Workbench(Player):
         self.experiment.switch_off(passes)
         self.changed("kernel")
 
+    def edit_ir(self, compilation: Compilation) -> None:
+        """Put an edit of the IR to use, and run it. With no edit, go back to the source."""
+        self.stop()
+        self.experiment.edit_ir(compilation)
+        self.changed("kernel")
+        if compilation.edit:
+            self.step()
+
     def call(self) -> Any:
         self.experiment.load()
         return self.experiment.run()
@@ -332,6 +342,8 @@ class Workbench(Player):
         self.act("kernel", "text", value=texts["kernel"])
         if texts.get("types"):
             self.act("types", "text", value=texts["types"])
+        if about := choices.get("passes"):
+            self.ir_editor.take_back(*about, texts["passes"])
         if choices["entry"] in self.experiment.functions:
             self.experiment.choose_entry(choices["entry"])
         if choices["struct"]:
@@ -358,6 +370,9 @@ class Workbench(Player):
         parts = [markup.details("The Python that opens this workbench again", cell)]
         if self.shader and self.shader.unread:
             parts += outputs.unsent_html({"structure": self.struct_text})
+        if draft := self.ir_editor.latest:
+            title = f"The IR of {draft.kernel} after {draft.stage}, as edited"
+            parts.append(markup.details(title, markup.preformatted(draft.text)))
         if self.types_text:
             parts.append(markup.details("Types as written", markup.preformatted(self.types_text)))
         if not self.shows_struct:

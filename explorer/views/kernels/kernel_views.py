@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from explorer.errors import ExplorerError, Span, counted
-from explorer.inspection import HOST, Compilation, Stage, inspect
-from explorer.ir import Program, print_lines
+from explorer.inspection import HOST, Compilation, inspect
 from explorer.kernels import Kernel
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import Column, Markup, Table, TableRow, markup, tag
 from explorer.views.kernels.listing_views import COUNTS_NOTE, listing_html, listing_text
-from explorer.views.kernels.listings import ListingRow, Listings, difference
+from explorer.views.kernels.listings import ListingRow, Listings
 
 
 def forms(compilation: Compilation, machine: str = HOST) -> dict[str, list[ListingRow]]:
@@ -94,39 +93,6 @@ def _compilation_text(compilation: Compilation) -> str:
     if compilation.loops:
         parts.append(f"── Loops ──\n{loop_table(compilation).to_text()}")
     return "\n\n".join(parts)
-
-
-def _stage_rows(stage: Stage) -> list[ListingRow]:
-    def key(span: Span | None) -> str:
-        return f"s0.{span.user_chain()[0].line}" if span else ""
-
-    def rows(program: Program) -> list[ListingRow]:
-        return [ListingRow(line.text, key(line.span), "ir") for line in print_lines(program)]
-
-    after = rows(stage.program)
-    return (
-        difference(rows(stage.before.program), after) if stage.before and stage.changed else after
-    )
-
-
-def stage_summary(stage: Stage) -> str:
-    """What a pass does, and whether it did it here."""
-    if stage.changed:
-        return stage.summary
-    return f"{'No change' if stage.enabled else 'Off'}. {stage.summary}"
-
-
-@to_html.register
-def _stage_html(stage: Stage) -> Markup:
-    return markup.panel(
-        markup.heading(stage.name, stage_summary(stage)), _boxed(_stage_rows(stage))
-    )
-
-
-@to_text.register
-def _stage_text(stage: Stage) -> str:
-    rows = [row._replace(text=f"{row.change:1} {row.text}") for row in _stage_rows(stage)]
-    return f"{stage.name}: {stage_summary(stage)}\n{listing_text(rows)}"
 
 
 def _source_rows(kernel: Kernel) -> list[ListingRow]:

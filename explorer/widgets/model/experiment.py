@@ -5,7 +5,7 @@ from __future__ import annotations
 import ast
 import contextlib
 import linecache
-from collections.abc import Callable, Collection, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import partial
 from types import FunctionType, MethodType
 from typing import Any, TypeVar
@@ -19,7 +19,7 @@ from explorer.fields.windows import Holder
 from explorer.inspection import Compilation
 from explorer.kernels import Kernel, Plan
 from explorer.language import Func, Marked, Parameter, run_text
-from explorer.passes import PIPELINE
+from explorer.passes import PIPELINE, Pass
 from explorer.runtime.memory import Array
 from explorer.sandbox import Recording, Workspace, attribute_spot, recording_of
 from explorer.widgets.model import arguments
@@ -45,6 +45,7 @@ class Experiment:
         self._chosen: dict[str, str] = {}
         self._inspected = ""
         self._off: frozenset[str] = frozenset()
+        self._edited: dict[str, Compilation] = {}  # For each kernel whose IR has been edited.
         self._loaded: str | None = None
         self.supplied: dict[str, Any] = {}  # What the text can use without defining it.
         self.parts = Parts("")  # Of the text that was last loaded.
@@ -128,7 +129,18 @@ class Experiment:
         ]
         for function in self._defined().values():
             if isinstance(function, Kernel):
-                function.passes = [step for step in PIPELINE if step.name not in self._off]
+                passes = self._passes_of(function)
+                function.passes = [step for step in passes if step.name not in self._off]
+
+    def _passes_of(self, kernel: Kernel) -> Sequence[Pass]:
+        return self._edited[kernel.name].passes if kernel.name in self._edited else PIPELINE
+
+    def edit_ir(self, compilation: Compilation) -> None:
+        """Compile, and run, a kernel with the edit that a compilation of it has, or with none."""
+        self._edited.pop(compilation.name, None)
+        if compilation.edit:
+            self._edited[compilation.name] = compilation
+        self._forget_code()
 
     @property
     def methods(self) -> list[tuple[str, type]]:
@@ -304,7 +316,9 @@ class Experiment:
             else:
                 given = [self.argument(each) for each in self.parameters(kernel)]
                 planning = partial(self._bound(kernel, kernel.plan), *given)
-            compiled[kernel] = Compilation(self.workspace.call(planning), PIPELINE, self._off)
+            plan, edited = self.workspace.call(planning), self._edited.get(kernel.name)
+            edit = edited.edit if edited else None
+            compiled[kernel] = Compilation(plan, self._passes_of(kernel), self._off, edit=edit)
         if isinstance(found := compiled[kernel], BaseException):
             raise found
         return found
@@ -367,6 +381,9 @@ class _KernelInside(Kernel):
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._workspace.call(partial(self._kernel, *args, **kwargs))
+
+    def with_passes(self, passes: Iterable[Pass]) -> _KernelInside:
+        return _KernelInside(self._kernel.with_passes(passes), self._workspace)
 
     def plan(self, *args: Any, **kwargs: Any) -> Plan:
         return self._workspace.call(partial(self._kernel.plan, *args, **kwargs))
