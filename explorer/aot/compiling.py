@@ -21,7 +21,7 @@ from explorer.frontend import too_deep
 from explorer.ir import Program, print_program
 from explorer.kernels import bind, dependent_loops, warn_of_order
 from explorer.language import placements_of
-from explorer.passes import Binding, Target, run_pipeline
+from explorer.passes import Binding, Target, guarded, run_pipeline
 
 _MAX_C_NAME = 80
 _SUPPORT_FILES = ("support", "pool")
@@ -139,7 +139,8 @@ class Compiler:
 
     def _variant(self, choice: Choice, program: Program, target: Target, stem: str) -> Json:
         try:
-            *_, last = run_pipeline(program, target, choice.kernel.passes, verify_each=False)
+            passes = guarded(program, choice.kernel.passes)
+            *_, last = run_pipeline(program, target, passes, verify_each=False)
             module = emit_module(last.program, target.fast_math, f"{stem}.kernel")
         except RecursionError:
             raise too_deep(choice.kernel) from None

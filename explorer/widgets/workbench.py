@@ -35,7 +35,7 @@ from explorer.widgets.model.vocabulary import fixed_members
 from explorer.widgets.pane import Pane
 from explorer.widgets.panes import PANES
 from explorer.widgets.panes.compiler import CompilerPane
-from explorer.widgets.panes.stage_editor import StageEditor
+from explorer.widgets.panes.stage_editor import Draft, StageEditor
 from explorer.widgets.picking import pick
 from explorer.widgets.player import Player
 from explorer.widgets.runner import Run
@@ -343,7 +343,8 @@ class Workbench(Player):
         if texts.get("types"):
             self.act("types", "text", value=texts["types"])
         if about := choices.get("passes"):
-            self.ir_editor.take_back(*about, texts["passes"])
+            kernel, stage, began_as = about
+            self.ir_editor.take_back(Draft(kernel, stage, began_as, texts["passes"]))
         if choices["entry"] in self.experiment.functions:
             self.experiment.choose_entry(choices["entry"])
         if choices["struct"]:

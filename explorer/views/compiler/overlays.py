@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from explorer.errors import counted
 from explorer.homework import liveness
-from explorer.homework.flow_graphs import steps_of
 from explorer.ir import Loop, Program, Value, ops, print_lines, value_names
 from explorer.passes import integer_ranges
 from explorer.views.kernels.listings import ListingRow
@@ -34,7 +33,7 @@ def _listed(values: Iterable[Value], names: Mapping[Value, str]) -> str:
 
 def _uses_and_definitions(program: Program, rows: Sequence[ListingRow]) -> list[ListingRow]:
     """Each line has a key of its own, and also lights up for the lines that it is linked to."""
-    steps = [(step.line, step) for step in steps_of(program) if step.line is not None]
+    steps = [(step.line, step) for step in liveness(program).steps if step.line is not None]
     defined_at = {value: line for line, step in steps for value in step.defines}
     users: dict[int, set[int]] = defaultdict(set)
     linked: dict[int, set[int]] = defaultdict(set)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Iterator, Sequence
 
 from explorer.errors import Span
@@ -51,7 +52,7 @@ def _with_folds(rows: Sequence[ListingRow]) -> Iterator[ListingRow]:
     """A long run of lines that stayed is folded, but for its ends."""
     edges = [-1, *(at for at, row in enumerate(rows) if _stands_out(row)), len(rows)]
     far: set[int] = set()
-    for before, after in zip(edges, edges[1:], strict=False):
+    for before, after in itertools.pairwise(edges):
         if after - before > _LONGEST_UNFOLDED:
             far.update(range(before + 1 + CONTEXT, after - CONTEXT))
     for at, row in enumerate(rows):

@@ -35,6 +35,7 @@ from explorer.fields.rebinding import leaves_in
 from explorer.fields.routes import name_after, routes_from
 from explorer.formats import Types, language_of, sources
 from explorer.frontend.captures import own_attributes
+from explorer.handwritten import IrKernel
 from explorer.kernels import Kernel
 from explorer.kernels.arguments import memory_of_tensor
 from explorer.language import Marked, need_usable
@@ -78,6 +79,11 @@ def take_in(things: Sequence[Any], arguments: Mapping[str, Any]) -> Start:
             raise ArgumentError(
                 "`explore` edits the text of functions, so it cannot open a lambda or a partial",
                 help="give it the kernel and its arguments, as in `ex.explore(fall, dt=0.1)`",
+            )
+        if isinstance(thing, IrKernel):
+            raise ArgumentError(
+                "`explore` edits Python, and this kernel was written as IR",
+                help="`ex.inspect(kernel)` shows and edits its stages, and `ex.debug` steps it",
             )
         if isinstance(thing, Marked | FunctionType | MethodType):
             functions.append(thing)

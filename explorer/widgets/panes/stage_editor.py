@@ -45,9 +45,9 @@ class StageEditor:
         self.drafts = [*(e for e in self.drafts if e.is_changed and e is not self.open), self.open]
         self.mistake = None
 
-    def take_back(self, kernel: str, stage: str, began_as: str, text: str) -> None:
+    def take_back(self, draft: Draft) -> None:
         """Open a draft that the browser had kept."""
-        self.open, self.mistake = Draft(kernel, stage, began_as, text), None
+        self.open, self.mistake = draft, None
         self.drafts = [*(each for each in self.drafts if each != self.open), self.open]
 
     def is_open_on(self, kernel: str, stage: Stage) -> bool:

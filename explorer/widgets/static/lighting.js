@@ -3,16 +3,20 @@
 
 const hovered = new WeakMap();
 
+const isLine = (key) => key.startsWith("line:");
+
+// One tree node makes several lines of type IR. Once lines are named, only they light a line.
+/** @param {string[]} own @param {string[]} keys */
+export function isLit(own, keys) {
+  const deciding = own.some(isLine) && keys.some(isLine) ? own.filter(isLine) : own;
+  return deciding.some((key) => keys.includes(key));
+}
+
 /** @param {Element} within @param {string} className @param {string[]} keys */
 function mark(within, className, keys) {
-  const wanted = new Set(keys);
-  // One tree node makes several lines of type IR. Once lines are named, only they light a line.
-  const isLine = (key) => key.startsWith("line:");
-  const namesLines = keys.some(isLine);
-  for (const element of within.querySelectorAll(wanted.size ? `[data-k], [data-also], .${className}` : `.${className}`)) {
+  for (const element of within.querySelectorAll(keys.length ? `[data-k], [data-also], .${className}` : `.${className}`)) {
     const own = `${element.getAttribute("data-k") ?? ""} ${element.getAttribute("data-also") ?? ""}`.split(" ").filter(Boolean);
-    const deciding = namesLines && own.some(isLine) ? own.filter(isLine) : own;
-    element.classList.toggle(className, deciding.some((key) => wanted.has(key)));
+    element.classList.toggle(className, isLit(own, keys));
   }
 }
 

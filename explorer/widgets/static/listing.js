@@ -1,6 +1,7 @@
 // One listing of any length. It has every line as data, and draws only those near what is in view.
 
 import { made } from "./elements.js";
+import { isLit } from "./lighting.js";
 import { morph } from "./morph.js";
 import { coloured } from "./tokens.js";
 
@@ -133,7 +134,7 @@ export class Listing {
     const [wanted, hadFound] = [text.toLowerCase(), this.found.size];
     const isHit = text
       ? (line) => this.texts[line].toLowerCase().includes(wanted)
-      : (line) => this.looks[line].keys.some((key) => keys.includes(key));
+      : (line) => isLit(this.looks[line].keys, keys);
     this.hits = [...this.texts.keys()].filter(isHit);
     this.found = new Set(text ? this.hits : []);
     this.cursor = -1;

@@ -24,7 +24,7 @@ const IR = anyOf(
   /(?<comment>#.*)/,
   /(?<name>%[\w.']+)/,
   /(?<string>"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*')/,
-  wordsIn("kernel func parallel for in if else while do with yield return chunks call check".split(" ")),
+  wordsIn("field node array area block error kernel func parallel for in if else while do with yield return chunks call check".split(" ")),
   ...COMMON,
 );
 const GRAMMARS = { python: PYTHON, shader: SHADER, ir: IR };

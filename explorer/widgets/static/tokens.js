@@ -14,7 +14,7 @@ const LANGUAGES = Object.fromEntries(
       name: /[%@][\w.']+/,
       string: STRING,
       number: NUMBER,
-      keyword: words(`${PYTHON} kernel func parallel do chunks call check`),
+      keyword: words(`${PYTHON} field node array area block error kernel func parallel do chunks call check`),
     },
     // An instruction's name starts its line, or follows the name of its result.
     llvm: { comment: /;.*/, name: /[%@](?:"[^"]*"|[\w.$-]+)/, string: STRING, number: NUMBER, keyword: /(?<=^ +|= |^)[a-z_]+(?= |$)/ },
