@@ -5,7 +5,7 @@ work on `Data`, whose trees are either bytes (`byte_trees`, over a `memory` that
 address) or nested dictionaries (`logical`), which share no arithmetic with compiled code.
 """
 
-from explorer.interpreter.data import Data
+from explorer.interpreter.data import Data, copies_of
 from explorer.interpreter.execution import Outcome, execute
 from explorer.interpreter.frames import Frame, Variable, chunk_size
 from explorer.interpreter.logical import LogicalTree
@@ -14,5 +14,6 @@ from explorer.interpreter.memory import Block, Memory, WildAddress
 
 __all__ = [
     "Block", "Data", "Frame", "Interpreter", "LogicalTree", "Memory", "Outcome", "TooManyOps",
-    "Variable", "WildAddress", "addressed", "byte_trees", "chunk_size", "execute", "frames",
+    "Variable", "WildAddress", "addressed", "byte_trees", "chunk_size", "copies_of", "elements",
+    "execute", "frames",
 ]  # fmt: skip

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -43,6 +44,13 @@ class Cells(Sequence[Index]):
                 rank, coordinate = divmod(rank, digit.extent)
                 index[digit.position] += coordinate * digit.divisor
         return tuple(index)
+
+    def number_of(self, index: Sequence[int]) -> int:
+        """How many of these come before an index."""
+        rank = 0
+        for level in self.site.levels:
+            rank = rank * level.site.node.cells + level.cell(index)
+        return bisect.bisect_left(self.ranks, rank)
 
 
 class ByteTree(Places):

@@ -38,25 +38,27 @@ def evaluate(op: Op, operands: list[Any]) -> Any:
 # Variables
 
 
-def _on_variable(machine: Interpreter, op: Op, *operands: Any) -> list[Number]:
-    variable, component, *given = operands
-    type = op.operands[2].type if given else op.result.type
-    if not isinstance(variable, Variable) or variable.local.dtype is not type:
-        raise RunError(f"this `{op.kind}` needs the `slot` of a variable of {type}")
-    if not 0 <= component < variable.local.size:
+def _on_variable(machine: Interpreter, op: Op, *operands: Any) -> list[Any]:
+    """A `get` or a `set` of several lanes is of as many components, side by side."""
+    variable, first, *given = operands
+    value = op.operands[2] if given else op.result
+    if not isinstance(variable, Variable) or variable.local.dtype is not value.type:
+        raise RunError(f"this `{op.kind}` needs the `slot` of a variable of {value.type}")
+    components = range(first, first + value.lanes)
+    if first < 0 or components.stop > variable.local.size:
         raise BoundsError(
-            f"there is no component {component} in a variable of "
+            f"there is no component {first if first < 0 else components[-1]} in a variable of "
             f"{counted(variable.local.size, 'scalar')}"
         )
     if machine.listener:
         machine.listener(op, list(operands))
-    old = variable[component]
-    if op.kind is ops.SET:
-        machine.journal.set(variable, component, given[0])
-        return []
+    old = variable[first] if value.lanes == 1 else tuple(variable[each] for each in components)
     if op.kind is ops.COMBINE:
-        machine.journal.set(variable, component, combined(op.attr.combine, type, old, given[0]))
-    return [old]
+        machine.journal.set(variable, first, combined(op.attr.combine, value.type, variable[first], *given))
+    elif op.kind is ops.SET:
+        for component, new in zip(components, given[0] if value.lanes > 1 else given, strict=True):
+            machine.journal.set(variable, component, new)
+    return [old] if op.results else []
 
 
 # Lanes
