@@ -212,7 +212,9 @@ class Counting(Builder):
         elif op.kind is ops.CHUNKS:
             self.loop(0, self.count_pieces(op), piece)
         else:
-            regions = [self.region(each.params, partial(inner, n)) for n, each in enumerate(op.regions)]
+            regions = [
+                self.region(each.params, partial(inner, n)) for n, each in enumerate(op.regions)
+            ]
             self.add(op._replace(regions=tuple(regions)))
 
     def is_in_range(self, counter: Value) -> Value:

@@ -25,11 +25,10 @@ from explorer.interpreter import Data, Frame, Interpreter, Variable
 from explorer.interpreter.byte_trees import Cells
 from explorer.interpreter.frames import has_own_streams
 from explorer.ir import Op, Program, Value, ops
-from explorer.kernels import Executable, Launch, compile_program
+from explorer.kernels import Executable, Launch, Plan
 from explorer.kernels.arguments import Call
 from explorer.passes import PIPELINE
 from explorer.runtime import stack
-from explorer.runtime.state import runtime
 from explorer.typeir import u64
 
 NEVER = 1 << 62
@@ -109,12 +108,15 @@ class FastForward:
         if budget not in self._executables:
             when_wild: Any = "raise" if self.target.when_wild == "raise" else "skip"
             target = self.target._replace(
-                check_bounds=True, fast_math=False, threads=1, stack_bytes=budget, when_wild=when_wild
+                check_bounds=True,
+                fast_math=False,
+                threads=1,
+                stack_bytes=budget,
+                when_wild=when_wild,
             )
             passes = [step for step in PIPELINE if step.name in _LOWERING]
-            with runtime.lock:
-                executable, _ = compile_program(self.copy.program, target, passes)
-            self._executables[budget] = executable._replace(most_threads=1)
+            plan = Plan(self.copy.program, target)
+            self._executables[budget] = self.origin.source.compile(plan, passes)
         return self._executables[budget]
 
     def _fly(self, deadlines: dict[int, int], goal: Goal | None = None) -> Flight:
@@ -146,8 +148,16 @@ class FastForward:
         }
         return self._fly(deadlines, goal)
 
-    def last_time(self, goal: Goal, before: int) -> int | None:
-        """The latest clock at which a goal was met, up to the start of some stretch at `before`."""
+    def last_time(self, goal: Goal, machine: Interpreter) -> int | None:
+        """The latest clock before a machine's at which a goal was met."""
+        # A flight cannot halt within a stretch, so the machine's own is searched by hand.
+        for stretch in self.copy.stretches:
+            if own := self._stops_in(stretch, Goal(frozenset([id(machine.op)]))):
+                earlier = [number for number in self._stops_in(stretch, goal) if number < own[0]]
+                if earlier:
+                    return machine.clock - own[0] + earlier[-1]
+                break
+        before = machine.clock - (own[0] if own else 0)
         flight = self._fly({stretch.offset: before for stretch in self.copy.stretches})
         times = (
             flight[stretch.offset + LAST_TIME] + number
@@ -155,7 +165,7 @@ class FastForward:
             if flight[stretch.offset + VISITS]
             for number in self._stops_in(stretch, goal)
         )
-        return max((time for time in times if time < before), default=None)
+        return max(times, default=None)
 
     # Landing
 
@@ -178,14 +188,18 @@ class FastForward:
         if landing is None:
             return None
         data = Data.over(flight.storages, flight.arrays, self.origin.random_state)
-        machine = Interpreter(self.program, self.target, data, self.origin.numbers, None, self.undoable)
+        machine = Interpreter(
+            self.program, self.target, data, self.origin.numbers, None, self.undoable
+        )
         data.random_state = flight.random_state.value
         data.add_array(flight.scratch)
         data.add_array(flight.record)
         machine.clock, machine.printed = flight.clock, flight.printed
         machine.counts = self._counts(flight)
         machine.frame = Frame(self.program.kernel.body, machine.frame.values)
-        machine.frame.values.update({value: self._saved(flight, data, value) for value in self.copy.saved})
+        machine.frame.values.update(
+            {value: self._saved(flight, data, value) for value in self.copy.saved}
+        )
 
         streams = (flight[offset] & u64.max for _, offset in sorted(self.copy.streams.items()))
         machine.stream = next(streams, 0)

@@ -93,7 +93,7 @@ class Nest(NamedTuple):
     axes: tuple[Axis, ...]
     innermost: Op
 
-    def index(self, counts: Sequence[int]) -> tuple[int, ...]:
+    def index_at(self, counts: Sequence[int]) -> tuple[int, ...]:
         index = list(self.origin)
         for axis, count in zip(self.axes, counts, strict=True):
             index[axis.position] += count * axis.divisor
@@ -105,7 +105,7 @@ class Nest(NamedTuple):
         for position, divisor, extent in self.axes:
             count = (index[position] - self.origin[position]) // divisor
             counts.append(count if extent is None else count % extent)
-        if self.index(counts) != tuple(index):
+        if self.index_at(counts) != tuple(index):
             return None
         ranges = {each: range(n, n + 1) for each, n in zip(self.counters, counts, strict=True)}
         if (lanes := self.innermost.attr.lanes) > 1:
@@ -169,7 +169,8 @@ class Loops:
 
         It is looked for in the outermost loops that are accepted.
         """
-        stops, counters = set(), {}
+        stops: set[int] = set()
+        counters: dict[Value, range] = {}
         for path in loop_paths(program.kernel.body):
             nests = self.nests(path)
             known = [nest for nest in nests if nest]

@@ -9,6 +9,7 @@ from explorer.fields import Storage, heap_blocks
 from explorer.inspection import Compilation
 from explorer.interpreter import copies_of
 from explorer.ir.arithmetic import Number
+from explorer.kernels import Translated
 from explorer.runtime.memory import Array
 
 
@@ -18,6 +19,7 @@ class Origin(NamedTuple):
     `declared` is the type of its result. It `is_proved` if every stage checks its own addresses.
     """
 
+    source: Translated
     compilation: Compilation
     storages: Sequence[Storage]
     arrays: Sequence[Array]

@@ -72,7 +72,9 @@ class FirstStage:
                 self._merge(owner, held, is_result=False)
         return held
 
-    def _follow(self, op: Op, held: dict[Part, Definition], copied: dict[Value, Definition]) -> None:
+    def _follow(
+        self, op: Op, held: dict[Part, Definition], copied: dict[Value, Definition]
+    ) -> None:
         if op.kind is ops.SLOT:
             held.update({(op.result, n): const(0, op.attr.dtype) for n in range(op.attr.size)})
         elif op.kind is ops.GET:

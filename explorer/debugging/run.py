@@ -8,11 +8,12 @@ import struct
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, Self
 
-from explorer.debugging.goals import Goal, Line, LineStart, line_starts, lines_of, loop_paths
+from explorer.debugging.goals import Goal
+from explorer.debugging.navigation import STRIDES, Navigator, Where
 from explorer.debugging.origins import Origin
 from explorer.debugging.touches import Touch, recent_touches
 from explorer.debugging.travel import Traveller
@@ -20,13 +21,10 @@ from explorer.debugging.variables import Call, Inspector, Lanes, in_scope, stack
 from explorer.display import Displayable, widget_of
 from explorer.errors import ArgumentError, ExplorerError, did_you_mean
 from explorer.interpreter import Interpreter, Variable
-from explorer.ir import Op, Value, ops, print_lines, value_names, walk
+from explorer.ir import Op, Value, value_names
 from explorer.kernels.arguments import result_from, word_format
 from explorer.runtime.memory import Array
 
-# A line's number or, if that could be in two functions, a function's name and the number.
-Where = int | tuple[str, int]
-_STRIDES = ("op", "line", "over", "out", "iteration")
 _TOUCHES, _OPS_SEARCHED_FOR_TOUCHES = 8, 1_000
 
 
@@ -45,6 +43,7 @@ class Run(Displayable):
         self.watchers: weakref.WeakSet[Any] = weakref.WeakSet()  # Each has `run_has_moved()`.
         self._origin = origin
         self._traveller = Traveller(origin, self.stage.program)
+        self.navigator = Navigator(self.compilation, self.stage, self._traveller)
         self._lock = threading.RLock()  # A widget moves it on a thread of its own.
 
     def at_stage(self, stage: str) -> Run:
@@ -152,7 +151,10 @@ class Run(Displayable):
     @property
     def result(self) -> Any:
         """What the kernel has returned. Until it has, this is None."""
-        numbers, types = self._machine.results, [v.type for v in self.stage.program.kernel.body.yields]
+        numbers, types = (
+            self._machine.results,
+            [v.type for v in self.stage.program.kernel.body.yields],
+        )
         if not numbers:
             return None
         words = struct.pack("=" + word_format(types), *numbers)
@@ -179,19 +181,19 @@ class Run(Displayable):
         with self._moving() as traveller:
             if by == "op":
                 traveller.advance(count)
-            while by != "op" and count and self._stride(by, traveller.forwards):
-                count -= 1
+            else:
+                self.navigator.stride(count, by, traveller.forwards)
         return self
 
     def back(self, count: int = 1, by: str = "op") -> Self:
         """Go backwards, in the same ways as `step`. Fields get their old values again."""
         count = _checked_count(count, by)
         with self._moving() as traveller:
-            if by == "op" and count:
-                # To have tried the op that failed was a step too.
-                traveller.seek(max(self.clock - count + (self.error is not None), 0))
-            while by != "op" and count and self._stride(by, traveller.backwards):
-                count -= 1
+            if by != "op":
+                self.navigator.stride(count, by, traveller.backwards)
+            elif count:
+                tried = 1 if self.error else 0  # To try the op that failed was a step too.
+                traveller.seek(max(self.clock + tried - count, 0))
         return self
 
     def seek(self, clock: int) -> Self:
@@ -200,119 +202,31 @@ class Run(Displayable):
             traveller.seek(_checked_count(clock, "op"))
         return self
 
-    def run(self, *, line: Where | None = None, iteration: int | Iterable[int] | None = None) -> Self:
+    def run(
+        self, *, line: Where | None = None, iteration: int | Iterable[int] | None = None
+    ) -> Self:
         """Go on to the next breakpoint or the end; or else to a `line`, an `iteration` or both.
 
         An iteration is the indices of the loops around it, and may be earlier than this one.
         """
-        goal = self._breaks() if line is None else self._goal_at(self._line_named(line))
         with self._moving() as traveller:
+            goal = self._goal(line)
             if iteration is not None:
-                self._go_to_iteration(_checked_index(iteration), line)
+                self.navigator.go_to_iteration(_checked_index(iteration), line)
             if iteration is None or (line is not None and not goal.is_met(self._machine)):
                 traveller.forwards(goal)
         return self
 
     def run_back(self, *, line: Where | None = None) -> Self:
         """Go back to the last breakpoint or the start, or else to when a `line` was last begun."""
-        goal = self._breaks() if line is None else self._goal_at(self._line_named(line))
         with self._moving() as traveller:
-            traveller.backwards(goal)
+            traveller.backwards(self._goal(line))
         return self
 
-    # Goals
-
-    @cached_property
-    def _starts(self) -> list[LineStart]:
-        return line_starts(self.stage.program)
-
-    @cached_property
-    def lines(self) -> frozenset[Line]:
-        """The source lines that this stage can stop at."""
-        return frozenset(line for each in self._starts for line in each.lines[each.first_new :])
-
-    def _lines_called(self, where: Where) -> list[Line]:
-        """The kernel's own line comes first."""
-        name, number = where if isinstance(where, tuple) and len(where) == 2 else (None, where)
-        return [
-            (source, number)
-            for source in self.compilation.sources
-            if name in (None, source.function) and isinstance(number, int)
-            if 0 <= number - source.first_line < len(source.lines)
-        ]
-
-    def _line_named(self, where: Where) -> Line:
-        line = next(iter(self._lines_called(where)), None)
-        if line not in self.lines:
-            numbers = sorted({n for source, n in self.lines if line is None or source == line[0]})
-            raise ArgumentError(
-                f"line {where!r} has no op of its own in the stage `{self.stage.name}`",
-                help=f"these lines have: {', '.join(map(str, numbers))}",
-            )
-        assert line
-        return line
-
-    def marked_lines(self) -> set[Line]:
-        """The lines that have breakpoints."""
-        return {line for where in self.breakpoints for line in self._lines_called(where)[:1]}
-
-    def _goal_at(self, *lines: Line) -> Goal:
-        starts = (s for s in self._starts if not set(lines).isdisjoint(s.lines[s.first_new :]))
-        return Goal(frozenset(id(start.op) for start in starts))
-
-    def _breaks(self) -> Goal:
-        for where in self.breakpoints:
-            if not self._lines_called(where):
-                self._line_named(where)  # It says what is wrong.
-        text = print_lines(self.stage.program) if self.ir_breakpoints else []
-        marked = [row.op for n, row in enumerate(text, 1) if n in self.ir_breakpoints and row.op]
-        return Goal(self._goal_at(*self.marked_lines()).stops | set(map(id, marked)))
-
-    def _stride(self, by: str, move: Callable[[Goal], bool]) -> bool:
-        frame = self._machine.frame
-        if by == "iteration":
-            loops = [f.owner for f in frame.chain() if f.owner and f.owner.kind in ops.LOOPS]
-            every = [path[-1] for path in loop_paths(self.stage.program.kernel.body)]
-            # A loop may have been split in several. Outside any loop, the next one will do.
-            alike = [op for op in every if not loops or op.attr.number == loops[0].attr.number]
-            firsts = [first for op in [*alike, *loops[:1]] for first in op.regions[-1].ops[:1]]
-            inner = [op for op in firsts if op not in alike]
-            return move(Goal(frozenset(map(id, inner))))
-        # Funcs are inlined and real ones are called, so a depth is made of two numbers.
-        depth = frame.calls, len(lines_of(self.op.span)) if self.op else 1
-        goal = Goal(frozenset(id(start.op) for start in self._starts))
-        if by != "line" and frame.calls == 0:
-            inside = set(map(id, walk(self.stage.program.kernel.body)))
-            deepest = depth[1] - (by == "out")
-            starts = (s for s in self._starts if id(s.op) in inside)
-            # A line is begun by its first op, even if that is in a func which it calls.
-            wanted = (s for s in starts if _is_shallow(s, deepest, by))
-            return move(Goal(frozenset(id(start.op) for start in wanted)))
-        while move(goal):
-            here = self._machine.frame.calls, len(lines_of(self.op.span if self.op else None))
-            if by == "line" or here < depth or (by == "over" and here == depth):
-                return True
-        return False
-
-    def _go_to_iteration(self, index: tuple[int, ...], line: Where | None) -> None:
-        program, loops = self.stage.program, self._inspector.loops
-        wanted = self._line_named(line) if line is not None else None
-        open_loops = [f.owner for f in self._machine.frame.chain() if f.owner]
-        number = next((op.attr.number for op in open_loops[::-1] if op.kind in ops.LOOPS), None)
-
-        def is_meant(loop: Op) -> bool:
-            if wanted:
-                return any(wanted in lines_of(op.span) for op in (loop, *walk(*loop.regions)))
-            return bool(loop.attr.number == number)
-
-        goals = loops.goal(program, index, is_meant), loops.goal(program, index, lambda _: True)
-        if not any(goal.stops and self._traveller.first_time(goal) for goal in goals):
-            shown = index if len(index) != 1 else index[0]
-            raise ArgumentError(
-                f"`{self.compilation.name}` has no iteration {shown} at this stage",
-                help="give an index for each loop around it, outermost first. Once it is lowered, "
-                "a loop over a bitmasked or dynamic node has no index to look for",
-            )
+    def _goal(self, line: Where | None) -> Goal:
+        if line is None:
+            return self.navigator.breakpoints(self.breakpoints, self.ir_breakpoints)
+        return self.navigator.beginning_of([self.navigator.line_with_ops(line)])
 
     # Showing
 
@@ -324,19 +238,15 @@ class Run(Displayable):
         return widget_of(self)
 
 
-def _is_shallow(start: LineStart, deepest: int, by: str) -> bool:
-    if by == "out":
-        return len(start.lines) <= deepest
-    return start.first_new < min(deepest, len(start.lines)) or len(start.lines) < deepest
-
-
 def _checked_count(count: Any, by: str) -> int:
-    if by not in _STRIDES:
-        help = did_you_mean(str(by), _STRIDES) or f"the ways are {', '.join(_STRIDES)}"
+    if by not in STRIDES:
+        help = did_you_mean(str(by), STRIDES) or f"the ways are {', '.join(STRIDES)}"
         raise ArgumentError(f"a run cannot move by `{by}`", help=help)
     if not hasattr(count, "__index__") or count < 0:
-        help = f'to move by something else, write `by="{count}"`' if count in _STRIDES else None
-        raise ArgumentError(f"a count is a whole number from 0 up, not {count!r}", help=help)
+        raise ArgumentError(
+            f"a count is a whole number from 0 up, not {count!r}",
+            help=f'write `by="{count}"`' if str(count) in STRIDES else None,
+        )
     return operator.index(count)
 
 

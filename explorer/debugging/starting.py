@@ -30,6 +30,7 @@ class _Catcher(Sandbox):
         plan, storages = source.plan()
         is_ours = all(step in PIPELINE for step in source.passes)
         self.origin = Origin(
+            source,
             Compilation(plan, source.passes),
             storages,
             copies_of([array for _, array in call.arrays]),

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import Any, NamedTuple
+from typing import Any
 
 from explorer.errors import ExplorerError
 from explorer.interpreter import Block, Interpreter, addressed
@@ -21,7 +22,8 @@ _READS = (ops.READ, ops.LOAD, ops.MASKED_LOAD, ops.GATHER, ops.READ_BITS, ops.IS
 _BY_LANE = (ops.MASKED_LOAD, ops.MASKED_STORE, ops.GATHER, ops.SCATTER)
 
 
-class Touch(NamedTuple):
+@dataclass(frozen=True)
+class Touch:
     """One scalar that an `op` reads or changes, `text` being how a kernel would write it.
 
     It is at `index` of the place or array called `field`, and `offset` bytes into `block`. A cell
@@ -86,7 +88,7 @@ def _watched_step(machine: Interpreter) -> list[Touch]:
         facts: dict[str, Any] = {"is_read": op.kind in _READS, "line": line, "clock": clock}
         # A write may have activated the cell, and only now does that have an offset.
         for (touch, read), old in zip(_spots(machine, op, operands), before, strict=True):
-            found.append(touch._replace(old=old, new=read(), **facts))
+            found.append(replace(touch, old=old, new=read(), **facts))
     return found
 
 
@@ -118,12 +120,12 @@ def _in_tree(op: Op, tree: Any, site: Site, index: tuple[int, ...]) -> _Spot:
     text = written([symbol.name], index)
     touch = Touch(op.kind.name, text, site.label, index, block, offset if base else None, u1)
     if op.kind in ops.ON_ELEMENTS:
-        touch = touch._replace(text=element_name(site, index), type=symbol.dtype)
+        touch = replace(touch, text=element_name(site, index), type=symbol.dtype)
         return touch, lambda: fit(tree.read(site, cell), symbol.dtype)
     if site.kind == "dynamic" and op.kind is not ops.IS_ACTIVE:
-        touch = touch._replace(text=f"the length at {text}", type=i32, block="", offset=None)
+        touch = replace(touch, text=f"the length at {text}", type=i32, block="", offset=None)
         return touch, partial(tree.length, site, cell)
-    touch = touch._replace(text=f"the activity of {text}", block="", offset=None)
+    touch = replace(touch, text=f"the activity of {text}", block="", offset=None)
     return touch, lambda: int(tree.is_active(site, cell))
 
 
@@ -156,7 +158,7 @@ def _addressed(machine: Interpreter, op: Op, operands: list[Any]) -> list[_Spot]
         if offset is not None:
             memory.find(base, offset, type.width)
             touch = _occupant(machine, op, memory.blocks[base], offset)
-            touch = touch._replace(type=type, lane=lane if len(offsets) > 1 else None)
+            touch = replace(touch, type=type, lane=lane if len(offsets) > 1 else None)
             spots.append((touch, partial(memory.load, base, offset, type)))
     return spots
 
@@ -166,12 +168,12 @@ def _occupant(machine: Interpreter, op: Op, block: Block, offset: int) -> Touch:
     if block.tree is not None:
         layout = machine.data.layouts[block.tree]
         found = layout.at(offset, 0, _allocation(layout, block))
-        touch = touch._replace(text=found.text, block=block.name)
+        touch = replace(touch, text=found.text, block=block.name)
         if found.kind != "field":
             return touch
         site = layout.tree.places[found.name]
         text = ("the word of " if site.word else "") + element_name(site, found.index)
-        return touch._replace(text=text, field=found.name, index=found.index)
+        return replace(touch, text=text, field=found.name, index=found.index)
     pairs = zip(machine.program.arrays, machine.data.arrays, strict=True)
     here = [(symbol, array) for symbol, array in pairs if array.ctypes.data == block.base]
     for symbol, array in sorted(here, key=lambda pair: pair[0].name != op.attr.label)[:1]:

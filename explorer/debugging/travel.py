@@ -117,13 +117,14 @@ class Traveller:
             machine.undo()
             if goal.is_met(machine):
                 return True
-        found = self._last_time(goal, machine.clock) if goal.stops and machine.clock else None
+        found = self._last_time(goal) if goal.stops and machine.clock else None
         self.seek(found or 0)
         return found is not None
 
-    def _last_time(self, goal: Goal, before: int) -> int | None:
+    def _last_time(self, goal: Goal) -> int | None:
+        before = self.machine.clock
         if self.fast and before > NEAR:
-            return self.fast.last_time(goal, before)
+            return self.fast.last_time(goal, self.machine)
         machine, found = self._new_machine(), None
         while machine.clock < before:
             if goal.is_met(machine):

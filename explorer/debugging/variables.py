@@ -103,11 +103,13 @@ class Inspector:
 def _index_of(nest: Nest, values: dict[Value, Any]) -> tuple[Any, ...]:
     counts, loop = [values[counter] for counter in nest.counters], nest.innermost
     if loop.attr.lanes == 1:
-        return nest.index(counts)
+        return nest.index_at(counts)
     # The last vector may start early, so as to leave no iterations over.
     first = min(counts[-1], values[loop.operands[1]] - loop.attr.lanes)
-    lanes = [nest.index([*counts[:-1], first + lane]) for lane in range(loop.attr.lanes)]
-    return tuple(Lanes(each) if len(set(each)) > 1 else each[0] for each in zip(*lanes, strict=True))
+    lanes = [nest.index_at([*counts[:-1], first + lane]) for lane in range(loop.attr.lanes)]
+    return tuple(
+        Lanes(each) if len(set(each)) > 1 else each[0] for each in zip(*lanes, strict=True)
+    )
 
 
 class _Moment:
@@ -171,7 +173,10 @@ class _Moment:
                 run += number == 0 or op.span != region.ops[number - 1].span
                 if op.kind is ops.SLOT and op.result.name:
                     entries = [self._entry(op.result, n, held) for n in range(op.attr.size)]
-                    note(_Piece(op.result.name, op.attr.element_shape, op.attr.dtype, entries), op.span)
+                    note(
+                        _Piece(op.result.name, op.attr.element_shape, op.attr.dtype, entries),
+                        op.span,
+                    )
             owner = region.ops[position] if position < len(region.ops) else None
         return found
 

@@ -54,7 +54,9 @@ def _on_variable(machine: Interpreter, op: Op, *operands: Any) -> list[Any]:
         machine.listener(op, list(operands))
     old = variable[first] if value.lanes == 1 else tuple(variable[each] for each in components)
     if op.kind is ops.COMBINE:
-        machine.journal.set(variable, first, combined(op.attr.combine, value.type, variable[first], *given))
+        machine.journal.set(
+            variable, first, combined(op.attr.combine, value.type, variable[first], *given)
+        )
     elif op.kind is ops.SET:
         for component, new in zip(components, given[0] if value.lanes > 1 else given, strict=True):
             machine.journal.set(variable, component, new)

@@ -87,7 +87,8 @@ def test_generated_kernels_agree_with_the_jit_at_every_stage():
 
 
 def test_masks_gathers_and_shuffles_agree():
-    x, y, order = (ex.field(dtype, shape=32) for dtype in (ex.f32, ex.f32, ex.i32))
+    x, y = ex.field(ex.f32, shape=32), ex.field(ex.f32, shape=32)
+    order = ex.field(ex.i32, shape=32)
     pairs = ex.Vector.field(2, ex.f32, shape=32)
     x.from_numpy(np.arange(32, dtype=np.float32) % 7)
     order.from_numpy(np.arange(32, dtype=np.int32) * 5 % 32)
