@@ -44,7 +44,7 @@ from explorer.ir import (
 from explorer.ir.queries import defined_values
 from explorer.passes import PIPELINE, Target
 from explorer.passes.rewriter import Results, Rewriter
-from explorer.typeir import Scalar, f64, i32, i64, u1, u8
+from explorer.typeir import Scalar, f64, i32, i64, u1, u8, u64
 
 WORD = 8
 # The record's first words. `LANDING` is the stretch that the copy stands at, or else -1.
@@ -115,7 +115,7 @@ class Counting(Builder):
     def save(self, values: Sequence[Value]) -> None:
         for value in values:
             self.saved[value] = self.reserve(value.lanes * value.type.width)
-            self.store(self.saved[value], value)
+            self.store(self.saved[value], self.cast(value, u64) if value.type is PTR else value)
 
     # Regions
 
@@ -266,6 +266,8 @@ class Counting(Builder):
 
     def on_kept_variable(self, op: Op) -> None:
         slot, component, *value = op.operands
+        # A wild component would spoil the record.
+        self.check(self.op(ops.WITHIN, component, 0, self.variables[slot].size), _HALT)
         within = self.times(self.cast(component, i64), self.variables[slot].dtype.width)
         operands = self.record, self.plus(within, self.saved[slot]), *value
         if op.kind is ops.COMBINE:

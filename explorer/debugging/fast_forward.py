@@ -20,14 +20,14 @@ from explorer.debugging import counting
 from explorer.debugging.counting import DEADLINE, LAST_TIME, VISITS, WORD, Counting, Stretch
 from explorer.debugging.goals import Goal
 from explorer.debugging.origins import Origin
-from explorer.errors import RunError
+from explorer.errors import CompileError, RunError
 from explorer.interpreter import Data, Frame, Interpreter, Variable
 from explorer.interpreter.byte_trees import Cells
 from explorer.interpreter.frames import has_own_streams
 from explorer.ir import Op, Program, Value, ops
 from explorer.kernels import Executable, Launch, Plan
 from explorer.kernels.arguments import Call
-from explorer.passes import PIPELINE
+from explorer.passes import GUARD, PIPELINE
 from explorer.runtime import stack
 from explorer.typeir import u64
 
@@ -103,6 +103,17 @@ class FastForward:
     def copy(self) -> Counting:
         return Counting(self.program, self.target)
 
+    @cached_property
+    def is_possible(self) -> bool:
+        """It is not if the IR was written by hand, and does what the guard cannot check."""
+        try:
+            self._executable()
+        except CompileError:
+            if self.origin.is_trusted:
+                raise
+            return False
+        return True
+
     def _executable(self) -> Executable:
         budget = stack.budget()
         if budget not in self._executables:
@@ -115,7 +126,9 @@ class FastForward:
                 when_wild=when_wild,
             )
             passes = [step for step in PIPELINE if step.name in _LOWERING]
-            plan = Plan(self.copy.program, target)
+            if not self.origin.is_trusted:
+                passes.append(GUARD)
+            plan = Plan(self.copy.program._replace(is_handwritten=False), target)
             self._executables[budget] = self.origin.source.compile(plan, passes)
         return self._executables[budget]
 

@@ -16,7 +16,7 @@ from explorer.runtime.memory import Array
 class Origin(NamedTuple):
     """A kernel with its arguments, and copies of its data from just before the call.
 
-    `declared` is the type of its result. It `is_proved` if every stage checks its own addresses.
+    `declared` is the type of its result. It `is_trusted` if all of its IR is our compiler's work.
     """
 
     source: Translated
@@ -26,7 +26,7 @@ class Origin(NamedTuple):
     numbers: Sequence[Number]
     random_state: int
     declared: Any
-    is_proved: bool
+    is_trusted: bool
 
     def copies(self) -> tuple[list[Storage], list[Array]]:
         """Trees and arrays for one run to change."""

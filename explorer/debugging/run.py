@@ -6,7 +6,6 @@ import contextlib
 import operator
 import struct
 import threading
-import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
@@ -40,7 +39,6 @@ class Run(Displayable):
         self.stage = origin.compilation.stage(stage)
         self.breakpoints: set[Where] = set()
         self.ir_breakpoints: set[int] = set()
-        self.watchers: weakref.WeakSet[Any] = weakref.WeakSet()  # Each has `run_has_moved()`.
         self._origin = origin
         self._traveller = Traveller(origin, self.stage.program)
         self.navigator = Navigator(self.compilation, self.stage, self._traveller)
@@ -101,7 +99,7 @@ class Run(Displayable):
     @cached_property
     def _inspector(self) -> Inspector:
         first, target = self.compilation.plan
-        return Inspector(first, self.stage.program, target)
+        return Inspector(first, self.stage.program, target, self._origin.is_trusted)
 
     def calls(self) -> Iterator[Call]:
         """The kernel and funcs that are running, innermost first, each with its variables."""
@@ -170,9 +168,6 @@ class Run(Displayable):
         except (ExplorerError, KeyboardInterrupt) as error:
             error.__traceback__ = None
             raise
-        finally:
-            for watcher in list(self.watchers):
-                watcher.run_has_moved()
 
     def step(self, count: int = 1, by: str = "op") -> Self:
         """Go forwards `by` an "op", a "line" (into funcs), a line "over" its funcs, "out" of a

@@ -28,16 +28,17 @@ class _Catcher(Sandbox):
         assert isinstance(source, Translated)
         launch.frame(call)  # It refuses what a real call would.
         plan, storages = source.plan()
-        is_ours = all(step in PIPELINE for step in source.passes)
+        compilation = Compilation(plan, source.passes)
+        is_ours = all(step in PIPELINE for step in compilation.passes)
         self.origin = Origin(
             source,
-            Compilation(plan, source.passes),
+            compilation,
             storages,
             copies_of([array for _, array in call.arrays]),
             call.numbers,
             self.random_state.value,
             launch.executable.declared,
-            is_proved=is_ours and any(step.run is check_bounds for step in source.passes),
+            is_trusted=is_ours and any(step.run is check_bounds for step in source.passes),
         )
 
 
@@ -47,6 +48,8 @@ def debug(kernel: Any, /, *args: Any, **keywords: Any) -> Run:
     `stage="vectorise"` picks the IR as that pass left it; the default is the front end's. All other
     arguments are the kernel's. It also takes a method, or what `inspect` or `parse_ir` gave.
     """
+    if isinstance(kernel, Compilation):
+        kernel = kernel.kernel
     inner = kernel.__func__ if isinstance(kernel, MethodType) else kernel
     if not isinstance(inner, Kernel):
         raise ArgumentError(

@@ -21,12 +21,12 @@ NOWHERE = Goal()
 
 class Traveller:
     """`machine` is where the call has got to. If its next op has been tried and failed, it has an
-    `error`. Without `fast`, everything is interpreted, since machine code might not be safe."""
+    `error`."""
 
     def __init__(self, origin: Origin, program: Program) -> None:
         self.origin = origin
         self.program = program
-        self.fast = FastForward(origin, program, NEAR) if origin.is_proved else None
+        self._fast = FastForward(origin, program, NEAR)
         self.machine = self._new_machine()
         self.error: ExplorerError | None = None
 
@@ -35,6 +35,11 @@ class Traveller:
         data = Data.over(*origin.copies(), origin.random_state)
         target = origin.compilation.plan.target
         return Interpreter(self.program, target, data, origin.numbers, undoable=NEAR)
+
+    @property
+    def fast(self) -> FastForward | None:
+        """The quick way, which is compiled on first use. Without one, everything is interpreted."""
+        return self._fast if self._fast.is_possible else None
 
     @property
     def is_over(self) -> bool:
@@ -47,8 +52,7 @@ class Traveller:
             yield
         finally:
             self.machine.mend()
-            if self.fast:
-                self.fast.latest = None
+            self._fast.latest = None
 
     def _interpret(self, goal: Goal, until: float) -> bool:
         """Step until a goal is met, which is what it says, or to the end, or to a clock."""
@@ -72,7 +76,7 @@ class Traveller:
             return
         start = machine.clock if clock > machine.clock else 0
         landed = None
-        if self.fast and clock - start > NEAR:
+        if clock - start > NEAR and self.fast:
             landed = self.fast.land(clock - RUN_UP, clock)
         if landed and landed.clock > start:
             self.machine = landed
@@ -91,7 +95,7 @@ class Traveller:
         """Go on until a goal is next met, and say so, or else to the end."""
         if self._interpret(goal, self.machine.clock + NEAR):
             return True
-        if self.fast and not self.is_over:
+        if not self.is_over and self.fast:
             now = self.machine.clock
             try:
                 found = self.fast.next_time(goal, now + 1).clock
@@ -105,10 +109,9 @@ class Traveller:
 
     def _land_where_stopped(self) -> None:
         """This is what shows where a kernel that never ends is stuck."""
-        assert self.fast
-        flight = self.fast.latest
+        flight = self._fast.latest
         if flight and flight.clock > self.machine.clock:
-            self.machine = self.fast.take_over(flight) or self.machine
+            self.machine = self._fast.take_over(flight) or self.machine
 
     def backwards(self, goal: Goal) -> bool:
         """Go back to when a goal was last met, and say so, or else to the start."""
@@ -123,7 +126,7 @@ class Traveller:
 
     def _last_time(self, goal: Goal) -> int | None:
         before = self.machine.clock
-        if self.fast and before > NEAR:
+        if before > NEAR and self.fast:
             return self.fast.last_time(goal, self.machine)
         machine, found = self._new_machine(), None
         while machine.clock < before:

@@ -69,7 +69,8 @@ def in_scope(stack: Stack) -> Iterator[tuple[Value, Op | None, bool]]:
 class Inspector:
     """Reads the variables of one stage of a program."""
 
-    def __init__(self, first: Program, program: Program, target: Target) -> None:
+    def __init__(self, first: Program, program: Program, target: Target, is_trusted: bool) -> None:
+        self.is_trusted = is_trusted  # Otherwise an edit or a pass may have changed a constant.
         self.first_program = first
         self.first = FirstStage(first)
         self.is_first = program is first
@@ -117,6 +118,7 @@ class _Moment:
 
     def __init__(self, inspector: Inspector, stack: Stack, span: Span | None) -> None:
         self.first, self.values = inspector.first, stack[0][0].values
+        self.is_trusted = inspector.is_trusted
         owners = [frame.owner for frame, _ in stack if frame.owner]
         self.lanes = max((op.attr.lanes for op in owners if op.kind is ops.FOR), default=1)
         # In a `try`, what has been added to a shared variable may still be in partial results.
@@ -194,7 +196,7 @@ class _Moment:
 
     def _number(self, definition: Definition) -> Any:
         if isinstance(definition, Const):
-            return definition.value
+            return definition.value if self.is_trusted else None
         value = self.live.get(definition)
         if isinstance(definition, Merged):
             value = value if len(self.first.trails[definition.span]) == 1 else None

@@ -44,7 +44,7 @@ def test_flights_land_where_the_interpreter_would_be(seed, monkeypatch):
         stages = [stage.name for stage in first.compilation.stages]
     for stage in ("front end", rng.choice(stages[1:-1]), stages[-1]):
         slow = first.at_stage(stage)
-        slow._traveller.fast = None
+        slow._traveller._fast.is_possible = False
         end = slow.run().clock
         last, error = state_of(slow), str(slow.error)
         clocks = sorted(rng.randint(0, end) for _ in range(4))
