@@ -15,7 +15,7 @@ from explorer.language import Grid, Struct
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import Column, Markup, Palette, Table, TableRow, markup, tag
 from explorer.views.kernels.listing_views import listing_html, listing_text
-from explorer.views.kernels.listings import ListingRow, Listings, line_key
+from explorer.views.kernels.listings import ListingRow, Listings
 
 MOST_CALLS = 12
 _AROUND = 6  # Lines on each side of the next op, in a static view.
@@ -47,7 +47,11 @@ def status(run: Run) -> str:
     """Where a run is, in a sentence."""
     after = f"after {counted(run.clock, 'op')}"
     if run.op is None:
-        return f"Returned {value_text(run.result)} {after}" if run.result is not None else f"Ended {after}"
+        return (
+            f"Returned {value_text(run.result)} {after}"
+            if run.result is not None
+            else f"Ended {after}"
+        )
     place = f"line {run.line}" if run.line else f"`{run.op.kind}`"
     iteration = f" in iteration {index_text(run.iteration)}" if run.iteration else ""
     return f"{'Failed at' if run.error else 'At'} {place}{iteration}, {after}"
@@ -176,7 +180,9 @@ def touches_table(run: Run) -> Table:
 
 def _title(run: Run) -> str:
     stage = run.stage.name
-    return f"{run.compilation.name}, {'after ' + stage if run.stage.before else 'from the ' + stage}"
+    return (
+        f"{run.compilation.name}, {'after ' + stage if run.stage.before else 'from the ' + stage}"
+    )
 
 
 @to_text.register

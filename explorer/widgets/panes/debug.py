@@ -93,7 +93,11 @@ class RunPane(Pane[Any]):
             run = self.run
             body = self._listings(run) + state_html(run, self._shown_variables)
             status = tag("div", markup.prose(debug_views.status(run)), class_="ex-debug-status")
-            self._drawn = self._moment(), self._go_to(run), status + controls.problem(run.error) + body
+            self._drawn = (
+                self._moment(),
+                self._go_to(run),
+                status + controls.problem(run.error) + body,
+            )
         _, go_to, body = self._drawn
         stages = [each.name for each in self.run.compilation.stages if each.changed]
         stages = list(dict.fromkeys([*stages, self.run.stage.name]))
@@ -104,8 +108,8 @@ class RunPane(Pane[Any]):
     def _button(self, text: str, move: str, label: str, key: str) -> Markup:
         if self.is_moving and move == "run":
             return controls.button("■ Stop", "stop", "Stop the run", primary=True)
-        button = controls.button(text, "move", f"{label} ({key})", primary=move == "run", move=move)
-        return Markup('<button data-key="{}"').format(key) + button.removeprefix("<button")
+        # debugger.js finds a key's button by the end of its title.
+        return controls.button(text, "move", f"{label} ({key})", primary=move == "run", move=move)
 
     def _go_to(self, run: Run) -> Markup:
         index = [each[0] if isinstance(each, tuple) else each for each in run.iteration or ()]
@@ -116,7 +120,10 @@ class RunPane(Pane[Any]):
         code = self._code
         assert code
         marked = set(map(run.navigator.line, run.breakpoints))
-        source = [_marked(row, at in marked) for row, at in zip(code.source, code.line_of_row, strict=False)]
+        source = [
+            _marked(row, at in marked)
+            for row, at in zip(code.source, code.line_of_row, strict=False)
+        ]
         ir = [_marked(row, number in run.ir_breakpoints) for number, row in enumerate(code.ir, 1)]
         in_source, in_ir = code.now(run)
 
@@ -204,12 +211,16 @@ class DebugPane(RunPane):
     def render(self) -> Markup:
         names, chooser = self.board.kernel_names, Markup()
         if len(names) > 1:
-            chooser = controls.select("Kernel to debug", "inspect", names, self.board.inspected_name)
+            chooser = controls.select(
+                "Kernel to debug", "inspect", names, self.board.inspected_name
+            )
         if self.run is None:
             button = controls.button("Debug", "debug", "Debug one call", primary=True)
             if self.is_moving:
                 button = controls.button("■ Stop", "stop", "Stop", primary=True)
-            hint = "Step through one call of the kernel, forwards and back. Values stay as they are."
+            hint = (
+                "Step through one call of the kernel, forwards and back. Values stay as they are."
+            )
             return controls.bar(chooser, button) + controls.empty(hint)
         note = controls.quiet("The code, tree or values have changed since this run began. ")
         again = controls.button("Debug again", "debug")

@@ -80,7 +80,9 @@ def _ssa(run: Run) -> Markup:
     table = _table([_row(name, controls.quiet(type), _value(n)) for name, type, n in latest])
     rest = [f"{name}: {type} = {debug_views.value_text(n)}" for name, type, n in every]
     if rest:
-        return table + markup.details(f"{len(rest):,} earlier", markup.preformatted("\n".join(rest)))
+        return table + markup.details(
+            f"{len(rest):,} earlier", markup.preformatted("\n".join(rest))
+        )
     return table
 
 
@@ -90,7 +92,9 @@ def state_html(run: Run, before: dict[Any, str]) -> Markup:
     if printed := run.printed:
         pages["Printed"] = markup.preformatted(printed[-_MOST_PRINTED:])
     tabs = [controls.switch("debug page", n, n, data_first=n == "SSA values") for n in pages]
-    shown = [controls.scrolling(page, **controls.when("debug page", n)) for n, page in pages.items()]
+    shown = [
+        controls.scrolling(page, **controls.when("debug page", n)) for n, page in pages.items()
+    ]
 
     def headed(title: str, detail: str, content: Markup) -> Markup:
         header = tag("div", tag("b", title), controls.quiet(detail), class_="ex-about")

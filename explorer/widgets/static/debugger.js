@@ -39,7 +39,7 @@ export function attach(view) {
     const pane = target.closest('[data-pane="debug"]');
     if (!pane || target.matches("input, select")) return;
     const keys = keysOfEvent(event);
-    const button = [...pane.querySelectorAll("button[data-key]")].find((each) => each.dataset.key === keys);
+    const button = [...pane.querySelectorAll('button[data-act="move"]')].find((each) => each.getAttribute("title").endsWith(`(${keys})`));
     const column = target.closest("[data-debug]") ?? pane.querySelector("[data-debug]");
     if (button) button.click();
     else if (keys === "b" && column) toggleBreakpoint(view, column, parseInt(column.dataset.now));
