@@ -1,90 +1,101 @@
-"""One implementation in a process of its own, doing what `speed` asks of it."""
+"""One workload on one implementation, in a process of its own, doing what `race` asks of it."""
 
 import importlib
 import os
-import resource
 import sys
 import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import NamedTuple
 
-from benchmarks import workloads
+
+class Entry(NamedTuple):
+    """What to run, and on what. `checkout` is where `explorer` is imported from."""
+
+    workload: Callable
+    package: str = "explorer"
+    checkout: Path = Path(__file__).resolve().parent.parent
+    vectorise: bool = True
 
 
-def _best(call, seconds):
-    """The time of one call in the quickest of the batches that fit in about this long."""
-    count, best, end = 1, float("inf"), time.perf_counter() + seconds
-    while True:
-        start = time.perf_counter()
-        for _ in range(count):
-            call()
-        now = time.perf_counter()
-        best = min(best, (now - start) / count)
-        count *= 2 if now - start < 1e-3 else 1
-        if now > end:
-            return best
+def _import(entry):
+    if entry.package != "explorer":
+        return importlib.import_module(entry.package)
+    # Only for this import: the other checkout has `benchmarks` too.
+    sys.path.insert(0, str(entry.checkout))
+    explorer = importlib.import_module("explorer")
+    sys.path.pop(0)
+    if not Path(explorer.__file__).is_relative_to(entry.checkout):
+        raise ImportError(f"{entry.checkout} has no `explorer` package")
+    if not entry.vectorise:
+        explorer.kernel = without_vectorise(explorer.kernel)
+    return explorer
+
+
+def without_vectorise(decorator):
+    """Like the `kernel` decorator, but its kernels are compiled with `vectorise` off."""
+
+    def decorate(function):
+        kernel = decorator(function)
+        (unwanted,) = [step for step in kernel.passes if step.name == "vectorise"]
+        kernel.passes = [step for step in kernel.passes if step is not unwanted]
+        return kernel
+
+    return decorate
+
+
+def _start(ti, threads):
+    """Start a runtime with no disk cache, and let a trivial kernel pay for its one-off costs."""
+    ti.init(arch=ti.cpu, cpu_max_num_threads=threads, offline_cache=False, log_level="error")
+
+    @ti.kernel
+    def trivial() -> ti.i32:
+        return 1
+
+    trivial()
 
 
 class Contestant:
-    def __init__(self, name, threads):
-        self.name, self.threads = name, threads
-        self.ti = None if name == "numba" else importlib.import_module(name)
-
-    def start(self):
-        """A fresh runtime with nothing cached, whose one-off start-up a trivial kernel has paid."""
-        ti = self.ti
-        ti.init(
-            arch=ti.cpu, cpu_max_num_threads=self.threads, offline_cache=False, log_level="error"
-        )
-        if self.name == "explorer":
-            sys.modules["explorer.kernels.code"]._cache.clear()
-
-        @ti.kernel
-        def trivial() -> ti.i32:
-            return 1
-
-        trivial()
-
-    def load(self, workload):
-        """Set a workload up, and return the time of its first step and the result of that."""
-        if self.ti:
-            self.start()
-            self.step, result = getattr(workloads, workload)(self.ti)
+    def __init__(self, entry, threads, clock):
+        self.clock = clock
+        if entry.package == "numba":
+            self.step, self.result = entry.workload()
         else:
-            build = getattr(importlib.import_module("benchmarks.numba_workloads"), workload, None)
-            if build is None:
-                return None
-            self.step, result = build()
-        start = time.perf_counter()
+            ti = _import(entry)
+            _start(ti, threads)
+            self.step, self.result = entry.workload(ti)
+
+    def first_call(self):
+        start = self.clock()
         self.step()
-        return time.perf_counter() - start, result()
+        return self.clock() - start
 
-    def time(self, seconds):
-        return _best(self.step, seconds)
+    def run(self, seconds):
+        """The time of one step in the quickest of the batches that fit in about this long."""
+        step, clock = self.step, self.clock
+        count, best, end = 1, float("inf"), time.perf_counter() + seconds
+        while best == float("inf") or time.perf_counter() < end:
+            start = clock()
+            for _ in range(count):
+                step()
+            taken = clock() - start
+            if taken < 1e-3:  # Too short for the clock.
+                count *= 2
+            else:
+                best = min(best, taken / count)
+        return best
 
-    def latencies(self):
-        self.start()
-        ti = self.ti
-        x, scale = ti.field(ti.f32, shape=16), 2.0
+    def peak_bytes(self):
+        import resource  # Windows has none, but can still test the rest.
 
-        @ti.kernel
-        def tiny(i: ti.i32, a: ti.f32, b: ti.f32):
-            x[i] = scale * a + b
-
-        calls = {
-            "launch": lambda: tiny(3, 1.0, 2.0),
-            "read": lambda: x[3],
-            "write": lambda: x.__setitem__(3, 1.0),
-        }
-        for call in calls.values():
-            call()
-        return {name: _best(call, 0.1) for name, call in calls.items()}
-
-    def peak_memory(self):
-        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+        unit = 1 if sys.platform == "darwin" else 1024
+        return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * unit
 
 
-def serve(pipe, name, threads):
-    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Taichi announces itself.
-    contestant = Contestant(name, threads)
+def serve(pipe, entry, threads, clock):
+    os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # The peers announce themselves.
+    contestant = Contestant(entry, threads, clock)
+    pipe.send("ready")
     while True:
         method, *args = pipe.recv()
         pipe.send(getattr(contestant, method)(*args))
