@@ -19,9 +19,9 @@ from explorer.errors import counted
 MARK = re.compile(r"(?P<sign>#|//|;) [\w -]+? (?:Folded )?(?P<kind>Spill|Reload)$")
 # The registers that a function must leave as it found them, by what its target's triple matches.
 _CALLERS_REGISTERS = {
-    "x86_64.*windows": r"%xmm([6-9]|1[0-5])\b",
-    "aarch64|arm64": r"\b(x(19|2\d|30)|d([89]|1[0-5]))\b",
-    "riscv": r"^(ra|f?s\d+),",
+    "x86_64.*windows": r"%xmm([6-9]|1[0-5])",
+    "aarch64|arm64": r"x(19|2\d|30)|d([89]|1[0-5])",
+    "riscv": r"ra|f?s\d+",
 }
 
 
@@ -53,24 +53,27 @@ def with_saves_told_apart(function: Iterable[Line], triple: str) -> Iterator[Lin
     A register must be saved before it is used, so its save is the first time that it is stored.
     """
     pattern = next((p for key, p in _CALLERS_REGISTERS.items() if re.match(key, triple)), None)
-    saved: set[str] = set()
-    saves: set[frozenset[str]] = set()
+    saved_at: dict[str, int] = {}
     for line in function:
         if pattern and spill_kind(line.text) and (mark := MARK.search(line.text)):
             code = line.text[: mark.start()]
-            operands = code.split(maxsplit=1)[1].strip()
-            registers = {found[0] for found in re.finditer(pattern, operands)}
-            if mark["kind"] == "Spill" and registers - saved:
-                saved |= registers
-                saves.add(_registers_and_slot(operands))
+            slots = _slots(code, pattern)
+            first_stores = {each: slots[each] for each in slots.keys() - saved_at.keys()}
+            if mark["kind"] == "Spill" and first_stores:
+                saved_at |= first_stores
                 line = line._replace(text=f"{code}{mark['sign']} saved for the caller")
-            elif mark["kind"] == "Reload" and _registers_and_slot(operands) in saves:
+            elif mark["kind"] == "Reload" and slots.items() & saved_at.items():
                 line = line._replace(text=f"{code}{mark['sign']} restored for the caller")
         yield line
 
 
-def _registers_and_slot(operands: str) -> frozenset[str]:
-    """What a save has in common with its restore."""
-    # On Arm the first save also moves the stack pointer, and the last restore moves it back.
-    operands = re.sub(r"\[sp, #-\d+\]!|\[sp\], #\d+", "[sp]", operands)
-    return frozenset(operands.split(", "))
+def _slots(instruction: str, callers_registers: str) -> dict[str, int]:
+    """Where on the stack an instruction has each of the caller's registers that it names."""
+    operands = instruction.split(maxsplit=1)[1].strip()
+    # Arm's `[sp, #-32]!` and `[sp], #32` move the stack pointer, and use offset 0.
+    offset = re.search(r"(\d+)(?:\(|\]$)", operands)
+    first = int(offset[1]) if offset else 0
+    registers = [each for each in operands.split(", ") if "(" not in each]
+    # Arm stores and loads two registers at once.
+    placed = ((register, first + 8 * position) for position, register in enumerate(registers))
+    return {register: at for register, at in placed if re.fullmatch(callers_registers, register)}

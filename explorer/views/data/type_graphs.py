@@ -102,7 +102,7 @@ class _Reduction:
             return names
         for line, entry in reversed(list(enumerate(self.entries))):
             members = entry.type.members if isinstance(entry.type, Struct) else ()
-            for position, operand in enumerate(entry.operands):
+            for position, operand in reversed(list(enumerate(entry.operands))):
                 member = members[position].name if members else ""
                 names[operand] = ".".join(filter(None, [names[line], member]))
         return names

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -68,8 +69,12 @@ def _tree_extents(entries: Sequence[Entry], layout: TreeLayout) -> dict[int, Ext
 def _type_extents(entries: Sequence[Entry], layout: TypeLayout) -> dict[int, Extent]:
     extents = {len(entries) - 1: Extent(None, layout.size, layout.align)}
     waiting = [(len(entries) - 1, layout.box)]
+    uses, done = Counter(operand for entry in entries for operand in entry.operands), set()
     while waiting:
         line, box = waiting.pop()
+        if line in done:
+            continue
+        done.add(line)
         type, operands = entries[line][:2]
         if isinstance(type, Struct):
             for operand, slot in zip(operands, box.slots, strict=True):
@@ -77,6 +82,8 @@ def _type_extents(entries: Sequence[Entry], layout: TypeLayout) -> dict[int, Ext
                 extents[operand] = Extent(
                     offset, slot.length // 8, slot.align, bit, slot.member.bits
                 )
+                if uses[operand] > 1:  # A line that was written by hand may be in many places.
+                    extents[operand] = Extent(None, slot.box.size, slot.box.align)
                 waiting.append((operand, slot.box))
         elif operands:
             inner = box.element

@@ -7,7 +7,6 @@ opens has a key that starts with "fold:", and does so if that is in `toggled`.
 from __future__ import annotations
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
@@ -17,11 +16,14 @@ from explorer.errors import counted
 from explorer.ir import Op, Program, Region, Value, print_lines, walk
 from explorer.views.drawing import Markup, fragment, label_text, render, tag, with_keys
 from explorer.views.drawing.palette import INK, LINE, MUTED_INK, PAPER, PLAIN
+from explorer.views.kernels.flow_views import ROLE_COLOURS, BasicBlock, basic_blocks, roles_of
 from explorer.views.kernels.listings import Listings, tint
 
 OPS_PER_PAGE, BLOCKS_PER_PAGE = 100, 40
 MAX_BLOCK_LINES = 10
+INSTRUCTIONS, DOMINATORS, DOMINATOR_TREE = "instructions", "dominators", "dominator tree"
 _WIDEST = 46
+_ROLE_BOX_INCHES = 2.1  # Room for "frontier, dominator".
 _PREAMBLE = f"""digraph {{
 graph [bgcolor="{PAPER}" nodesep=0.18 ranksep=0.18 pad=0.08 newrank=true];
 node [shape=box style="rounded,filled" fontname=Courier fontsize=12 height=0.3 margin="0.08,0.04"
@@ -66,15 +68,21 @@ class _Drawing:
         self.keys: list[str] = []
 
     def box(
-        self, lines: Sequence[str], key: str = "", also: Iterable[str] = (), strong: bool = False
+        self,
+        lines: Sequence[str],
+        key: str = "",
+        also: Iterable[str] = (),
+        strong: bool = False,
+        colour: str = "",
+        inches: float = 0.75,
     ) -> str:
-        """A box in the colour of the source line with this `key`."""
-        name, colour = f"v{len(self.keys)}", tint(key) if key else PLAIN
+        """A box in some colour, or in that of the source line with this `key`."""
+        name, colour = f"v{len(self.keys)}", colour or tint(key)
         self.keys.append(" ".join(dict.fromkeys(filter(None, [key, *also]))))
         label = fragment((label_text(line, _WIDEST), tag("br", align="left")) for line in lines)
-        look = f'fillcolor="{colour}" class="{"ex-field" if key else "ex-plain"}"'
-        pen = 2 if strong else 1
-        self.statements.append(f"{name} [id={name} label=<{label}> {look} penwidth={pen}];")
+        look = f'fillcolor="{colour or PLAIN}" class="{"ex-field" if colour else "ex-plain"}"'
+        size = f"penwidth={2 if strong else 1} width={inches}"
+        self.statements.append(f"{name} [id={name} label=<{label}> {look} {size}];")
         return name
 
     @contextmanager
@@ -157,58 +165,90 @@ def data_flow(
     return CodeGraph(drawing.to_svg(), pages, page)
 
 
-class _Instruction(NamedTuple):
-    text: str
-    key: str
-    is_users: bool
+def control_flow(
+    listings: Listings,
+    toggled: Collection[str] = (),
+    page: int = 0,
+    view: str = INSTRUCTIONS,
+    chosen: BasicBlock | None = None,
+) -> CodeGraph:
+    """A box for each basic block, and an arrow for each branch or each edge of the dominator tree.
 
-
-def _basic_blocks(listings: Listings) -> dict[tuple[str, str], list[_Instruction]]:
-    """The instructions of the LLVM, by function and label."""
-    blocks: dict[tuple[str, str], list[_Instruction]] = {}
-    function = label = ""
-    for text, span, role in listings.compilation.llvm_lines:
-        if text.startswith("define"):
-            function = text.partition("@")[2].partition("(")[0]
-        elif re.fullmatch(r"[\w.]+:", text):
-            label = text[:-1]
-            blocks[function, label] = []
-        elif text.startswith("  ") and blocks:
-            instruction = _Instruction(text.strip(), listings.key(span), role == "code")
-            blocks[function, label].append(instruction)
-    return blocks
-
-
-def control_flow(listings: Listings, toggled: Collection[str] = (), page: int = 0) -> CodeGraph:
-    """A box for each basic block of the user's own code, and an arrow for each branch."""
-    blocks, drawing, boxes = _basic_blocks(listings), _Drawing(), {}
-    own = {at: [each for each in block if each.is_users] for at, block in blocks.items()}
-    numbers = {at: number for number, at in enumerate(filter(own.get, own))}
-    pages = _pages("blocks", [[each.key for each in own[at]] for at in numbers], BLOCKS_PER_PAGE)
+    In any `view` but that of the instructions, each box says what it is to the `chosen` block.
+    """
+    drawing, blocks = _Drawing(), basic_blocks(listings.compilation)
+    numbers = {block: number for number, block in enumerate(blocks)}
+    lines = [[listings.key(line.span) for line in block.own_code] for block in blocks]
+    pages = [
+        each._replace(keys=each.keys | {block.key for block in _page_of(blocks, number)})
+        for number, each in enumerate(_pages("blocks", lines, BLOCKS_PER_PAGE))
+    ]
     page = min(page, len(pages) - 1)
-    shown = list(numbers)[page * BLOCKS_PER_PAGE :][:BLOCKS_PER_PAGE]
+    roles = roles_of(chosen) if chosen else {}
 
-    for function, label in shown:
-        body = [each.text for each in own[function, label] if not each.text.startswith("br ")]
-        fold = f"fold:block:{numbers[function, label]}" if len(body) > MAX_BLOCK_LINES else ""
-        if fold and fold not in toggled:
-            body[MAX_BLOCK_LINES:] = [f"▸ {len(body) - MAX_BLOCK_LINES:,} more: double-click"]
-        keys = Counter(each.key for each in own[function, label])
-        title = f"{function}: entry" if label == "entry" else f"{label}:"
-        boxes[function, label] = drawing.box(
-            [title, *body], keys.most_common()[0][0], [*keys, fold]
-        )
+    def box(block: BasicBlock, elsewhere: str = "") -> str:
+        if view != INSTRUCTIONS:
+            return _role_box(drawing, block, roles.get(block, []), elsewhere)
+        if elsewhere:
+            return drawing.box([f"{block.label}: {elsewhere}"], also=[block.key])
+        fold, keys = f"fold:block:{numbers[block]}", lines[numbers[block]]
+        return _code_box(drawing, block, keys, fold, is_open=fold in toggled)
+
+    boxes = {block: box(block) for block in _page_of(blocks, page)}
     for (above, tail), (below, head) in itertools.pairwise(boxes.items()):
-        if above[0] != below[0]:
+        if above.graph is not below.graph:
             drawing.arrow(tail, head, "style=invis minlen=2")  # One function under another.
 
-    for function, label in shown:
-        names = re.findall(r"label %([\w.]+)", blocks[function, label][-1].text)
-        targets = [(function, name) for name in names if (function, name) in numbers]
-        words = ("yes", "no") if len(names) == len(targets) == 2 else ("",) * len(targets)
-        for target, word in zip(targets, words, strict=True):
-            if target not in boxes:
-                there = numbers[target] // BLOCKS_PER_PAGE + 1
-                boxes[target] = drawing.box([f"{target[1]}: on page {there}"])
-            drawing.arrow(boxes[function, label], boxes[target], f'label=" {word}"' if word else "")
+    for tail_block, head_block, word in _edges(_page_of(blocks, page), view):
+        for end in (tail_block, head_block):
+            if end not in boxes:
+                boxes[end] = box(end, f"on page {numbers[end] // BLOCKS_PER_PAGE + 1}")
+        drawing.arrow(boxes[tail_block], boxes[head_block], f'label=" {word}"' if word else "")
     return CodeGraph(drawing.to_svg(), pages, page)
+
+
+def _page_of(blocks: Sequence[BasicBlock], page: int) -> Sequence[BasicBlock]:
+    return blocks[page * BLOCKS_PER_PAGE :][:BLOCKS_PER_PAGE]
+
+
+def _edges(shown: Sequence[BasicBlock], view: str) -> Iterator[tuple[BasicBlock, BasicBlock, str]]:
+    """The edges that touch these blocks, each with the answer that sends control along it."""
+    for graph, label in shown:
+        if view == DOMINATOR_TREE:
+            following = graph.dominator_tree
+            tails = [parent] if (parent := graph.immediate_dominator(label)) else []
+        else:
+            following = {label: list(graph.successors[label])}
+            tails = graph.predecessors[label]
+        for tail in tails:
+            if BasicBlock(graph, tail) not in shown:
+                yield BasicBlock(graph, tail), BasicBlock(graph, label), ""
+        is_choice = view != DOMINATOR_TREE and len(following[label]) == 2
+        for head, word in zip(following[label], itertools.cycle(["yes", "no"])):
+            yield BasicBlock(graph, label), BasicBlock(graph, head), word if is_choice else ""
+
+
+def _code_box(
+    drawing: _Drawing, block: BasicBlock, keys: Sequence[str], fold: str, is_open: bool
+) -> str:
+    """A block with the user's own instructions, in the colour of the line that made most."""
+    if not keys:
+        return drawing.box([block.title, "(support code)"], also=[block.key])
+    body = [line.text.strip() for line in block.own_code if not line.text.startswith("  br ")]
+    also = [*keys, block.key]
+    if len(body) > MAX_BLOCK_LINES:
+        also.append(fold)
+        if not is_open:
+            body[MAX_BLOCK_LINES:] = [f"▸ {len(body) - MAX_BLOCK_LINES:,} more: double-click"]
+    return drawing.box([block.title, *body], Counter(keys).most_common()[0][0], also)
+
+
+def _role_box(drawing: _Drawing, block: BasicBlock, roles: Sequence[str], elsewhere: str) -> str:
+    """A block with its roles and its phis. It is as large whatever they are, so nothing moves."""
+    lines = [block.title, ", ".join(roles) or "·"]
+    if elsewhere:
+        lines.append(elsewhere)
+    elif phis := [phi.name for phi in block.phis]:
+        lines.append(f"phi {phis[0]}" + (f" +{len(phis) - 1}" if phis[1:] else ""))
+    colour = ROLE_COLOURS[roles[0]] if roles else ""
+    return drawing.box(lines, also=[block.key], colour=colour, inches=_ROLE_BOX_INCHES)

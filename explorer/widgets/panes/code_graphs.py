@@ -1,4 +1,7 @@
-"""A kernel's data flow beside its control flow, each a page at a time."""
+"""A kernel's data flow beside its control flow, each a page at a time.
+
+When the control flow shows its dominators, words about the chosen block take the data flow's place.
+"""
 
 from __future__ import annotations
 
@@ -6,12 +9,14 @@ from collections.abc import Sequence
 from typing import Any
 
 from explorer.inspection import Compilation
-from explorer.views import Listings, ir_graphs
+from explorer.views import Listings, flow_views, ir_graphs
 from explorer.views.drawing import Markup, tag
 from explorer.widgets import controls
 from explorer.widgets.panes.compiler import CompilerPane
+from explorer.widgets.selections import Selection
 
 DATA, CONTROL = "IR graph", "Control-flow graph"
+VIEWS = (ir_graphs.INSTRUCTIONS, ir_graphs.DOMINATORS, ir_graphs.DOMINATOR_TREE)
 
 
 class GraphsPane(CompilerPane):
@@ -20,6 +25,8 @@ class GraphsPane(CompilerPane):
     def __init__(self, board: Any) -> None:
         super().__init__(board)
         self.stage = ""
+        self.view = ir_graphs.INSTRUCTIONS
+        self.block = ""  # The key of the chosen block. It stays when the selection has none.
         self.toggled: set[str] = set()
         self.shown = {DATA: 0, CONTROL: 0}
         self.pages: dict[str, Sequence[ir_graphs.Page]] = {}
@@ -27,8 +34,9 @@ class GraphsPane(CompilerPane):
     def notice(self, topic: str) -> None:
         if topic in self.follows:
             self.toggled, self.pages = set(), {}
-        elif topic == "selection" and self._turn_to_selection():
-            self.board.redraw(self)
+        elif topic == "selection":
+            if self._turn_to_selection() or self.view != ir_graphs.INSTRUCTIONS:
+                self.board.redraw(self)
 
     def _turn_to_selection(self) -> bool:
         """Turn each graph to a page that has the selected line. Says whether any had to be."""
@@ -41,6 +49,8 @@ class GraphsPane(CompilerPane):
 
     def about(self, compilation: Compilation) -> Markup:
         listings = Listings(compilation)
+        if self.view != ir_graphs.INSTRUCTIONS:
+            return self._dominators(listings)
         changed = [stage for stage in compilation.stages if stage.changed]
         stages = {f"{number}. {stage.name}": stage for number, stage in enumerate(changed, 1)}
         chosen = self.stage if self.stage in stages else next(iter(stages))
@@ -53,8 +63,35 @@ class GraphsPane(CompilerPane):
         menu = controls.select("After stage", "stage", list(stages), chosen)
         return controls.columns(
             _column(DATA, controls.labelled("after", menu), data, chosen),
-            _column(CONTROL, self.chooser() or controls.quiet("of the LLVM"), control),
+            _column(CONTROL, self._views() + self.chooser(), control),
         )
+
+    def _views(self) -> Markup:
+        return controls.select("What the control-flow graph shows", "view", VIEWS, self.view)
+
+    def _dominators(self, listings: Listings) -> Markup:
+        blocks = flow_views.basic_blocks(listings.compilation)
+        # A box of instructions has the keys of its lines as well as its own, which says more.
+        keys = sorted(self.board.selection.keys, key=lambda key: not key.startswith("block:"))
+        chosen = flow_views.block_for([*keys, self.block], blocks, listings)
+        page = self.shown[CONTROL]
+        if chosen.key != self.block or not self.pages:
+            self.block, page = chosen.key, blocks.index(chosen) // ir_graphs.BLOCKS_PER_PAGE
+        control = ir_graphs.control_flow(listings, (), page, self.view, chosen)
+        self.pages, self.shown[CONTROL] = {CONTROL: control.pages}, control.shown
+        titles = {block.key: f"{block.label} of {block.graph.name}" for block in blocks}
+        menu = controls.select("Block", "block", titles, chosen.key)
+        words = controls.column(
+            controls.bar(tag("b", "Block"), menu, self.chooser()),
+            controls.scrolling(flow_views.explanation(chosen), data_id=chosen.key),
+        )
+        return controls.columns(words, _column(CONTROL, self._views(), control, self.view))
+
+    def on_view(self, value: str) -> None:
+        self.view, self.pages = value, {}
+
+    def on_block(self, value: str) -> None:
+        self.board.select(Selection((value,)))
 
     def on_stage(self, value: str) -> None:
         self.stage, self.shown[DATA] = value, 0

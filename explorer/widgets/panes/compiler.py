@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from explorer.errors import counted
-from explorer.inspection import HOST, MACHINES, Compilation
+from explorer.inspection import HOST, MACHINES, Compilation, spill_kind
 from explorer.views import (
     ListingRow,
     Listings,
@@ -14,10 +14,14 @@ from explorer.views import (
     live_listing,
     loop_place,
 )
-from explorer.views.drawing import Markup, markup, tag
+from explorer.views.drawing import Markup, fragment, markup, tag
 from explorer.widgets import controls
 from explorer.widgets.pane import Pane
 
+_SPILLS = {
+    "spill": ("↓", "Values put on the stack for want of registers. Click to light them."),
+    "reload": ("↑", "Spilled values fetched back from the stack. Click to light them."),
+}
 SEARCH = tag(
     "input",
     type="search",
@@ -29,7 +33,7 @@ SEARCH = tag(
 
 
 def listing_column(
-    title: str, detail: str, rows: Sequence[ListingRow], **attributes: Any
+    title: str, detail: str | Markup, rows: Sequence[ListingRow], **attributes: Any
 ) -> Markup:
     """A column of code, under buttons that go to the lines that are lit or found."""
     hops = (
@@ -37,7 +41,8 @@ def listing_column(
         for arrow, word, by in (("▲", "Previous", -1), ("▼", "Next", 1))
     )
     hits = tag("span", controls.quiet(""), hops, class_="ex-hits", hidden=True)
-    header = tag("div", tag("b", title), controls.quiet(detail), hits, class_="ex-about")
+    about = detail if isinstance(detail, Markup) else controls.quiet(detail)
+    header = tag("div", tag("b", title), about, hits, class_="ex-about")
     return controls.column(header, live_listing(rows, f"{title} listing"), **attributes)
 
 
@@ -97,6 +102,9 @@ class CodePane(CompilerPane):
                 controls.switch(group, "on", title, data_toggle=True, data_first=title not in shut)
             )
             detail = "" if title == "Source" else counted(len(rows), "line")
+            if title == "Assembly":
+                detail = controls.quiet(detail) + _spill_counts(compilation, self.machine)
+                rows = _with_spills_marked(rows)
             shown = controls.when(group, "on")
             columns.append(listing_column(title, detail, rows, **shown, data_form=title))
         off = f"without {', '.join(sorted(compilation.off))}" if compilation.off else ""
@@ -111,6 +119,29 @@ class CodePane(CompilerPane):
 
     def on_machine(self, value: str) -> None:
         self.machine = value
+
+
+def _spill_counts(compilation: Compilation, machine: str) -> Markup:
+    """How many there are. A click on either number lights its lines."""
+    spills, reloads = compilation.spills(machine)
+    if not spills and not reloads:
+        return controls.quiet("no spills")
+    return fragment(
+        tag("div", f"{arrow} {counted(number, kind)}", data_k=kind, title=meaning)
+        for (kind, (arrow, meaning)), number in zip(_SPILLS.items(), (spills, reloads), strict=True)
+    )
+
+
+def _with_spills_marked(rows: list[ListingRow]) -> list[ListingRow]:
+    """The rows with an arrow in the margin of each spill and reload."""
+    kinds = [spill_kind(row.text) for row in rows]
+    if not any(kinds):
+        return rows
+    # An ordinary space would say "unchanged", and take a row's colour away.
+    return [
+        row._replace(change=_SPILLS[kind][0], fields=kind) if kind else row._replace(change="\xa0")
+        for row, kind in zip(rows, kinds, strict=True)
+    ]
 
 
 def _verdicts(compilation: Compilation) -> Markup:

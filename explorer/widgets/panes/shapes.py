@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
+import contextlib
 from typing import TYPE_CHECKING
 
+from explorer.errors import LayoutError
 from explorer.trees import Tree
 from explorer.typeir import Block
 from explorer.views import reduction_graph, tree_graph
-from explorer.views.drawing import MAX_FIELDS, USUAL_ROOM, Content, Diagram, Markup, tag
+from explorer.views.drawing import MAX_FIELDS, USUAL_ROOM, Content, Diagram, Markup, Palette, tag
 from explorer.widgets import controls
 from explorer.widgets.pane import Pane
+from explorer.widgets.panes.type_texts import WrittenTypes, source_columns, source_switches
 
 if TYPE_CHECKING:
     from explorer.layouts import BaseLayout
-    from explorer.widgets.workbench import Workbench  # noqa: F401
+    from explorer.widgets.workbench import Workbench
 
 
 class ShapePane(Pane["Workbench"]):
@@ -32,8 +35,15 @@ class ShapePane(Pane["Workbench"]):
     def more_controls(self) -> Markup:
         return Markup()
 
+    def laid_out(self) -> BaseLayout:
+        return self.board.laid_out()
+
     def render(self) -> Markup:
-        diagram = self.diagram(self.board.laid_out() if self.shows_sizes else None)
+        layout = None
+        if self.shows_sizes:
+            with contextlib.suppress(LayoutError):  # The graph is still true without its numbers.
+                layout = self.laid_out()
+        diagram = self.diagram(layout)
         names = sorted({band.name for band in diagram.bands} - {""}, key=str.casefold)
         options = [tag("option", name, value=name) for name in names]
         focus = tag(
@@ -84,13 +94,46 @@ class TreePane(ShapePane):
 
 
 class TypesPane(ShapePane):
+    """The reduction of the workbench's types, or of some written here, and their source."""
+
     name, title = "types", "Types"
     hint = "Click a reduced type to see what it merged. ▸ opens a box."
 
+    def __init__(self, board: Workbench) -> None:
+        super().__init__(board)
+        self.is_writing = False
+        self.written = WrittenTypes()
+
     def diagram(self, layout: BaseLayout | None) -> Diagram:
+        block = self.written.block if self.is_writing else self._own_block()
+        palette = Palette(block.subject) if self.is_writing else self.board.palette
+        return reduction_graph(block, palette, layout, self.room, self.limit)
+
+    def _own_block(self) -> Block:
         subject = self.board.subject
-        block = subject.types() if isinstance(subject, Tree) else Block.of(subject)
-        return reduction_graph(block, self.board.palette, layout, self.room, self.limit)
+        return subject.types() if isinstance(subject, Tree) else Block.of(subject)
+
+    def laid_out(self) -> BaseLayout:
+        return self.written.layout() if self.is_writing else self.board.laid_out()
+
+    def render(self) -> Markup:
+        if self.is_writing:
+            self.written.read(self.board.types_text or str(self._own_block()))
+        label = "Write types of your own, and watch them reduce"
+        write = controls.button("Write", "write", label, pressed=self.is_writing)
+        # The editor stays while it is hidden, and so does its history.
+        columns = [
+            controls.column("", self.written.editor(), hidden=not self.is_writing),
+            controls.column("", super().render(), style="flex-grow:1.5"),
+            *source_columns(self.laid_out, only_lines=self.is_writing),
+        ]
+        bar = controls.bar(
+            write,
+            self.written.controls() if self.is_writing else "",
+            controls.SPRING,
+            source_switches(),
+        )
+        return bar + controls.columns(columns)
 
     def more_controls(self) -> Markup:
         buttons = controls.joined(
@@ -100,6 +143,24 @@ class TypesPane(ShapePane):
         )
         steps = tag("input", type="range", data_reduce="to", aria_label="Step of the reduction")
         return controls.group(buttons, steps, data_keep=True, data_id="steps")
+
+    def on_write(self) -> None:
+        self.is_writing = not self.is_writing
+
+    def on_text(self, value: str) -> None:
+        self.is_writing = True
+        self.board.types_text = value or "\n"  # No text at all would mean the workbench's types.
+
+    on_submit = on_text
+
+    def on_apply(self) -> None:
+        """The editor hands in its text when it is left, so there is nothing more to do."""
+
+    def on_start_again(self) -> None:
+        self.board.types_text = ""
+
+    def on_rules(self, value: str) -> None:
+        self.written.rules = value
 
 
 def finder(name: str) -> Markup:
