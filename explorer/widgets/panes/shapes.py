@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 from typing import TYPE_CHECKING
 
 from explorer.errors import LayoutError
@@ -39,10 +38,11 @@ class ShapePane(Pane["Workbench"]):
         return self.board.laid_out()
 
     def render(self) -> Markup:
-        layout = None
-        if self.shows_sizes:
-            with contextlib.suppress(LayoutError):  # The graph is still true without its numbers.
-                layout = self.laid_out()
+        layout, hint = None, self.hint
+        try:
+            layout = self.laid_out() if self.shows_sizes else None
+        except LayoutError as error:  # The graph is still true without its numbers.
+            hint = f"There are no sizes: {error.message}."
         diagram = self.diagram(layout)
         names = sorted({band.name for band in diagram.bands} - {""}, key=str.casefold)
         options = [tag("option", name, value=name) for name in names]
@@ -70,7 +70,7 @@ class ShapePane(Pane["Workbench"]):
                 controls.SPRING,
                 self.more_controls(),
             ],
-            self.hint,
+            hint,
             data_room=self.room,
         )
 
