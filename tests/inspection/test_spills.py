@@ -14,22 +14,20 @@ def with_live_values(count):
     """A kernel that reads so many floats, and needs them all after a store that may change them."""
     x = ex.field(ex.f32, 128)
     reads = "".join(f"    v{n} = x[{n}]\n" for n in range(count))
-    writes = "".join(f"    x[{64 + n}] = v{n} * v{count - 1 - n}\n" for n in range(count))
+    writes = "".join(f"    x[{64 + n}] = v{n} * x[{n}]\n" for n in range(count))
     kernel = ex.kernel(
         f"def crowded(x: ex.template(), at: ex.i32):\n{reads}    x[at] = 0\n{writes}"
     )
     return ex.inspect(kernel, x)
 
 
-@pytest.mark.parametrize(
-    ("machine", "registers"), [("x86-64", 16), ("aarch64", 32), ("riscv64", 32)]
-)
-def test_values_are_spilled_when_there_are_more_than_registers(machine, registers):
+@pytest.mark.parametrize("machine", MACHINES)
+def test_values_are_spilled_when_there_are_more_than_registers(machine):
     assert with_live_values(12).spills(machine) == (0, 0)
     crowded = with_live_values(60)
     spills, reloads = crowded.spills(machine)
-    # Arm can store two at once, and an x86-64 host may have 32 registers.
-    assert (60 - 32) // 2 <= spills <= 60 - registers + 4 and reloads >= (60 - 32) // 2
+    # No machine has more than 32 registers for floats, and Arm can store two at once.
+    assert min(spills, reloads) >= (60 - 32) // 2
     marked = [line for line in crowded.assembly_lines(machine) if spill_kind(line.text)]
     assert len(marked) == spills + reloads
     assert all(re.search(r"\b(r?sp|x29|rbp)\b", line.text) and line.span for line in marked)

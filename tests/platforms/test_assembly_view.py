@@ -10,7 +10,8 @@ from explorer.inspection import machine_code
 from tests.platforms import cross
 
 CONSTANT = re.compile(r"\.?[Ll]CPI\d+_\d+|__(?:real|[xyz]mm)@[0-9a-f]+")
-BLOCK = re.compile(r"\.?LBB\d+_\d+")
+# On RISC-V, the second half of an address names the instruction that made the first.
+BLOCK = re.compile(r"\.?LBB\d+_\d+|\.Lpcrel_hi\d+")
 
 
 @pytest.fixture
@@ -37,8 +38,9 @@ def check_listing(lines):
     assert [name.removeprefix("_") for name in others] == ["Ltmp.kernel.loop1", "Ltmp.kernel"]
     data = [line for line in lines if line.text.startswith("  .") or CONSTANT.match(line.text)]
     assert {line.role for line in data} == {"constant"}
-    # The loop's counter starts as a vector of 0, 1, 2, 3...
-    assert re.search(r"\.\w+ +2\n +\.\w+ +3\n", "\n".join(line.text for line in data))
+    # The loop's counter starts as a vector of 0, 1, 2, 3... RISC-V has an instruction for that.
+    if "vid.v" not in code:
+        assert re.search(r"\.\w+ +2\n +\.\w+ +3\n", "\n".join(line.text for line in data))
     for instruction, source in (("div", "x[i] = "), (r"\b_?tan\b", "return ")):
         (span,) = {
             line.span.line: line.span for line in lines if re.search(instruction, line.text)
@@ -60,5 +62,5 @@ def test_every_format_gives_its_instructions_constants_and_lines(compilation, sy
 
 
 @pytest.mark.parametrize("name", machine_code.MACHINES)
-def test_this_machine_shows_both_instruction_sets(compilation, name):
+def test_this_machine_shows_every_instruction_set(compilation, name):
     check_listing(compilation.assembly_lines(name))

@@ -47,8 +47,8 @@ def test_choosing_a_block_shows_its_dominators_frontier_and_phis():
     x = ex.field(ex.i32, 100)
 
     @ex.kernel
-    def collatz(n: ex.i32) -> ex.i32:
-        steps = 0
+    def collatz(start: ex.i32) -> ex.i32:
+        n, steps = start, 0
         while n > 1:
             if n % 2 == 0:
                 n //= 2

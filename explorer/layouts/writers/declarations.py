@@ -10,6 +10,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 # In a draft, this stands for the name that the declaration will be given.
@@ -20,11 +21,13 @@ _MOST_NOTES = 4
 class SourceLine(NamedTuple):
     """A line of source, and the keys of the fields and types that it is about.
 
+    `within` has the keys of the type whose declaration it is a part of.
     A `role` other than "code" names a run of lines that a listing may fold away.
     """
 
     text: str
     keys: tuple[str, ...] = ()
+    within: tuple[str, ...] = ()
     role: str = "code"
 
 
@@ -36,13 +39,17 @@ class Draft:
     keys: list[str] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 
-    def finished(self, comment_column: int = 0) -> SourceLine:
-        """The line, with its notes as a comment."""
+    @cached_property
+    def distinct_keys(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(self.keys))
+
+    def finished(self, head: Draft, comment_column: int = 0) -> SourceLine:
+        """The line, with its notes as a comment. `head` is the first line of its declaration."""
         notes = list(dict.fromkeys(map(readable, filter(None, self.notes))))
         if len(notes) > _MOST_NOTES:
             notes[_MOST_NOTES - 1 :] = [f"and {len(notes) - _MOST_NOTES + 1:,} more"]
         text = f"{self.text.ljust(comment_column)}  ; {', '.join(notes)}" if notes else self.text
-        return SourceLine(text, tuple(dict.fromkeys(self.keys)))
+        return SourceLine(text, self.distinct_keys, head.distinct_keys)
 
 
 class Declarations:

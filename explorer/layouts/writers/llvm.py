@@ -47,7 +47,7 @@ def write(layout: BaseLayout, name: str) -> list[SourceLine]:
     ]
     for declaration in (*writer.declarations.drafts.values(), own):
         width = max(len(draft.text) for draft in declaration)
-        lines += [SourceLine(""), *(draft.finished(width) for draft in declaration)]
+        lines += [SourceLine(""), *(draft.finished(declaration[0], width) for draft in declaration)]
     variable = (
         f"@{identifier} = external global %{identifier}, align {min(layout.align, MAX_ALIGN)}"
     )

@@ -7,7 +7,6 @@ matrices. What even Vulkan's loosest rule, the scalar block layout, forbids is r
 
 from __future__ import annotations
 
-import itertools
 from typing import NamedTuple, NoReturn
 
 from explorer.errors import LayoutError
@@ -34,6 +33,7 @@ _SCALARS = {
     "f32": ("float", "Shader"),
     "f64": ("double", "Float64"),
 }
+_COMMENT_COLUMN = 34
 _POINTERS = "PhysicalStorageBufferAddresses"
 
 
@@ -58,21 +58,11 @@ def write(layout: BaseLayout, name: str) -> list[SourceLine]:
     writer = _Writer(is_uniform)
     block = writer.struct(top, "", is_block=True).name
 
-    names, decorations, types = [], [], []
-    for draft in itertools.chain(*writer.declarations.drafts.values()):
-        if draft.text.startswith(("OpName", "OpMemberName")):
-            if first := next(filter(None, draft.notes), None):
-                named = Draft(f'{draft.text} "{readable(first)}"', draft.keys)
-                names.append(named.finished()._replace(role="names"))
-        elif draft.text.startswith(("OpDecorate", "OpMemberDecorate")):
-            decorations.append(draft.finished(34))
-        else:
-            types.append(draft.finished(34))
-
+    names, decorations, types = _sections(writer.declarations)
     addressing = "PhysicalStorageBuffer64" if _POINTERS in writer.capabilities else "Logical"
     return [
         SourceLine(f"; {readable(name)}, with the bytes that the {layout.rules} rules give it."),
-        SourceLine(f"; Valid for: spirv-val {' '.join(validator_flags(layout.rules))}"),
+        SourceLine(f"; Valid for: spirv-val {' '.join(_validator_flags(layout.rules))}"),
         *_boilerplate(
             *(f"OpCapability {capability}" for capability in writer.capabilities),
             f"OpMemoryModel {addressing} GLSL450",
@@ -100,7 +90,21 @@ def write(layout: BaseLayout, name: str) -> list[SourceLine]:
     ]
 
 
-def validator_flags(rules: str) -> list[str]:
+def _sections(declarations: Declarations) -> list[list[SourceLine]]:
+    """A module has all of its names, then all of its decorations, and only then its types."""
+    names, decorations, types = [], [], []
+    for head, *others in declarations.drafts.values():
+        types.append(head.finished(head, _COMMENT_COLUMN))
+        for draft in others:
+            if "Decorate" in draft.text:
+                decorations.append(draft.finished(head, _COMMENT_COLUMN))
+            elif first := next(filter(None, draft.notes), None):
+                named = Draft(f'{draft.text} "{readable(first)}"', draft.keys)
+                names.append(named.finished(head)._replace(role="names"))
+    return [names, decorations, types]
+
+
+def _validator_flags(rules: str) -> list[str]:
     """What `spirv-val` must be told of a device that can take a buffer with these rules."""
     is_standard = rules == "cpu" or (rules in RULE_SETS and RULE_SETS[rules].wide_vectors)
     return ["--target-env", "vulkan1.2", *([] if is_standard else ["--scalar-block-layout"])]

@@ -117,7 +117,7 @@ def explanation(chosen: BasicBlock) -> Markup:
         "idom": ("Immediate dominator", "the last block that every path to it must pass"),
         "dominator": ("Other dominators", "every path to it passes these too"),
         "dominated": ("It dominates", "these are reached only through it, and can use its values"),
-        "frontier": ("Frontier", "where a path through it first meets one that may have missed it"),
+        "frontier": ("Frontier", "where a path through it first joins one from elsewhere"),
     }
     parts = [_source_line(chosen)]
     for role, (title, meaning) in meanings.items():
@@ -151,10 +151,11 @@ def _entry(title: Markup, content: Markup, meaning: str) -> Markup:
 def _links(graph: FunctionGraph, labels: Iterable[str]) -> Markup:
     """The names of some blocks. A click on one chooses it."""
     links = [
-        tag("span", markup.code(label), data_k=BasicBlock(graph, label).key) + " "
+        tag("span", markup.code(label), data_k=BasicBlock(graph, label).key)
         for label in graph.in_order(labels)
     ]
-    return markup.first_few(links, "block", _NAMES_SHOWN) if links else fragment("none")
+    listed = [link + ", " for link in links[:-1]] + links[-1:]
+    return markup.first_few(listed, "block", _NAMES_SHOWN) if links else fragment("none")
 
 
 def _table(graph: FlowGraph) -> Table:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator
+from functools import cache
 
 from explorer.errors import FormatError, LayoutError
 from explorer.layouts import RULE_SETS, BaseLayout, layout
@@ -74,6 +75,11 @@ def source_columns(laid_out: Callable[[], BaseLayout], only_lines: bool) -> Iter
 
     With `only_lines`, rows are linked to lines of the type IR, and not to the other panes' fields.
     """
+
+    @cache
+    def spelt(keys: tuple[str, ...]) -> str:
+        return " ".join(key for key in keys if key.startswith("line:") or not only_lines)
+
     for language, title in _LANGUAGES.items():
         shown = controls.when(_GROUP, language) | {"hidden": True}
         try:
@@ -83,8 +89,8 @@ def source_columns(laid_out: Callable[[], BaseLayout], only_lines: bool) -> Iter
             header = tag("div", tag("b", title), class_="ex-about")
             yield controls.column(header, controls.empty(str(error)), **shown)
             continue
-        rows = []
-        for text, keys, role in lines:
-            own = (key for key in keys if key.startswith("line:") or not only_lines)
-            rows.append(ListingRow(text, " ".join(own), language, role))
+        rows = [
+            ListingRow(text, spelt(keys), language, role, fields=spelt(within))
+            for text, keys, within, role in lines
+        ]
         yield listing_column(title, f"under {found.rules}", rows, **shown)
