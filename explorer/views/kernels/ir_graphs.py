@@ -174,9 +174,12 @@ def control_flow(
 ) -> CodeGraph:
     """A box for each basic block, and an arrow for each branch or each edge of the dominator tree.
 
-    In any `view` but that of the instructions, each box says what it is to the `chosen` block.
+    Any `view` but that of the instructions has one function: that of the `chosen` block, to which
+    each box says what it is.
     """
     drawing, blocks = _Drawing(), basic_blocks(listings.compilation)
+    if chosen:
+        blocks = [block for block in blocks if block.graph is chosen.graph]
     numbers = {block: number for number, block in enumerate(blocks)}
     lines = [[listings.key(line.span) for line in block.own_code] for block in blocks]
     pages = [

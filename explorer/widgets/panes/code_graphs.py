@@ -74,21 +74,25 @@ class GraphsPane(CompilerPane):
         # A box of instructions has the keys of its lines as well as its own, which says more.
         keys = sorted(self.board.selection.keys, key=lambda key: not key.startswith("block:"))
         chosen = flow_views.block_for([*keys, self.block], blocks, listings)
-        page = self.shown[CONTROL]
+        own, page = [each for each in blocks if each.graph is chosen.graph], self.shown[CONTROL]
         if chosen.key != self.block or not self.pages:
-            self.block, page = chosen.key, blocks.index(chosen) // ir_graphs.BLOCKS_PER_PAGE
+            self.block, page = chosen.key, own.index(chosen) // ir_graphs.BLOCKS_PER_PAGE
         control = ir_graphs.control_flow(listings, (), page, self.view, chosen)
         self.pages, self.shown[CONTROL] = {CONTROL: control.pages}, control.shown
-        titles = {block.key: f"{block.label} of {block.graph.name}" for block in blocks}
-        menu = controls.select("Block", "block", titles, chosen.key)
+        entries = {each.key: each.graph.name for each in blocks if each.label == each.graph.entry}
+        menus = (
+            controls.select("Block", "block", {each.key: each.label for each in own}, chosen.key),
+            controls.quiet("of"),
+            controls.select("Function", "block", entries, own[0].key),
+        )
         words = controls.column(
-            controls.bar(tag("b", "Block"), menu, self.chooser()),
+            controls.bar(menus, self.chooser()),
             controls.scrolling(flow_views.explanation(chosen), data_id=chosen.key),
         )
         return controls.columns(words, _column(CONTROL, self._views(), control, self.view))
 
     def on_view(self, value: str) -> None:
-        self.view, self.pages = value, {}
+        self.view, self.pages, self.shown[CONTROL] = value, {}, 0
 
     def on_block(self, value: str) -> None:
         self.board.select(Selection((value,)))
