@@ -9,7 +9,7 @@ from typing import NamedTuple
 from explorer.errors import FormatError, Source, Span
 
 _TOKEN = r"""
-    (?P<space> [^\S\n]+ | \ufeff | (?:\#|//)[^\n]* )
+    (?P<space> [^\S\n]+ | \A\ufeff | (?:\#|//)[^\n]* )
   | (?P<newline> \n )
   | (?P<quantised> q[iu][0-9]+ (?:e[0-9]+ | \*[0-9][\w.+-]*)? (?::[iuf][0-9]+)? (?!\w) )
   | (?P<number> -?[0-9]\w* )

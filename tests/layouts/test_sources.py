@@ -238,6 +238,17 @@ def test_odd_types(name):
     check_llvm(ex.layout(ODD[name], "c"))
 
 
+def test_a_vector_of_one_item_is_not_held_to_the_rule_for_arrays():
+    check_spirv(ex.layout(struct(a=Vector(f32, 1), b=Matrix(f32, 1, 3)), "std140"))
+
+
+def test_arrays_that_end_early_nest_without_doubling_the_work():
+    type = f32
+    for _ in range(40):
+        type = Array(type, 2)
+    check_llvm(ex.layout(type, "hlsl_cbuffer"), exact=False)
+
+
 def test_a_matrix_keeps_its_rows_and_columns_however_it_is_stored():
     text = ex.layout(struct(m=Matrix(f32, 2, 4, row_major=True)), "std430").to_source("spirv")
     assert "OpTypeMatrix %v2float 4" in text and "0 MatrixStride 16" in text

@@ -36,6 +36,15 @@ def test_written_types_reduce_and_survive_mistakes_and_other_changes():
     assert "T9, 2>" in shown(bench, "types") and "T9, 2&gt;" in bench.still()
 
 
+def test_the_source_of_a_huge_type_waits_to_be_asked_for():
+    bench = ex.explore()
+    doubling = "".join(f"T{n + 1} = struct {{T{n}, T{n}}}\n" for n in range(12))
+    bench.act("types", "text", value=f"T0 = int8_t\n{doubling}")
+    assert "all 8,191 parts" in shown(bench, "types") and "OpType" not in shown(bench, "types")
+    bench.act("types", "list_all")
+    assert "%T12 = OpTypeStruct %T11 %T11" in shown(bench, "types")
+
+
 def roles(board):
     """What each box of the control-flow graph says that it is, by its label."""
     svg = ElementTree.fromstring(re.search("<svg.*</svg>", board.html_of("graphs"), re.DOTALL)[0])

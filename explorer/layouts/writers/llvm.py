@@ -57,9 +57,16 @@ def write(layout: BaseLayout, name: str) -> list[SourceLine]:
 class _Writer:
     def __init__(self, outermost: str) -> None:
         self.declarations = Declarations(reserved=[outermost])
+        self._done: dict[int, tuple[Part, _Spelt]] = {}  # Holding a part keeps its id.
 
     def type(self, part: Part) -> _Spelt:
         """A type that takes exactly `part.size` bytes."""
+        # An array whose last element is apart names it twice, which would double at every level.
+        if id(part) not in self._done:
+            self._done[id(part)] = part, self._spell(part)
+        return self._done[id(part)][1]
+
+    def _spell(self, part: Part) -> _Spelt:
         if isinstance(part.scalar, Float):
             return _Spelt(_FLOATS[part.scalar.bits], part.size, part.keys)
         if part.scalar is not None:

@@ -156,6 +156,8 @@ class _Writer:
             return self.pointer(part, path)
         if part.kind == "struct":
             return self.struct(part, path)
+        if part.kind == "vector" and part.element and part.items == 1:
+            return self.type(part.element._replace(keys=part.keys + part.element.keys), path)
         if part.kind == "vector" and part.items in (2, 3, 4):
             return self.vector(part, path)
         if part.kind == "matrix" and _is_native_matrix(part):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from explorer.errors import LayoutError
@@ -11,7 +12,7 @@ from explorer.views import reduction_graph, tree_graph
 from explorer.views.drawing import MAX_FIELDS, USUAL_ROOM, Content, Diagram, Markup, Palette, tag
 from explorer.widgets import controls
 from explorer.widgets.pane import Pane
-from explorer.widgets.panes.type_texts import WrittenTypes, source_columns, source_switches
+from explorer.widgets.panes import type_texts
 
 if TYPE_CHECKING:
     from explorer.layouts import BaseLayout
@@ -101,8 +102,8 @@ class TypesPane(ShapePane):
 
     def __init__(self, board: Workbench) -> None:
         super().__init__(board)
-        self.is_writing = False
-        self.written = WrittenTypes()
+        self.is_writing = self.lists_all = False
+        self.written = type_texts.WrittenTypes()
 
     def diagram(self, layout: BaseLayout | None) -> Diagram:
         block = self.written.block if self.is_writing else self._own_block()
@@ -125,15 +126,25 @@ class TypesPane(ShapePane):
         columns = [
             controls.column("", self.written.editor(), hidden=not self.is_writing),
             controls.column("", super().render(), style="flex-grow:1.5"),
-            *source_columns(self.laid_out, only_lines=self.is_writing),
+            *self._sources(),
         ]
         bar = controls.bar(
             write,
             self.written.controls() if self.is_writing else "",
             controls.SPRING,
-            source_switches(),
+            type_texts.source_switches(),
         )
         return bar + controls.columns(columns)
+
+    def _sources(self) -> Iterator[Markup]:
+        subject = self.written.block.subject if self.is_writing else self.board.subject
+        parts = len(subject.sites) if isinstance(subject, Tree) else getattr(subject, "parts", 1)
+        if parts > type_texts.MAX_PARTS_LISTED and not self.lists_all:
+            return type_texts.waiting_columns(parts)
+        return type_texts.source_columns(self.laid_out, only_lines=self.is_writing)
+
+    def on_list_all(self) -> None:
+        self.lists_all = True
 
     def more_controls(self) -> Markup:
         buttons = controls.joined(

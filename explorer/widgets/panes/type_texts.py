@@ -13,6 +13,7 @@ from explorer.views.drawing import HOLLOW, Markup, fragment, tag
 from explorer.widgets import controls
 from explorer.widgets.panes.compiler import listing_column
 
+MAX_PARTS_LISTED = 5000  # Without being asked.
 _LANGUAGES = {"spirv": "SPIR-V", "llvm": "LLVM"}
 _GROUP = "source of the types"
 _AS_DECLARED = "as declared"
@@ -68,6 +69,14 @@ def source_switches() -> Markup:
         controls.switch(_GROUP, language, title, data_toggle=True, title=f"The types as {title}")
         for language, title in _LANGUAGES.items()
     )
+
+
+def waiting_columns(parts: int) -> Iterator[Markup]:
+    """What stands in for the `source_columns` of a type so large that they would be slow."""
+    for language in _LANGUAGES:
+        button = controls.button(f"Write out all {parts:,} parts", "list_all")
+        shown = controls.when(_GROUP, language) | {"hidden": True}
+        yield controls.column("", tag("div", button, class_="ex-empty"), **shown)
 
 
 def source_columns(laid_out: Callable[[], BaseLayout], only_lines: bool) -> Iterator[Markup]:
