@@ -114,7 +114,8 @@ def _useful_blocks(code: Mapping[str, list[Line]], targets: Mapping[str, list[st
 
 def _plain(value: str) -> str:
     """A value as people write it. LLVM has a float as the bits of a double."""
-    if re.fullmatch(r"0x[0-9A-F]{16}", value):
-        (number,) = struct.unpack(">d", bytes.fromhex(value[2:]))
-        return repr(number)
-    return value
+
+    def number(bits: re.Match[str]) -> str:
+        return repr(struct.unpack(">d", bytes.fromhex(bits[1]))[0])
+
+    return re.sub(r"\b0x([0-9A-F]{16})\b", number, value)

@@ -26,7 +26,8 @@ from explorer.views.drawing.palette import FIELD_COLOURS
 from explorer.views.kernels.listings import Listings
 
 MAX_BLOCKS_DRAWN = 80
-_BLUE, _AMBER, _GREEN, _PINK, *_, _PALE_BLUE, _ = FIELD_COLOURS
+_BLUE, _AMBER, _GREEN, _PINK = FIELD_COLOURS[:4]
+_PALE_BLUE = FIELD_COLOURS[8]
 # What a block may be to the chosen one. One that is two of these takes the colour of the first.
 ROLE_COLOURS = {
     "chosen": _AMBER,
