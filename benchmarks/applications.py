@@ -180,7 +180,7 @@ def conjugate_gradient(ti, shrink=1):
         def apply(self):
             for i, j in ti.ndrange((1, n - 1), (1, n - 1)):
                 self.q[i, j] = (
-                    4.1 * self.p[i, j]
+                    ti.f64(4.1) * self.p[i, j]  # The peers round a bare literal to f32.
                     - self.p[i - 1, j]
                     - self.p[i + 1, j]
                     - self.p[i, j - 1]
@@ -259,6 +259,9 @@ def ray_tracer(ti, shrink=1):
             image[i, j] = colour
 
     return step, image.to_numpy
+
+
+ray_tracer.may_differ = 1e-4  # Whether a grazing ray hits depends on the last bit.
 
 
 def cloth(ti, shrink=1):
