@@ -26,7 +26,7 @@ def explained_rows(
     explanation = stage.explanation
     if explanation is None or stage.before is None:
         return rows_of(stage.program)
-    old, new = iter(rows_of(stage.before.program)), iter(rows_of(explanation.program))
+    old, new = iter(rows_of(stage.before.program)), iter(rows_of(stage.program))
     rows, said = [], set()
     for sign, text, _, _, change in explanation.lines:
         gone = next(old) if sign != "+" else None

@@ -45,7 +45,7 @@ def _outline(
     line = getattr(node, "lineno", line)
     details, children = _parts(node)
     text = " ".join([f"{branch}{role}{type(node).__name__}", *details])
-    if isinstance(node, ast.stmt) and children:
+    if isinstance(node, ast.stmt) and children and branch:
         text += "  # " + markup.shortened(ast.unparse(node).splitlines()[0], _LONGEST_SOURCE)
     yield text, line
     for number, (name, child) in enumerate(children, 1):

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 from explorer.errors import ExplorerError, counted
 from explorer.inspection import Compilation, Stage
+from explorer.ir import Program
 from explorer.views import ListingRow, Listings, difference, overlays, stage_views, syntax_views
 from explorer.views.drawing import Markup, fragment, tag
 from explorer.widgets import controls
@@ -44,7 +45,13 @@ class _Page(NamedTuple):
 
 
 def _our_pages(compilation: Compilation, with_unchanged: bool, overlay: str) -> Iterator[_Page]:
-    listings = Listings(compilation)
+    listings, listed = Listings(compilation), dict[int, list[ListingRow]]()
+
+    def rows_of(program: Program) -> list[ListingRow]:
+        if id(program) not in listed:  # Each is the new side of one diff and the old of the next.
+            listed[id(program)] = listings.ir(program)
+        return listed[id(program)]
+
     if rows := syntax_views.syntax_rows(compilation):
         yield _Page("syntax tree", syntax_views.SUMMARY, rows)
     for stage in compilation.stages:
@@ -52,10 +59,10 @@ def _our_pages(compilation: Compilation, with_unchanged: bool, overlay: str) -> 
             continue
         if overlay == _CHANGES:
             summary = stage_views.stage_summary(stage)
-            rows = stage_views.explained_rows(stage, listings.ir)
+            rows = stage_views.explained_rows(stage, rows_of)
         else:
             draw, summary = overlays.OVERLAYS[overlay]
-            rows = draw(stage.program, listings.ir(stage.program))
+            rows = draw(stage.program, rows_of(stage.program))
         yield _Page(stage.name, summary, rows, stage)
 
 
