@@ -4,11 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Collection
 
+from explorer.debugging import Run
 from explorer.inspection import Compilation
 from explorer.tracing import Finding, Trace
 from explorer.views import to_html, to_text
 from explorer.views.drawing import Markup
 from explorer.widgets.board import Board
+from explorer.widgets.debugger import Debugger
 from explorer.widgets.panes.code_graphs import GraphsPane
 from explorer.widgets.panes.compiler import CodePane
 from explorer.widgets.panes.passes import PassesPane
@@ -86,6 +88,8 @@ class Timeline(_ResultBoard):
         self.mount([pane])
 
 
-def to_widget(value: Compilation | Trace | Finding) -> Board:
+def to_widget(value: Compilation | Trace | Finding | Run) -> Board:
     """A new widget that shows a value."""
+    if isinstance(value, Run):
+        return Debugger(value)
     return Inspector(value) if isinstance(value, Compilation) else Timeline(value)

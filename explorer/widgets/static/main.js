@@ -1,6 +1,7 @@
 // A view of a board: it shows the HTML of each pane, and sends back what is done to its controls.
 
 import { Connection } from "./connection.js";
+import * as debugging from "./debugger.js";
 import * as editor from "./editor.js";
 import * as figures from "./figures.js";
 import * as freshness from "./freshness.js";
@@ -12,7 +13,7 @@ import * as room from "./room.js";
 
 // Each part is attached to a view once, and settles after every redraw, in this order.
 /** @type {Part[]} */
-const PARTS = [room, freshness, probe, links, editor, figures, keeping];
+const PARTS = [room, freshness, probe, links, editor, figures, debugging, keeping];
 
 class BoardView {
   /** @param {Model} model @param {HTMLElement} element */
