@@ -25,9 +25,9 @@ def test_editing_a_constant_in_the_ir_changes_the_values(lab):
         bench.get_by_role("button", name="lower_access").first.click()
         bench.get_by_label("Edit the IR after lower_access").click()
         editor = bench.get_by_label("IR text")
-        editor.evaluate(
-            "(e) => { const at = e.value.indexOf('1234'); e.focus(); e.setSelectionRange(at, at + 4) }"
-        )
+        at = editor.input_value().index("1234")
+        editor.focus()
+        editor.evaluate("(area, at) => area.setSelectionRange(at, at + 4)", at)
         keys.type("%nothing")
         keys.press("Shift+Enter")
         expect(pane(bench, "Passes").get_by_role("alert")).to_contain_text("%nothing")
