@@ -272,3 +272,12 @@ def test_a_loop_that_prints_says_why_it_is_left_alone():
     body = lowered(talk)
     assert verdicts(body) == ["not vectorised: it prints"]
     assert "prints" in body.ops[0].attr.serial_because
+
+
+def test_a_product_in_either_order_is_worked_out_once():
+    @ex.kernel
+    def both(a: ex.f32, b: ex.f32) -> ex.f32:
+        return a * b + b * a
+
+    assert both(3, 5) == 30
+    assert ex.inspect(both).stages[-1].text.count(" = mul ") == 1

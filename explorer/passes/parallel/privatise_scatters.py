@@ -200,6 +200,7 @@ class _Privatiser(Rewriter):
             branches, private = {}, set()
         left = sum(n for each, n in atomics if each.result not in private and self.is_on_data(each))
         work = cost.estimate(loop.regions[0])
+        # Is one thread with no atomics quicker than all the threads with those that are left?
         if work * self.target.threads < work + left * _ATOMIC_COST:
             reason = "its atomic updates would cost more than other threads could save"
             return self.on_one_thread(op, reason)

@@ -46,7 +46,7 @@ from typing import NamedTuple
 from explorer.ir import Const, Loop, Op, Program, Region, Value, const, ops, walk
 from explorer.ir.queries import is_parallel
 from explorer.passes.analyses import cost
-from explorer.passes.analyses.facts import Facts, Linear, facts_of, fits
+from explorer.passes.analyses.facts import Facts, Linear, facts_of, fits, number
 from explorer.passes.log import SILENT, Log
 from explorer.passes.rewriter import Results, Rewriter, clone, with_loop_attrs
 from explorer.passes.scalar.remove_dead_code import remove_dead_code
@@ -169,9 +169,9 @@ class _Splitter(_Settler):
         self.span = self.log.besides(loop, "edge_loop", "One serial loop runs both of the edges.")
         count_before, count_after = (self.op(ops.SUB, end, begin) for begin, end in (before, after))
 
-        def iteration(number: Value) -> None:
-            late = self.op(ops.SUB, number, count_before)
-            early_index, late_index = self.plus(before[0], number), self.plus(after[0], late)
+        def iteration(turn: Value) -> None:
+            late = self.op(ops.SUB, turn, count_before)
+            early_index, late_index = self.plus(before[0], turn), self.plus(after[0], late)
             self.inline(
                 body, [self.op(ops.SELECT, self.op(ops.LT, late, 0), early_index, late_index)]
             )
@@ -219,6 +219,7 @@ class _Splitter(_Settler):
             # The interior lies in the same period as the loop's middle.
             period = (low + slope * (count // 2)) // right.value * right.value
             low, high, gap = low - period, high - period - right.value + 1, 0
+        # How far the test is from being settled at the very end, and the iterations that takes.
         shortfall = gap - low if rising else gap + high
         width = -(-shortfall // abs(slope))
         if not 0 < width <= _WIDEST_EDGE:
@@ -267,6 +268,7 @@ def _edges_in_words(first: int, last: int) -> list[str]:
 
 
 def _idle_sides(loop: Op, edges: Sequence[_Edge]) -> list[bool]:
+    """Whether the loop does nothing along the edge at its start, and along that at its end."""
     return [
         not width
         or any(e.at_start == start and _does_nothing(loop.regions[0], e, width) for e in edges)
@@ -276,9 +278,8 @@ def _idle_sides(loop: Op, edges: Sequence[_Edge]) -> list[bool]:
 
 def _does_nothing(body: Region, edge: _Edge, width: int) -> bool:
     """Whether the body has no effect along a whole edge, because this test fails there."""
-    if not edge.sharp or edge.width != width or getattr(edge.outcome, "value", 0) != 1:
-        return False
-    if edge.test.kind not in ops.PREDICATES:
+    is_guard = edge.test.kind in ops.PREDICATES and edge.outcome and number(edge.outcome) == 1
+    if not is_guard or not edge.sharp or edge.width != width:
         return False
     false = {edge.test.result}
 

@@ -139,31 +139,44 @@ class _Driver(Rewriter):
             self.chunks[op.regions[0].params[0]] = op  # By the value that a chunk begins at.
         if not is_parallel(op):
             return None
-        (body,) = op.regions
-        inside = list(walk(body))
+        inside = list(walk(*op.regions))
         if any(map(is_parallel, inside)):
             self.log.left_alone(op, "not_innermost", "Only an innermost parallel loop gets lanes.")
             return None
-        whole = self.chunks.get(op.operands[0], op)  # What has the loop's real bounds.
+        return self.innermost(op, inside)
+
+    def innermost(self, loop: Op, inside: Sequence[Op]) -> Results:
+        """Three questions decide: may it have lanes, is it worth trying, and did it pay?"""
+        (body,) = loop.regions
+        whole = self.chunks.get(loop.operands[0], loop)  # What has the loop's real bounds.
         slots = (each.operands[0] for each in inside if each.kind is ops.SET)
         partials = {slot: self.reducing[slot] for slot in slots if slot in self.reducing}
         varying = varying_values(body, partials)
-        sums = with_free_sums(body, self.fast_math)
-        if sums and not profit.runs_along_memory(sums, self.facts):
-            sums = None
-        reason = self.near_the_limit(op) or _obstacle(inside, varying, partials) or _dependence(op)
-        reason = reason or profit.why_not_try(body, cost.trips(whole))
+        sums = self.with_inner_sums(body)
+        reason = (
+            self.near_the_limit(loop)
+            or _obstacle(inside, varying, partials)
+            or _dependence(loop)
+            or profit.why_not_try(body, cost.trips(whole))
+        )
         if not reason:
             wide = {slot: slot.twin() for slot in partials}
-            lanes, width, covers_all = self.vector_body(op, whole, inside, varying, wide)
-            if profit.pays(body, lanes, width) and not (sums and profit.is_scattered(lanes)):
-                emit = partial(self.with_remainder, op, lanes, width, covers_all)
-                return self.with_wide_partials(op, wide, width, emit) if wide else emit()
+            lanes, width, covers_all = self.vector_body(loop, whole, inside, varying, wide)
+            sums_are_better = sums is not None and profit.is_scattered(lanes)
+            if profit.pays(body, lanes, width) and not sums_are_better:
+                emit = partial(self.with_remainder, loop, lanes, width, covers_all)
+                return self.with_wide_partials(loop, wide, width, emit) if wide else emit()
             reason = profit.why_it_does_not_pay(inside, varying)
-        reason = "the sum inside it suits the layout better" if sums else reason
-        self.because(op, "not_vectorised", "It runs one iteration at a time: {}.", reason)
-        op = op._replace(attr=op.attr._replace(verdict=f"not vectorised: {reason}"))
-        return self.keep(op._replace(regions=(sums or body,)))
+        if sums:
+            body, reason = sums, "the sum inside it suits the layout better"
+        self.because(loop, "not_vectorised", "It runs one iteration at a time: {}.", reason)
+        attr = loop.attr._replace(verdict=f"not vectorised: {reason}")
+        return self.keep(loop._replace(attr=attr, regions=(body,)))
+
+    def with_inner_sums(self, body: Region) -> Region | None:
+        """The other choice: the body with its inner sums marked for lanes, if those would suit."""
+        sums = with_free_sums(body, self.fast_math)
+        return sums if sums and profit.runs_along_memory(sums, self.facts) else None
 
     def vector_body(
         self,
