@@ -314,16 +314,16 @@ def forward_stores_past_updates(program):
 
 
 @wrong
-def forward_variables_past_loops(program):
-    def forgets(op, key):
-        return op.kind in (ops.IF, ops.COMBINE) or (op.kind is ops.SET and not is_inside[id(op)])
+def forward_variables_past_combines(program):
+    return forwarding(program, ops.GET, ops.SET, lambda op, key: op.regions or op.kind is ops.SET)
 
-    is_inside = {id(op): False for op in every_op(program)}
-    for loop in every_op(program):
-        is_inside |= {id(op): True for op in walk(*loop.regions)}
-    return forwarding(
-        program, ops.GET, ops.SET, lambda op, key: id(op) not in is_inside or forgets(op, key)
-    )
+
+@wrong
+def forward_variables_past_other_components(program):
+    def forgets(op, key):
+        return op.regions or op.kind is ops.COMBINE
+
+    return forwarding(program, ops.GET, ops.SET, forgets)
 
 
 def sharing(program, key_of):

@@ -39,10 +39,18 @@ class Candidate:
             self.places = [[FRONT_END, *(step.name for step in PIPELINE)][PIPELINE.index(built_in)]]
         else:
             self.places = self._likely_places()
+        self.shapes = self._likely_shapes()
         # For a given kernel: the lowered IR if the pass seems meant for it, and else the usual.
         favourite = max(self.places, key=self.places.count)
         first = _USUAL if favourite == FRONT_END and _USUAL in self.places else favourite
         self.places_by_preference = list(dict.fromkeys([first, *self.places]))
+
+    def _likely_shapes(self) -> list[str]:
+        spoken = self.vocabulary.kinds
+        if self.custom is None or _LAST in self.places:
+            return ["expression", "statements", "statements", "loop", "long loop", "long loop"]
+        is_arithmetic = bool(spoken) and all(kind.effect == "pure" for kind in spoken)
+        return ["expression"] * (25 if is_arithmetic else 2) + ["statements"] * 6 + ["loop"]
 
     def _likely_places(self) -> list[str]:
         """Variables and `random` are only in the first IR, and addresses only in the lowered."""
@@ -53,7 +61,7 @@ class Candidate:
         return places + [_LAST] * (10 if spoken & _OF_THE_LAST_IR else 0)
 
     def apply(
-        self, program: Program, target: Target, reached: set[Hashable] | None = None
+        self, program: Program, target: Target, reached: dict[Hashable, None] | None = None
     ) -> Program:
         """What the pass makes of a program. The student's code that runs is added to `reached`."""
         if self.custom is None:
@@ -81,11 +89,11 @@ def _built_in(given: Any) -> Pass | None:
     return None
 
 
-def compiled_up_to(program: Program, target: Target, place: str) -> Program:
+def compiled_up_to(program: Program, target: Target, place: str, off: str = "") -> Program:
     """What a pass at this place is given. Its values are new, as they are in any compilation."""
     program = with_new_values(program)
     for step in PIPELINE[: position_after(PIPELINE, place)]:
-        program = step.run(program, target)
+        program = program if step.name == off else step.run(program, target)
     return program
 
 

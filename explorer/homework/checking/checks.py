@@ -47,13 +47,13 @@ def check_pass(
         fault = Search(candidate, exact, seed, tally).run(round(effort * USUAL_WORK))
         for given in givens:
             if fault is None:
-                tally["tried"] += 1
+                tally.tried += 1
                 check = KernelCheck(given, candidate, exact, tally)
                 savings += filter(None, [check.run(Random(seed))])
                 fault = check.fault
         found = fault and _counterexample(shrunk(fault, candidate, exact), candidate)
     places = tuple(candidate.places_by_preference)
-    counts = tally["tried"], tally["changed"], tally["runs"]
+    counts = tally.tried, tally.changed, tally.runs
     return PassCheck(candidate.name, found, () if found else tuple(savings), places, *counts)
 
 
@@ -94,7 +94,10 @@ def _names_of_data(program: Program, target: Target) -> set[str]:
 
 
 def _text(program: Program, named: set[str]) -> str:
-    """A program's text, without the declarations of fields that it has no use for."""
+    """A program's text, without the fields that it has no use for, or its errors' advice."""
     lines, idle = print_lines(program), [each.name not in named for each in program.symbols]
-    kept = [line.text for at, line in enumerate(lines) if not (at < len(idle) and idle[at])]
-    return "\n".join(kept).strip()
+    kept = [line for at, line in enumerate(lines) if not (at < len(idle) and idle[at])]
+    texts = [
+        line.text.partition("  {help=")[0] if line.role == "message" else line.text for line in kept
+    ]
+    return "\n".join(texts).strip()

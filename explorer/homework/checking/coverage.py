@@ -23,7 +23,7 @@ def _is_students(filename: str) -> bool:
     return not is_library and not is_our_file(filename)
 
 
-def traced(work: Callable[[], T], reached: set[Hashable]) -> T:
+def traced(work: Callable[[], T], reached: dict[Hashable, None]) -> T:
     """Run `work`, adding to `reached` each instruction that it runs, with where that was called."""
 
     def on_call(frame: FrameType, event: str, argument: Any) -> Any:
@@ -34,7 +34,7 @@ def traced(work: Callable[[], T], reached: set[Hashable]) -> T:
         function = hash((id(code), frame.f_back and frame.f_back.f_lasti))
 
         def on_instruction(frame: FrameType, event: str, argument: Any) -> Any:
-            reached.add((function, frame.f_lasti))
+            reached[function, frame.f_lasti] = None
             return on_instruction
 
         frame.f_trace = on_instruction

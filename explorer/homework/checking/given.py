@@ -86,7 +86,7 @@ class KernelCheck:
             if after is None:
                 return None
             if has_changed(before, after):
-                self.tally["changed"] += 1
+                self.tally.changed += 1
                 executed, note = self.compare(place, rng)
                 return None if self.fault else self.saving(before, after, place, executed, note)
         place = self.candidate.places_by_preference[0]
@@ -127,7 +127,7 @@ class KernelCheck:
                     executed = judge.runs[0].machine.clock, judge.runs[-1].machine.clock
                 if self.fault or judge.work > _WORK_FOR_A_KERNEL:
                     break
-            self.tally["runs"] += judge.compared
+            self.tally.runs += judge.compared
             return executed, note if executed else "It failed on every input that was tried."
         return None, "It takes too long to interpret, so it was not run."
 

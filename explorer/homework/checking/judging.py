@@ -15,7 +15,9 @@ from explorer.passes import Target
 from explorer.runtime.memory import Array
 
 # Setting up a run costs about as much as executing this many ops.
-_WORK_TO_START, _WORK_TO_COPY_DATA, _BYTES_FOR_AN_OP = 4, 30, 4000
+_WORK_TO_START, _WORK_TO_COPY_DATA, _BYTES_FOR_AN_OP = 4, 12, 4000
+_WORK_TO_FIND_AN_ELEMENT = 4
+NO_RACE = "no race"
 
 
 class Difference(NamedTuple):
@@ -50,7 +52,8 @@ class Judge:
 
     def run(self, runnable: Runnable, inputs: Inputs, limit: int) -> Run:
         run = runnable.run(inputs, limit)
-        self.work += _WORK_TO_START + run.machine.clock
+        accesses = sum(run.counts[name] for name in ("read", "write", "update"))
+        self.work += _WORK_TO_START + run.machine.clock + _WORK_TO_FIND_AN_ELEMENT * accesses
         if inputs.data:
             size = sum(len(block.data) for block in inputs.data.memory.blocks.values())
             self.work += _WORK_TO_COPY_DATA + size // _BYTES_FOR_AN_OP
@@ -71,7 +74,7 @@ class Judge:
             if not isinstance(got.error, TooManyOps | WildAddress):
                 return None
         if got.race and not expected.race and not expected.error:
-            return Difference(f"access to `{got.race}`", "no race", "a race between threads")
+            return Difference(got.race, NO_RACE, "a race")
         if expected.is_plainly_like(got) or not _first_difference(expected, got, []):
             self.compared += 1
             return None

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from explorer.display import Displayable
+from explorer.homework.checking.judging import NO_RACE
 from explorer.ir import Program
 
 
@@ -29,6 +30,11 @@ class Counterexample(Displayable):
     error: Exception | None = None
     kernel: str | None = None  # The name of the given kernel that it was cut down from, if any.
     is_only_rounding: bool = False
+
+    @property
+    def is_race(self) -> bool:
+        """Whether the fault is that two threads may now touch `what` at once."""
+        return self.expected is NO_RACE
 
 
 class Saving(NamedTuple):

@@ -1,15 +1,17 @@
 """Looks for a generated program that a pass gets wrong.
 
-Half the programs are new. The rest are small changes to the smallest program that did something
-rare: reached a line of the pass, or had an op of some kind and type rewritten.
+Some programs are new. The rest are small changes to the smallest program that did something rare:
+that reached some instruction of the pass, or had an op of some kind rewritten. So the search first
+climbs to where a rule fires, and then tries all that is near there.
 
-The search stops after a fixed amount of work, not of time, so it gives the same answer every time.
+It stops after a fixed amount of work, not of time, so it gives the same answer every time.
 """
 
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable
+from dataclasses import dataclass
 from random import Random
 from typing import NamedTuple
 
@@ -19,17 +21,19 @@ from explorer.homework.checking.inputs import Inputs, inputs_for
 from explorer.homework.checking.judging import Difference, Judge
 from explorer.homework.editing import every_op
 from explorer.homework.generating.edges import TYPES
-from explorer.homework.generating.samples import Sample, mutated, new_sample, retyped
+from explorer.homework.generating.mutations import mutated, trimmed
+from explorer.homework.generating.retyping import retyped
+from explorer.homework.generating.samples import Sample, new_sample
 from explorer.ir import Program, print_program
 from explorer.passes import PIPELINE, Target
 from explorer.passes.custom import position_after
 
 # Work is counted in ops executed, or in what takes as long.
-USUAL_WORK = 600_000
-_WORK_FOR_A_NOVELTY, _WORK_FOR_ANOTHER = 3000, 250
-_MOST_OPS_IN_A_RUN = 6000
-_MOST_OPS_TO_MUTATE = 40
-_TRIES_BETWEEN_RANKINGS = 25
+USUAL_WORK = 700_000
+_WORK_FOR_A_NOVELTY, _WORK_FOR_ANOTHER = 3000, 200
+_MOST_OPS_IN_A_RUN = 3000
+_MOST_TRIMS = 30
+_TRIES_BETWEEN_RANKINGS = 20
 
 
 class Fault(NamedTuple):
@@ -44,18 +48,37 @@ class Fault(NamedTuple):
     kernel: str | None = None  # The name of the user's kernel, if it came from one.
 
 
-class Tally(Counter[str]):
-    """How many programs were "tried", how many "changed", and how many "runs" were compared."""
+@dataclass
+class Tally:
+    """How many programs were tried, how many the pass changed, and how many runs were compared."""
+
+    tried: int = 0
+    changed: int = 0
+    runs: int = 0
 
 
 def has_changed(before: Program, after: Program) -> bool:
-    return after != before and print_program(after) != print_program(before)
+    """Whether a pass has done more than copy a program."""
+    if after == before:
+        return False
+    kinds = [[op.kind for op in every_op(each)] for each in (before, after)]
+    return kinds[0] != kinds[1] or print_program(after) != print_program(before)
 
 
 class _Trial(NamedTuple):
+    """A sample, what the pass made of it, and what happened on the way.
+
+    It `reached` instructions of the pass. For each op that `went` it has the name and the types.
+    """
+
     sample: Sample
     place: str
     size: int
+    target: Target
+    before: Program
+    after: Program | CompileError | None  # None if the pass left it alone.
+    reached: dict[Hashable, None]
+    went: list[tuple[str, ...]]
 
 
 class Search:
@@ -63,100 +86,130 @@ class Search:
         self.candidate, self.exact, self.tally = candidate, exact, tally
         self.rng = Random(seed)
         self.work = 0
-        self.times_seen: Counter[Hashable] = Counter()
-        self.smallest: dict[Hashable, _Trial] = {}
-        self.parents: list[_Trial] = []
-        spoken = candidate.vocabulary.kinds
-        is_arithmetic = bool(spoken) and all(kind.effect == "pure" for kind in spoken)
-        self.shapes = ["expression"] * (16 if is_arithmetic else 2) + ["statements"] * 3 + ["loop"]
+        self.times_reached: Counter[Hashable] = Counter()
+        self.reachers: dict[Hashable, _Trial] = {}  # The smallest, for each instruction.
+        self.firers: dict[str, _Trial] = {}  # The smallest, for each kind of op that went.
+        self.well_tried: set[Hashable] = set()
 
     def run(self, most_work: int) -> Fault | None:
+        parents: list[_Trial | None] = []
         while self.work < most_work:
-            if self.tally["tried"] % _TRIES_BETWEEN_RANKINGS == 0:
-                self.choose_parents()
-            trial = self.next_trial()
-            if fault := self.fault_in(trial):
+            parents = parents or self.next_parents()
+            trial = self.child_of(parents.pop())
+            self.tally.tried += 1
+            is_novel = self.remember(trial)
+            if fault := self.fault_in(trial, is_novel):
                 return self.in_a_common_type(trial) or fault
         return None
 
-    def choose_parents(self) -> None:
-        weights = [1 / self.times_seen[feature] for feature in self.smallest]
-        trials = list(self.smallest.values())
-        self.parents = (
-            self.rng.choices(trials, weights, k=_TRIES_BETWEEN_RANKINGS) if trials else []
-        )
+    def next_parents(self) -> list[_Trial | None]:
+        """What the next few programs are to be made from. None stands for nothing at all."""
+        rng, count = self.rng, _TRIES_BETWEEN_RANKINGS // 3
+        parents: list[_Trial | None] = [None] * count
+        if self.reachers:
+            weights = [1 / self.times_reached[each] for each in self.reachers]
+            parents += rng.choices(list(self.reachers.values()), weights, k=2 * count)
+        if self.firers:
+            parents += rng.choices(list(self.firers.values()), k=2 * count)
+        return parents
 
-    def next_trial(self) -> _Trial:
-        rng, vocabulary, places = self.rng, self.candidate.vocabulary, self.candidate.places
-        if self.parents and rng.random() < 0.65:
-            sample, place, _ = rng.choice(self.parents)
-            for _ in range(rng.choice([1, 1, 1, 2, 2, 3])):
-                sample = mutated(rng, vocabulary, sample)
-            place = rng.choice(places) if rng.random() < 0.1 else place
-        else:
-            sample, place = new_sample(rng, vocabulary, rng.choice(self.shapes)), rng.choice(places)
-        return _Trial(sample, place, len(every_op(sample.program)))
+    def child_of(self, parent: _Trial | None) -> _Trial:
+        rng, candidate = self.rng, self.candidate
+        if parent is None:
+            sample = new_sample(rng, candidate.vocabulary, rng.choice(candidate.shapes))
+            return self.trial_of(sample, rng.choice(candidate.places))
+        sample = parent.sample
+        for _ in range(rng.choice([1, 1, 1, 2, 2, 3])):
+            sample = mutated(rng, candidate.vocabulary, sample)
+        is_moved = rng.random() < 0.1
+        return self.trial_of(sample, rng.choice(candidate.places) if is_moved else parent.place)
 
-    def fault_in(self, trial: _Trial) -> Fault | None:
-        source, place = trial.sample.program, trial.place
-        target = trial.sample.data.target._replace(fast_math=self.rng.random() < 0.7)
-        before = compiled_up_to(source, target, place)
-        self.tally["tried"] += 1
-        self.work += (6 + trial.size) * (4 + position_after(PIPELINE, place))
-        features: set[Hashable] = set()
+    def trial_of(self, sample: Sample, place: str) -> _Trial:
+        target = sample.data.target._replace(fast_math=self.rng.random() < 0.7)
+        # With this pass on, only an update in a parallel loop would ever become a `modify`.
+        off = "relax_atomics" if self.rng.random() < 0.4 else ""
+        before = compiled_up_to(sample.program, target, place, off)
+        size = len(every_op(sample.program))
+        self.work += (6 + size) * (5 + position_after(PIPELINE, place))
+        trial = _Trial(sample, place, size, target, before, None, {}, [])
         try:
-            after = self.candidate.apply(before, target, features)
+            after = self.candidate.apply(before, target, trial.reached)
         except CompileError as error:
-            return Fault(before, target, place, error=error)
-        is_changed = has_changed(before, after)
-        if is_changed:
-            features.update(_what_went(before, after))
-        is_novel = self.note(features, trial)
-        if not is_changed:
-            return None
-        self.tally["changed"] += 1
-        judge = Judge(before, after, target, self.exact, _MOST_OPS_IN_A_RUN, may_race=True)
-        work = _WORK_FOR_A_NOVELTY if is_novel else _WORK_FOR_ANOTHER
-        try:
-            for inputs in inputs_for(source, target, self.rng, thorough=is_novel):
-                if difference := judge.difference(inputs):
-                    return Fault(before, target, place, inputs, difference)
-                if judge.work > work or not (inputs.numbers or inputs.data):
-                    break
-        finally:
-            self.work += judge.work
-            self.tally["runs"] += judge.compared
-        return None
+            return trial._replace(after=error)
+        if not has_changed(before, after):
+            return trial
+        return trial._replace(after=after, went=_what_went(before, after))
 
-    def note(self, features: set[Hashable], trial: _Trial) -> bool:
+    def remember(self, trial: _Trial) -> bool:
         """Keep a trial if it is the smallest to do something. Was it the first to do anything?"""
-        is_novel = not features <= self.times_seen.keys()
-        # A set's order differs from one process to the next, and the search must not.
-        for feature in sorted(features, key=repr) if is_novel else features:
-            self.times_seen[feature] += 1
-            best = self.smallest.get(feature)
-            if best is None or trial.size <= best.size:
-                self.smallest[feature] = trial
-        return is_novel
+        if isinstance(trial.after, CompileError):
+            return False
+        new_code = trial.reached.keys() - self.reachers.keys()
+        new_kinds = {name for name, *_ in trial.went} - self.firers.keys()
+        self.times_reached.update(trial.reached.keys())
+        self.keep_if_smallest(trial)
+        if new_code or new_kinds:
+            self.trim(trial, new_code, new_kinds)
+        return bool(new_code) or not self.well_tried.issuperset(trial.went)
+
+    def keep_if_smallest(self, trial: _Trial) -> None:
+        for instruction in trial.reached:
+            self.times_reached.setdefault(instruction, 1)
+            if trial.size <= self.reachers.get(instruction, trial).size:
+                self.reachers[instruction] = trial
+        for name, *_ in trial.went:
+            if trial.size <= self.firers.get(name, trial).size:
+                self.firers[name] = trial
+
+    def trim(self, trial: _Trial, code: set[Hashable], kinds: set[str]) -> None:
+        """Drop the ops that play no part in what is new, so that changes hit those that do."""
+        for position in list(reversed(range(trial.size)))[:_MOST_TRIMS]:
+            if sample := trimmed(self.rng, self.candidate.vocabulary, trial.sample, position):
+                smaller = self.trial_of(sample, trial.place)
+                if isinstance(smaller.after, CompileError):
+                    return
+                self.keep_if_smallest(smaller)
+                went = {name for name, *_ in smaller.went}
+                if (went & kinds) if kinds else (smaller.reached.keys() >= code):
+                    trial = smaller
+
+    def fault_in(self, trial: _Trial, thorough: bool) -> Fault | None:
+        before, after, target = trial.before, trial.after, trial.target
+        if after is None:
+            return None
+        if isinstance(after, CompileError):
+            return Fault(before, target, trial.place, error=after)
+        self.tally.changed += 1
+        self.well_tried.update(trial.went)
+        judge = Judge(before, after, target, self.exact, _MOST_OPS_IN_A_RUN, may_race=True)
+        work = _WORK_FOR_A_NOVELTY if thorough else _WORK_FOR_ANOTHER
+        fault = None
+        for inputs in inputs_for(trial.sample.program, target, self.rng, thorough):
+            if difference := judge.difference(inputs):
+                fault = Fault(before, target, trial.place, inputs, difference)
+            if fault or judge.work > work or not (inputs.numbers or inputs.data):
+                break
+        self.work += judge.work
+        self.tally.runs += judge.compared
+        return fault
 
     def in_a_common_type(self, trial: _Trial) -> Fault | None:
         """The same fault with i32 or f32, which is easier to read, if it is there too."""
         own = trial.sample.data.type
-        for type in TYPES[:2] if own not in TYPES[:2] else ():
-            if sample := retyped(trial.sample, own, type):
-                self.times_seen.clear()  # So that it is tried thoroughly.
-                if fault := self.fault_in(trial._replace(sample=sample)):
-                    return fault
+        for type in TYPES[:2] if own not in TYPES[:2] and isinstance(trial.after, Program) else ():
+            sample = retyped(trial.sample, own, type)
+            if fault := sample and self.fault_in(self.trial_of(sample, trial.place), thorough=True):
+                return fault
         return None
 
 
-def _what_went(before: Program, after: Program) -> Iterable[Hashable]:
-    """The kind and types of each op that a pass has replaced, removed or changed."""
+def _what_went(before: Program, after: Program) -> list[tuple[str, ...]]:
+    """The name and types of each op that a pass has removed or replaced."""
 
-    def shapes(program: Program) -> Counter[Hashable]:
+    def shapes(program: Program) -> Counter[tuple[str, ...]]:
         return Counter(
             (op.kind.name, *(value.type.name for value in (*op.operands[-1:], *op.results[:1])))
             for op in every_op(program)
         )
 
-    return (shapes(before) - shapes(after)) or [("only attributes or order",)]
+    return list(shapes(before) - shapes(after)) or [("nothing",)]

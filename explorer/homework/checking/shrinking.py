@@ -6,6 +6,7 @@ faulty run. So all that leads up to the fault falls away, and the fault stays.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -17,7 +18,19 @@ from explorer.homework.checking.runs import Runnable
 from explorer.homework.checking.search import Fault, has_changed
 from explorer.homework.editing import every_op, users, without
 from explorer.homework.generating import edges
-from explorer.ir import PTR, Const, Op, Program, Value, const, ops, verify, walk
+from explorer.ir import (
+    PTR,
+    ArrayAxis,
+    ArraySymbol,
+    Const,
+    Op,
+    Program,
+    Value,
+    const,
+    ops,
+    verify,
+    walk,
+)
 from explorer.ir.arithmetic import Number, fit
 from explorer.ir.queries import uses
 from explorer.passes.rewriter import Results, Rewriter
@@ -51,7 +64,8 @@ class _Shrinker:
             for number, (program, inputs) in enumerate(way()):
                 if number < failures:
                     continue
-                if self.work < _MOST_WORK and self.adopt(program, inputs):
+                is_better = way == self.plainer or _size(program) < _size(self.fault.before)
+                if is_better and self.work < _MOST_WORK and self.adopt(program, inputs):
                     has_improved = True
                     break
                 failures += 1
@@ -106,18 +120,18 @@ class _Shrinker:
             yield program.with_kernel_body(body._replace(yields=yields)), self.fault.inputs
 
     def fewer_ops(self) -> Iterator[Attempt]:
-        """Without half its ops, then without a quarter, and so on down to one."""
+        """Without what is unused, then without half its ops, a quarter, and so on down to one."""
         editor, program = self.editor(), self.fault.before
         used = users(program)
-        if idle := [
-            op for op in editor.listed if op.kind.effect == "pure" and op.result not in used
-        ]:
-            yield without(program, idle), self.fault.inputs
-        count = size = len(editor.listed)
-        while size > 1 or size == count == 1:
-            size = size // 2 if count > 1 else 0
-            for end in range(count, 0, -max(size, 1)):
-                yield editor.attempt(dropped=range(max(end - max(size, 1), 0), end))
+        idle = [op for op in editor.listed if op.results and used.keys().isdisjoint(op.results)]
+        yield without(program, [op for op in idle if op.kind.effect == "pure"]), self.fault.inputs
+        for op in idle:
+            if op.result.type is PTR:
+                yield without(program, [op]), self.fault.inputs
+        count = len(editor.listed)
+        for power in reversed(range(count.bit_length())):
+            for end in range(count, 0, -(1 << power)):
+                yield editor.attempt(dropped=range(max(end - (1 << power), 0), end))
 
     def shorter(self) -> Iterator[Attempt]:
         """Returning a value from earlier on, or with an op's operand in place of its result."""
@@ -156,6 +170,10 @@ class _Shrinker:
                 yield program.with_kernel_body(rewriter.function(program.kernel)), inputs
 
 
+def _size(program: Program) -> tuple[int, int]:
+    return len(every_op(program)), len(program.kernel.body.yields)
+
+
 def _takes_addresses(op: Op) -> bool:
     return op.kind is ops.WITHIN or any(value.type is PTR for value in op.operands)
 
@@ -164,10 +182,12 @@ def _plainer_numbers(number: Number, like: Value) -> list[Number]:
     if like.type is PTR:
         return []
     plain = [fit(each, like.type) for each in (0, 1, 2, 3, 4, -1, 5, 6, 7, 8, -2, -3, 10, 16)]
-    texts = list(dict.fromkeys(map(repr, [*plain, *edges.corners(like.type)])))
     by_text = {repr(each): each for each in [*plain, *edges.corners(like.type)]}
-    count = texts.index(repr(number)) if repr(number) in texts else len(texts)
-    return [by_text[text] for text in texts[:count]]
+    return [by_text[text] for text in itertools.takewhile(repr(number).__ne__, by_text)]
+
+
+def _is_on_an_array(op: Op) -> bool:
+    return isinstance(op.attr, ArrayAxis) or isinstance(getattr(op.attr, "target", 0), ArraySymbol)
 
 
 def _without_unused_arguments(program: Program, inputs: Inputs | None) -> Attempt:
@@ -175,8 +195,15 @@ def _without_unused_arguments(program: Program, inputs: Inputs | None) -> Attemp
     used = set(uses(body))
     kept = [at for at, param in enumerate(body.params) if param in used]
     program = program.with_kernel_body(body._replace(params=tuple(body.params[at] for at in kept)))
+    program = program._replace(scalars_before=())
     if not any(op.kind is ops.CALL for op in walk(body)):
         program = program._replace(functions=())
+    if program.arrays and not any(map(_is_on_an_array, every_op(program))):
+        program = program._replace(arrays=())
+        if inputs and inputs.data:
+            data = inputs.data.copy()
+            data.arrays.clear()
+            inputs = inputs._replace(data=data)
     return program, inputs and inputs._replace(numbers=tuple(inputs.numbers[at] for at in kept))
 
 

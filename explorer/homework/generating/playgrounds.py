@@ -21,6 +21,7 @@ from explorer.ir import (
 )
 from explorer.layouts import TreeLayout
 from explorer.passes import Binding, Target
+from explorer.passes.rewriter import with_loop_attrs
 from explorer.trees import Node, Place, Tree
 from explorer.typeir import Scalar, i32
 
@@ -56,6 +57,11 @@ class Playground(NamedTuple):
     def program(self, body: Region) -> Program:
         """A kernel with this body. It has the function and the arrays only if it uses them."""
         inside = list(walk(body))
+        loops = [id(op) for op in inside if op.kind in ops.LOOPS]
+        if loops:
+            body = with_loop_attrs(
+                body, lambda op: op.attr._replace(number=loops.index(id(op)) + 1)
+            )
         targets = {getattr(op.attr, "target", None) for op in inside}
         functions = (self._swap(),) if any(op.kind is ops.CALL for op in inside) else ()
         arrays = (self.a, self.b) if self.a in targets or self.b in targets else ()

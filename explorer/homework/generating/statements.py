@@ -46,6 +46,7 @@ class Writer(ExpressionWriter):
         if self.chance(0.3):
             self.targets = rng.choice([[data.a, data.b], [data.a, data.b], self.targets[1:]])
         self.spoken = [_COMES_FROM.get(kind, kind) for kind in vocabulary.kinds]
+        self.indices: list[Value] = []  # Those that it has used.
         self.returned: list[Value] = []
         self.is_pure = False  # Whether to write nothing but arithmetic.
         self.depth = 0  # How many regions we are in.
@@ -70,6 +71,13 @@ class Writer(ExpressionWriter):
         return found[0] if found else self.new_argument(i32, name)
 
     def index(self) -> Value:
+        usable = [v for v in self.indices if self.builder.can_use(v) or v in self.arguments]
+        self.indices.append(
+            self.rng.choice(usable) if usable and self.chance(0.5) else self.new_index()
+        )
+        return self.indices[-1]
+
+    def new_index(self) -> Value:
         if self.counters and self.chance(0.5):
             return self.rng.choice(self.counters)
         if self.chance(0.45):
@@ -109,7 +117,11 @@ class Writer(ExpressionWriter):
         possible = (*_USUAL, *_RARER, *_ON_CELLS, *pure, *makers(u1))
         spoken = [kind for kind in self.spoken if kind in possible]
         usual = [*_USUAL * 2, *_RARER, self.rng.choice(_ON_CELLS), *self.rng.sample(pure, 4)]
-        kind = self.favouring(spoken, usual, 0.55)
+        # These change an element without being a `write`, which is easily forgotten.
+        usual += [ops.DEACTIVATE] * 5 if self.data.sparse in self.targets else []
+        usual += [ops.CALL] if self.data.x in self.targets else []
+        usual += [ops.SET, ops.SET, ops.COMBINE] if self.variables() else [ops.UPDATE]
+        kind = self.favouring(spoken, usual, 0.45)
         if kind.effect == "pure":
             type = self.data.type if kind in pure else u1
             self.observe(self.computed(kind, type, self.rng.randint(1, 2)))
@@ -296,7 +308,7 @@ class Writer(ExpressionWriter):
                 self.rng.choice([self.write, self.update, self.combine if sum_ else self.write])()
             self.own, self.depth, self.counters = None, 0, []
 
-        loop = Loop(parallel=True, number=1)
+        loop = Loop(parallel=True)
         if self.chance(0.5):
             b.loop(0, self.favouring([const(data.size, i32)], [self.bound()]), body, (), loop, "m")
         else:

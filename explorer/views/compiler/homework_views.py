@@ -59,6 +59,8 @@ def _sentences(example: Counterexample) -> list[str]:
     inputs = ", ".join(f"`{name} = {_shown(value)}`" for name, value in example.inputs.items())
     what = example.what if " " in example.what else f"`{example.what}`"
     outcome = f"{what} should be `{_shown(example.expected)}`, but is `{_shown(example.got)}`."
+    if example.is_race:
+        outcome = f"one thread may now change `{example.what}` while another touches it: a race."
     sentences = [f"With {inputs}: {outcome}" if inputs else outcome[0].upper() + outcome[1:], where]
     if example.is_only_rounding:
         sentences.append("That is only a matter of rounding, which `exact=False` allows.")

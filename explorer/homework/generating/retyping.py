@@ -1,0 +1,88 @@
+"""Moves a generated program to another type, or to other data."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from explorer.errors import CompileError
+from explorer.homework.editing import every_op
+from explorer.homework.generating.expressions import arity
+from explorer.homework.generating.playgrounds import Playground, playground
+from explorer.homework.generating.samples import Sample
+from explorer.ir import (
+    Access,
+    Const,
+    Local,
+    Loop,
+    Op,
+    Region,
+    Value,
+    const,
+    ops,
+    verify,
+)
+from explorer.ir.arithmetic import cast
+from explorer.typeir import Int, Scalar, i32, u1
+
+
+def retyped(sample: Sample, old: Scalar, new: Scalar) -> Sample | None:
+    """The sample with one type in place of another, if its ops can work on that."""
+    data = sample.data
+    if data.type is old:
+        data = playground(new, data.size, data.is_aliased)
+    return copied(sample, data, old, new) if new is not u1 else None
+
+
+def copied(sample: Sample, data: Playground, old: Scalar = i32, new: Scalar = i32) -> Sample | None:
+    """The sample on another playground, and perhaps with another type, if it makes sense there."""
+    symbols = {each.name: each for each in (*data.symbols, data.a, data.b)}
+    twins: dict[Value, Value] = {}
+
+    def values(given: Sequence[Value]) -> tuple[Value, ...]:
+        for value in given:
+            if value.type is old and value not in twins:
+                twins[value] = (
+                    _constant(value, new) if isinstance(value, Const) else Value(new, value.name)
+                )
+        return tuple(twins.get(value, value) for value in given)
+
+    def attribute(attr: Any) -> Any:
+        if isinstance(attr, Access | Loop) and attr.target:
+            return attr._replace(target=symbols[attr.target.name])
+        return attr._replace(dtype=new) if isinstance(attr, Local) and attr.dtype is old else attr
+
+    def region(given: Region) -> Region:
+        done = [
+            Op(op.kind, values(op.operands), values(op.results), attribute(op.attr),
+               tuple(map(region, op.regions)), None)
+            for op in given.ops
+        ]  # fmt: skip
+        return Region(values(given.params), tuple(done), values(given.yields))
+
+    program = data.program(region(sample.program.kernel.body))
+    try:
+        verify(program)
+    except CompileError:
+        return None
+    return Sample(program, data) if all(map(_is_usual, every_op(program))) else None
+
+
+def _is_usual(op: Op) -> bool:
+    """Whether the front end could have made an op that is well formed."""
+    if op.kind in ops.LOGICAL and any(each.type is not i32 for each in op.operands[:1]):
+        return False
+    if op.kind in (ops.UPDATE, ops.COMBINE):
+        return bool(arity(ops.TABLE[op.attr.combine], op.result.type))
+    if op.kind is ops.WITHIN:
+        return isinstance(op.operands[0].type, Int)
+    return op.kind not in (ops.CAST, ops.BITCAST) or op.operands[0].type is not op.result.type
+
+
+def _constant(old: Const, type: Scalar) -> Const:
+    """A constant in another type. The greatest number stays so, as does the highest bit's."""
+    if isinstance(old.type, Int) and isinstance(type, Int):
+        meanings = {old.type.max: type.max, old.type.bits - 1: type.bits - 1}
+        meanings |= {old.type.min: type.min, 0: 0, old.type.bits: type.bits}
+        return const(meanings.get(old.value, old.value), type)
+    return const(cast(old.type, type, old.value), type)
