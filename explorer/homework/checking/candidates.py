@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Hashable
+from collections.abc import Collection, Hashable
 from functools import partial
 from typing import Any
 
@@ -89,11 +89,13 @@ def _built_in(given: Any) -> Pass | None:
     return None
 
 
-def compiled_up_to(program: Program, target: Target, place: str, off: str = "") -> Program:
+def compiled_up_to(
+    program: Program, target: Target, place: str, off: Collection[str] = ()
+) -> Program:
     """What a pass at this place is given. Its values are new, as they are in any compilation."""
     program = with_new_values(program)
     for step in PIPELINE[: position_after(PIPELINE, place)]:
-        program = program if step.name == off else step.run(program, target)
+        program = program if step.name in off else step.run(program, target)
     return program
 
 

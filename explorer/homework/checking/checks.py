@@ -7,12 +7,13 @@ from typing import Any
 
 from explorer.errors import ArgumentError
 from explorer.homework.checking.candidates import Candidate
-from explorer.homework.checking.given import KernelCheck, givens_of
+from explorer.homework.checking.given import KernelCheck
 from explorer.homework.checking.judging import Judge
 from explorer.homework.checking.results import Counterexample, PassCheck, Saving
 from explorer.homework.checking.runs import Runnable
 from explorer.homework.checking.search import USUAL_WORK, Fault, Search, Tally
 from explorer.homework.checking.shrinking import shrunk
+from explorer.homework.checking.subjects import subjects_of
 from explorer.homework.editing import every_op
 from explorer.ir import ArrayAxis, Memory, Program, print_lines, value_names
 from explorer.passes import Target
@@ -43,12 +44,12 @@ def check_pass(
     with Watchdog() as watchdog:
         candidate, tally = Candidate(rule_or_pass, after, watchdog), Tally()
         savings: list[Saving] = []
-        givens = [given for kernel in kernels for given in givens_of(kernel)]
+        subjects = [each for kernel in kernels for each in subjects_of(kernel)]
         fault = Search(candidate, exact, seed, tally).run(round(effort * USUAL_WORK))
-        for given in givens:
+        for subject in subjects:
             if fault is None:
                 tally.tried += 1
-                check = KernelCheck(given, candidate, exact, tally)
+                check = KernelCheck(subject, candidate, exact, tally)
                 savings += filter(None, [check.run(Random(seed))])
                 fault = check.fault
         found = fault and _counterexample(shrunk(fault, candidate, exact), candidate)

@@ -24,7 +24,8 @@ from explorer.homework.generating.edges import TYPES
 from explorer.homework.generating.mutations import mutated, trimmed
 from explorer.homework.generating.retyping import retyped
 from explorer.homework.generating.samples import Sample, new_sample
-from explorer.ir import Program, print_program
+from explorer.ir import Const, Program, ops, print_program
+from explorer.ir.queries import is_parallel
 from explorer.passes import PIPELINE, Target
 from explorer.passes.custom import position_after
 
@@ -33,6 +34,8 @@ USUAL_WORK = 700_000
 _WORK_FOR_A_NOVELTY, _WORK_FOR_ANOTHER = 3000, 200
 _MOST_OPS_IN_A_RUN = 3000
 _MOST_TRIMS = 30
+_SEATS = 4
+_PURE = {name for name, kind in ops.TABLE.items() if kind.effect == "pure"}
 _TRIES_BETWEEN_RANKINGS = 20
 
 
@@ -88,14 +91,16 @@ class Search:
         self.work = 0
         self.times_reached: Counter[Hashable] = Counter()
         self.reachers: dict[Hashable, _Trial] = {}  # The smallest, for each instruction.
-        self.firers: dict[str, _Trial] = {}  # The smallest, for each kind of op that went.
+        self.ways: set[Hashable] = set()  # Of firing.
+        self.firers: dict[Hashable, _Trial] = {}  # A few small ones for each way.
+        self.waiting: list[_Trial] = []
         self.well_tried: set[Hashable] = set()
 
     def run(self, most_work: int) -> Fault | None:
         parents: list[_Trial | None] = []
         while self.work < most_work:
             parents = parents or self.next_parents()
-            trial = self.child_of(parents.pop())
+            trial = self.waiting.pop() if self.waiting else self.child_of(parents.pop())
             self.tally.tried += 1
             is_novel = self.remember(trial)
             if fault := self.fault_in(trial, is_novel):
@@ -127,9 +132,9 @@ class Search:
     def trial_of(self, sample: Sample, place: str) -> _Trial:
         target = sample.data.target._replace(fast_math=self.rng.random() < 0.7)
         # With this pass on, only an update in a parallel loop would ever become a `modify`.
-        off = "relax_atomics" if self.rng.random() < 0.4 else ""
+        off = ["relax_atomics"] if self.rng.random() < 0.4 else []
         before = compiled_up_to(sample.program, target, place, off)
-        size = len(every_op(sample.program))
+        size = _size(sample.program)
         self.work += (6 + size) * (5 + position_after(PIPELINE, place))
         trial = _Trial(sample, place, size, target, before, None, {}, [])
         try:
@@ -145,33 +150,48 @@ class Search:
         if isinstance(trial.after, CompileError):
             return False
         new_code = trial.reached.keys() - self.reachers.keys()
-        new_kinds = {name for name, *_ in trial.went} - self.firers.keys()
+        new_ways = set(_ways_of_firing(trial)) - self.ways
+        self.ways |= new_ways
         self.times_reached.update(trial.reached.keys())
         self.keep_if_smallest(trial)
-        if new_code or new_kinds:
-            self.trim(trial, new_code, new_kinds)
-        return bool(new_code) or not self.well_tried.issuperset(trial.went)
+        if new_code or new_ways:
+            self.trim(trial, new_code, new_ways)
+        variety = {(went, min(2, len(trial.before.kernel.body.params))) for went in trial.went}
+        is_novel = bool(new_code) or not variety <= self.well_tried
+        self.well_tried |= variety
+        return is_novel
+
+    def try_in_every_type(self, trial: _Trial) -> None:
+        results = [value.type for op in every_op(trial.sample.program) for value in op.results]
+        own = next((type for type in results if type in TYPES[:-1]), trial.sample.data.type)
+        for type in reversed(TYPES):
+            if type is not own and (sample := retyped(trial.sample, own, type)):
+                self.waiting.append(self.trial_of(sample, trial.place))
 
     def keep_if_smallest(self, trial: _Trial) -> None:
         for instruction in trial.reached:
             self.times_reached.setdefault(instruction, 1)
             if trial.size <= self.reachers.get(instruction, trial).size:
                 self.reachers[instruction] = trial
-        for name, *_ in trial.went:
-            if trial.size <= self.firers.get(name, trial).size:
-                self.firers[name] = trial
+        for way in _ways_of_firing(trial):
+            # The very smallest may be a dead end, such as a loop that never runs.
+            seat = way, self.rng.randrange(_SEATS)
+            if trial.size <= self.firers.get(seat, trial).size:
+                self.firers[seat] = trial
 
-    def trim(self, trial: _Trial, code: set[Hashable], kinds: set[str]) -> None:
+    def trim(self, trial: _Trial, code: set[Hashable], ways: set[Hashable]) -> None:
         """Drop the ops that play no part in what is new, so that changes hit those that do."""
-        for position in list(reversed(range(trial.size)))[:_MOST_TRIMS]:
+        for position in list(reversed(range(len(every_op(trial.sample.program)))))[:_MOST_TRIMS]:
             if sample := trimmed(self.rng, self.candidate.vocabulary, trial.sample, position):
                 smaller = self.trial_of(sample, trial.place)
                 if isinstance(smaller.after, CompileError):
                     return
                 self.keep_if_smallest(smaller)
-                went = {name for name, *_ in smaller.went}
-                if (went & kinds) if kinds else (smaller.reached.keys() >= code):
+                still_fires = not ways.isdisjoint(_ways_of_firing(smaller))
+                if still_fires if ways else smaller.reached.keys() >= code:
                     trial = smaller
+        if self.candidate.custom and not _PURE.isdisjoint(ways):
+            self.try_in_every_type(trial)
 
     def fault_in(self, trial: _Trial, thorough: bool) -> Fault | None:
         before, after, target = trial.before, trial.after, trial.target
@@ -180,7 +200,6 @@ class Search:
         if isinstance(after, CompileError):
             return Fault(before, target, trial.place, error=after)
         self.tally.changed += 1
-        self.well_tried.update(trial.went)
         judge = Judge(before, after, target, self.exact, _MOST_OPS_IN_A_RUN, may_race=True)
         work = _WORK_FOR_A_NOVELTY if thorough else _WORK_FOR_ANOTHER
         fault = None
@@ -201,6 +220,26 @@ class Search:
             if fault := sample and self.fault_in(self.trial_of(sample, trial.place), thorough=True):
                 return fault
         return None
+
+
+def _size(program: Program) -> int:
+    """Its ops. Those count for more that are slow to run, or that do the same on every input."""
+    inside = every_op(program)
+    fixed = [op for op in inside if op.operands and all(isinstance(v, Const) for v in op.operands)]
+    dull = [op for op in fixed if op.kind.effect in ("pure", "nested")]
+    return len(inside) + len(dull) + 3 * sum(map(is_parallel, inside))
+
+
+def _ways_of_firing(trial: _Trial) -> list[Hashable]:
+    """Each kind of op that went, with the kind of storage that is about, as each has its traps."""
+    if not trial.went:
+        return []
+    data, inside = trial.sample.data, every_op(trial.sample.program)
+    traps = {data.a: "array", data.b: "array", data.sparse: "sparse"}
+    storage = {traps.get(op.attr.target, "field") for op in inside if op.kind in ops.ON_ELEMENTS}
+    storage |= {f"{op.attr.size} scalars" for op in inside if op.kind is ops.SLOT}
+    names = dict.fromkeys(name for name, *_ in trial.went)
+    return [name if name in _PURE else (name, min(storage, default="")) for name in names]
 
 
 def _what_went(before: Program, after: Program) -> list[tuple[str, ...]]:

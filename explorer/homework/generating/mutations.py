@@ -8,6 +8,7 @@ from random import Random
 from explorer.homework.editing import every_op, users, without
 from explorer.homework.generating import edges
 from explorer.homework.generating.expressions import any_type, arity, makers
+from explorer.homework.generating.interference import interfere
 from explorer.homework.generating.playgrounds import playground
 from explorer.homework.generating.retyping import copied, retyped
 from explorer.homework.generating.samples import COMPARISONS, Sample, finished
@@ -98,6 +99,7 @@ class _Mutator:
         self.seen = 0
         self.chosen = rng.randrange(len(inside) or 1)
         self.inside = inside
+        self.accesses = [op for op in inside if op.kind in ops.ON_ELEMENTS | ops.ON_VARIABLES]
 
     def replace_everywhere(self) -> None:
         """Change all the uses of a constant or an argument, so that what was equal stays so."""
@@ -119,6 +121,8 @@ class _Mutator:
             if not self.writer.is_pure or self.rng.random() < 0.1:
                 changes += [self.after_a_statement, self.before_a_statement] * 3
                 changes += [self.repeated, self.repeated, self.wrapped, self.wrapped, self.dropped]
+            if self.accesses and not self.writer.own:
+                changes += [self.with_interference] * 12
             results = self.rng.choice(changes)(op)
         else:
             results = self.kept(op)
@@ -146,6 +150,7 @@ class _Mutator:
         writer = self.writer
         # A variable and a component are left alone, since any other might not exist.
         fixed = 2 if op.kind in ops.ON_VARIABLES else 1 if op.kind in ops.ON_ELEMENTS else 0
+        fixed = len(op.operands) - 1 if op.kind is ops.CALL else fixed
         count = 1 if op.kind is ops.WITHIN else len(op.operands)
         if count <= fixed:
             return op
@@ -176,8 +181,8 @@ class _Mutator:
             return op._replace(operands=op.operands[::-1])
         elif op.kind in ops.ON_ELEMENTS and not self.writer.own and self.writer.chance(0.6):
             data = self.writer.data
-            others = {data.a: data.b, data.b: data.a, data.x: data.y, data.y: data.x}
-            other = others.get(op.attr.target, op.attr.target)
+            pairs = {data.a: data.b, data.b: data.a, data.x: data.y, data.y: data.x}
+            other = pairs.get(op.attr.target, op.attr.target)
             return op._replace(attr=op.attr._replace(target=other))
         elif op.kind in (ops.UPDATE, ops.COMBINE):
             return op._replace(attr=op.attr._replace(combine=self.writer.combiner()))
@@ -207,6 +212,16 @@ class _Mutator:
     def before_a_statement(self, op: Op) -> Sequence[Value]:
         results = self.kept(op)
         self.writer.statement()
+        return results
+
+    def with_interference(self, op: Op) -> Sequence[Value]:
+        """The op, before or after something that meets one of the program's accesses."""
+        access = self.rng.choice(self.accesses)
+        if self.writer.chance(0.5):
+            interfere(self.writer, access)
+            return self.kept(op)
+        results = self.kept(op)
+        interfere(self.writer, access)
         return results
 
     def repeated(self, op: Op) -> Sequence[Value]:

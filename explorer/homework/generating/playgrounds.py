@@ -15,7 +15,6 @@ from explorer.ir import (
     Program,
     Region,
     Value,
-    const,
     ops,
     walk,
 )
@@ -32,8 +31,8 @@ SHORT, LONG = 8, 40
 class Playground(NamedTuple):
     """Fields with `size` elements: `y` is in blocks, and `sparse` is under the node `cells`.
 
-    The arrays `a` and `b` may be one and the same. `swap(value)` is a function that stores its
-    argument in `x[0]`, and returns what was there.
+    The arrays `a` and `b` may be one and the same. Each field has a function, such as `swap_x`,
+    that stores a value in an element and returns what was there.
     """
 
     type: Scalar
@@ -55,27 +54,29 @@ class Playground(NamedTuple):
         return self.x, self.y, self.total, self.grid, self.vector, self.sparse, self.cells
 
     def program(self, body: Region) -> Program:
-        """A kernel with this body. It has the function and the arrays only if it uses them."""
+        """A kernel with this body. It has functions and arrays only if it uses them."""
         inside = list(walk(body))
-        loops = [id(op) for op in inside if op.kind in ops.LOOPS]
-        if loops:
-            body = with_loop_attrs(
-                body, lambda op: op.attr._replace(number=loops.index(id(op)) + 1)
-            )
+        loops = [op for op in inside if op.kind in ops.LOOPS]
+        if numbers := {id(op): number for number, op in enumerate(loops, 1)}:
+            body = with_loop_attrs(body, lambda op: op.attr._replace(number=numbers[id(op)]))
+        called = {op.attr for op in inside if op.kind is ops.CALL}
+        swaps = [self._swap(each) for each in self.symbols if f"swap_{each.name}" in called]
         targets = {getattr(op.attr, "target", None) for op in inside}
-        functions = (self._swap(),) if any(op.kind is ops.CALL for op in inside) else ()
         arrays = (self.a, self.b) if self.a in targets or self.b in targets else ()
-        return Program(Function("example", body), functions, self.symbols, arrays)
+        return Program(Function("example", body), tuple(swaps), self.symbols, arrays)
 
-    def _swap(self) -> Function:
-        builder, first = Builder(), (const(0, i32), const(0, i32))
+    def _swap(self, field: FieldSymbol | NodeSymbol) -> Function:
+        builder = Builder()
 
-        def body(value: Value) -> list[Value]:
-            old = builder.value(ops.READ, first, self.type, Access(self.x))
-            builder.emit(ops.WRITE, (*first, value), (), Access(self.x))
+        def body(*given: Value) -> list[Value]:
+            old = builder.value(ops.READ, given[:-1], self.type, Access(field))
+            builder.emit(ops.WRITE, given, (), Access(field))
             return [old]
 
-        return Function("swap", builder.region([Value(self.type, "value")], body))
+        place = [Value(i32, name) for name in ("component", "i", "j")[: 1 + field.ndim]]
+        return Function(
+            f"swap_{field.name}", builder.region([*place, Value(self.type, "new")], body)
+        )
 
 
 @cache

@@ -70,7 +70,7 @@ def copied(sample: Sample, data: Playground, old: Scalar = i32, new: Scalar = i3
 
 def _is_usual(op: Op) -> bool:
     """Whether the front end could have made an op that is well formed."""
-    if op.kind in ops.LOGICAL and any(each.type is not i32 for each in op.operands[:1]):
+    if op.kind in ops.LOGICAL and op.operands[0].type is not i32:
         return False
     if op.kind in (ops.UPDATE, ops.COMBINE):
         return bool(arity(ops.TABLE[op.attr.combine], op.result.type))

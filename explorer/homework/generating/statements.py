@@ -14,7 +14,19 @@ from explorer.errors import KernelAssertionError
 from explorer.homework.generating.expressions import ExpressionWriter, arity, makers
 from explorer.homework.generating.playgrounds import SHORT, Playground
 from explorer.homework.generating.vocabulary import Vocabulary
-from explorer.ir import PTR, Access, Failure, Local, Loop, Message, OpDef, Value, const, ops
+from explorer.ir import (
+    PTR,
+    Access,
+    ArraySymbol,
+    Failure,
+    Local,
+    Loop,
+    Message,
+    OpDef,
+    Value,
+    const,
+    ops,
+)
 from explorer.passes.custom import RuleBuilder
 from explorer.typeir import Scalar, i32, u1, u64
 
@@ -117,10 +129,6 @@ class Writer(ExpressionWriter):
         possible = (*_USUAL, *_RARER, *_ON_CELLS, *pure, *makers(u1))
         spoken = [kind for kind in self.spoken if kind in possible]
         usual = [*_USUAL * 2, *_RARER, self.rng.choice(_ON_CELLS), *self.rng.sample(pure, 4)]
-        # These change an element without being a `write`, which is easily forgotten.
-        usual += [ops.DEACTIVATE] * 5 if self.data.sparse in self.targets else []
-        usual += [ops.CALL] if self.data.x in self.targets else []
-        usual += [ops.SET, ops.SET, ops.COMBINE] if self.variables() else [ops.UPDATE]
         kind = self.favouring(spoken, usual, 0.45)
         if kind.effect == "pure":
             type = self.data.type if kind in pure else u1
@@ -217,10 +225,12 @@ class Writer(ExpressionWriter):
         if not slots or self.chance(0.1):
             shape = (2,) if self.chance(0.25) else ()
             slots = [self.builder.variable("t", Local(self.data.type, shape))]
-        slot = self.rng.choice(slots)
+        return self.part_in(self.rng.choice(slots))
+
+    def part_in(self, slot: Value) -> list[Value]:
         declared = self.builder.definition(slot)
         assert declared
-        if declared.attr.size > 1 and self.chance(0.3):
+        if declared.attr.size > 1 and self.chance(0.4):
             return [slot, self.builder.op(ops.AND, self.index(), 1)]
         return [slot, const(self.rng.randrange(declared.attr.size), i32)]
 
@@ -244,8 +254,10 @@ class Writer(ExpressionWriter):
         self.builder.emit(ops.PRINT, [self.element()], (), Message.of(text, "\n"))
 
     def call(self) -> Value | None:
-        self.targets = [self.data.x]
-        old = self.builder.value(ops.CALL, [self.element()], self.data.type, "swap")
+        target = self.rng.choice(self.targets)
+        target = self.data.x if isinstance(target, ArraySymbol) else target
+        operands = [*self.place(target, self.index), self.element()]
+        old = self.builder.value(ops.CALL, operands, self.data.type, f"swap_{target.name}")
         return old if self.chance(0.5) else None
 
     # Branches and loops
@@ -282,7 +294,7 @@ class Writer(ExpressionWriter):
                 new[0] = b.op(ops.TABLE[self.combiner()], carried[0], new[0])
             return new
 
-        begin = self.favouring([const(0, i32)], [const(1, i32), self.bound()])
+        begin = self.favouring([const(0, i32)], [const(1, i32), self.small_argument("i")])
         results = b.loop(begin, self.bound(), body, starts, name="k")
         return self.rng.choice(results) if results else None
 

@@ -14,7 +14,7 @@ from explorer.views.drawing import Column, Markup, Table, TableRow, fragment, ma
 from explorer.views.kernels.listing_views import listing_html
 from explorer.views.kernels.listings import ListingRow, difference
 
-_MOST_NUMBERS = 8
+_MOST_NUMBERS, _MOST_NAMES = 8, 5
 _RIGHT, _UNTRIED = "#009e73", "#e69f00"
 
 
@@ -37,7 +37,7 @@ def _verdict(found: PassCheck) -> tuple[str, str]:
         return f"{found.name} could not be checked", f"{changed}, but none of those could be run."
     return (
         f"{found.name} passed",
-        f"{changed}, and all {counted(found.runs, 'run')} of those agreed.",
+        f"{changed}, and there was no difference in {counted(found.runs, 'run')}.",
     )
 
 
@@ -106,7 +106,9 @@ def _savings(savings: tuple[Saving, ...]) -> Table:
 
     def row(saving: Saving) -> TableRow:
         names = sorted(saving.by_name.items(), key=lambda item: item[1])
-        changes = ", ".join(f"{count:+,} `{name}`".replace("-", "−", 1) for name, count in names)
+        largest = sorted(names, key=lambda item: -abs(item[1]))[:_MOST_NAMES]
+        words = [f"{n:+,} `{name}`".replace("-", "−") for name, n in names if (name, n) in largest]
+        changes = ", ".join(words) + (", …" if len(names) > _MOST_NAMES else "")
         counts = map(pair, (saving.ops, saving.executed, saving.at_the_end))
         cells = [saving.kernel, saving.place, *counts, changes, saving.note]
         return TableRow(cells, muted=not saving.changed)
