@@ -14,6 +14,7 @@ from explorer.interpreter.meanings import MEANINGS
 from explorer.ir import PTR, Builder, Function, Local, Memory, Program, const, ops, verify
 from explorer.kernels import bind
 from explorer.passes import run_pipeline
+from explorer.passes.vectorise import profit
 from explorer.runtime.state import runtime
 from explorer.typeir import i32, i64
 from tests.generated import generate
@@ -86,7 +87,8 @@ def test_generated_kernels_agree_with_the_jit_at_every_stage():
     assert set(reached.split()) <= ran
 
 
-def test_masks_gathers_and_shuffles_agree():
+def test_masks_gathers_and_shuffles_agree(monkeypatch):
+    monkeypatch.setattr(profit, "pays", lambda *args: True)
     x, y = ex.field(ex.f32, shape=32), ex.field(ex.f32, shape=32)
     order = ex.field(ex.i32, shape=32)
     pairs = ex.Vector.field(2, ex.f32, shape=32)
@@ -106,8 +108,7 @@ def test_masks_gathers_and_shuffles_agree():
             x[i] = pairs[i].x * 2
         return total
 
-    with eagerly(2):
-        ran = agree(mix, (), {"x": x, "y": y, "pairs": pairs})
+    ran = agree(mix, (), {"x": x, "y": y, "pairs": pairs})
     assert {"masked_load", "masked_store", "gather", "scatter", "shuffle", "reduce"} <= ran
 
 
