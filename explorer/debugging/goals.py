@@ -56,7 +56,8 @@ def line_starts(program: Program) -> list[LineStart]:
                 if lines != before:
                     same = itertools.takewhile(bool, map(tuple.__eq__, lines, before))
                     found.append(LineStart(op, lines, len(list(same))))
-                before = lines
+                # After a call, as after an inlined one, the rest of the line is a stop too.
+                before = (*lines, lines[-1]) if op.kind is ops.CALL else lines
             for inner in op.regions:
                 # Each iteration comes to its first line anew.
                 above = before[:-1] if op.kind in ops.LOOPS else before

@@ -108,10 +108,10 @@ class Navigator:
         machine = self.traveller.machine
         calls, depth = machine.frame.calls, len(lines_of(machine.op.span)) if machine.op else 1
         # How deep a stop is in inlined funcs is known beforehand, but not how deep in real ones.
-        if by == "out":
-            near = _goal_of(s.op for s in self.starts if len(s.lines) < depth)
-        else:
-            near = _goal_of(s.op for s in self.starts if min(s.first_new, len(s.lines) - 1) < depth)
+        starts = [each for each in self.starts if len(each.lines) < depth]
+        if by == "over":
+            starts += [s for s in self.starts if s.first_new < min(depth, len(s.lines))]
+        near = _goal_of(start.op for start in starts)
         if calls == 0:
             return move(Goal(near.stops & _goal_of(walk(self.program.kernel.body)).stops))
         anywhere = _goal_of(start.op for start in self.starts)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import operator
 import struct
 import threading
@@ -87,12 +88,11 @@ class Run(Displayable):
         return Counter(dict((+self._machine.counts).most_common()))
 
     @property
-    def iteration(self) -> tuple[Any, ...] | None:
-        """The indices of the kernel's open loops, outermost first, if this stage has them all."""
+    def iteration(self) -> tuple[Any, ...]:
+        """The indices of the kernel's open loops, outermost first, as far as this stage has them."""
         *_, stack = stacks_of(self._machine)
-        indices = self._inspector.indices(stack)
-        known = [each[1] for each in indices if each]
-        return sum(known, ()) if len(known) == len(indices) else None
+        known = itertools.takewhile(bool, self._inspector.indices(stack))
+        return tuple(entry for each in known if each for entry in each[1])
 
     # What there is to see
 

@@ -154,7 +154,9 @@ class _Moment:
     def _pieces(self, trail: Trail, place: Span) -> dict[str, list[_Piece]]:
         found: dict[str, list[_Piece]] = {}
         held = self.first.definitions(trail)
-        owner, run = None, 0  # A run is some ops in a row that have one span.
+        owner: Op | None = None
+        nest_span: Span | None = None
+        run = 0  # A run is some ops in a row that have one span.
         runs: dict[str, int] = {}
 
         def note(piece: _Piece, declared_at: Span | None, is_parameter: bool = False) -> None:
@@ -165,7 +167,8 @@ class _Moment:
                 found[name].append(piece)
 
         for region, position in trail:
-            run += 1
+            run += owner is None or owner.span != nest_span  # `I.0` and `I.1` have a loop each.
+            nest_span = owner.span if owner else None
             for param in region.params:
                 if param.name:
                     entry = self._index(param, owner) if owner else self._number(param)
@@ -183,7 +186,7 @@ class _Moment:
         return found
 
     def _index(self, counter: Value, loop: Op) -> Any:
-        for nest, index in self.indices:
+        for nest, index in self.indices if loop.kind in ops.LOOPS else ():
             if nest.innermost.attr.number == loop.attr.number and counter.name in nest.names:
                 return index[nest.names.index(counter.name)]
         return self.values[counter] if counter in self.live and self.lanes == 1 else None

@@ -10,7 +10,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.lib.array_utils import byte_bounds
 
-from explorer.errors import ArgumentError, did_you_mean
+from explorer.errors import AllocationError, ArgumentError, did_you_mean
 from explorer.fields import Storage, digits_view, heap_blocks
 from explorer.interpreter.byte_trees import ByteTree, block_name
 from explorer.interpreter.logical import LogicalTree
@@ -127,7 +127,9 @@ class Data:
                     found = self.memory.blocks.get(address)
                     if found and found.site is site and address not in seen:
                         seen.add(address)
-                        waiting.append((address, new.allocate(site, (target, slot))))
+                        if not (made := new.allocate(site, (target, slot))):
+                            raise AllocationError("these trees have too many blocks to interpret")
+                        waiting.append((address, made))
         copy.memory.journal.changes.clear()
         return copy
 

@@ -65,8 +65,8 @@ def readings(run, most=1500):
     found = defaultdict(set)
     while not run.done and (most := most - 1):
         calls, index = list(run.calls()), run.iteration
-        widths = [len(entry) for entry in index or () if isinstance(entry, Lanes)]
-        for lane in range(widths[0] if widths else 1) if index is not None else ():
+        widths = [len(entry) for entry in index if isinstance(entry, Lanes)]
+        for lane in range(widths[0] if widths else 1):
             own = tuple(each[lane] if isinstance(each, Lanes) else each for each in index)
             for name, value in calls[0].variables.items():
                 value = value[lane] if isinstance(value, Lanes) else value
@@ -85,7 +85,7 @@ def test_a_later_stage_shows_only_what_the_first_does(seed):
     for stage in dict.fromkeys([stages[1], random.Random(seed).choice(stages), stages[-1]]):
         for key, shown in readings(first.at_stage(stage), 500).items():
             # A lane that is masked off is at a line that its iteration never reaches.
-            if key in truth and (first.done or key[0] < last):
+            if key[0] and key in truth and (first.done or key[0] < last):
                 compared += 1
                 assert shown <= truth[key], (stage, key, case.source)
     assert compared > 10

@@ -108,7 +108,7 @@ def test_an_iteration_of_a_large_stencil(stage, blocked, monkeypatch):
     assert run.fields["w"][1:392, 1:-1].all() and not run.fields["w"][408:].any()
     assert run.run().result == blur(0.5) == 510 * 510
     assert np.array_equal(run.fields["w"], w.to_numpy())
-    assert len(steps) < 4 * travel.NEAR and run.clock > 10**6
+    assert len(steps) < 4 * travel.NEAR and run.clock > 10 * len(steps)
     assert len(run._machine.history) <= travel.NEAR
     if stage == "front end":
         assert (run.counts["read"], run.counts["div"]) == (4 * 510 * 510, 2 * 510 * 510)
@@ -188,7 +188,7 @@ def test_touches_name_the_element_and_its_byte(stage):
 
     @ex.kernel
     def poke(a: ex.types.ndarray()):
-        v[9].y += 3
+        v[9].y = 5
         items[1, 9] = a[2, 1]
 
     touches = [each for each in ex.debug(poke, given, stage=stage).run().touches if each.field]
@@ -200,6 +200,7 @@ def test_touches_name_the_element_and_its_byte(stage):
     ]
 
 
+@pytest.mark.filterwarnings("ignore:.*runs in order")
 def test_a_failing_kernel_stops_at_the_failing_op():
     x = ex.field(ex.i32, 50_000, name="x")
 

@@ -19,6 +19,7 @@ from explorer.views.kernels.listings import ListingRow, Listings
 
 MOST_CALLS = 12
 _AROUND = 6  # Lines on each side of the next op, in a static view.
+_MOST_ENTRIES = 64
 LOST = "not kept at this stage"
 
 
@@ -32,7 +33,8 @@ def value_text(value: Any) -> str:
         members = (f"{name}: {value_text(each)}" for name, each in vars(value).items())
         return f"{{{', '.join(members)}}}"
     if isinstance(value, list):
-        return f"[{', '.join(map(value_text, value))}]"
+        rest = [f"… {len(value) - _MOST_ENTRIES:,} more"] if len(value) > _MOST_ENTRIES else []
+        return f"[{', '.join([*map(value_text, value[:_MOST_ENTRIES]), *rest])}]"
     with np.errstate(over="ignore"):
         is_single = isinstance(value, float) and float(np.float32(value)) == value
     return str(np.float32(value) if is_single else value)
@@ -155,10 +157,9 @@ def touched_values(touches: Sequence[Touch], which: str) -> Any:
 
 
 def touch_cells(touches: Sequence[Touch]) -> tuple[str, str]:
-    """The element that an op touches and its offset, or those of its first and last lanes."""
-    ends = touches[:1] if len(touches) == 1 else [touches[0], touches[-1]]
-    offsets = [f"{each.offset:,}" for each in ends if each.offset is not None]
-    return " … ".join(each.text for each in ends), " … ".join(offsets)
+    """The element that an op touches and its offset, or those of the first of its lanes."""
+    first, more = touches[0], f" +{len(touches) - 1}" if len(touches) > 1 else ""
+    return first.text + more, "" if first.offset is None else f"{first.offset:,}"
 
 
 def palette_of(run: Run) -> Palette:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any, ClassVar
 
-from explorer.debugging import Run, debug
+from explorer.debugging import Lanes, Run, debug
 from explorer.errors import ArgumentError, ExplorerError
 from explorer.views import ListingRow, debug_views
 from explorer.views.drawing import Content, Markup, markup, tag
@@ -53,6 +53,10 @@ _BUTTONS = (
 def _marked(row: ListingRow, is_marked: bool) -> ListingRow:
     """The style sheet gives a dot to a row that has this among its keys."""
     return row._replace(fields=f"{row.fields} breakpoint") if is_marked else row
+
+
+def _first_lane(run: Run) -> list[int]:
+    return [each[0] if isinstance(each, Lanes) else each for each in run.iteration]
 
 
 class RunPane(Pane[Any]):
@@ -112,8 +116,8 @@ class RunPane(Pane[Any]):
         return controls.button(text, "move", f"{label} ({key})", primary=move == "run", move=move)
 
     def _go_to(self, run: Run) -> Markup:
-        index = [each[0] if isinstance(each, tuple) else each for each in run.iteration or ()]
-        box = controls.text_box("Iteration to go to", "iteration", debug_views.index_text(index), 8)
+        index = debug_views.index_text(_first_lane(run))
+        box = controls.text_box("Iteration to go to", "iteration", index, 8)
         return controls.labelled("go to", box)
 
     def _listings(self, run: Run) -> Markup:
@@ -170,7 +174,7 @@ class RunPane(Pane[Any]):
         old = self.run
         assert old
         self.board.on_halt()
-        index = [each[0] if isinstance(each, tuple) else each for each in old.iteration or ()]
+        index = _first_lane(old)
 
         def job() -> Run:
             run = old.at_stage(value)

@@ -63,7 +63,8 @@ def _access(run: Run, touches: list[Touch], keys: dict[str, str]) -> Markup:
         index = ",".join(map(str, first.index))
         marks |= {"data-element": first.field, "data-index": index, "data-also": keys[first.field]}
     place = tag("span", f"byte {offset}" if offset else first.block, class_="ex-quiet")
-    marks["title"] = f"Line {first.line}" + (f", in {first.block}" if offset else "")
+    elements = ", ".join(touch.text for touch in touches)
+    marks["title"] = f"Line {first.line}: {elements}" + (f", in {first.block}" if offset else "")
     return _row(first.op, [colour, text], place, value, **marks)
 
 
