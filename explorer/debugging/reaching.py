@@ -70,6 +70,13 @@ class FirstStage:
                 self._follow(op, held, copied)
             if depth + 1 < len(trail) and (owner := region.ops[position]).kind in ops.LOOPS:
                 self._merge(owner, held, is_result=False)
+        # Passes give a branch's or a loop's span to ops in it and after it, as well as before.
+        region, position = trail[-1]
+        for op in region.ops[position:]:
+            if op.span != region.ops[position].span:
+                break
+            if op.regions:
+                self._merge(op, held, is_result=False)
         return held
 
     def _follow(

@@ -89,7 +89,7 @@ class Run(Displayable):
 
     @property
     def iteration(self) -> tuple[Any, ...]:
-        """The indices of the kernel's open loops, outermost first, as far as this stage has them."""
+        """The indices of the kernel's open loops, outermost first, as far as they are known."""
         *_, stack = stacks_of(self._machine)
         known = itertools.takewhile(bool, self._inspector.indices(stack))
         return tuple(entry for each in known if each for entry in each[1])

@@ -61,7 +61,7 @@ def _note_block(block: list[ast.stmt], scopes: Scopes) -> None:
             for target in targets:
                 note(statement, target, _end(statement), _end(block[-1]))
         if isinstance(statement, ast.For):
-            note(statement, statement.target, _start(statement.body[0]), _end(statement))
+            note(statement, statement.target, _start(statement), _end(statement))
         if isinstance(statement, ast.For | ast.While | ast.If):
             _note_block(statement.body, scopes)
             _note_block(statement.orelse, scopes)

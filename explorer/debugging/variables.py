@@ -13,7 +13,7 @@ from explorer.interpreter import Frame, Interpreter
 from explorer.ir import Const, Op, Program, Value, ops
 from explorer.language import Matrix, Struct
 from explorer.passes import Target
-from explorer.typeir import Scalar
+from explorer.typeir import Scalar, i32
 
 # The open frames of one function, outermost first, each with its position.
 Stack = Sequence[tuple[Frame, int]]
@@ -183,6 +183,12 @@ class _Moment:
                         op.span,
                     )
             owner = region.ops[position] if position < len(region.ops) else None
+        # For an op that has a loop's own span, the trail stops short of that loop.
+        for nest, index in self.indices:
+            run += 1
+            for name, entry in zip(nest.names, index, strict=True):
+                if runs.get(name.partition(".")[0], run) == run:
+                    note(_Piece(name, (), i32, [entry]), nest.innermost.span)
         return found
 
     def _index(self, counter: Value, loop: Op) -> Any:

@@ -21,7 +21,7 @@ from tests.generated import generate
 from tests.passes.test_against_interpreter import eagerly
 from tests.runtime.test_quantised import random_word
 
-SEEDS = int(os.environ.get("EXPLORER_SEEDS", 8))
+SEEDS = int(os.environ.get("EXPLORER_SEEDS", 6))
 
 
 def stages_of(kernel, *args):

@@ -340,3 +340,17 @@ def test_mistakes_are_named_and_move_nothing(misuse, words):
     with pytest.raises(ex.ExplorerError) as raised:
         misuse(blur, run)
     assert words in str(raised.value) and run.clock == 5
+
+
+def test_an_op_that_a_pass_added_to_a_loop_sees_no_value_from_before_the_loop():
+    @ex.kernel
+    def add_up(n: ex.i32) -> ex.i32:
+        total = 100
+        ex.loop_config(serialize=True)
+        for k in range(n):
+            total += k
+        return total
+
+    run = ex.debug(add_up, 9, stage="insert_polls").run(iteration=4)
+    assert (run.op.kind, run.line) == (ops.POLL, line_of(add_up, "for k"))
+    assert run.variables == {"n": 9, "total": 106, "k": 4}
