@@ -258,6 +258,8 @@ def test_the_stop_button_leaves_the_run_usable(where, monkeypatch):
         patch.setattr(fast_forward.Flight, "fly", fly_and_stop)
         run.run()
     assert (run.variables["i"] == 30_000) == (where == "machine code")
+    stopped_at = run.clock
+    assert stopped_at - 10 < run.back(by="line").clock < stopped_at
     fresh = run.at_stage("front end").seek(run.clock + 7)
     assert (run.step(7).variables, run.counts) == (fresh.variables, fresh.counts)
 
