@@ -48,7 +48,7 @@ def check(answer, right, hint):
         display(Note("Your turn.", "Put your answer in place of `...` and run this cell.", BLUE))
         return
     try:
-        is_right = right(answer) if callable(right) else np.array_equal(answer, right)
+        is_right = bool(right(answer)) if callable(right) else np.array_equal(answer, right)
     except Exception as error:
         is_right = False
         display(Note(f"{type(error).__name__}:", str(error), RED))

@@ -91,7 +91,7 @@ def test_exercises_refuse_wrong_answers_and_then_accept_the_right_one(path, run)
     for cell in exercises(notebook):
         right, *wrong = ANSWERS[cell.id]
         attempts = [
-            nbformat.v4.new_code_cell(UNANSWERED.sub(answer, cell.source))
+            nbformat.v4.new_code_cell(answer.join(UNANSWERED.split(cell.source)))
             for answer in (*wrong, right)
         ]
         for attempt in attempts[:-1]:
