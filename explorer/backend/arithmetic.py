@@ -158,6 +158,8 @@ def _within(w: FunctionWriter, op: Op) -> str:
 def _cast(w: FunctionWriter, op: Op) -> str:
     (value,), result = op.operands, op.result
     source, target = value.type, result.type
+    if source is target:
+        return _copy(w, value)
     if target.bits == 1:
         test = "fcmp une" if isinstance(source, Float) else "icmp ne"
         return f"{test} {w.typed(value)}, {_constant(0, value)}"

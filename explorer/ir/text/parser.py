@@ -9,33 +9,29 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from explorer.errors import KernelNameError, KernelSyntaxError, KernelTypeError, did_you_mean
+from explorer.errors import KernelSyntaxError, KernelTypeError, did_you_mean
 from explorer.ir import ops
-from explorer.ir.attributes import ArraySymbol, Chunks, Dependence, Loop, Message
-from explorer.ir.nodes import PTR, Function, Op, OpDef, Program, Region, Value
+from explorer.ir.attributes import ArraySymbol, Chunks, Dependence, Local, Loop
+from explorer.ir.nodes import Function, Op, OpDef, Program, Region, Value
 from explorer.ir.signatures import alike
 from explorer.ir.text.declarations import Declarations
 from explorer.ir.text.operands import (
     MAX_LANES,
     Literal,
     Operand,
-    read_literal,
     read_type,
     settled,
-    starts_literal,
 )
-from explorer.ir.text.spelling import type_text
+from explorer.ir.text.scopes import Definition, Scope, definition, typed_definition
 from explorer.ir.text.statements import Statement, read_combiners
-from explorer.ir.text.tokens import Line, Token, lines_of
+from explorer.ir.text.tokens import Line, lines_of
+from explorer.ir.text.type_errors import need_fit, types_text
 from explorer.ir.text.usual_types import Models, usual_types
-from explorer.ir.verifier import fits
-from explorer.typeir import Float, i32
+from explorer.typeir import i32
 
 MAX_DEPTH = 120
 _MAX_GRAIN = 1 << 20
 _ENDINGS = ("yield", "return", "continue")
-# The name under which a value is about to be defined, and that value.
-Definition = tuple[Token, Value]
 
 
 class _Head(NamedTuple):
@@ -75,10 +71,6 @@ def parse_program(text: str) -> Program:
     return _Parser(declared).program(kernels + functions)
 
 
-def _types(values: Sequence[Value]) -> str:
-    return ", ".join(map(type_text, values)) or "nothing"
-
-
 class _Parser:
     def __init__(self, declared: Declarations) -> None:
         self.declared = declared
@@ -87,8 +79,8 @@ class _Parser:
         self.threads: int | None = None
         self.loops = 0  # The highest number so far.
         self.waiting: list[Line] = []  # The rest of this function, last line first.
-        self.visible: dict[str, Value] = {}
-        self.ended: set[str] = set()  # The names of values whose regions are over.
+        self.scope = Scope()
+        self.slots: dict[Value, Local] = {}
         self.depth = 0
 
     # Functions
@@ -118,7 +110,7 @@ class _Parser:
                 arrays.append(self.declared.symbol(line))
                 self.scalars_before.append(len(params))
             else:
-                params.append(self.typed_definition(line))
+                params.append(typed_definition(line))
 
         line.expect("(")
         line.several(parameter, ")")
@@ -135,52 +127,16 @@ class _Parser:
         return _Head(line, body, name, params, results)
 
     def function(self, head: _Head) -> Function:
-        self.waiting, self.ended = head.body[::-1], set()
+        self.waiting, self.scope = head.body[::-1], Scope()
         body = self.region(head.line, head.params, head.results, "return")
         if not alike(body.yields, head.results):
-            returns = _types(body.yields)
+            returns = types_text(body.yields)
             raise KernelTypeError(
-                f"`{head.name}` returns {returns}, but its head says {_types(head.results)}",
+                f"`{head.name}` returns {returns}, but its head says {types_text(head.results)}",
                 span=head.body[-1].span(),
                 help=f"end the head with `-> {returns}:`" if body.yields else "add a `return`",
             )
         return Function(head.name, body, head.line.span())
-
-    # Values
-
-    def definition(self, line: Line, model: Value) -> Definition:
-        token = line.take("value", "a new value such as `%x`")
-        name = None if token.text[1].isdigit() else line.meant(token)
-        return token, Value(model.type, name, model.lanes)
-
-    def typed_definition(self, line: Line) -> Definition:
-        token, value = self.definition(line, Value(PTR))
-        if [each.text for each in line.tokens[line.at : line.at + 2]] == ["=", "slot"]:
-            return token, value
-        line.expect(":", f"a new value has a type, as in `{token.text}: i32`")
-        model = read_type(line)
-        return token, Value(model.type, value.name, model.lanes)
-
-    def define(self, line: Line, definitions: Sequence[Definition]) -> None:
-        for token, value in definitions:
-            if token.text in self.visible:
-                help = "a value never changes, so give this one a name of its own"
-                raise line.mistake(f"`{token.text}` is already defined", help, token)
-            self.visible[token.text] = value
-
-    def operand(self, line: Line) -> Operand:
-        if starts_literal(line):
-            return read_literal(line)
-        token = line.take("value", "a value or a number", "a value starts with `%`, as in `%x`")
-        if token.text in self.visible:
-            return self.visible[token.text]
-        if token.text in self.ended:
-            raise KernelNameError(
-                f"`{token.text}` was defined in a region that has ended",
-                span=line.span(token),
-                help="`yield` it from there, and use the result of the `if` or the loop",
-            )
-        raise line.unknown("value", token, self.visible, "define it on an earlier line")
 
     # Regions
 
@@ -188,13 +144,13 @@ class _Parser:
         self, head: Line, params: Sequence[Definition], usual: Models, ending: str = "yield"
     ) -> Region:
         """The lines that are indented under `head`. The last may start with `ending`."""
-        waiting, outside = self.waiting, len(self.visible)
+        waiting, outside = self.waiting, len(self.scope.visible)
         if not waiting or waiting[-1].indent <= head.indent:
             raise head.mistake("nothing is indented under this line", "indent an op, or `pass`")
         if self.depth == MAX_DEPTH:
             raise head.mistake(f"regions may nest up to {MAX_DEPTH} deep", None, head.tokens[0])
         self.depth += 1
-        self.define(head, params)
+        self.scope.define(head, params)
         indent, found = waiting[-1].indent, []
         yields: tuple[Value, ...] | None = None
         while waiting and waiting[-1].indent > head.indent:
@@ -210,8 +166,7 @@ class _Parser:
                 line.finish()
             else:
                 found.append(self.op(line))
-        while len(self.visible) > outside:
-            self.ended.add(self.visible.popitem()[0])
+        self.scope.end_region(outside)
         self.depth -= 1
         return Region(tuple(value for _, value in params), tuple(found), yields or ())
 
@@ -219,7 +174,7 @@ class _Parser:
         line.expect(ending, "there are no jumps: each region hands its values to the op around it")
         if ending == "continue":
             line.expect("if")
-        operands = [] if line.is_done else line.several(lambda: self.operand(line))
+        operands = [] if line.is_done else line.several(lambda: self.scope.operand(line))
         line.finish()
         return settled(line, operands, usual)
 
@@ -238,7 +193,7 @@ class _Parser:
     def op(self, line: Line) -> Op:
         definitions: list[Definition] = []
         if line.next.kind == "value":
-            definitions = line.several(lambda: self.typed_definition(line))
+            definitions = line.several(lambda: typed_definition(line))
             line.expect("=")
         results, word = tuple(value for _, value in definitions), line.next.text
         if word in ("else", "do", "finally"):
@@ -251,35 +206,18 @@ class _Parser:
         elif word == "chunks":
             op = self.chunks(line, results)
         else:
-            read = Statement(line, self.declared, lambda: self.operand(line))
+            read = Statement(line, self.declared, lambda: self.scope.operand(line))
             operands = _operands(line, read.kind, read.attr, read.operands, results)
             op = Op(read.kind, operands, results, read.attr, (), line.span())
-        self.need_fit(line, op)
-        self.define(line, definitions)
+        need_fit(op, self.callees, self.slots)
+        if op.kind is ops.SLOT:
+            self.slots[op.result] = op.attr
+        self.scope.define(line, definitions)
         return op
-
-    def need_fit(self, line: Line, op: Op) -> None:
-        if op.kind is ops.CALL and op.attr not in self.callees:
-            help = did_you_mean(op.attr, self.callees) or f"define it, as in `func {op.attr}():`"
-            raise KernelNameError(f"there is no func `{op.attr}`", span=op.span, help=help)
-        if not fits(op, self.callees):
-            yields = " and ".join(_types(region.yields) for region in op.regions)
-            does = f"take {_types(op.operands)}{yields and f', yield {yields}'}"
-            name = "for" if op.kind is ops.EACH else op.kind
-            problem = f"this `{name}` cannot {does} and give {_types(op.results)}"
-            raise KernelTypeError(problem, span=op.span, help=op.kind.signature.__doc__)
-        message = getattr(op.attr, "message", op.attr)
-        if isinstance(message, Message):
-            values = op.operands if op.kind is ops.PRINT else op.operands[1:]
-            try:
-                message.format([0.0 if isinstance(each.type, Float) else 0 for each in values])
-            except ValueError as error:
-                problem = f"a format in this text does not suit its value: {error}"
-                raise KernelTypeError(problem, span=op.span) from None
 
     def two_armed(self, line: Line, results: tuple[Value, ...]) -> Op:
         kind = line.choice("op", ops.TABLE)
-        operands = settled(line, [self.operand(line)] if kind is ops.IF else [], [])
+        operands = settled(line, [self.scope.operand(line)] if kind is ops.IF else [], [])
         line.expect(":")
         found = line.attributes(rarely=None) if kind is ops.IF else line.attributes()
         first, second = self.region(line, [], results), Region((), (), ())
@@ -291,19 +229,19 @@ class _Parser:
         return Op(kind, operands, results, attr, (first, second), line.span())
 
     def bounds(self, line: Line) -> list[Operand]:
-        begin = self.operand(line)
+        begin = self.scope.operand(line)
         line.expect("..", "a range is written `0..%n`")
-        return [begin, self.operand(line)]
+        return [begin, self.scope.operand(line)]
 
     def chunks(self, line: Line, results: tuple[Value, ...]) -> Op:
         help = "write `chunks %begin, %end of 0..%n on thread %thread:`"
         line.expect("chunks")
-        params = line.several(lambda: self.definition(line, Value(i32)))
+        params = line.several(lambda: definition(line, Value(i32)))
         line.expect("of", help)
         operands = settled(line, self.bounds(line), [])
         line.expect("on", help)
         line.expect("thread", help)
-        params.append(self.definition(line, Value(i32)))
+        params.append(definition(line, Value(i32)))
         line.expect(":")
         found = line.attributes(grain=lambda: line.integer(1, _MAX_GRAIN), serial=line.string)
         attr = Chunks(found.get("grain", 1), found.get("serial", ""))
@@ -321,7 +259,7 @@ class _Parser:
         if line.accept("("):
             line.expect(")")
         else:
-            counters = line.several(lambda: self.definition(line, Value(i32)))
+            counters = line.several(lambda: definition(line, Value(i32)))
         line.expect("in")
         kind = ops.FOR
         carried: list[Definition] = []
@@ -344,7 +282,7 @@ class _Parser:
         assert sequel
         params = []
         if sequel.accept("with"):
-            params = sequel.several(lambda: self.definition(sequel, next(models, Value(i32))))
+            params = sequel.several(lambda: definition(sequel, next(models, Value(i32))))
         sequel.expect(":")
         sequel.finish()
         body = self.region(sequel, params, operands)
@@ -356,9 +294,9 @@ class _Parser:
         """A loop's operands, and the values that `with %a = 0, %b = %x` defines."""
 
         def pair() -> tuple[Definition, Operand]:
-            definition = self.definition(line, Value(i32))
+            defined = definition(line, Value(i32))
             line.expect("=")
-            return definition, self.operand(line)
+            return defined, self.scope.operand(line)
 
         pairs = line.several(pair) if line.accept("with") else []
         operands = _operands(line, kind, None, bounds + [start for _, start in pairs], results)

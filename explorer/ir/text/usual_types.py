@@ -15,7 +15,7 @@ from explorer.ir.nodes import PTR, OpDef, Value
 from explorer.typeir import f32, i32, i64, u1
 
 Models = Sequence[Value | None]
-_I64 = Value(i64)
+_PTR, _I64 = Value(PTR), Value(i64)
 
 
 def type_by_spelling(text: str, lanes: int = 1) -> Value:
@@ -51,14 +51,10 @@ def usual_types(kind: OpDef, attr: Any, operands: Models, results: Sequence[Valu
     if kind in (ops.SCRATCH, ops.TALLY):
         return [_I64]
     if kind is ops.ZERO:
-        return [None, _I64, _I64]
+        return [_PTR, _I64, _I64]
     if kind.attribute is Bits:
-        return [
-            None,
-            _I64,
-            None,
-            *(Value(each.types[each.member].computed) for each in attr.fields),
-        ]
+        values = [Value(each.types[each.member].computed) for each in attr.fields]
+        return [_PTR, _I64, None, *values]
     if kind in (ops.MODIFY, ops.SWAP):
-        return [None, _I64, result, result]
-    return [None, _I64] if kind.attribute in (Memory, HeapBlock) else []
+        return [_PTR, _I64, result, result]
+    return [_PTR, _I64] if kind.attribute in (Memory, HeapBlock) else []

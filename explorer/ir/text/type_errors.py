@@ -1,0 +1,54 @@
+"""Says what is wrong with an op that has been read, if it does not fit its row."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+
+from explorer.errors import KernelNameError, KernelTypeError, did_you_mean
+from explorer.ir import ops
+from explorer.ir.attributes import Local, Message
+from explorer.ir.nodes import Op, Region, Value
+from explorer.ir.text.spelling import type_text
+from explorer.ir.verifier import fits
+from explorer.typeir import Float
+
+
+def types_text(values: Sequence[Value]) -> str:
+    return ", ".join(map(type_text, values)) or "nothing"
+
+
+def need_fit(op: Op, callees: Mapping[str, Region], slots: Mapping[Value, Local]) -> None:
+    if op.kind is ops.CALL and op.attr not in callees:
+        help = did_you_mean(op.attr, callees) or f"define it, as in `func {op.attr}():`"
+        raise KernelNameError(f"there is no func `{op.attr}`", span=op.span, help=help)
+    if not fits(op, callees):
+        does = f"take ({types_text(op.operands)})" if op.operands else "take nothing"
+        if op.regions:
+            does += ", yield " + " or ".join(f"({types_text(r.yields)})" for r in op.regions)
+        name = "for" if op.kind is ops.EACH else op.kind.name
+        problem = f"this `{name}` cannot {does} and give {types_text(op.results)}"
+        raise KernelTypeError(problem, span=op.span, help=op.kind.signature.__doc__)
+    if op.kind in ops.ON_VARIABLES:
+        _need_slot(op, slots.get(op.operands[0]))
+    elif op.kind is ops.PRINT:
+        _need_formats(op, op.attr, op.operands)
+    elif op.kind in (ops.CHECK, ops.WARN):
+        _need_formats(op, op.attr.message, op.operands[1:])
+
+
+def _need_slot(op: Op, local: Local | None) -> None:
+    type = (op.result if op.results else op.operands[2]).type
+    if local is None or local.dtype is not type:
+        problem = f"this `{op.kind}` needs the result of a `slot {type}`"
+        help = (
+            local and f"its slot holds {local.dtype}; a number can name a type: `1:{local.dtype}`"
+        )
+        raise KernelTypeError(problem, span=op.span, help=help)
+
+
+def _need_formats(op: Op, message: Message, values: Sequence[Value]) -> None:
+    try:
+        message.format([0.0 if isinstance(each.type, Float) else 0 for each in values])
+    except ValueError as error:
+        problem = f"a format in this text does not suit its value: {error}"
+        raise KernelTypeError(problem, span=op.span) from None
