@@ -30,6 +30,7 @@ from explorer.ir.nodes import PTR, Const, Function, Op, OpDef, Program, Region, 
 from explorer.ir.signatures import alike
 from explorer.ir.text.parser import parse_program
 from explorer.ir.text.printer import PrintedLine, print_lines, print_program, value_names
+from explorer.ir.text.spelling import number_text
 from explorer.ir.verifier import verify
 
 __all__ = [
@@ -38,6 +39,7 @@ __all__ = [
     "Builder", "Chunks", "Const", "Dependence", "Failure", "FieldSymbol", "Function", "HeapBlock",
     "Local", "Loop", "Memory", "Message", "NodeSymbol", "Op", "OpDef", "PrintedLine", "Program",
     "Region", "Value",
-    "alike", "arithmetic", "const", "failures", "layout_mark", "ops", "parse_program",
-    "print_lines", "print_program", "queries", "streams", "value_names", "verify", "walk",
+    "alike", "arithmetic", "const", "failures", "layout_mark", "number_text", "ops",
+    "parse_program", "print_lines", "print_program", "queries", "streams", "value_names", "verify",
+    "walk",
 ]  # fmt: skip

@@ -80,7 +80,7 @@ LOG = _op("log", same(1, Float), through_numpy(np.log))
 FLOOR = _op("floor", same(1, Float), through_numpy(np.floor))
 CEIL = _op("ceil", same(1, Float), through_numpy(np.ceil))
 ROUND = _op("round", same(1, Float), plain(arithmetic.round_half_away))
-POW = _op("pow", same(2, Float), through_numpy(np.power))
+POW = _op("pow", same(2, Float), through_numpy(np.float_power))
 ATAN2 = _op("atan2", same(2, Float), through_numpy(np.arctan2))
 
 # Comparisons and conversions. `within x, low, high` needs low <= high.

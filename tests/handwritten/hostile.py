@@ -44,7 +44,7 @@ kernel hostile(%n: i32, a):
 """
 # A load whose value is not used would be removed.
 SHOW, SUM = '\nprint "{}", %v', '\n%w: f32 = reduce add, %v\nprint "{}", %w'
-GET = "\n%v: f32 = get %s.%n" + SHOW
+GET = "\n%v: f32 = get %s[%n]" + SHOW
 BLOCK = TREE + "%b: ptr = allocate pointer [%t + 96]\n"
 CHUNK = TREE + "%b: ptr = allocate list [%t + 136]\n"
 
@@ -102,12 +102,12 @@ CASES = [
     (TREE + "store list [%t + 132], -2147483648", None),
     (TREE + "store list [%t + 132], 2147483647", None),
     # Variables, lanes and scratch
-    ("%s = slot f32[4]\nset %s.%n, 1.0" + GET, "component 1000000007 is out of range"),
-    ("%s = slot f32[4]\nset %s.1, 1.0:f32x4" + GET, "component 1 is out of range"),
+    ("%s = slot f32[400]\nset %s[%n], 1.0" + GET, "component 1000000007 is out of range"),
+    ("%s = slot f32[4]\nset %s[1], 1.0:f32x4" + GET, "component 1 is out of range"),
     ("%s = slot u8\nset %s, 1.0:f64", "`slot f64`"),
-    ("%s = slot f32[2000000000]\nset %s.%n, 1.0" + GET, "local arrays"),
+    ("%s = slot f32[2000000000]\nset %s[%n], 1.0" + GET, "local arrays"),
     ("%s = slot f32\nstore x [%s + 64], 1.0", "is given a slot"),
-    (TREE + "set %t.%n, 1.0", "`slot f32`"),
+    (TREE + "set %t[%n], 1.0", "`slot f32`"),
     ('%v: i32x4 = splat %n\n%w: i32 = lane %v, %n\nprint "{}", %w', "lane 1000000007 is out"),
     ("%s: ptr = scratch 8\nstore copy [%s + 8], 1.0", OFFSET),
     ("%s: ptr = scratch 8\n%r: ptr = scratch 99999999\nstore copy [%s + 4096], 1.0", OFFSET),
@@ -121,8 +121,10 @@ CASES = [
     ("%r: i32 = call forever, 0", "nest more than"),
     (TREE + "for %i in 2147483640..2147483647 step 64:\n  %o: i64 = cast %i\n"
      "  store x [%t + 0], %o", "the loop's end"),
-    ("chunks %b, %e of 0..9 on thread %t:\n  chunks %c, %f of 0..9 on thread %u:\n    pass",
+    ("chunks %b, %e of 0..9 on thread %t:\n  chunks %c, %f of 0..9 on thread %u:\n    poll 1",
      "inside `chunks`"),
+    (TREE + "chunks %b, %e of 0..-99999999 on thread %u:\n  %o: i64 = cast %e\n"
+     "  store x [%t + %o], 1.0", OFFSET),
     (TREE + "%v: f64x8 = splat 1.0\nchunks %b, %e of 0..9 on thread %u:\n  store x [%t + 0], %v",
      "vector from outside"),
     ("parallel for %i in 0..100000:\n  %v: f32 = exclusive update add x[0], 1.0", None),

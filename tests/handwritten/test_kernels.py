@@ -7,6 +7,7 @@ import explorer as ex
 from explorer.handwritten import edit_stage
 from explorer.inspection import Compilation
 from explorer.ir import ops, walk
+from explorer.views import to_html
 from explorer.views.kernels.listings import Listings
 from tests.handwritten.stages import round_trip, stages_of
 
@@ -144,14 +145,14 @@ def test_the_tools_take_it():
     texts = texts_of(fill)
     logical, lowered = (ex.parse_ir(texts[name], x=x) for name in ("front end", "lower_access"))
     assert str(logical) == logical.text == texts["front end"]
-    assert len(ex.trace(logical)) == 64
+    assert "64" in str(ex.trace(logical)) and ex.debug(lowered).run().counts["store"] == 64
     with pytest.raises(ex.CompileError, match="lowered already"):
         ex.trace(lowered)
     for kernel in logical, lowered:
         compiled = ex.inspect(kernel)
         assert compiled.loops[0].vectorised and compiled.stages[-1].name == "guard_memory"
         assert "fill" in str(ex.record(kernel)) and ex.profile(kernel).kernels[0].name == "fill"
-        assert "chunks" in kernel._repr_mimebundle_()["text/html"]
+        assert "chunks" in to_html(kernel)
     assert not x.to_numpy().any()
 
 

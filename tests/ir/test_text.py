@@ -67,7 +67,7 @@ def test_text_reads_the_same_however_it_was_saved(saved):
         ("%big:\n", "%big:  {rare}\n", "rare", "no attribute `rare`", "`rarely`"),
         ("= mul", "= atomic mul", "atomic", "cannot be atomic", "remove"),
         ("write x[%i], %new", "print 'é'", "'", "double quotes", "double quote"),
-        ("write x[%i], %new", 'print "é", %né', "%né", "no value", "did you mean"),
+        ("write x[%i], %new", 'print "é", %né', "%né", "no value", "earlier line"),
         ("write x[%i], %new", "call f", "call f", "no func `f`", "`func f():`"),
     ],
 )
@@ -111,7 +111,19 @@ def test_every_constant_reads_back_with_its_type():
     assert text.count("cast") == made and "f64 = add 0.1, 0.1" in text and "cast 0.1:f64" in text
 
 
-NAMES = ["p.x[0]", "größe", "数", "x", "x", "x'1", "in", "true", "3", 'a "b" \\ #c\n\t\u2028', "qi5"]
+NAMES = [
+    "p.x[0]",
+    "größe",
+    "数",
+    "x",
+    "x",
+    "x'1",
+    "in",
+    "true",
+    "3",
+    'a "b" \\ #c\n\t\u2028',
+    "qi5",
+]
 
 
 def test_any_name_reads_back():

@@ -280,7 +280,7 @@ class _Printer:
         """What an op works on, and how many of its operands are part of that."""
         attr, form, shared = op.attr, op.kind.attribute, self.shared
         if op.kind in ops.ON_VARIABLES:
-            return operands[0] + ("" if operands[1] == "0" else f".{operands[1]}"), 2
+            return operands[0] + ("" if operands[1] == "0" else f"[{operands[1]}]"), 2
         if op.kind in ops.ON_ELEMENTS:
             component, *index = operands[: 1 + attr.target.ndim]
             suffix = f".{component}" if attr.target.element_shape or component != "0" else ""
@@ -294,7 +294,7 @@ class _Printer:
             address = f"{shared.area(attr.memory)} [{operands[0]} + {operands[1]}]"
             return f"{fields} of {attr.word} {address}", 3
         if form is ArrayAxis:
-            return f"{shared.symbol(attr.array)}.{attr.axis}", 0
+            return shared.symbol(attr.array) + (f" axis {attr.axis}" if attr.axis else ""), 0
         if form is Message:
             return message_text(attr), 0
         if form is Local:

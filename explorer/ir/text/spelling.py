@@ -15,8 +15,8 @@ from explorer.ir.attributes import Message
 from explorer.ir.nodes import PTR, Value
 from explorer.typeir import Float, Scalar
 
-# A name that needs no quotes, such as `x` or `self.pos`. A dot before a digit picks a component.
-PLAIN_NAME = r"[^\W\d]\w*(?:\.[^\W\d]\w*)*"
+# A name that needs no quotes, such as `x`, `self.pos` or `v.0`.
+PLAIN_NAME = r"[^\W\d]\w*(?:\.\w+)*"
 _is_plain = re.compile(PLAIN_NAME).fullmatch
 
 

@@ -63,7 +63,10 @@ class Statement:
         """Read what the op works on, with any operands that are part of that, and give its attr."""
         line, kind, form = self.line, self.kind, self.kind.attribute
         if kind in ops.ON_VARIABLES:
-            self.operands += [self.operand(), self.component()]
+            self.operands += [self.operand(), _ZERO]
+            if line.accept("["):
+                self.operands[1] = self.operand()
+                line.expect("]")
             return Access(None) if form is Access else None
         if form is Access:
             return self.element()
@@ -93,9 +96,6 @@ class Statement:
             return line.meant(line.take("name", "a name"))
         return line.integer() if form is int else None
 
-    def component(self) -> Operand:
-        return self.operand() if self.line.accept(".") else _ZERO
-
     def element(self) -> Access:
         line, token = self.line, self.line.next
         target, on_element = self.declared.symbol(line), self.kind in ops.ON_ELEMENTS
@@ -112,7 +112,9 @@ class Statement:
             )
             problem = f"`{token.text}` has {has} but is given {given}"
             raise KernelTypeError(problem, span=line.span(token), help="give one for each axis")
-        self.operands += [self.component(), *index] if on_element else index
+        if on_element:
+            self.operands.append(self.operand() if line.accept(".") else _ZERO)
+        self.operands += index
         return Access(target)
 
     def memory(self) -> Memory:
@@ -177,7 +179,7 @@ class Statement:
         if not isinstance(array, ArraySymbol):
             problem = f"`{self.kind}` works on an array, and `{token.text}` is not one"
             raise KernelTypeError(problem, span=line.span(token))
-        return ArrayAxis(array, line.integer() if line.accept(".") else 0)
+        return ArrayAxis(array, line.integer() if line.accept("axis") else 0)
 
 
 def read_combiners(line: Line) -> tuple[str, ...]:

@@ -27,13 +27,14 @@ _LARGEST_COUNT = 2**31 - 1
 
 _NUMBER = r"\d+(?:\.\d+)?(?:[eE][-+]?\d+)?"
 _STRING = r'"(?:[^"\\]|\\.)*"'
+# A text that is never closed is one mark, or each of its quotes would start another search.
 _TOKEN = rf"""\s*(?:
     (?P<comment>\#.*)
   | (?P<value>%(?:\d+|{PLAIN_NAME}|{_STRING})(?:'\d+)?)
   | (?P<number>-?{_NUMBER}|-inf\b)
   | (?P<quant>q[iu]\d+(?:e\d+|\*{_NUMBER})?:[iuf]\d+|q[iu]\d+\*{_NUMBER})
   | (?P<name>(?:{PLAIN_NAME}|{_STRING})(?:'\d+)?)
-  | (?P<mark>\.\.|->|\S)
+  | (?P<mark>\.\.|->|".*|\S)
 )"""
 
 
@@ -106,8 +107,8 @@ class Line:
         return KernelSyntaxError(problem, span=self.span(at or self.next), help=help)
 
     def lacks(self, wanted: str, help: str | None = None) -> Exception:
-        found = "the end of the line" if self.is_done else f"`{self.next.text}`"
-        if self.next.text in ("'", '"'):
+        found = "the end of the line" if self.is_done else f"`{self.next.text[:40]}`"
+        if self.next.kind == "mark" and self.next.text[0] in "'\"":
             help = "a text starts and ends with a double quote"
         return self.mistake(f"{wanted} is needed here, not {found}", help)
 

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from explorer.errors import KernelNameError, KernelTypeError, did_you_mean
+from explorer.errors import KernelIndexError, KernelNameError, KernelTypeError, did_you_mean
 from explorer.ir import ops
 from explorer.ir.attributes import Local, Message
-from explorer.ir.nodes import Op, Region, Value
+from explorer.ir.nodes import Const, Op, Region, Value
 from explorer.ir.text.spelling import type_text
 from explorer.ir.verifier import fits
 from explorer.typeir import Float
@@ -37,13 +37,14 @@ def need_fit(op: Op, callees: Mapping[str, Region], slots: Mapping[Value, Local]
 
 
 def _need_slot(op: Op, local: Local | None) -> None:
-    type = (op.result if op.results else op.operands[2]).type
-    if local is None or local.dtype is not type:
-        problem = f"this `{op.kind}` needs the result of a `slot {type}`"
-        help = (
-            local and f"its slot holds {local.dtype}; a number can name a type: `1:{local.dtype}`"
-        )
+    first, value = op.operands[1], op.result if op.results else op.operands[2]
+    if local is None or local.dtype is not value.type:
+        problem = f"this `{op.kind}` needs the result of a `slot {value.type}`"
+        help = f"its slot holds {local.dtype}, as in `1:{local.dtype}`" if local else None
         raise KernelTypeError(problem, span=op.span, help=help)
+    if isinstance(first, Const) and not 0 <= first.value <= local.size - value.lanes:
+        problem = f"component {first.value} is out of range"
+        raise KernelIndexError(problem, span=op.span, help=f"the slot has {local.size} scalars")
 
 
 def _need_formats(op: Op, message: Message, values: Sequence[Value]) -> None:

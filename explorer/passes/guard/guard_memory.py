@@ -74,6 +74,8 @@ class _Guard(Rewriter):
         self.target = target
         self.facts = Facts()
         self.slots: dict[Value, Local] = {}
+        # For the start of a chunk: the start of its range, if that is constant, and its grain.
+        self.grains: dict[Value, tuple[int, int]] = {}
 
     def function(self, function: Function) -> Region:
         origins = Origins(function.body)
@@ -162,14 +164,18 @@ class _Guard(Rewriter):
         if step > 1:  # The counter must not wrap around as it steps past the end.
             self.need_within(end, i32.min, i32.max - step + 2, "the loop's end")
         low, high = self.facts.range(begin)[0], self.facts.range(end)[1] - 1
-        if isinstance(begin, Const):
-            high -= (high - low) % step
+        first, grain = (low, step) if isinstance(begin, Const) else self.grains.get(begin, (0, 1))
+        if grain % step == 0:
+            high -= (high - first) % step
         self.facts.ranges[op.regions[0].params[0]] = low, max(low, high)
 
     def chunks(self, op: Op) -> Results:
         (body,), (begin, end) = op.regions, op.operands
-        low, high = self.facts.range(begin)[0], self.facts.range(end)[1]
-        self.facts.ranges.update(dict.fromkeys(body.params[:2], (low, max(low, high))))
+        # A range that is back to front is still handed to the region, as one chunk.
+        limits = (*self.facts.range(begin), *self.facts.range(end))
+        self.facts.ranges.update(dict.fromkeys(body.params[:2], (min(limits), max(limits))))
+        if isinstance(begin, Const):
+            self.grains[body.params[0]] = begin.value, op.attr.grain
         calls = any(inner.kind is ops.CALL for inner in walk(body))
         reached = walk(body, *(self.program.callees.values() if calls else ()))
         if not op.attr.serial_because and any(inner.kind in _ON_ONE_THREAD for inner in reached):
