@@ -162,7 +162,7 @@ def main():
     def ordinary() -> ex.i32:
         total = 0
         for i in sparse:
-            total += 1
+            total += sparse[i]
         for i in bag:
             bag[i] += 1
         for i in few:

@@ -5,11 +5,11 @@ from explorer.passes import run_pipeline
 
 
 def stages_of(kernel, *args):
-    """The target, and the program of each stage whose text differs from the one before."""
+    """The target, and the program of each stage that differs from the one before."""
     program, target = kernel.plan(*args)
     stages = {"front end": program}
     for step, after in run_pipeline(program, target, verify_each=False):
-        if contents(after) != contents(program):
+        if after != program:
             stages[step.name] = program = after
     return target, stages
 

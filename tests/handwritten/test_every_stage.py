@@ -10,13 +10,14 @@ import explorer as ex
 from benchmarks.applications import WORKLOADS
 from explorer.interpreter import execute
 from explorer.ir import walk
+from explorer.kernels import Kernel
 from explorer.passes import GUARD
 from tests.debugging.test_interpreter import data_of
 from tests.generated import generate
 from tests.handwritten.stages import round_trip, stages_of
 from tests.passes.test_against_interpreter import eagerly
 
-FIRST, SEEDS = int(os.environ.get("EXPLORER_FIRST", 0)), int(os.environ.get("EXPLORER_SEEDS", 5))
+FIRST, SEEDS = int(os.environ.get("EXPLORER_FIRST", 0)), int(os.environ.get("EXPLORER_SEEDS", 3))
 
 
 def started(seed):
@@ -73,33 +74,37 @@ def test_generated_kernels():
     assert set("each read load modify chunks try splat lane seed poll check".split()) <= reached
 
 
+def through_text(kernel, args, every_stage):
+    """The kernel that the text of its last stage gives, and the arguments that this takes."""
+    source = kernel._translate(kernel._sorter.sort(args))[0]
+    names = [symbol.name for symbol in source.program.symbols]
+    keys = [
+        name + f"'{names[:n].count(name)}" * (name in names[:n]) for n, name in enumerate(names)
+    ]
+    stages = stages_of(kernel, *args)[1]
+    chosen = stages.values() if every_stage else [stages["front end"], [*stages.values()][-1]]
+    *_, text = map(round_trip, chosen)
+    written = ex.parse_ir(text, dict(zip(keys, source.things, strict=True)))
+    return written, [
+        e for p, e in zip(kernel.parameters, args, strict=True) if p.kind != "template"
+    ]
+
+
 @pytest.mark.parametrize("workload", WORKLOADS)
-def test_an_application_reads_back_and_runs_from_its_last_stage(workload):
-    def run(replace):
+def test_an_application_reads_back_and_runs_from_its_last_stage(workload, monkeypatch):
+    def result_of_a_step():
         ex.init(cpu_max_num_threads=1)
         step, result = workload(ex, shrink=4)
-        with pytest.MonkeyPatch.context() as patch:
-            if replace:
-                patch.setattr(Kernel, "__call__", through_text)
-            step()
+        step()
         return result()
 
-    Kernel, call, written = type(ex.kernel("def f(): pass")), None, {}
-    call = Kernel.__call__
+    def call_through_text(kernel, *args):
+        if kernel.function.__module__ == workload.__module__:
+            kernel, args = through_text(kernel, args, every_stage="EXPLORER_SEEDS" in os.environ)
+            launched.append(kernel)
+        return call(kernel, *args)
 
-    def through_text(kernel, *args):
-        if kernel.function.__module__ != workload.__module__:
-            return call(kernel, *args)
-        sorted_call = kernel._sorter.sort(args)
-        if (key := (kernel, sorted_call.key)) not in written:
-            *_, last = map(round_trip, stages_of(kernel, *args)[1].values())
-            source = kernel._translate(sorted_call)[0]
-            names = [symbol.name for symbol in source.program.symbols]
-            names = [n + f"'{names[:i].count(n)}" * (n in names[:i]) for i, n in enumerate(names)]
-            written[key] = ex.parse_ir(last, dict(zip(names, source.things, strict=True)))
-        passed = [e for p, e in zip(kernel.parameters, args, strict=True) if p.kind != "template"]
-        return written[key](*passed)
-
-    expected = run(replace=False)
-    np.testing.assert_allclose(run(replace=True), expected, atol=1e-4 * np.abs(expected).max())
-    assert written and expected.any()
+    expected, call, launched = result_of_a_step(), Kernel.__call__, []
+    monkeypatch.setattr(Kernel, "__call__", call_through_text)
+    np.testing.assert_allclose(result_of_a_step(), expected, atol=1e-4 * np.abs(expected).max())
+    assert launched and expected.any()

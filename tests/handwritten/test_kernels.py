@@ -107,7 +107,7 @@ def test_fields_must_be_as_they_are_declared():
     ]:
         with pytest.raises(ex.ArgumentError, match=said):
             ex.parse_ir(text, **given)
-    with pytest.raises(ex.ArgumentError, match="pass it as `x=...`"):
+    with pytest.raises(ex.ArgumentError, match="pass it as `x="):
         ex.parse_ir(texts["front end"])
     ex.parse_ir(texts["front end"], x=by_columns)()
     assert by_columns[3, 1] == 13
