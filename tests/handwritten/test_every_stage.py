@@ -17,7 +17,7 @@ from tests.generated import generate
 from tests.handwritten.stages import round_trip, stages_of
 from tests.passes.test_against_interpreter import eagerly
 
-FIRST, SEEDS = int(os.environ.get("EXPLORER_FIRST", 0)), int(os.environ.get("EXPLORER_SEEDS", 3))
+FIRST, SEEDS = int(os.environ.get("EXPLORER_FIRST", 0)), int(os.environ.get("EXPLORER_SEEDS", 5))
 
 
 def started(seed):

@@ -10,7 +10,7 @@ ROOT = Path(__file__).parents[2]
 
 def output_of(module, *arguments):
     command = [sys.executable, "-m", f"tests.handwritten.{module}", *map(str, arguments)]
-    done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", timeout=600)
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, errors="replace", timeout=600)
     assert done.returncode == 0, done.stdout[-1000:] + done.stderr.rpartition("== seed")[2]
     return done.stdout.splitlines()[-1]
 
