@@ -56,7 +56,7 @@ class Explanation(NamedTuple):
     changes: tuple[Change, ...]
     lines: tuple[DiffLine, ...]
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         """The listing, with a reason above the first line of each change."""
         rows, said = [], set()
         for sign, text, _, _, change in self.lines:
