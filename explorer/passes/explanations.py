@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from explorer.errors import Span
-from explorer.ir import Const, Function, Op, Program, Value, value_names, walk
+from explorer.ir import Const, Function, Op, Program, Value, number_text, value_names, walk
 from explorer.ir.queries import defined_values
 from explorer.passes.differences import MarkedLine, difference, marked_lines
 from explorer.passes.log import Phrase
@@ -160,7 +160,7 @@ def _change(
 
 def _words(particular: object, names: Mapping[Value, str]) -> str:
     if isinstance(particular, Const):
-        return f"`{particular.value}`"
+        return f"`{number_text(particular.value, particular.type)}`"
     if isinstance(particular, Value):
         # A pass may make a value and drop it again, so that neither text has it.
         return f"`{names[particular]}`" if particular in names else "a temporary"
