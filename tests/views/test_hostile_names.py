@@ -13,6 +13,9 @@ import pytest
 
 import explorer as ex
 from explorer.formats import read_types
+from explorer.homework import liveness
+from explorer.inspection import FlowGraph
+from explorer.ir import ops
 from explorer.programs.program import Report
 from explorer.typeir import SCALARS, Array, Member, Struct
 from explorer.views import to_html
@@ -123,6 +126,16 @@ def values(folder):
     (folder / "main.py").write_text(script, encoding="utf-8")
     yield from (program := ex.run(folder / "main.py"), Report(program), program.overview)
 
+    def forget(op, builder):
+        return () if op.kind is ops.WRITE else None
+
+    text = (
+        f"field {json.dumps(NAME)}[40, 40]: f32\nkernel k():\n  write {json.dumps(NAME)}[0, 0], 1"
+    )
+    yield from (ex.parse_ir(text, {NAME: grid}), ex.debug(step).step(8), liveness(clear))
+    yield from (verdict := ex.check_pass(renamed(forget), clear, effort=0), verdict.counterexample)
+    yield from (FlowGraph({NAME: [NAME]}, NAME), compilation.stage("lower_access"))
+
     spec = ex.TensorSpec(NAME, "float", [2])
     header = json.dumps({"features": [json.loads(spec.to_json())]})
     (folder / "log").write_bytes(f"{header}\n".encode())
@@ -148,6 +161,7 @@ def panes(folder):
         ("compare", "compare"),
         ("profile", "measure"),
         ("check", "check"),
+        ("debug", "debug"),
     ):
         bench.act(pane, action)
         if run := bench.running:
@@ -190,7 +204,7 @@ def test_every_pane_keeps_names_as_text(tmp_path):
     for name, html in panes(tmp_path):
         text = Page(html).text
         assert "&lt;" not in text and "&#" not in text, f"{name} escapes twice"
-        if NAME in text:
+        if NAME in text or json.dumps(NAME) in text:  # The IR quotes an odd name.
             named.add(name)
     assert named >= {pane.name for pane in PANES} - {"toolbar"} | {"shell", "still", "transport"}
 

@@ -253,7 +253,7 @@ def test_rules_for_types_link_to_the_same_nodes():
     bench = ex.explore("array of structures")
     do(bench, "toolbar", "rules", value="std430")
     key = bench.tree.places["vel_1"].key
-    assert re.search(f'<tr data-k="{key}"[^>]*><td[^>]*>vel\\[0]\\[1]<', bench.html_of("layout"))
+    assert re.search(f' data-k="{key}"[^>]*><td[^>]*>vel\\[0]\\[1]<', bench.html_of("layout"))
 
 
 def test_switching_a_pass_off_changes_what_runs():

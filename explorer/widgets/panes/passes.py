@@ -106,7 +106,7 @@ class PassesPane(CompilerPane):
         ]
         size = len(compilation.stages[-1].text.splitlines())
         label = f"Show the {idle} unchanged passes"
-        menu = controls.select("Overlay", "overlay", [_CHANGES, *overlays.OVERLAYS], self.overlay)
+        menu = controls.select("Show", "overlay", [_CHANGES, *overlays.OVERLAYS], self.overlay)
         bar = controls.bar(
             self.chooser(),
             controls.joined(*arrows),
