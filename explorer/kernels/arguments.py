@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import struct
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from inspect import Signature
 from typing import Any, NamedTuple, cast
 
 import numpy as np
 
+from explorer.backend.interface import WORD
 from explorer.errors import ArgumentError, CompileError, KernelSyntaxError
 from explorer.frontend import zeros_of
 from explorer.frontend.captures import Handle, fingerprint
@@ -220,3 +221,15 @@ def result_from(words: bytes, types: Iterable[Scalar], declared: Any) -> Any:
     if isinstance(declared, tuple):
         return list(map(convert, result, declared))
     return convert(result, declared)
+
+
+def result_reader(types: Sequence[Scalar], declared: Any, start: int) -> Callable[[bytes], Any]:
+    """Does what `result_from` does to the words at `start`, and sooner if they are just numbers."""
+    if not types:
+        return lambda _: None
+    unpack = struct.Struct(f"={start}x{word_format(types)}").unpack_from
+    if declared is types[0]:
+        return lambda report: unpack(report)[0]
+    if isinstance(declared, tuple) and declared == tuple(types):
+        return lambda report: list(unpack(report))
+    return lambda report: result_from(report[start : start + WORD * len(types)], types, declared)

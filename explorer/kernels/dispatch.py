@@ -14,14 +14,14 @@ from explorer.frontend import Translation, kernel_parameters, translate
 from explorer.kernels import arguments, timings
 from explorer.kernels.instances import Instance, Instances, instances_here, remember, revived
 from explorer.kernels.launch import Launch
+from explorer.kernels.shortcuts import Shortcuts
 from explorer.kernels.translated import Plan, Translated
-from explorer.language import CompoundType, Marked, Parameter, worlds
+from explorer.language import Marked, Parameter, user_frame, worlds
 from explorer.language.scope import diverted
 from explorer.passes import PIPELINE, Pass, Rule, checked_pipeline, depends_on_stack, with_rule
 from explorer.runtime import stack
 from explorer.runtime.diversions import in_experiment
 from explorer.runtime.state import runtime
-from explorer.typeir import u1
 
 _RECOMPILES_BEFORE_WARNING = 5
 _is_diverted = diverted.get
@@ -38,11 +38,7 @@ class Kernel(Marked, Displayable):
         self._instances: Instances = {}
         self._recompiles: dict[str, int] = {}
         self.parameters: Sequence[Parameter] = kernel_parameters(self)
-        # If every argument is a number that `struct` can check, there is only one instance.
-        self._is_plain = all(
-            kind == "value" and not isinstance(type, CompoundType) and type not in (u1, bool)
-            for _, kind, type in self.parameters
-        )
+        self._shortcuts = Shortcuts(self.parameters)
         self._sorter = arguments.Sorter(self.name, self.parameters)
 
     @property
@@ -54,6 +50,7 @@ class Kernel(Marked, Displayable):
     def passes(self, passes: Iterable[Pass]) -> None:
         self._passes = self._checked(passes)
         self._instances.clear()
+        self._shortcuts.known.clear()
 
     def _checked(self, passes: Iterable[Pass]) -> tuple[Pass, ...]:
         return checked_pipeline(passes)
@@ -62,6 +59,7 @@ class Kernel(Marked, Displayable):
         """A copy of this kernel that is compiled by other passes."""
         twin = object.__new__(type(self))
         vars(twin).update(vars(self), latest=None, _instances={}, _recompiles={})
+        twin._shortcuts = Shortcuts(self.parameters)
         twin.passes = passes
         return twin
 
@@ -74,25 +72,26 @@ class Kernel(Marked, Displayable):
         self.passes = with_rule(self.passes, rule, after)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
-        # This is written out flat because it is most of the time that a small kernel takes.
         try:
-            if self.world:
-                return worlds.call_in(self.world, self._run, args, kwargs)
-            if not self._is_plain:
+            if self.world and self.world is not worlds.visited.get():
+                return worlds.call_in(self.world, partial(Kernel.__call__, self, *args, **kwargs))
+            if kwargs or _is_diverted():
                 return self._run(args, kwargs)
+            frame, split = None, self._shortcuts.split
             try:
-                instance = self._instances[()]
-                held = instance.hold()
-                is_stale = held is None or instance.generation != runtime.generation
-                if is_stale or kwargs or _is_diverted():
-                    raise LookupError
-                for read, expected, guard in instance.guards:
-                    if read() is not expected() and not guard.holds():
-                        raise LookupError
-                launch = instance.launch
-                frame = launch.pack(*args)
+                key, numbers = split(*args) if split else ((), args)
+                for instance, array_words, _ in self._shortcuts.known.get(key, ()):
+                    # This is `is_current`, written out to spare a tenth of a small kernel's time.
+                    for read, expected, guard in instance.guards:
+                        if read() is not expected() and not guard.holds():
+                            break
+                    else:
+                        launch, held = instance.launch, instance.hold()
+                        if held is not None and instance.generation == runtime.generation:
+                            frame = launch.pack(*numbers + array_words)
+                            break
             except Exception:
-                frame = None  # The general path compiles, or says what is wrong.
+                pass  # The long way says what is wrong.
             if frame is None:
                 return self._run(args, kwargs)
             report = launch.enter(frame)
@@ -103,6 +102,7 @@ class Kernel(Marked, Displayable):
             raise
 
     def _run(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
+        """The long way: check the arguments, then find or compile an instance for them."""
         if clock := _python_clock():  # A `with` would slow the calls that no clock is timing.
             clock.pause()
         try:
@@ -112,7 +112,11 @@ class Kernel(Marked, Displayable):
             held = instance.hold() if instance else None
             if not instance or held is None or not instance.is_current():
                 instance, held = revived(instances, call.key) or self._compile(instances, call)
-            return instance.run(call)
+            if kwargs or _is_diverted():
+                return instance.run(call)
+            frame = instance.launch.frame(call)  # This makes the last of the checks.
+            self._shortcuts.add(args, call, instance)
+            return instance.launch.run(frame, call)
         finally:
             if clock:
                 clock.resume()
@@ -136,7 +140,9 @@ class Kernel(Marked, Displayable):
                 if runtime.options.kernel_profiler and not source.is_ours:
                     launch.enter = timings.timed(launch.enter, self.name)
             anchors = (*call.anchors, *translation.anchors)
-            return remember(instances, call.key, source, launch, guards, anchors), memories
+            forget = None if _is_diverted() else self._shortcuts.known.clear
+            instance = remember(instances, call.key, source, launch, guards, anchors, forget)
+            return instance, memories
 
     def _translate(self, call: arguments.Call) -> tuple[Translated, Translation]:
         start = time.perf_counter()
@@ -158,10 +164,14 @@ class Kernel(Marked, Displayable):
         for name in before.changed_names() if before else ():
             count = self._recompiles[name] = self._recompiles.get(name, 0) + 1
             if count == _RECOMPILES_BEFORE_WARNING:
-                warnings.warn(
+                caller = user_frame()
+                warnings.warn_explicit(
                     f"`{self.name}` has been recompiled {count} times because `{name}` keeps "
                     "changing; pass it as an argument instead",
-                    stacklevel=6 if self.world else 5,
+                    UserWarning,
+                    caller.f_code.co_filename,
+                    caller.f_lineno,
+                    caller.f_globals.get("__name__", "<string>"),
                 )
 
     def plan(self, *args: Any, **kwargs: Any) -> Plan:

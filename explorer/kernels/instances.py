@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import weakref
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from functools import partial
 from typing import Any
 
@@ -73,10 +73,18 @@ def remember(
     launch: Launch,
     guards: Sequence[Guard] = (),
     anchors: Sequence[Handle] = (),
+    forget: Callable[[], None] | None = None,
 ) -> Instance:
+    """Add an instance. `forget` is called whenever that, or a death, may have pushed one out."""
+
+    def drop(_: Handle) -> None:
+        if forget:
+            forget()
+        instances.pop(key, None)
+
     # Keys hold ids, so an instance must go when any object that it was compiled for does.
     watchers: list[Any] = [
-        weakref.ref(anchor(), lambda _: instances.pop(key, None))
+        weakref.ref(anchor(), drop)
         if isinstance(anchor, weakref.ref) and anchor() is not None
         else anchor
         for anchor in anchors
@@ -90,6 +98,8 @@ def remember(
         replaced.earlier = []
     if len(instances) > _MAX_INSTANCES:
         del instances[next(iter(instances))]
+    if forget:
+        forget()
     return instance
 
 

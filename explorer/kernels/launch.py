@@ -10,9 +10,9 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from typing import Any
 
-from explorer.backend.interface import CONTEXT_VERSION, CONTEXT_WORDS, WORD, Context, Status
+from explorer.backend.interface import CONTEXT_VERSION, CONTEXT_WORDS, WORD, Context
 from explorer.errors import ArgumentError
-from explorer.kernels.arguments import Call, array_words, result_from, word_format
+from explorer.kernels.arguments import Call, array_words, result_reader, word_format
 from explorer.kernels.bounds_warnings import note_bytes, warn_of_bounds
 from explorer.kernels.executables import Executable, Report
 from explorer.runtime import loans
@@ -23,6 +23,7 @@ from explorer.runtime.state import runtime
 
 # It is told the number of a print that has run, and the words of its values.
 Listener = Callable[[int, bytes], None]
+_status_and_site = struct.Struct(f"={Context.STATUS * WORD}xi4xi").unpack_from
 
 
 def _print(reports: Sequence[Report], site: int, words: bytes) -> None:
@@ -73,6 +74,10 @@ class Launch:
         layout = f"=Q{word_format(executable.scalars)}{of_arrays}q{output}x"
         self.pack = partial(struct.Struct(layout).pack, ctypes.addressof(self.record))
 
+        # A report is the context, then the frame's arguments and output.
+        self._output = (CONTEXT_WORDS + executable.first_result) * WORD
+        self._result = result_reader(executable.results, executable.declared, self._output)
+
     def frame(self, call: Call) -> bytes:
         """The bytes that `run` takes. They hold the addresses of the call's arrays."""
         executable, words = self.executable, list(call.numbers)
@@ -98,14 +103,10 @@ class Launch:
     def outcome(self, report: bytes) -> Any:
         """The result that `enter` has reported. If a check failed, its error is raised."""
         executable = self.executable
-        status, site = struct.unpack_from("=i4xi", report, Context.STATUS * WORD)
-        words = report[(CONTEXT_WORDS + executable.first_result) * WORD :]
         if executable.notes:
-            end = WORD * len(executable.results)
-            words, notes = words[:end], words[end:]
+            notes = report[self._output + WORD * len(executable.results) :]
             warn_of_bounds(executable.notes, notes)
-        if status != Status.OK:
+        status, site = _status_and_site(report)
+        if status:
             raise executable.reports[site].error(report[Context.VALUES * WORD :])
-        if not executable.results:
-            return None
-        return result_from(words, executable.results, executable.declared)
+        return self._result(report)

@@ -13,6 +13,7 @@ from explorer.kernels.dispatch import Kernel
 from explorer.kernels.executables import Executable
 from explorer.kernels.instances import Instance, Instances
 from explorer.kernels.launch import Launch
+from explorer.kernels.shortcuts import Shortcuts
 from explorer.kernels.translated import Translated
 from explorer.runtime.memory import Memory
 
@@ -23,6 +24,7 @@ class _Understudy(Kernel):
     def __init__(self, kernel: Kernel, instance: Instance) -> None:
         vars(self).update(vars(kernel))
         self._instances, self._only = {}, instance
+        self._shortcuts = Shortcuts(kernel.parameters)
 
     def _compile(self, instances: Instances, call: Call) -> tuple[Instance, list[Any]]:
         instances[call.key] = self._only

@@ -5,7 +5,14 @@ walking the `bytecode` of plain functions and following `uses` of whole values. 
 turns what is found into `guards`. None of them runs the user's functions.
 """
 
-from explorer.frontend.captures.guards import Guard, Handle, fingerprint, handle, is_a
+from explorer.frontend.captures.guards import (
+    Guard,
+    Handle,
+    fingerprint,
+    handle,
+    has_lasting_fingerprint,
+    is_a,
+)
 from explorer.frontend.captures.python_objects import (
     MISSING,
     is_container,
@@ -22,6 +29,7 @@ __all__ = [
     "Handle",
     "fingerprint",
     "handle",
+    "has_lasting_fingerprint",
     "is_a",
     "is_container",
     "is_library",
