@@ -61,7 +61,14 @@ def completed(program: Program, later: Sequence[Pass]) -> tuple[Pass, ...]:
 
 def try_passes(program: Program, target: Target, passes: Sequence[Pass]) -> None:
     """Raise now whatever compiling the program would."""
+    is_unshared = _STEPS["split_parallel"] in passes
     for op in ops_of(program):
+        if is_unshared and op.kind is ops.FOR and op.attr.parallel and op.results:
+            raise CompileError(
+                "a parallel loop cannot carry a value from one iteration to the next",
+                span=op.span,
+                help="remove `parallel`, or add to a field with `atomic update add`",
+            )
         if op.kind in (ops.TRACE, ops.LAP, ops.TALLY):
             help = "`ex.trace` and `ex.profile` add it themselves, with a place for its records"
             raise CompileError(f"`{op.kind}` cannot be written by hand", span=op.span, help=help)

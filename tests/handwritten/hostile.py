@@ -128,6 +128,7 @@ CASES = [
     (TREE + "%v: f64x8 = splat 1.0\nchunks %b, %e of 0..9 on thread %u:\n  store x [%t + 0], %v",
      "vector from outside"),
     ("parallel for %i in 0..100000:\n  %v: f32 = exclusive update add x[0], 1.0", None),
+    ("%sum: i32 = parallel for %i in 0..%n with %s = 0:\n  yield %i", "cannot carry a value"),
     ('print "{:c}", %n', "braces"),
 ]  # fmt: skip
 

@@ -96,9 +96,10 @@ class Listings:
         rows = []
         for source, number in self._numbers.items():
             indent = len(source.lines[0]) - len(source.lines[0].lstrip())
+            language = "ir" if source.filename == "<ir>" else "python"
             for line, text in enumerate(source.lines, source.first_line):
                 text = text[indent:] if not text[:indent].strip() else text
-                row = ListingRow(text.expandtabs(4), gutter=str(line))
+                row = ListingRow(text.expandtabs(4), language=language, gutter=str(line))
                 if (key := line_key(line, number)) in callers:
                     counts = tuple(each[key] for each in made)
                     row = row._replace(key=key, callers=tuple(callers[key]), instructions=counts)
