@@ -7,6 +7,7 @@ import re
 import threading
 from collections.abc import Callable
 from functools import cache
+from typing import Any
 
 from explorer import platform
 from explorer.backend.interface import Context
@@ -64,16 +65,19 @@ class Native:
         exports = re.findall(r"^define \w+ @(\w+)", text, re.MULTILINE)
         self.library = jit.Library(jit.object_code(text), exports, imports)
         self.symbols = self.library.symbols
-        self._definition = _MethodDef(b"enter", self.symbols["python_enter"], _METH_O, None)
-        signature = (ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
-        new_function = ctypes.PYFUNCTYPE(*signature)(("PyCFunction_NewEx", ctypes.pythonapi))
-        self.enter: Callable[[bytes], bytes | None] = new_function(
-            ctypes.addressof(self._definition), None, None
-        )
+        self.enter: Callable[[bytes], bytes | None] = self.builtin("python_enter")
         self.pools: dict[int, Pool] = {}  # By their number of threads.
         self._threads = self._generation = 0  # As they were when a pool was last asked for.
         _keep_forever(self)
         platform.on_fork(after_in_child=self._forget_pool)
+
+    def builtin(self, name: str) -> Callable[[Any], Any]:
+        """A support function that takes and gives one object."""
+        definition = _MethodDef(name.encode(), self.symbols[name], _METH_O, None)
+        _keep_forever(definition)
+        signature = (ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p)
+        new_function = ctypes.PYFUNCTYPE(*signature)(("PyCFunction_NewEx", ctypes.pythonapi))
+        return new_function(ctypes.addressof(definition), None, None)  # type: ignore[no-any-return]
 
     def procedure(self, name: str) -> Callable[[int], None]:
         """A support function that takes one address."""

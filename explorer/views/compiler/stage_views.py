@@ -34,7 +34,7 @@ def explained_rows(
         if change and id(change) not in said and change.rule not in _CONSEQUENCES:
             said.add(id(change))
             rows.append(row._replace(text=_reason(change, text), change=" ", role="code"))
-        rows.append(row._replace(text=text, change=sign, role=row.role if sign == " " else "code"))
+        rows.append(row._replace(text=text, change=sign, role=row.role))
     return list(_with_folds(rows)) if stage.changed else rows
 
 
@@ -88,7 +88,7 @@ def _rows(stage: Stage) -> list[ListingRow]:
         return f"s0.{span.user_chain()[0].line}" if span else ""
 
     def rows_of(program: Program) -> list[ListingRow]:
-        return [ListingRow(line.text, key(line.span), "ir") for line in print_lines(program)]
+        return [ListingRow(e.text, key(e.span), "ir", e.role) for e in print_lines(program)]
 
     return explained_rows(stage, rows_of)
 
