@@ -44,7 +44,7 @@ class Module(NamedTuple):
 
     @property
     def text(self) -> str:
-        return "\n".join(line.text for line in self.lines) + "\n"
+        return "\n".join([line.text for line in self.lines]) + "\n"
 
 
 def emit_module(program: Program, fast_math: bool = True, symbol: str | None = None) -> Module:
@@ -143,13 +143,14 @@ def _chunks(w: FunctionWriter, op: Op) -> None:
 
 
 def _defining(lowering: Lowering) -> Statement:
-    return lambda w, op: w.define(op.result, lowering(w, op))
+    return lambda w, op: w.define(op.results[0], lowering(w, op))
 
 
 def _add(w: FunctionWriter, op: Op) -> None:
-    if isinstance(op.result.type, Int):
-        w.terms[op.result] = max(w.terms.get(value, 1) for value in op.operands) + 1
-    w.define(op.result, ARITHMETIC[ops.ADD](w, op))
+    (left, right), (total,) = op.operands, op.results
+    if isinstance(total.type, Int):
+        w.terms[total] = max(w.terms.get(left, 1), w.terms.get(right, 1)) + 1
+    w.define(total, ARITHMETIC[ops.ADD](w, op))
 
 
 STATEMENTS: dict[OpDef, Statement] = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any
 
@@ -76,19 +76,36 @@ def optimise(module: Any, machine: Any) -> None:
     manager.detach()
 
 
+@contextlib.contextmanager
+def _without_strength_reduction() -> Iterator[None]:
+    """LLVM's loop strength reduction takes a fifth of its time, and our loops are no faster for it:
+    their addresses are already sums, of which all but the last terms have left the loop.
+
+    The option is the whole process's, so other users of llvmlite wait until it has been put back.
+    """
+    with llvm.ffi.lib._lock:
+        llvm.set_option("", "-disable-lsr=true")
+        try:
+            yield
+        finally:
+            llvm.set_option("", "-disable-lsr=false")
+
+
 @on_llvm_thread
 def object_code(text: str, machine: Any = None) -> bytes:
     machine = machine or host_machine(level_for(text))
     module = parse(text, machine)
     optimise(module, machine)
-    return bytes(machine.emit_object(module))
+    with _without_strength_reduction():
+        return bytes(machine.emit_object(module))
 
 
 @on_llvm_thread
 def assembly(text: str, machine: Any) -> str:
     module = parse(text, machine)
     optimise(module, machine)
-    return str(machine.emit_assembly(module))
+    with _without_strength_reduction():
+        return str(machine.emit_assembly(module))
 
 
 class Library:

@@ -6,12 +6,13 @@ import re
 import struct
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from explorer.backend.interface import WORD, Arguments, Context
 from explorer.errors import Span
 from explorer.ir import PTR, Const, Op, OpDef, Program, Region, Value
-from explorer.typeir import Float, Scalar
+from explorer.typeir import SCALARS, Float, Scalar
 
 _FLOATS = {16: "half", 32: "float", 64: "double"}
 _NOT_IN_A_NAME = re.compile(r"[^A-Za-z0-9_.]")
@@ -33,6 +34,7 @@ class Line(NamedTuple):
     role: str = "code"
 
 
+@lru_cache(maxsize=1024)
 def identifier(name: str) -> str:
     """A user's name with nothing in it that LLVM could take for syntax."""
     name = _NOT_IN_A_NAME.sub("_", name)[:64]
@@ -45,12 +47,17 @@ def scalar_type(type: Scalar) -> str:
     return "ptr" if type is PTR else f"i{type.bits}"
 
 
+# By `id`, since a type is slow to hash.
+_SCALAR_TYPES = {id(type): scalar_type(type) for type in (PTR, *SCALARS.values())}
+
+
 def widened(scalar: str, lanes: int) -> str:
     return scalar if lanes == 1 else f"<{lanes} x {scalar}>"
 
 
 def type_of(value: Value) -> str:
-    return widened(scalar_type(value.type), value.lanes)
+    scalar = _SCALAR_TYPES.get(id(value.type)) or scalar_type(value.type)
+    return scalar if value.lanes == 1 else f"<{value.lanes} x {scalar}>"
 
 
 def overload(value: Value) -> str:
@@ -61,7 +68,8 @@ def overload(value: Value) -> str:
 
 def literal(number: Any, type: Scalar, lanes: int = 1) -> str:
     if isinstance(number, tuple):
-        texts = [f"{scalar_type(type)} {literal(lane, type)}" for lane in number]
+        scalar = scalar_type(type)
+        texts = [f"{scalar} {literal(lane, type)}" for lane in number]
         return f"splat ({texts[0]})" if len(set(texts)) == 1 else f"<{', '.join(texts)}>"
     if lanes > 1:
         return literal((number,), type)
@@ -135,11 +143,14 @@ class FunctionWriter:
         return f"{identifier(hint)}.{self.count}" if hint else f"v{self.count}"
 
     def ref(self, value: Value) -> str:
-        if isinstance(value, Const):
-            return literal(value.value, value.type)
-        if value not in self.names:
-            self.names[value] = "%" + self.fresh(value.name)
-        return self.names[value]
+        name = self.names.get(value)
+        if name is None:
+            if isinstance(value, Const):
+                name = literal(value.value, value.type)
+            else:
+                name = "%" + self.fresh(value.name)
+            self.names[value] = name
+        return name
 
     def typed(self, value: Value) -> str:
         return f"{type_of(value)} {self.ref(value)}"
@@ -149,11 +160,11 @@ class FunctionWriter:
 
     def temp(self, text: str, hint: str | None = None) -> str:
         name = "%" + self.fresh(hint)
-        self.do(f"{name} = {text}")
+        self.lines.append(Line(f"  {name} = {text}", self.span, self.role))
         return name
 
     def define(self, value: Value, text: str) -> None:
-        self.do(f"{self.ref(value)} = {text}")
+        self.lines.append(Line(f"  {self.ref(value)} = {text}", self.span, self.role))
 
     def begin(self, label: str) -> None:
         self.block = label

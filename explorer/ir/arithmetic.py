@@ -63,7 +63,7 @@ def cast(source: Scalar, result: Scalar, value: Number) -> Any:
     if isinstance(source, Float) and isinstance(result, Int):
         return 0 if value != value else int(max(result.min, min(result.max, value)))
     if isinstance(source, Int) and isinstance(result, Float) and result.bits < 64:
-        return np.array(value, source.numpy).astype(np.float32)  # One rounding, not two.
+        return float(np.array(value, source.numpy).astype(np.float32))  # One rounding, not two.
     return value
 
 

@@ -42,20 +42,24 @@ class Builder:
         self, kind: OpDef, operands: Sequence[Value], type: Scalar, attr: Any = None, lanes: int = 1
     ) -> Value:
         """Emit an op with one result."""
-        return self.emit(kind, operands, (Value(type, None, lanes),), attr)[0]
+        results = (Value(type, None, lanes),)
+        return self.add(Op(kind, tuple(operands), results, attr, (), self.span))[0]
 
     def op(self, kind: OpDef, *operands: Value | float) -> Value:
         """Emit arithmetic or a comparison. Plain numbers take the other operands' type."""
-        alike = operands[1:] if kind is ops.SELECT else operands
-        model = next(each for each in alike if isinstance(each, Value))
-        values = [
-            each
-            if isinstance(each, Value)
-            else const((each,) * model.lanes if model.lanes > 1 else each, model.type)
-            for each in operands
-        ]
-        type = u1 if kind in ops.PREDICATES else model.type
-        return self.value(kind, values, type, None, model.lanes)
+        for model in operands[1:] if kind is ops.SELECT else operands:
+            if isinstance(model, Value):
+                break
+        else:
+            raise TypeError(f"`{kind.name}` needs an operand that is a value, to give it a type")
+        type, lanes = model.type, model.lanes
+        values = []
+        for each in operands:
+            if isinstance(each, Value):
+                values.append(each)
+            else:
+                values.append(const((each,) * lanes if lanes > 1 else each, type))
+        return self.value(kind, values, u1 if kind in ops.PREDICATES else type, None, lanes)
 
     def cast(self, value: Value, type: Scalar, kind: OpDef = ops.CAST) -> Value:
         if value.type is type:

@@ -68,7 +68,8 @@ _MAX_SHARED = 1 << 16
 def const(value: Any, type: Scalar) -> Const:
     """The constant nearest to `value` in `type`. Equal constants are nearly always one object."""
     # The text tells 0.0 from -0.0, which compare equal.
-    key = (value if value.__class__ is int else repr(value), id(type))
+    is_plain = value.__class__ is int or (value.__class__ is float and value != 0)
+    key = (value if is_plain else repr(value), id(type))
     found = _shared.get(key)
     if found is None:
         if not isinstance(type, Scalar):
@@ -79,7 +80,7 @@ def const(value: Any, type: Scalar) -> Const:
             fitted: Any = tuple(fit(lane, type) for lane in value)
         else:
             fitted = fit(value, type)
-        canonical = (fitted if fitted.__class__ is int else repr(fitted), id(type))
+        canonical = (repr(fitted), id(type))
         found = _shared[key] = _shared.setdefault(canonical, Const(type, fitted))
     return found
 
@@ -182,8 +183,15 @@ class Program(NamedTuple):
 
 def walk(*regions: Region) -> Iterator[Op]:
     """Every op in the regions, at any depth, each before those inside it."""
+    # Nested generators would hand each op up through every level that is around it.
+    found: list[Op] = []
+    _collect(regions, found)
+    return iter(found)
+
+
+def _collect(regions: tuple[Region, ...], found: list[Op]) -> None:
     for region in regions:
         for op in region.ops:
-            yield op
+            found.append(op)
             if op.regions:
-                yield from walk(*op.regions)
+                _collect(op.regions, found)

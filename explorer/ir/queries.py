@@ -35,11 +35,17 @@ def is_quantised(op: Op) -> bool:
 
 def uses(region: Region) -> Iterator[Value]:
     """Each use of a value as an operand or a yield, at any depth, in order."""
+    found: list[Value] = []
+    _collect_uses(region, found)
+    return iter(found)
+
+
+def _collect_uses(region: Region, found: list[Value]) -> None:
     for op in region.ops:
-        yield from op.operands
+        found += op.operands
         for inner in op.regions:
-            yield from uses(inner)
-    yield from region.yields
+            _collect_uses(inner, found)
+    found += region.yields
 
 
 def defined_values(region: Region) -> set[Value]:

@@ -32,14 +32,17 @@ def verify(program: Program, after: str = "the front end") -> None:
 
     def use(values: Iterable[Value], op: Op | None) -> None:
         for value in values:
-            if value not in visible and not isinstance(value, Const):
+            if isinstance(value, Const):
+                visible.add(value)  # It is so everywhere, and need not be looked at again.
+            elif value not in visible:
                 fail("uses a value that is not defined there", op)
 
     def check_region(region: Region, owner: Op | None) -> None:
         scope: list[Value] = []
         define(region.params, scope, owner)
         for op in region.ops:
-            use(op.operands, op)
+            if not visible.issuperset(op.operands):
+                use(op.operands, op)
             if not fits(op, callees):
                 fail("has an attribute, operands or results of the wrong number or type", op)
             for inner in op.regions:

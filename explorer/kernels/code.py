@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 import time
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Hashable, Sequence
 
 from explorer.backend import emit_module, reported_types
 from explorer.errors import CompileError, Span
 from explorer.ir import (
     ArraySymbol,
-    Const,
     Dependence,
     Op,
     Program,
@@ -55,7 +54,8 @@ def _compile(program: Program, target: Target, passes: Sequence[Pass]) -> Compil
     start = time.perf_counter()
     if _VERIFY_EACH:
         verify(program)
-    *_, last = run_pipeline(program, target, passes, _VERIFY_EACH or passes is not PIPELINE)
+    stages = run_pipeline(program, target, passes, _VERIFY_EACH or passes is not PIPELINE)
+    (last,) = deque(stages, maxlen=1)  # Each of the others is freed once the next is made.
     written = {s.position for s in symbols_used(program)[1] if isinstance(s, ArraySymbol)}
     if GUARD in passes:
         _need_same_call(program, last.program)
@@ -100,34 +100,27 @@ def _report(op: Op) -> Report:
 def _structure(program: Program) -> Hashable:
     """Equal for programs that differ only in which objects their values are."""
     numbers: dict[Value, int] = {}
+    parts: list[object] = []
 
     def used(values: Sequence[Value]) -> Hashable:
-        return tuple(
-            [
-                (id(v.type), repr(v.value)) if isinstance(v, Const) else numbers.get(v)
-                for v in values
-            ]
-        )
+        return tuple(map(numbers.get, values, values))  # A constant stands for itself.
 
-    def defined(values: Sequence[Value]) -> Hashable:
+    def define(values: Sequence[Value]) -> None:
         for value in values:
             numbers[value] = len(numbers)
-        return tuple([id(value.type) for value in values])
+            parts.append(id(value.type))
 
-    def region(body: Region) -> Hashable:
-        params = defined(body.params)
-        ops = [
-            (
-                op.kind,
-                op.attr,
-                op.span,
-                used(op.operands),
-                *map(region, op.regions),
-                defined(op.results),
-            )
-            for op in body.ops
-        ]
-        return params, tuple(ops), used(body.yields)
+    def region(body: Region) -> None:
+        parts.append((len(body.params), len(body.ops)))
+        define(body.params)
+        for kind, operands, results, attr, regions, span in body.ops:
+            parts.append((kind, attr, span, used(operands), len(regions), len(results)))
+            for inner in regions:
+                region(inner)
+            define(results)
+        parts.append(used(body.yields))
 
-    functions = tuple((each.name, region(each.body)) for each in program.all_functions)
-    return functions, program.symbols, program.arrays
+    for function in program.all_functions:
+        parts.append(function.name)
+        region(function.body)
+    return tuple(parts), program.symbols, program.arrays

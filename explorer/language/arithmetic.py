@@ -44,8 +44,9 @@ _NEGATIVE_EXPONENT = Failure(
 def apply(name: str, *operands: Any) -> Any:
     """Apply the named operation to scalars."""
     in_python, in_ir = _RULES[name]
-    if any(isinstance(each, Traced) for each in operands):
-        return Traced(in_ir(*operands))
+    for each in operands:
+        if isinstance(each, Traced):
+            return Traced(in_ir(*operands))
     for each in operands:
         dtype_of(each)
     numbers = [each.item() if isinstance(each, np.generic) else each for each in operands]
@@ -104,7 +105,7 @@ def _integral(*operands: Any) -> Scalar:
 def _simple(kind: OpDef, type_rule: Callable[..., Scalar]) -> Rule:
     def rule(*operands: Any) -> Value:
         type = type_rule(*operands)
-        return emit(kind, *(as_value(each, type) for each in operands))
+        return emit(kind, *[as_value(each, type) for each in operands])
 
     return rule
 

@@ -69,9 +69,10 @@ class Traced(Operators):
         return self._value
 
     def _operate(self, name: str, *operands: Any) -> Any:
-        if all(isinstance(each, (Traced, *NUMBERS)) for each in operands):
-            return Traced.apply(name, *operands)
-        return NotImplemented
+        for each in operands:
+            if not isinstance(each, Traced) and not isinstance(each, NUMBERS):
+                return NotImplemented
+        return Traced.apply(name, *operands)
 
     def _unknown(self) -> NoReturn:
         raise KernelTypeError(
@@ -102,11 +103,11 @@ def dtype_of(scalar: Any) -> Scalar:
     """The type of a run-time scalar, or the one that a Python number takes."""
     if isinstance(scalar, Traced):
         return scalar.dtype
-    if isinstance(scalar, bool | np.bool_):
+    if isinstance(scalar, (bool, np.bool_)):
         return u1
-    if isinstance(scalar, int | np.integer):
+    if isinstance(scalar, (int, np.integer)):
         return host.default_ip
-    if isinstance(scalar, float | np.floating):
+    if isinstance(scalar, (float, np.floating)):
         return host.default_fp
     if hasattr(type(scalar), "_refuse"):
         scalar._refuse()
@@ -118,7 +119,11 @@ def dtype_of(scalar: Any) -> Scalar:
 
 def promoted(*types: Scalar) -> Scalar:
     """A float beats any integer; otherwise the wider wins, and at equal width the unsigned."""
-    return max(types, key=lambda t: (isinstance(t, Float), t.bits, t.name[0] == "u"))
+    first = types[0]
+    for other in types:
+        if other is not first:
+            return max(types, key=lambda t: (isinstance(t, Float), t.bits, t.name[0] == "u"))
+    return first
 
 
 def as_value(scalar: Any, type: Scalar | None = None) -> Value:
@@ -137,7 +142,7 @@ def as_value(scalar: Any, type: Scalar | None = None) -> Value:
         value = const(
             float(scalar) if isinstance(own, Float) else int(scalar), f64 if exact else own
         )
-    return value if type is None else tracer().cast(value, type)
+    return value if type is None or type is value.type else tracer().cast(value, type)
 
 
 def typed_literal(number: Number, type: Scalar) -> Traced:
@@ -156,9 +161,11 @@ def typed_literal(number: Number, type: Scalar) -> Traced:
 
 def emit(kind: OpDef, *operands: Value) -> Value:
     """Emit arithmetic, or do it now if every operand is a constant."""
-    numbers = [value.value for value in operands if isinstance(value, Const)]
-    if len(numbers) < len(operands):
-        return tracer().op(kind, *operands)
+    numbers = []
+    for value in operands:
+        if not isinstance(value, Const):
+            return tracer().op(kind, *operands)
+        numbers.append(value.value)
     assert kind.evaluate
     type = u1 if kind in ops.PREDICATES else operands[-1].type
     return const(kind.evaluate(operands[0].type, type, *numbers), type)

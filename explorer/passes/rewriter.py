@@ -41,22 +41,29 @@ class Rewriter(Builder):
     def inline(self, region: Region, arguments: Sequence[Value] = ()) -> tuple[Value, ...]:
         """Rewrite a region's ops into the current one, and return what it yields."""
         replaced = self.replaced
-        replaced.update(zip(region.params, arguments, strict=False))
+        if arguments:
+            replaced.update(zip(region.params, arguments, strict=False))
+        none_replaced = replaced.keys().isdisjoint
         for op in region.ops:
-            if not replaced.keys().isdisjoint(op.operands):
-                operands = tuple([replaced.get(value, value) for value in op.operands])
-                op = Op(op.kind, operands, op.results, op.attr, op.regions, op.span)
-            self.span = op.span
-            results = self.visit(op)
-            if results is None:
-                results = self.keep(op)
-            if results is not op.results:
-                replaced.update(zip(op.results, results, strict=True))
+            kind, operands, old, attr, regions, self.span = op
+            if not none_replaced(operands):
+                operands = tuple(map(replaced.get, operands, operands))
+                op = Op(kind, operands, old, attr, regions, self.span)
+            new = self.visit(op)
+            if new is None:
+                new = self.keep(op)
+            if new is old:
+                continue
+            if len(old) == len(new) == 1:
+                replaced[old[0]] = new[0]
+            else:
+                replaced.update(zip(old, new, strict=True))
         return tuple([replaced.get(value, value) for value in region.yields])
 
     def keep(self, op: Op) -> Sequence[Value]:
         if op.regions:
-            op = op._replace(regions=tuple([self.rewrite(region) for region in op.regions]))
+            regions = tuple([self.rewrite(region) for region in op.regions])
+            op = Op(op.kind, op.operands, op.results, op.attr, regions, op.span)
         return self.add(op)
 
 
@@ -69,24 +76,28 @@ class Numbering(Rewriter):
 
     def add(self, op: Op) -> tuple[Value, ...]:
         key = self.key(op)
-        if key is None:
-            return super().add(op)
-        if key not in self.known:
-            self.known[key] = super().add(op)
-        elif op.results:
-            self.log.because(op, "same_value", "It is the same as {}.", self.known[key][0])
-        else:
+        earlier = self.known.get(key)
+        if earlier is None:
+            self.ops.append(op)
+            if key is not None:
+                self.known[key] = op.results
+            return op.results
+        if self.log.listens and op.results:
+            self.log.because(op, "same_value", "It is the same as {}.", earlier[0])
+        elif self.log.listens:
             self.log.because(op, "same_check", "{} has been checked already.", op.operands[0])
-        return self.known[key]
+        return earlier
 
     def key(self, op: Op) -> Any:
         """What makes two ops the same, or None if this op must always be emitted."""
-        if op.kind.effect == "pure":
-            return (op.kind, op.operands, id(op.result.type), op.result.lanes, op.attr)
-        if op.kind is ops.WARN:  # Each line of the source has a warning of its own.
+        kind = op.kind
+        if kind.effect == "pure":
+            result = op.results[0]
+            return (kind, op.operands, id(result.type), result.lanes, op.attr)
+        if kind is ops.WARN:  # Each line of the source has a warning of its own.
             line = op.span.user_chain()[0] if op.span else None
-            return op.kind, op.operands[0], line and (line.source, line.line)
-        return op.operands[0] if op.kind is ops.CHECK else None
+            return kind, op.operands[0], line and (line.source, line.line)
+        return op.operands[0] if kind is ops.CHECK else None
 
     def region(self, params: Sequence[Value], body: Body | None) -> Region:
         count = len(self.known)
@@ -115,7 +126,8 @@ class _Cloner(Rewriter):
         return self.region(params, lambda *_: self.inline(region, params))
 
     def keep(self, op: Op) -> Sequence[Value]:
-        return super().keep(op._replace(results=tuple(value.twin() for value in op.results)))
+        results = tuple([value.twin() for value in op.results])
+        return super().keep(Op(op.kind, op.operands, results, op.attr, op.regions, op.span))
 
 
 def clone(region: Region) -> Region:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -67,11 +68,11 @@ class Int(Scalar):
     def name(self) -> str:
         return f"{'i' if self.signed else 'u'}{self.bits}"
 
-    @property
+    @cached_property
     def min(self) -> int:
         return -(1 << self.bits - 1) if self.signed else 0
 
-    @property
+    @cached_property
     def max(self) -> int:
         return self.min + (1 << self.bits) - 1
 
