@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import os
 import time
 from collections import OrderedDict, deque
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from explorer.backend import emit_module, reported_types
 from explorer.errors import CompileError, Span
@@ -33,6 +35,22 @@ _VERIFY_EACH = bool(os.environ.get("EXPLORER_VERIFY"))
 # Machine code, and the loops that it has to run in order.
 Compiled = tuple[Executable, dict[Span, Dependence]]
 _cache: OrderedDict[Hashable, Compiled] = OrderedDict()
+
+
+@contextlib.contextmanager
+def collector_paused() -> Iterator[None]:
+    """Keep Python from looking for cycles during a compile.
+
+    It looks after every so many new objects, and soon through the whole process. But IR has no
+    cycles, so it is freed by its reference counts alone.
+    """
+    was_enabled = gc.isenabled()
+    try:
+        gc.disable()
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def compile_program(program: Program, target: Target, passes: Sequence[Pass]) -> Compiled:
