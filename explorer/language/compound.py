@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import pkgutil
 import sys
 from collections.abc import Hashable, Mapping, Sequence
 from functools import cached_property
@@ -261,6 +260,8 @@ class StructType(CompoundType):
         """A dataclass is pickled by name if its module has it, as a class is."""
         module, name = self._class.__module__, self._class.__qualname__
         if getattr(sys.modules.get(module), name, None) is self:
+            import pkgutil
+
             return pkgutil.resolve_name, (f"{module}:{name}",)
         return StructType, (self._declared, self.attributes, self.name)
 

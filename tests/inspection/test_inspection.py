@@ -35,10 +35,9 @@ def test_inspecting_runs_nothing_and_is_the_same_once_compiled(saxpy):
 
 
 def test_the_assembly_has_the_instructions_that_the_jit_loads(saxpy):
-    compilation, machine = inspect(saxpy), jit.host_machine()
-    module = jit.parse(compilation.llvm, machine)
-    jit.optimise(module, machine)
-    loaded = re.findall(r"^\t([a-z]\S*)", machine.emit_assembly(module), re.MULTILINE)
+    compilation = inspect(saxpy)
+    plain = jit.assembly(compilation.llvm, jit.host_machine())  # This has no debug information.
+    loaded = re.findall(r"^\t([a-z]\S*)", plain, re.MULTILINE)
     assert re.findall(r"^  ([a-z]\S*)", compilation.assembly, re.MULTILINE) == loaded
 
 
