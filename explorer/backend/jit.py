@@ -42,6 +42,12 @@ def host_machine(level: int = 2) -> Any:
     return target_machine(llvm.get_default_triple(), cpu, features, level)
 
 
+@cache
+@on_llvm_thread
+def host_features() -> Mapping[str, bool]:
+    return dict(llvm.get_host_cpu_features())
+
+
 def level_for(text: str) -> int:
     """A huge function is marked `optnone`, but only level 0 allocates its registers quickly."""
     return 0 if " optnone {" in text else 2

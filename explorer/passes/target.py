@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 from explorer.ir import FieldSymbol, NodeSymbol
 from explorer.layouts import TreeLayout
 from explorer.passes.log import SILENT, Log
+from explorer.passes.vectorise.processors import AMD_AVX2, Processor
 from explorer.trees import Site
 
 USUAL_STACK = 4 << 20
@@ -35,6 +36,7 @@ class Target(NamedTuple):
     stack_bytes: int = USUAL_STACK
     when_wild: WhenWild = "raise"
     log: Log = SILENT
+    processor: Processor = AMD_AVX2
 
     def bound(self, symbol: FieldSymbol | NodeSymbol) -> tuple[Binding, ...]:
         return self.bindings[symbol.position]
