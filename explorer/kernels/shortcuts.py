@@ -7,7 +7,6 @@ make a key, and a call with a known key goes straight to the instance that serve
 
 from __future__ import annotations
 
-import ctypes
 import weakref
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache, partial
@@ -20,12 +19,11 @@ from explorer.frontend.captures import handle, has_lasting_fingerprint
 from explorer.kernels.arguments import Call, array_words, numbers_of
 from explorer.kernels.instances import Instance
 from explorer.language import NUMBERS, CompoundType, Parameter
+from explorer.runtime.memory import Array
+from explorer.runtime.native import native
 from explorer.typeir import f16, u1
 
 _MAX_KEYS = 1024
-_word_at = ctypes.c_size_t.from_address
-# NumPy's C interface promises that an array's address comes straight after Python's header.
-_ADDRESS = object.__basicsize__
 
 
 # An instance, the words for the arrays, and watchers that drop it when a template dies.
@@ -78,15 +76,17 @@ def _has_key(parameter: Parameter, value: Any) -> bool:
     return isinstance(value, NUMBERS) or not _is_plain_number(parameter)
 
 
+@cache
+def _layout_of() -> Callable[[Array], bytes]:
+    return native().builtin("python_layout_of")
+
+
 def _array_key(value: Any) -> Hashable:
     """All that is checked or passed of a NumPy array or an ndarray, and None for anything else."""
-    array, element = value, None
-    if not isinstance(value, np.ndarray):
-        array, element = getattr(value, "numpy_view", None), getattr(value, "element_shape", None)
-    if type(array) is not np.ndarray:
+    array = value if isinstance(value, np.ndarray) else getattr(value, "numpy_view", None)
+    if not isinstance(array, np.ndarray):
         return None
-    address = _word_at(id(array) + _ADDRESS).value
-    return address, array.shape, array.strides, array.dtype, array.flags.num, element
+    return _layout_of()(array), array.dtype, getattr(value, "element_shape", None)
 
 
 def _splitter(parameters: Sequence[Parameter]) -> Callable[..., tuple[Hashable, tuple[Any, ...]]]:

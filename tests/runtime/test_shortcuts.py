@@ -97,39 +97,19 @@ def test_swapped_fields_each_keep_a_shortcut(quickly):
     assert len(quickly.long_ways) == 3  # The second compile drops the first shortcut.
 
 
-def test_a_dead_template_is_not_mistaken_for_the_next_at_its_address(quickly):
-    @ex.kernel
-    def get(holder: ex.template()) -> ex.i32:
-        return holder.number
-
-    class Holder:
-        pass
-
-    ids = []
-    for number in range(8):
-        holder = Holder()
-        holder.number = number
-        ids.append(id(holder))
-        assert quickly(get, holder) == number
-        del holder
-        gc.collect(1)
-    assert len(set(ids)) < len(ids)
-
-
-def test_a_dead_handle_is_not_mistaken_though_its_field_lives(quickly):
-    ids = []
-
+def test_a_shortcut_goes_with_its_template_whose_id_another_may_get(quickly):
     @ex.kernel
     def length(node: ex.template()) -> ex.i32:
         return node.shape[0]
 
-    fields = [ex.field(ex.f32, shape=n + 1) for n in range(4)]
-    for n, field in enumerate(fields * 3):
-        node = field.snode
-        ids.append((id(node), n % 4))
-        assert quickly(length, node) == n % 4 + 1
+    fields = [ex.field(ex.f32, shape=n + 1) for n in range(3)]
+    for field in fields * 2:
+        node = field.snode  # A new handle each time, while the field and its instance live on.
+        assert quickly(length, node) == field.shape[0]
+        assert length._shortcuts.known
         del node
-    assert len(dict(ids)) < len(set(ids))
+        gc.collect()
+        assert not length._shortcuts.known
 
 
 def test_templates_that_are_values(quickly):

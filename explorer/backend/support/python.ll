@@ -1,4 +1,4 @@
-; The hooks of a Python host, and the built-in function through which it launches a kernel.
+; The hooks of a Python host, and the built-in functions through which it launches a kernel.
 ; When a hook stops a kernel, the Python exception that caused it stays set until the launch ends.
 
 declare ptr @PyEval_SaveThread()
@@ -12,6 +12,8 @@ declare i64 @PyBytes_Size(ptr)
 declare ptr @PyBytes_FromStringAndSize(ptr, i64)
 declare ptr @PyObject_CallFunctionObjArgs(ptr, ...)
 declare ptr @PyLong_FromLongLong(i64)
+declare i32 @PyObject_GetBuffer(ptr, ptr, i32)
+declare void @PyBuffer_Release(ptr)
 declare void @Py_IncRef(ptr)
 declare void @Py_DecRef(ptr)
 @checkpoint = external global i8
@@ -124,6 +126,42 @@ something:
   br i1 %clean, label %report, label %raise
 report:
   %answer = call ptr @PyBytes_FromStringAndSize(ptr %context, i64 %size)
+  ret ptr %answer
+raise:
+  ret ptr null
+}
+
+; layout_of(array): as bytes, the address of a buffer, whether it is read-only, and the size and the
+; stride of each axis. Asking NumPy for each of those would take as long as a launch.
+%Py_buffer = type { ptr, ptr, i64, i64, i32, i32, ptr, ptr, ptr, ptr, ptr }
+
+define ptr @python_layout_of(ptr %none, ptr %array) {
+entry:
+  %view = alloca %Py_buffer
+  %status = call i32 @PyObject_GetBuffer(ptr %array, ptr %view, i32 24) ; PyBUF_STRIDES
+  %refused = icmp ne i32 %status, 0
+  br i1 %refused, label %raise, label %describe
+describe:
+  %buffer = load %Py_buffer, ptr %view
+  %address = extractvalue %Py_buffer %buffer, 0
+  %read.only = extractvalue %Py_buffer %buffer, 4
+  %axes = extractvalue %Py_buffer %buffer, 5
+  %shape = extractvalue %Py_buffer %buffer, 7
+  %strides = extractvalue %Py_buffer %buffer, 8
+  %axes.64 = zext i32 %axes to i64
+  %row = mul i64 %axes.64, 8
+  %rows = mul i64 %row, 2
+  %size = add i64 %rows, 12
+  %words = alloca i8, i64 %size, align 8
+  %second.row = getelementptr i8, ptr %words, i64 %row
+  %address.word = getelementptr i8, ptr %words, i64 %rows
+  %read.only.word = getelementptr i8, ptr %address.word, i64 8
+  call void @llvm.memcpy.p0.p0.i64(ptr %words, ptr %shape, i64 %row, i1 false)
+  call void @llvm.memcpy.p0.p0.i64(ptr %second.row, ptr %strides, i64 %row, i1 false)
+  store ptr %address, ptr %address.word
+  store i32 %read.only, ptr %read.only.word
+  call void @PyBuffer_Release(ptr %view)
+  %answer = call ptr @PyBytes_FromStringAndSize(ptr %words, i64 %size)
   ret ptr %answer
 raise:
   ret ptr null
