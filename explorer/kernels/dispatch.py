@@ -12,6 +12,7 @@ from explorer.display import Displayable
 from explorer.errors import ArgumentError, ExplorerError, KernelSyntaxError
 from explorer.frontend import Translation, kernel_parameters, translate
 from explorer.kernels import arguments, timings
+from explorer.kernels.code import collector_paused
 from explorer.kernels.instances import Instance, Instances, instances_here, remember, revived
 from explorer.kernels.launch import Launch
 from explorer.kernels.shortcuts import Shortcuts
@@ -124,7 +125,7 @@ class Kernel(Marked, Displayable):
     def _compile(self, instances: Instances, call: arguments.Call) -> tuple[Instance, list[Any]]:
         """A new instance, and what keeps its memory alive."""
         self._need_data_oriented(call.fixed)
-        with runtime.lock:
+        with runtime.lock, collector_paused():
             with timings.compiling(self.name, "front end"):
                 source, translation = self._translate(call)
             self._note_recompile(instances.get(call.key))

@@ -6,8 +6,8 @@ import array
 import ctypes
 import itertools
 import marshal
+import os
 import sys
-import sysconfig
 from collections import OrderedDict, deque
 from collections.abc import Hashable, Sequence
 from types import MappingProxyType, ModuleType, NoneType, SimpleNamespace
@@ -23,7 +23,7 @@ MISSING = object()  # What is found where there is no such name, attribute or it
 # One guard covers all that is in one of these.
 SEALED = (Traced, Grid, TreePart, Type, CompoundType, Marked)
 _FIXED_MODULES = ("explorer", "numpy", "math")
-_STANDARD_LIBRARY = sysconfig.get_path("stdlib")
+_STANDARD_LIBRARY = os.path.dirname(os.__file__)
 _DICT_VIEWS: tuple[type, ...] = (type({}.keys()), type({}.values()), type({}.items()))
 _COLLECTIONS = (list, tuple, OrderedDict, dict, set, frozenset, deque, MappingProxyType)
 _BUFFERS = (np.ndarray, np.void, array.array, bytearray, memoryview, ctypes.Array)
