@@ -21,6 +21,7 @@ from explorer.views.drawing.markup import MONO, MUTED, RULE, printable
 _MOST_LINES, _MOST_MEMBERS, _CONTEXT = 120, 12, 2
 # A large analysis says, past these, how many members a fact has. `before` and `after` give them.
 _MOST_MEMBERS_IN_ALL = 60_000
+_HANGING = "white-space:pre-wrap;box-sizing:content-box;padding-left:9ch;text-indent:-9ch"
 _STYLE = Markup(
     ".ex-rounds{display:flex;flex-wrap:wrap;gap:4px}"
     ".ex-rounds>label{padding:2px 10px;border:1px solid #8886;border-radius:3px;cursor:pointer}"
@@ -104,7 +105,7 @@ def _table(rows: list[_Row], width: int, is_first_round: bool, is_brief: bool) -
         return tag(
             "div",
             tag("span", str(row.number or ""), style=f"flex:0 0 4ch;text-align:right;{MUTED}"),
-            tag("span", code, style=f"flex:0 0 {width}ch;white-space:pre-wrap"),
+            tag("span", code, style=f"flex:0 0 {max(width - 8, 1)}ch;{_HANGING}"),
             tag("div", _members_html(row, is_first_round, is_brief), style="min-width:24ch"),
             style=f"display:flex;column-gap:14px;border-left:3px solid {edge}",
         )
@@ -148,7 +149,11 @@ def _dataflow_html(found: Dataflow) -> Markup:
     for number, rows in enumerate(rounds, 1):
         is_last = number == len(rounds)
         radio = tag(
-            "input", type="radio", name="round", checked=number == 1, style="margin:0 6px 0 0"
+            "input",
+            type="radio",
+            name="round",
+            checked=number == 1,
+            style="margin:0 6px 0 0;vertical-align:middle",
         )
         note = f"{_what_happened(rows, number, is_last)} Each fact holds just {_side(found)}."
         if is_brief:

@@ -57,7 +57,11 @@ def _sentences(example: Counterexample) -> list[str]:
     if example.error:
         return [where]
     inputs = ", ".join(f"`{name} = {_shown(value)}`" for name, value in example.inputs.items())
-    what = example.what if " " in example.what else f"`{example.what}`"
+    what = (
+        example.what
+        if example.what.startswith(("the ", "what ", "result "))
+        else f"`{example.what}`"
+    )
     outcome = f"{what} should be `{_shown(example.expected)}`, but is `{_shown(example.got)}`."
     if example.is_race:
         outcome = f"one thread may now change `{example.what}` while another touches it: a race."
