@@ -16,6 +16,8 @@ from explorer.errors import is_our_file
 
 T = TypeVar("T")
 
+_MOST_CALLS = 12
+
 
 @cache
 def _is_students(filename: str) -> bool:
@@ -25,13 +27,19 @@ def _is_students(filename: str) -> bool:
 
 def traced(work: Callable[[], T], reached: dict[Hashable, None]) -> T:
     """Run `work`, adding to `reached` each instruction that it runs, with where that was called."""
+    calls: dict[Hashable, int] = {}
 
     def on_call(frame: FrameType, event: str, argument: Any) -> Any:
         code = frame.f_code
         if not _is_students(code.co_filename):
             return None
-        # A helper such as `is_constant(value, 2)` is a different test at each of its calls.
-        function = hash((id(code), frame.f_back and frame.f_back.f_lasti))
+        caller = frame.f_back
+        if caller is None or not _is_students(caller.f_code.co_filename):
+            calls.clear()  # The rule is being shown another op.
+        # A helper such as `matches(value, pattern)` is another test each time that it is called.
+        site = id(code), caller and caller.f_lasti
+        calls[site] = min(calls.get(site, 0) + 1, _MOST_CALLS)
+        function = hash((site, calls[site]))
 
         def on_instruction(frame: FrameType, event: str, argument: Any) -> Any:
             reached[function, frame.f_lasti] = None

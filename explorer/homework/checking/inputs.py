@@ -49,8 +49,8 @@ def inputs_for(program: Program, target: Target, rng: Random, thorough: bool) ->
 
     def number_for(param: Value, earlier: Sequence[Number]) -> Number:
         choice = rng.random()
-        if param in steering and choice < 0.93:
-            return fit(rng.choice([0, 0, 1, 1, 2, 3]), param.type)
+        if param in steering and choice < 0.95:
+            return fit(rng.choice([0, 0, 0, 1, 1, 1, 2, 2, 3, -1]), param.type)
         if choice < 0.2 and constants:
             return edges.related_number(rng, rng.choice(constants), param.type)
         if choice < 0.35 and earlier:
@@ -124,7 +124,8 @@ def _fill(tree: ByteTree, site: Site, rng: Random, filling: int) -> None:
         view = digits_view(tree.memory.blocks[tree.root].bytes, tree.layout, site)
         view[...] = np.resize(pattern, view.shape)
         return
-    corner = itertools.product(*(range(min(size, _MOST_SPARSE_CELLS)) for size in site.shape))
+    # Half of each axis is left empty, so that a list has room to grow.
+    corner = itertools.product(*(range(min(-(-n // 2), _MOST_SPARSE_CELLS)) for n in site.shape))
     for index, number in zip(corner, pattern[:_MOST_SPARSE_CELLS].tolist(), strict=False):
         if rng.random() < 0.5:
             tree.write(site, index, number)

@@ -21,20 +21,23 @@ from explorer.homework.checking.inputs import Inputs, inputs_for
 from explorer.homework.checking.judging import Difference, Judge
 from explorer.homework.editing import every_op
 from explorer.homework.generating.edges import TYPES
-from explorer.homework.generating.mutations import mutated, trimmed
+from explorer.homework.generating.mutations import mutated
+from explorer.homework.generating.playgrounds import LONG
 from explorer.homework.generating.retyping import retyped
 from explorer.homework.generating.samples import Sample, new_sample
+from explorer.homework.generating.trimming import trimmed
 from explorer.ir import Const, Program, ops, print_program
 from explorer.ir.queries import is_parallel
 from explorer.passes import PIPELINE, Target
 from explorer.passes.custom import position_after
 
 # Work is counted in ops executed, or in what takes as long.
-USUAL_WORK = 700_000
+USUAL_WORK = 750_000
 _WORK_FOR_A_NOVELTY, _WORK_FOR_ANOTHER = 3000, 200
-_MOST_OPS_IN_A_RUN = 3000
+_MOST_OPS_IN_A_RUN, _MOST_OPS_IN_A_SHORT_RUN = 3000, 600
 _MOST_TRIMS = 30
 _SEATS = 4
+_FEW_WAYS = 4  # A pass that fires in more ways than this is not tried in every type for each.
 _PURE = {name for name, kind in ops.TABLE.items() if kind.effect == "pure"}
 _TRIES_BETWEEN_RANKINGS = 20
 
@@ -89,6 +92,7 @@ class Search:
         self.candidate, self.exact, self.tally = candidate, exact, tally
         self.rng = Random(seed)
         self.work = 0
+        self.work_to_climb = 0
         self.times_reached: Counter[Hashable] = Counter()
         self.reachers: dict[Hashable, _Trial] = {}  # The smallest, for each instruction.
         self.ways: set[Hashable] = set()  # Of firing.
@@ -98,7 +102,8 @@ class Search:
 
     def run(self, most_work: int) -> Fault | None:
         parents: list[_Trial | None] = []
-        while self.work < most_work:
+        # The climb to where a rule fires is not counted, so long as it keeps getting higher.
+        while self.work < most_work + min(self.work_to_climb, 2 * most_work):
             parents = parents or self.next_parents()
             trial = self.waiting.pop() if self.waiting else self.child_of(parents.pop())
             self.tally.tried += 1
@@ -151,6 +156,8 @@ class Search:
             return False
         new_code = trial.reached.keys() - self.reachers.keys()
         new_ways = set(_ways_of_firing(trial)) - self.ways
+        if not self.ways and (new_code or new_ways):
+            self.work_to_climb = self.work
         self.ways |= new_ways
         self.times_reached.update(trial.reached.keys())
         self.keep_if_smallest(trial)
@@ -182,7 +189,7 @@ class Search:
     def trim(self, trial: _Trial, code: set[Hashable], ways: set[Hashable]) -> None:
         """Drop the ops that play no part in what is new, so that changes hit those that do."""
         for position in list(reversed(range(len(every_op(trial.sample.program)))))[:_MOST_TRIMS]:
-            if sample := trimmed(self.rng, self.candidate.vocabulary, trial.sample, position):
+            for sample in trimmed(trial.sample, position):
                 smaller = self.trial_of(sample, trial.place)
                 if isinstance(smaller.after, CompileError):
                     return
@@ -190,7 +197,8 @@ class Search:
                 still_fires = not ways.isdisjoint(_ways_of_firing(smaller))
                 if still_fires if ways else smaller.reached.keys() >= code:
                     trial = smaller
-        if self.candidate.custom and not _PURE.isdisjoint(ways):
+                    break
+        if self.candidate.custom and ways and len(self.ways) <= _FEW_WAYS:
             self.try_in_every_type(trial)
 
     def fault_in(self, trial: _Trial, thorough: bool) -> Fault | None:
@@ -200,8 +208,11 @@ class Search:
         if isinstance(after, CompileError):
             return Fault(before, target, trial.place, error=after)
         self.tally.changed += 1
-        judge = Judge(before, after, target, self.exact, _MOST_OPS_IN_A_RUN, may_race=True)
-        work = _WORK_FOR_A_NOVELTY if thorough else _WORK_FOR_ANOTHER
+        limit = _MOST_OPS_IN_A_RUN if trial.sample.data.size == LONG else _MOST_OPS_IN_A_SHORT_RUN
+        judge = Judge(before, after, target, self.exact, limit, may_race=True)
+        # Where there is much that is new, each novelty gets less.
+        for_a_novelty = _WORK_FOR_A_NOVELTY // (1 + len(self.well_tried) // 25)
+        work = max(for_a_novelty if thorough else 0, _WORK_FOR_ANOTHER)
         fault = None
         for inputs in inputs_for(trial.sample.program, target, self.rng, thorough):
             if difference := judge.difference(inputs):
@@ -227,7 +238,9 @@ def _size(program: Program) -> int:
     inside = every_op(program)
     fixed = [op for op in inside if op.operands and all(isinstance(v, Const) for v in op.operands)]
     dull = [op for op in fixed if op.kind.effect in ("pure", "nested")]
-    return len(inside) + len(dull) + 3 * sum(map(is_parallel, inside))
+    return (
+        len(inside) + len(dull) + 3 * sum(is_parallel(op) or op.kind is ops.WHILE for op in inside)
+    )
 
 
 def _ways_of_firing(trial: _Trial) -> list[Hashable]:

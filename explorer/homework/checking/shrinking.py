@@ -37,7 +37,7 @@ from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.watchdog import Endless
 
 _MOST_WORK = 400_000
-_MOST_OPS_IN_A_RUN = 100_000
+_MOST_OPS_IN_A_RUN, _MOST_OPS_IN_A_SMALL_RUN = 50_000, 3000
 Attempt = tuple[Program, Inputs | None]
 
 
@@ -55,6 +55,8 @@ class _Shrinker:
     def __init__(self, fault: Fault, candidate: Candidate, exact: bool) -> None:
         self.fault, self.candidate, self.exact = fault, candidate, exact
         self.work = 0
+        # A smaller program may well have lost the way out of a loop.
+        self.limit = _MOST_OPS_IN_A_RUN if fault.kernel else _MOST_OPS_IN_A_SMALL_RUN
         self.ways = [self.flatter, self.fewer_results, self.fewer_ops, self.shorter, self.plainer]
 
     def improve(self, way: Any) -> bool:
@@ -91,7 +93,7 @@ class _Shrinker:
         if inputs is None or not has_changed(program, after):
             return False
         may_race = fault.kernel is None
-        judge = Judge(program, after, fault.target, self.exact, _MOST_OPS_IN_A_RUN, may_race)
+        judge = Judge(program, after, fault.target, self.exact, self.limit, may_race)
         difference = judge.difference(inputs)
         self.work += judge.work
         if difference:
@@ -102,7 +104,7 @@ class _Shrinker:
         fault = self.fault
         if not fault.inputs:
             return _Editor(fault, {})
-        run = Runnable(fault.before, fault.target).run(fault.inputs, _MOST_OPS_IN_A_RUN)
+        run = Runnable(fault.before, fault.target).run(fault.inputs, self.limit)
         self.work += run.machine.clock
         return _Editor(fault, list(run.machine.frame.chain())[-1].values)
 

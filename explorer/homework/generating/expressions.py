@@ -89,7 +89,9 @@ class ExpressionWriter:
         if kind is ops.CAST or kind is ops.BITCAST:
             fitting = [each for each in edges.TYPES if kind is ops.CAST or each.bits == type.bits]
             others = [each for each in fitting if each is not type]
-            source = self.favouring([each for each in self.types if each in others], others, 0.6)
+            compares = not ops.PREDICATES.isdisjoint(self.vocabulary.kinds)
+            likely = [each for each in others if each in self.types or (compares and each is u1)]
+            source = self.favouring(likely, others, 0.6)
             return b.value(kind, [self.value(source, below)], type)
         if kind not in ops.PREDICATES:
             return b.op(kind, *self.operands(arity(kind, type), type, below))
@@ -136,6 +138,8 @@ class ExpressionWriter:
             number = fit(rng.choice([0, 0, 1, 1, -1, 2, 4, 8, type.bits - 1]), type)
         else:
             number = edges.any_number(rng, type)
+        if number == 0 and self.chance(0.3):
+            number = -number  # A rule that tests for zero is given a float's other zero too.
         self.numbers.append(number)
         return number
 

@@ -9,6 +9,9 @@ from __future__ import annotations
 
 from explorer.homework.generating.statements import Writer
 from explorer.ir import Access, ArraySymbol, Op, Value, ops
+from explorer.typeir import u1
+
+_ON_CELLS = (ops.DEACTIVATE, ops.DEACTIVATE, ops.ACTIVATE, ops.IS_ACTIVE)
 
 
 def interfere(writer: Writer, access: Op) -> None:
@@ -52,11 +55,13 @@ def _meet_element(writer: Writer, access: Op) -> None:
     if isinstance(target, ArraySymbol):
         target = writer.rng.choice([data.a, data.b])
     else:
-        kinds += [ops.CALL, *[ops.DEACTIVATE] * (2 if target is data.sparse else 0)]
+        kinds += [ops.CALL, *(_ON_CELLS if target is data.sparse else ())]
     kind = writer.rng.choice(kinds)
     if kind is ops.READ:
         writer.observe(builder.value(kind, place, data.type, Access(target)))
-    elif kind is ops.DEACTIVATE:
+    elif kind is ops.IS_ACTIVE:
+        writer.observe(builder.value(kind, place[1:], u1, Access(data.cells)))
+    elif kind in _ON_CELLS:
         builder.emit(kind, place[1:], (), Access(data.cells))
     elif kind is ops.WRITE:
         builder.emit(kind, [*place, writer.element()], (), Access(target))

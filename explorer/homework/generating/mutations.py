@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from random import Random
 
 from explorer.homework.editing import every_op, users, without
 from explorer.homework.generating import edges
+from explorer.homework.generating.accesses import COMPARISONS
 from explorer.homework.generating.expressions import any_type, arity, makers
 from explorer.homework.generating.interference import interfere
 from explorer.homework.generating.playgrounds import playground
 from explorer.homework.generating.retyping import copied, retyped
-from explorer.homework.generating.samples import COMPARISONS, Sample, finished
+from explorer.homework.generating.samples import Sample, finished
 from explorer.homework.generating.statements import Writer
 from explorer.homework.generating.vocabulary import Vocabulary
 from explorer.ir import (
@@ -25,7 +26,7 @@ from explorer.ir import (
     walk,
 )
 from explorer.ir.queries import index_of, is_parallel, uses
-from explorer.passes.custom import RuleBuilder
+from explorer.passes.custom import Rule, RuleBuilder
 from explorer.passes.rewriter import clone
 from explorer.typeir import u1
 
@@ -41,6 +42,8 @@ def mutated(rng: Random, vocabulary: Vocabulary, sample: Sample) -> Sample:
     mutator = _Mutator(rng, vocabulary, sample)
     if rng.random() < 0.12:
         mutator.replace_everywhere()
+    elif rng.random() < 0.3 and any(op.regions for op in mutator.inside):
+        mutator.chosen, mutator.fills_regions = -1, True
     body = mutator.builder.function(sample.program.kernel)
     changed = finished(body, mutator.writer)
     if rng.random() < 0.2:
@@ -51,38 +54,25 @@ def mutated(rng: Random, vocabulary: Vocabulary, sample: Sample) -> Sample:
     return changed._replace(program=without(changed.program, idle)) if idle else changed
 
 
-def trimmed(rng: Random, vocabulary: Vocabulary, sample: Sample, position: int) -> Sample | None:
-    """The sample without one op, if that can go. Arguments stand for its results."""
-    inside = list(walk(sample.program.kernel.body))
-    if position >= len(inside):
-        return None
-    gone, used = inside[position], users(sample.program)
-    if gone.kind is ops.SLOT and gone.result in used:
-        return None
+class _EndingBuilder(RuleBuilder):
+    """A builder that says when it has copied a region's last op."""
 
-    def rule(op: Op, builder: RuleBuilder) -> Sequence[Value] | None:
-        if op is not gone:
-            return None
-        # What it used may now show in no other way.
-        if all(user is None for v in op.results for user in used.get(v, ())):
-            made = [value for value in op.operands if builder.definition(value)]
-            writer.returned += [each for each in made if each in outermost and each.type is not PTR]
-        return [writer.new_argument(value.type, "p") for value in op.results]
+    def __init__(self, rule: Rule, at_the_end: Callable[[], None]) -> None:
+        super().__init__(rule)
+        self.at_the_end = at_the_end
 
-    builder, body = RuleBuilder(rule), sample.program.kernel.body
-    outermost = {value for op in body.ops for value in op.results if len(used.get(value, ())) == 1}
-    writer = Writer(rng, vocabulary, builder, sample.data)
-    writer.arguments = list(body.params)
-    body = builder.function(sample.program.kernel)
-    yields = tuple(value for value in body.yields if value not in writer.arguments)
-    return finished(body._replace(yields=yields), writer)
+    def inline(self, region: Region, arguments: Sequence[Value] = ()) -> tuple[Value, ...]:
+        yields = super().inline(region, arguments)
+        self.at_the_end()
+        return yields
 
 
 class _Mutator:
     """A copier of a program that changes one op, or writes something just before it."""
 
     def __init__(self, rng: Random, vocabulary: Vocabulary, sample: Sample) -> None:
-        self.rng, self.builder = rng, RuleBuilder(self.visit)
+        self.rng, self.builder = rng, _EndingBuilder(self.visit, self.end_region)
+        self.fills_regions = False
         self.writer = writer = Writer(rng, vocabulary, self.builder, sample.data)
         body = sample.program.kernel.body
         inside = list(walk(body))
@@ -111,6 +101,16 @@ class _Mutator:
             is_freed = isinstance(old, Const) and writer.chance(0.4)
             new = writer.new_argument(old.type, "q") if is_freed else writer.constant(old.type)
             self.builder.replaced[old], self.chosen = new, -1
+
+    def end_region(self) -> None:
+        writer = self.writer
+        if writer.depth and self.fills_regions and writer.chance(0.7):
+            self.rng.choice([writer.statement, writer.statement, writer.write])()
+        # What a variable holds would never show, unless it were read.
+        read = {op.operands[0] for op in self.inside if op.kind is ops.GET}
+        for slot in () if writer.depth else writer.variables():
+            if slot not in read and writer.chance(0.7):
+                writer.observe(self.builder.value(ops.GET, writer.part_in(slot), writer.data.type))
 
     def visit(self, op: Op, builder: RuleBuilder) -> Sequence[Value] | None:
         is_chosen = self.seen == self.chosen
@@ -276,7 +276,7 @@ def _on_other_data(rng: Random, sample: Sample) -> Sample | None:
 
     body = RuleBuilder(moved).function(sample.program.kernel)
     elsewhere = Sample(data.program(body), data)
-    return copied(elsewhere, playground(data.type, data.size, rng.random() < 0.7))
+    return copied(elsewhere, playground(data.type, data.size, rng.random() < 0.7, data.has_list))
 
 
 def _retyped(rng: Random, vocabulary: Vocabulary, sample: Sample) -> Sample:
@@ -284,4 +284,5 @@ def _retyped(rng: Random, vocabulary: Vocabulary, sample: Sample) -> Sample:
     types = [type for type in made if type is not PTR and type is not u1]
     if not types:
         return sample
+    types += [sample.data.type] * 2 if sample.data.type in types else []
     return retyped(sample, rng.choice(types), any_type(rng, vocabulary)) or sample

@@ -38,6 +38,7 @@ class Playground(NamedTuple):
     type: Scalar
     size: int
     is_aliased: bool
+    has_list: bool  # Whether `cells` is a dynamic node, and not a bitmasked one.
     x: FieldSymbol
     y: FieldSymbol
     total: FieldSymbol
@@ -80,7 +81,7 @@ class Playground(NamedTuple):
 
 
 @cache
-def playground(type: Scalar, size: int, is_aliased: bool) -> Playground:
+def playground(type: Scalar, size: int, is_aliased: bool, has_list: bool) -> Playground:
     components = tuple(Place(f"v_{n}", type, (), "v", n, (3,)) for n in range(3))
     branches = (
         Node("dense", "i", (size,), (Place("x", type),)),
@@ -88,7 +89,7 @@ def playground(type: Scalar, size: int, is_aliased: bool) -> Playground:
         Node("dense", children=(Place("total", type),), implicit=True),
         Node("dense", "ij", (SHORT, SHORT), (Place("grid", type),)),
         Node("dense", "i", (size,), components),
-        Node("bitmasked", "i", (size,), (Place("sparse", type),)),
+        Node("dynamic" if has_list else "bitmasked", "i", (size,), (Place("sparse", type),)),
     )
     tree = Tree(Node("root", children=branches))
     fields = [
@@ -109,5 +110,5 @@ def playground(type: Scalar, size: int, is_aliased: bool) -> Playground:
     cells = NodeSymbol(6, "cells", (size,))
     target = Target((TreeLayout(tree),), bindings, threads=2)
     return Playground(
-        type, size, is_aliased, x, y, total, grid, vector, sparse, cells, a, b, target
+        type, size, is_aliased, has_list, x, y, total, grid, vector, sparse, cells, a, b, target
     )

@@ -5,6 +5,7 @@ from __future__ import annotations
 from random import Random
 from typing import NamedTuple
 
+from explorer.homework.generating.accesses import COMPARISONS, ON_LISTS
 from explorer.homework.generating.expressions import any_type, makers
 from explorer.homework.generating.playgrounds import LONG, SHORT, Playground, playground
 from explorer.homework.generating.statements import Writer
@@ -18,8 +19,6 @@ from explorer.ir.queries import uses
 from explorer.passes.custom import RuleBuilder
 from explorer.typeir import u1
 
-COMPARISONS = (ops.LT, ops.LE, ops.GT, ops.GE, ops.EQ, ops.NE)
-
 
 class Sample(NamedTuple):
     """A program as the front end might have made it, and the data that it names."""
@@ -31,7 +30,8 @@ class Sample(NamedTuple):
 def new_sample(rng: Random, vocabulary: Vocabulary, shape: str) -> Sample:
     """A kernel of one "expression", a few "statements", a parallel "loop" or a "long loop"."""
     size = LONG if shape == "long loop" else SHORT
-    data = playground(any_type(rng, vocabulary), size, rng.random() < 0.5)
+    has_list = rng.random() < 0.6 and any(kind in vocabulary.kinds for kind in ON_LISTS)
+    data = playground(any_type(rng, vocabulary), size, rng.random() < 0.5, has_list)
     builder = RuleBuilder(lambda op, builder: None)
     writer = Writer(rng, vocabulary, builder, data)
     if shape == "expression":
