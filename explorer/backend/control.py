@@ -85,7 +85,12 @@ def _for(w: FunctionWriter, op: Op) -> None:
     cycle.open(body.params, (begin, *starts), (following, *body.yields))
     cycle.run_body()
     w.define(following, f"add nsw {w.typed(counter)}, {op.attr.lanes}")
-    again, last = w.temp(f"icmp slt {w.typed(following)}, {w.ref(end)}"), w.block
+    if op.attr.lanes == 1:
+        again = w.temp(f"icmp slt {w.typed(following)}, {w.ref(end)}")
+    else:  # A step past the end could wrap around, but the distance to the end cannot.
+        left = w.temp(f"sub {w.typed(end)}, {w.ref(counter)}")
+        again = w.temp(f"icmp ugt i32 {left}, {op.attr.lanes}")
+    last = w.block
     w.do(f"br i1 {again}, label %{cycle.back}, label %{done}")
     cycle.close()
     w.begin(done)

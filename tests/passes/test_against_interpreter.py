@@ -68,11 +68,8 @@ def eagerly(seed):
         patch.setattr(split_edges, "_SHORTEST_LOOP", 3)
         patch.setattr(split_edges, "_SHORTEST_WRAPPING_LOOP", 5)
         patch.setattr(privatise_scatters, "_ATOMIC_COST", 4 if seed % 2 else 40)
-        patch.setattr(profit, "_WORK_FOR_AN_UPDATE", 0)
         patch.setattr(profit, "pays", lambda *args: True)
-        if seed % 3 == 0:
-            patch.setattr(profit, "is_scattered", lambda *args: True)
-            patch.setattr(profit, "runs_along_memory", lambda *args: True)
+        patch.setattr(profit, "prefers_sums", lambda *args: seed % 3 == 0)
         patch.setattr(insert_polls, "_UNPOLLED_WORK", 0)
         for module in (emit, reports):
             patch.setattr(module, "FUEL", 50)

@@ -2,39 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 
 from explorer.ir import Op, Region, Value, const, ops
-from explorer.ir.queries import steering
+from explorer.ir.queries import steering, uses
 from explorer.passes.analyses.cost import LIBRARY_CALLS
-from explorer.passes.analyses.facts import Facts
-from explorer.passes.log import Log
+from explorer.passes.vectorise import records
+from explorer.passes.vectorise.fission import Fission
 from explorer.passes.vectorise.lanes import Lanes, is_uniform
-from explorer.passes.vectorise.memory import MemoryBuilder
+from explorer.passes.vectorise.turns import Turns
+from explorer.passes.vectorise.variables import VariableBuilder
 from explorer.typeir import i32
 
 # An arm with no more than this to compute is quicker to run than to test for.
 _CHEAP_ARM = 16
 
 
-class Vectoriser(MemoryBuilder):
-    """A rebuilder of a loop's body for many lanes. `made` has what each scalar value became."""
+class Vectoriser(VariableBuilder):
+    """A rebuilder of a loop's body for many lanes. `sizes` has that of each outer variable.
+
+    Before a check that is `out_of_order` reports a lane, `run_in_order` finds any earlier failure.
+    """
 
     def __init__(
-        self, width: int, facts: Facts, varying: set[Value], used: set[Value], log: Log
+        self, body: Region, width: int, fission: Fission, sizes: Mapping[Value, int]
     ) -> None:
-        super().__init__(width, facts, log)
-        self.varying = varying
-        self.used = used
-        self.made: dict[Value, Lanes] = {}
-
-    def get(self, value: Value) -> Lanes:
-        return self.made.get(value, value)
-
-    def scalar(self, value: Value) -> Value:
-        made = self.get(value)
-        assert isinstance(made, Value) and made.lanes == 1
-        return made
+        super().__init__(width, fission.facts, fission.varying, fission.target)
+        self.used = set(uses(body))
+        self.stretches = fission.stretches
+        self.sizes = sizes
+        self.out_of_order: set[int] = set()
+        self.run_in_order: Callable[[], object] = lambda: None
 
     def shaped_like(self, values: Sequence[Value], models: Sequence[Value]) -> list[Value]:
         """What has been made of `values`, as vectors where the models vary."""
@@ -50,10 +48,38 @@ class Vectoriser(MemoryBuilder):
         outer = self.mask, self.span
         self.mask = mask
         self.made.update(zip(region.params, arguments, strict=True))
-        for op in region.ops:
-            self.span = op.span
-            self.made.update(zip(op.results, self.widened(op), strict=True))
+        done = 0
+        for stretch in self.stretches.get(id(region), ()):
+            self.run_ops(region.ops[done : stretch.start])
+            Turns(self, region, stretch, self.run_ops).emit()
+            done = stretch.end
+        self.run_ops(region.ops[done:])
         self.mask, self.span = outer
+
+    def run_ops(self, run: Sequence[Op]) -> None:
+        """Loads are done with the first of their record, and stores wait for the last of theirs."""
+        later = records.later_loads(run, self.facts)
+        waiting: list[records.Member] = []
+        for op in run:
+            is_in_lanes = op.kind in (ops.LOAD, ops.STORE) and not self.is_uniform(op)
+            if is_in_lanes and op.kind is ops.LOAD:
+                members = [each for each in later[op.result] if each.op.result not in self.made]
+            else:
+                members = [records.member(op, self.facts)] if is_in_lanes else []
+            if waiting and _must_follow(op, members, waiting):
+                self.store(waiting)
+                waiting = []
+            self.span = op.span
+            if not is_in_lanes:
+                self.made.update(zip(op.results, self.widened(op), strict=True))
+            elif op.kind is ops.STORE:
+                waiting += members
+            elif op.result not in self.made:
+                self.load(members)
+        self.store(waiting)
+
+    def is_uniform(self, op: Op) -> bool:
+        return all(is_uniform(self.get(value)) for value in op.operands)
 
     def widened(self, op: Op) -> Sequence[Lanes]:
         if op.regions:
@@ -66,39 +92,18 @@ class Vectoriser(MemoryBuilder):
             }
             return divergent[op.kind](op)
         operands = [self.get(value) for value in op.operands]
-        if op.kind is ops.MODIFY:
-            base = self.scalar(op.operands[0])
-            return [self.modify(op, base, operands[1], operands[2], op.result in self.used)]
         if self.is_partial(op):
             return self.partial_result(op)
-        if all(map(is_uniform, operands)):
+        if self.is_uniform(op) and id(op) not in self.out_of_order:
             self.because(op, "uniform", "It is the same in every lane, so it is done once.")
             scalars = [self.scalar(value) for value in op.operands]
             return self.emit(op.kind, scalars, [value.twin() for value in op.results], op.attr)
         if op.kind is ops.CHECK or op.kind is ops.WARN:
             self.check_lanes(op, operands)
-        elif op.kind is ops.STORE:
-            self.store(op, self.scalar(op.operands[0]), operands[1], operands[2])
-        elif op.kind is ops.LOAD:
-            return [self.load(op, self.scalar(op.operands[0]), operands[1])]
-        else:
-            return [self.arithmetic(op, operands)]
-        return ()
-
-    def is_partial(self, op: Op) -> bool:
-        return op.kind in (ops.GET, ops.SET) and op.operands[0] in self.varying
-
-    def partial_result(self, op: Op) -> Sequence[Value]:
-        """Read or write a variable with a value for each lane. Lanes that are off keep theirs."""
-        self.because(op, "lane_partial", "Each lane has a partial result of its own.")
-        place = (self.scalar(op.operands[0]), const(0, i32))
-        if op.kind is ops.GET:
-            return self.emit(ops.GET, place, self.fresh(op.results))
-        new = self.vector(self.get(op.operands[2]))
-        if self.mask is not None:
-            old = self.value(ops.GET, place, new.type, lanes=self.width)
-            new = self.op(ops.SELECT, self.mask, new, old)
-        return self.emit(ops.SET, (*place, new))
+            return ()
+        if op.kind is ops.GET or op.kind is ops.SET:
+            return self.components(op, self.sizes[op.operands[0]])
+        return [self.arithmetic(op, operands)]
 
     def check_lanes(self, op: Op, operands: Sequence[Lanes]) -> None:
         reason = "All the lanes are checked at once, and the first that fails is reported."
@@ -106,6 +111,8 @@ class Vectoriser(MemoryBuilder):
         failing = self.masked(self.op(ops.NOT, self.vector(operands[0])))
 
         def report() -> None:
+            if id(op) in self.out_of_order:
+                self.run_in_order()
             number = self.first(failing)
             values = [self.lane(value, number) for value in operands[1:]]
             self.emit(op.kind, (const(0, failing.type), *values), (), op.attr)
@@ -218,3 +225,20 @@ class Vectoriser(MemoryBuilder):
         return passed_on(
             self.emit(ops.WHILE, starts, [v.twin() for v in starts], op.attr, regions)[1:]
         )
+
+
+def _must_follow(
+    op: Op, members: Sequence[records.Member], stores: Sequence[records.Member]
+) -> bool:
+    """Whether stores that are waiting must be done before an op, which has these `members`."""
+    if not members:
+        return op.kind.effect != "pure" and (
+            op.kind is not ops.LOAD or any(each.op.attr.area == op.attr.area for each in stores)
+        )
+    # Stores of one family at different positions are known to miss one another.
+    return any(
+        new.op.attr.area == old.op.attr.area
+        and (new.family != old.family or new.position == old.position)
+        for new in members
+        for old in stores
+    )

@@ -2,51 +2,63 @@
 
 from __future__ import annotations
 
-from collections import Counter
+from collections.abc import Iterator
 
-from explorer.ir import Loop, Op, Region, Value, ops, walk
-from explorer.ir.queries import is_parallel, uses
-from explorer.passes.rewriter import with_loop_attrs
+from explorer.ir import Op, Region, Value, ops, walk
+from explorer.ir.queries import uses
 from explorer.typeir import Float
 
-
-def with_free_sums(body: Region, fast_math: bool) -> Region | None:
-    """An innermost parallel loop's body with each such loop marked parallel, if it has any."""
-    marked = with_loop_attrs(body, lambda loop: _marked(loop, fast_math))
-    return marked if any(map(is_parallel, walk(marked))) else None
+# Each check but the last needs a copy of those that follow it, to find which fails first.
+_MOST_CHECKS = 4
+_COMBINES = {ops.ADD: "add", ops.SUB: "add", ops.MIN: "min", ops.MAX: "max"}
 
 
-def _marked(op: Op, fast_math: bool) -> Loop:
-    attr: Loop = op.attr
-    if op.kind is not ops.FOR or not op.results:
-        return attr
-    (body,) = op.regions
-    inside = list(walk(body))
-    effects = [each.kind for each in inside if each.kind.effect == "write"]
-    # With two checks, the first to fail in the vector might not be the first in order.
-    if set(effects) - {ops.CHECK, ops.WARN, ops.POLL} or effects.count(ops.CHECK) > 1:
-        return attr
-    if any(each.kind in ops.LOOPS for each in inside):
-        return attr
-    counts = Counter(uses(body))
-    pairs = zip(body.params[1:], body.yields, strict=True)
-    combines = tuple(_combine(body, counts, *pair, fast_math) for pair in pairs)
-    return attr._replace(parallel=True, reductions=combines) if all(combines) else attr
+def free_sums(body: Region, fast_math: bool) -> Iterator[Op]:
+    """Each such loop in a body, marked as parallel and with its reductions."""
+    for op in walk(body):
+        if op.kind is ops.FOR and op.results and _has_no_effect(op.regions[0]):
+            (inner,) = op.regions
+            pairs = zip(inner.params[1:], inner.yields, strict=True)
+            combines = tuple(_combine(inner, *pair, fast_math) for pair in pairs)
+            if all(combines):
+                yield op._replace(attr=op.attr._replace(parallel=True, reductions=combines))
 
 
-def _combine(
-    body: Region, counts: Counter[Value], start: Value, end: Value, fast_math: bool
-) -> str:
+def _has_no_effect(body: Region) -> bool:
+    kinds = [op.kind for op in walk(body)]
+    effects = {kind for kind in kinds if kind.effect == "write" or kind in ops.LOOPS}
+    return effects <= {ops.CHECK, ops.WARN, ops.POLL} and kinds.count(ops.CHECK) <= _MOST_CHECKS
+
+
+def _combine(body: Region, start: Value, end: Value, fast_math: bool) -> str:
     """The one op that takes a carried value from `start` to `end`, seen by nothing else, if any."""
-    kinds, value = set(), start
-    for op in body.ops:
-        if value in op.operands and len(op.results) == 1 and counts[value] == 1:
-            kinds.add(op.kind)
-            value = op.result
-    if value is not end or counts[end] != 1 or len(kinds) != 1:
+    sums, names = {start}, set()  # Each of the sums is `start` combined with other things.
+    links = 1  # How many uses of them are accounted for. The first is the yield of `end`.
+
+    def follow(region: Region) -> None:
+        nonlocal links
+        for op in region.ops:
+            choices = []
+            if op.kind is ops.IF:
+                for arm in op.regions:
+                    follow(arm)
+                choices = list(zip(op.results, *(arm.yields for arm in op.regions), strict=True))
+            elif op.kind is ops.SELECT:
+                choices = [(op.result, *op.operands[1:])]
+            elif op.kind in _COMBINES:
+                left, right = (value in sums for value in op.operands)
+                if left != right and (left or op.kind is not ops.SUB):
+                    sums.add(op.result)
+                    names.add(_COMBINES[op.kind])
+                    links += 1
+            for result, *sources in choices:
+                if sums.issuperset(sources):
+                    sums.add(result)
+                    links += len(sources)
+
+    follow(body)
+    if end not in sums or len(names) != 1 or links != sum(value in sums for value in uses(body)):
         return ""
-    (kind,) = kinds
-    reorders_floats = kind is ops.ADD and isinstance(end.type, Float)
-    if kind not in (ops.ADD, ops.MIN, ops.MAX) or (reorders_floats and not fast_math):
-        return ""
-    return kind.name
+    (name,) = names
+    reorders_floats = name == "add" and isinstance(end.type, Float)
+    return "" if reorders_floats and not fast_math else name

@@ -10,14 +10,16 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from explorer.ir import Const, Op, Value, const, ops
+from explorer.ir import PTR, Const, Local, Loop, Op, Value, const, ops
 from explorer.ir.arithmetic import fit
 from explorer.passes.analyses.cost import LIBRARY_CALLS
 from explorer.passes.analyses.facts import Facts
-from explorer.passes.log import Log
 from explorer.passes.rewriter import Numbering
+from explorer.passes.target import Target
 from explorer.typeir import Float, Int, Scalar, i32, i64, u1
 
+MAX_LANES = 64
+TURNS = Loop(verdict="not vectorised: the lanes take turns")
 _SMALL_STEP = 1 << 24
 _FAR_FROM_WRAPPING = 1 << 30
 
@@ -41,14 +43,47 @@ def is_uniform(value: Lanes) -> bool:
     return isinstance(value, Value) and value.lanes == 1
 
 
-class LaneBuilder(Numbering):
-    """A builder of vector ops. `mask` has the running lanes: at any effect, at least one."""
+def is_call(op: Op, target: Target) -> bool:
+    """Whether an op is left to the maths library, which has no vector forms."""
+    if op.kind in LIBRARY_CALLS:
+        return not target.fast_math or op.result.type.bits == 16
+    return op.kind is ops.REM and isinstance(op.result.type, Float)
 
-    def __init__(self, width: int, facts: Facts, log: Log) -> None:
-        super().__init__(log)
+
+class LaneBuilder(Numbering):
+    """A builder of vector ops. `mask` has the running lanes: at any effect, at least one.
+
+    `made` has what each value of the scalar loop became, but for the `hidden` ones, which only
+    exist during a lane's turn. If the loop `overhangs`, its last lanes may be past its end.
+    """
+
+    def __init__(self, width: int, facts: Facts, varying: set[Value], target: Target) -> None:
+        super().__init__(target.log)
         self.width = width
         self.facts = facts
+        self.varying = varying
+        self.target = target
         self.mask: Value | None = None
+        self.overhangs = False
+        self.made: dict[Value, Lanes] = {}
+        self.hidden: set[Value] = set()
+        self.variables: dict[Value, Local] = {}  # To be declared before the loop.
+
+    def get(self, value: Value) -> Lanes:
+        return self.made.get(value, value)
+
+    def scalar(self, value: Value) -> Value:
+        made = self.get(value)
+        assert isinstance(made, Value) and made.lanes == 1
+        return made
+
+    def reserve(self, type: Scalar, count: int) -> tuple[Value, int]:
+        """Room for some scalars: a variable, and the first of its components to use."""
+        alike = (slot for slot, local in self.variables.items() if local.dtype is type)
+        slot = next(alike, Value(PTR, "lanes"))
+        start = self.variables[slot].size if slot in self.variables else 0
+        self.variables[slot] = Local(type, (start + count,))
+        return slot, start
 
     def vector(self, value: Lanes) -> Value:
         if isinstance(value, Ramp):
@@ -79,25 +114,22 @@ class LaneBuilder(Numbering):
     def masked(self, condition: Value) -> Value:
         return condition if self.mask is None else self.op(ops.AND, self.mask, condition)
 
-    def lane_by_lane(
-        self, type: Scalar, scalar: Callable[[Value], Value], wanted: bool = True
-    ) -> Value:
+    def for_each_lane(self, scalar: Callable[[Value], object]) -> None:
         """A loop that does in each running lane what has no vector form."""
-        numbers = const(tuple(range(self.width)), i32)
 
-        def turn(number: Value, so_far: Value) -> Sequence[Value]:
-            def run() -> Sequence[Value]:
-                answer = scalar(number)
-                if not wanted:
-                    return [so_far]
-                here = self.op(ops.EQ, numbers, self.vector(number))
-                return [self.op(ops.SELECT, here, self.vector(answer), so_far)]
-
+        def turn(number: Value) -> None:
             if self.mask is None:
-                return run()
-            return self.branch(self.lane(self.mask, number), run, lambda: [so_far])
+                scalar(number)
+            else:
+                self.when(self.lane(self.mask, number), lambda: scalar(number))
 
-        return self.loop(0, self.width, turn, [self.vector(const(0, type))], name="lane")[0]
+        self.loop(0, self.width, turn, attr=TURNS, name="lane")
+
+    def lane_by_lane(self, type: Scalar, scalar: Callable[[Value], Value]) -> Value:
+        """The same, for what gives a number."""
+        slot, start = self.reserve(type, self.width)
+        self.for_each_lane(lambda n: self.emit(ops.SET, (slot, self.plus(n, start), scalar(n))))
+        return self.value(ops.GET, (slot, const(start, i32)), type, lanes=self.width)
 
     def arithmetic(self, op: Op, operands: Sequence[Lanes]) -> Lanes:
         """A pure op, at least one of whose operands varies."""
@@ -106,7 +138,7 @@ class LaneBuilder(Numbering):
             reason = "Its lanes differ by constants, so one scalar stands for them all."
             self.because(op, "ramp", reason)
             return self.plus(ramp.base, ramp.steps[0]) if len(set(ramp.steps)) == 1 else ramp
-        if op.kind in LIBRARY_CALLS or (op.kind is ops.REM and isinstance(type, Float)):
+        if is_call(op, self.target):
             reason = "`{}` is a call with no vector form, so the lanes take turns."
             self.because(op, "lane_by_lane", reason, op.kind.name)
             return self.lane_by_lane(

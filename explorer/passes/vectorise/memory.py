@@ -2,67 +2,125 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable, Sequence
+
 from explorer.ir import Memory, Op, Value, const, ops
-from explorer.passes.vectorise.lanes import LaneBuilder, Lanes, Ramp
+from explorer.passes.vectorise import records, shuffles
+from explorer.passes.vectorise.addresses import AddressBuilder
+from explorer.passes.vectorise.lanes import MAX_LANES, Lanes, Ramp
+from explorer.passes.vectorise.records import LONGEST_RECORD, Member
 from explorer.typeir import Scalar, i32, u1
 
 _ADJACENT = "The lanes' elements of `{}` are side by side, so one {} serves them all."
 _APART = "The lanes' elements of `{}` are a fixed way apart, so each needs its own {}."
+_RECORDS = "Each lane's {} scalars of `{}` are side by side, so they are {} together."
+# If the lanes are further apart than this, most of a wide load would be thrown away.
+_WIDEST_STRIDE = 3
 
 
-class MemoryBuilder(LaneBuilder):
-    def positions(self, offset: Lanes, type: Scalar) -> list[int] | None:
-        """How many scalars past the first lane's each lane's is, if that is known."""
-        if not isinstance(offset, Ramp):
-            return None
-        distances = [step - offset.steps[0] for step in offset.steps]
-        if any(distance % type.width for distance in distances):
-            return None
-        return [distance // type.width for distance in distances]
-
-    def start(self, offset: Lanes) -> Value:
-        return self.lane(offset, const(0, i32))
-
+class MemoryBuilder(AddressBuilder):
     def all_lanes(self) -> Value:
         return self.vector(const(1, u1))
 
-    def load(self, op: Op, base: Value, offset: Lanes) -> Value:
-        type, memory = op.result.type, op.attr
-        positions = self.positions(offset, type)
+    def because_of_all(self, record: Sequence[Member], rule: str, *reason: object) -> None:
+        for each in reversed(record):
+            self.because(each.op, rule, *reason)  # type: ignore[arg-type]
+
+    def memory_of(self, record: Sequence[Member]) -> Memory:
+        first = record[0].op.attr
+        if len(record) == 1:
+            return first  # type: ignore[no-any-return]
+        return Memory(records.field_of(first, self.target) or first.label, first.area, first.align)
+
+    # Loads
+
+    def load(self, loads: Sequence[Member]) -> None:
+        """Do the first of these loads, and any of the others that come cheaply with it."""
+        op = loads[0].op
+        type, offset = op.result.type, self.get(op.operands[1])
+        stride = self.stride(offset, type) or 0
+        if stride == 1:
+            self.because(op, "adjacent_load", _ADJACENT, op.attr.label, "load")
+            loaded = Value(type, op.result.name, self.width)
+            self.made[op.result] = self.load_adjacent(op, self.start(offset), loaded, op.attr)
+        elif 1 < stride <= _WIDEST_STRIDE and stride * self.width <= MAX_LANES:
+            self.load_span(records.record_around(loads, stride), op, stride)
+        elif len(record := records.record_around(loads, LONGEST_RECORD)) > 1 and (
+            record[0].position != record[-1].position
+        ):
+            self.load_records(record, loads[0])
+        else:
+            self.made[op.result] = self.load_singly(op, offset)
+
+    def load_adjacent(self, op: Op, start: Value, loaded: Value, memory: Memory) -> Value:
+        address = (self.scalar(op.operands[0]), start)
+        if self.mask is None:
+            return self.emit(ops.LOAD, address, [loaded], memory)[0]
+        return self.emit(ops.MASKED_LOAD, (*address, self.mask), [loaded], memory)[0]
+
+    def load_span(self, record: Sequence[Member], op: Op, stride: int) -> None:
+        """One load from the first lane's first scalar to the last lane's last, and shuffles.
+
+        Everything between two of the lanes' addresses is in the same buffer, so is safe to read.
+        """
+        type, memory, low = op.result.type, self.memory_of(record), record[0].position
+        reason = "The lanes' elements of `{}` are close, so one load covers them, and is shuffled."
+        self.because_of_all(record, "wide_load", reason, memory.label)
+        length = record[-1].position - low + 1
+        before = next(each.position for each in record if each.op is op) - low
+        start = self.plus(self.start(self.get(op.operands[1])), -before * type.width)
+        base = self.scalar(op.operands[0])
+        if self.mask is None:
+            wide = self.value(
+                ops.LOAD, (base, start), type, memory, stride * (self.width - 1) + length
+            )
+        else:
+            mask = self.stretched(self.mask, stride, length)
+            wide = self.value(ops.MASKED_LOAD, (base, start, mask), type, memory, mask.lanes)
+        for each in record:
+            order = tuple(each.position - low + stride * lane for lane in range(self.width))
+            sorted_out = Value(type, each.op.result.name, self.width)
+            (self.made[each.op.result],) = self.emit(ops.SHUFFLE, (wide, wide), [sorted_out], order)
+
+    def stretched(self, mask: Value, stride: int, length: int) -> Value:
+        """A mask for `stride` scalars in each lane, of which only the first `length` are wanted."""
+        off = self.width  # The first lane of the second operand.
+        order = tuple(lane if n < length else off for lane in range(off) for n in range(stride))
+        return self.value(ops.SHUFFLE, (mask, self.vector(const(0, u1))), u1, order, len(order))
+
+    def load_records(self, record: Sequence[Member], first: Member) -> None:
+        type, memory, low = first.op.result.type, self.memory_of(record), record[0].position
+        length, base = record[-1].position - low + 1, self.scalar(first.op.operands[0])
+        self.because_of_all(record, "load_records", _RECORDS, length, memory.label, "loaded")
+        offsets = self.offsets(first.op, (low - first.position) * type.width, length * type.width)
+        loaded = [self.value(ops.LOAD, (base, offset), type, memory, length) for offset in offsets]
+        vectors = shuffles.by_member(self, loaded, [each.position - low for each in record])
+        self.made.update(zip([each.op.result for each in record], vectors, strict=True))
+
+    def load_singly(self, op: Op, offset: Lanes) -> Value:
+        type, memory, base = op.result.type, op.attr, self.scalar(op.operands[0])
         loaded = [Value(type, op.result.name, self.width)]
-        if positions == list(range(self.width)):
-            self.because(op, "adjacent_load", _ADJACENT, memory.label, "load")
-            address = (base, self.start(offset))
-            if self.mask is None:
-                return self.emit(ops.LOAD, address, loaded, memory)[0]
-            return self.emit(ops.MASKED_LOAD, (*address, self.mask), loaded, memory)[0]
-        if self.mask is None and positions:
+        if self.mask is None and (positions := self.positions(offset, type)):
             reason = "Two vector loads cover the lanes' elements of `{}`, and a shuffle sorts them."
             self.because(op, "shuffled_load", reason, memory.label)
             if pair := self.shuffled(base, offset, positions, type, memory):
                 return pair
         if self.mask is None and isinstance(offset, Ramp):
             self.because(op, "strided_load", _APART, memory.label, "load")
-            scalars = [
-                self.value(ops.LOAD, (base, self.lane(offset, const(n, i32))), type, memory)
-                for n in range(self.width)
-            ]
-            return self.emit(ops.PACK, scalars, loaded)[0]
-        self.because(op, "gather", "Each lane loads `{}` from an address of its own.", memory.label)
-        offsets = self.vector(offset)
-        if self.mask is not None:
-            # A lane that is off may hold a wild address, so it reads where a running one does.
-            safe = self.vector(self.lane(offsets, self.first(self.mask)))
-            offsets = self.op(ops.SELECT, self.mask, offsets, safe)
-        return self.emit(ops.GATHER, (base, offsets, self.all_lanes()), loaded, memory)[0]
+        else:
+            reason = "Each lane loads `{}` from an address of its own."
+            self.because(op, "gather", reason, memory.label)
+            if self.target.processor.gathers and type.bits >= 32:
+                operands = (base, self.offset_vector(op), self.mask or self.all_lanes())
+                return self.emit(ops.GATHER, operands, loaded, memory)[0]
+        offsets = self.offsets(op, 0, type.width)
+        scalars = [self.value(ops.LOAD, (base, each), type, memory) for each in offsets]
+        return self.emit(ops.PACK, scalars, loaded)[0]
 
     def shuffled(
         self, base: Value, offset: Lanes, positions: list[int], type: Scalar, memory: Memory
     ) -> Value | None:
-        """Two vector loads, from the lowest address up and the highest down, if they cover all.
-
-        Everything between two of the lanes' addresses is in the same buffer, so is safe to read.
-        """
+        """Two vector loads, from the lowest address up and the highest down, if they cover all."""
         low, high = min(positions), max(positions)
         count = min(self.width, 1 << (high - low + 1).bit_length() - 1)
         second = high - count + 1
@@ -73,48 +131,79 @@ class MemoryBuilder(LaneBuilder):
         order = tuple(p - low if p < low + count else count + p - second for p in positions)
         return self.value(ops.SHUFFLE, halves, type, order, self.width)
 
-    def store(self, op: Op, base: Value, offset: Lanes, value: Lanes) -> None:
-        vector, mask, memory = self.vector(value), self.mask, op.attr
+    # Stores
 
-        def store_lane(number: Value, source: Lanes = vector) -> Value:
-            operands = (base, self.lane(offset, number), self.lane(source, number))
-            self.emit(ops.STORE, operands, (), memory)
-            return number
+    def store(self, writes: Sequence[Member]) -> None:
+        """Do stores whose order does not matter."""
+        families: dict[Hashable, list[Member]] = {}
+        for write in writes:
+            families.setdefault(write.family, []).append(write)
+        for family in families.values():
+            op = family[0].op
+            stride = self.stride(self.get(op.operands[1]), op.operands[2].type) or 0
+            longest = min(stride, LONGEST_RECORD) if stride > 0 else LONGEST_RECORD
+            for record in records.gapless(family, longest):
+                self.store_record(record, stride)
 
-        if self.positions(offset, vector.type) == list(range(self.width)):
-            self.because(op, "adjacent_store", _ADJACENT, memory.label, "store")
-            self.store_adjacent((base, self.start(offset), vector), memory)
-        elif mask is not None:
+    def store_record(self, record: Sequence[Member], stride: int) -> None:
+        op, memory, length = record[0].op, self.memory_of(record), len(record)
+        base, offset = self.scalar(op.operands[0]), self.get(op.operands[1])
+        values = [self.get(each.op.operands[2]) for each in record]
+        is_wide = stride == length and length * self.width <= MAX_LANES
+        if is_wide and (length <= _WIDEST_STRIDE or self.mask is not None):
+            if length == 1:
+                self.because(op, "adjacent_store", _ADJACENT, memory.label, "store")
+            else:
+                reason = "The lanes fill a stretch of `{}`, so they are shuffled for one store."
+                self.because_of_all(record, "wide_store", reason, memory.label)
+            wide = shuffles.interleaved(self, [self.vector(value) for value in values])
+            self.store_adjacent((base, self.start(offset), wide), memory)
+        elif self.mask is not None:
             reason = "The lanes' elements of `{}` are apart, so those that are on store in turn."
-            self.because(op, "masked_turns", reason, memory.label)
-            self.lane_by_lane(i32, store_lane, wanted=False)
+            self.because_of_all(record, "masked_turns", reason, memory.label)
+            self.store_in_turn(record)
+        elif length > 1:
+            self.because_of_all(record, "store_records", _RECORDS, length, memory.label, "stored")
+            each_lane = shuffles.by_lane(self, [self.vector(value) for value in values])
+            offsets = self.offsets(op, 0, length * each_lane[0].type.width)
+            for at, value in zip(offsets, each_lane, strict=True):
+                self.emit(ops.STORE, (base, at, value), (), memory)
         elif isinstance(offset, Ramp):
             self.because(op, "strided_store", _APART, memory.label, "store")
-            for number in range(self.width):
-                store_lane(const(number, i32), value)
+            for n, at in enumerate(self.offsets(op, 0, values[0].type.width)):
+                self.emit(ops.STORE, (base, at, self.lane(values[0], const(n, i32))), (), memory)
         else:
             reason = "Each lane stores to an address of its own in `{}`."
             self.because(op, "scatter", reason, memory.label)
-            operands = (base, self.vector(offset), vector, self.all_lanes())
+            operands = (base, self.vector(offset), self.vector(values[0]), self.all_lanes())
             self.emit(ops.SCATTER, operands, (), memory)
 
+    def store_in_turn(self, record: Sequence[Member]) -> None:
+        first = record[0].op
+        base, offset = self.scalar(first.operands[0]), self.get(first.operands[1])
+
+        def store_lane(number: Value) -> None:
+            start = self.lane(offset, number)
+            for n, each in enumerate(record):
+                value = self.lane(self.get(each.op.operands[2]), number)
+                operands = (base, self.plus(start, n * value.type.width), value)
+                self.emit(ops.STORE, operands, (), each.op.attr)
+
+        self.for_each_lane(store_lane)
+
     def store_adjacent(self, operands: tuple[Value, ...], memory: Memory) -> None:
-        mask = self.mask
+        mask, length = self.mask, operands[2].lanes // self.width
         if mask is None:
             self.emit(ops.STORE, operands, (), memory)
             return
+
+        def store_some() -> Sequence[Value]:
+            wide = mask if length == 1 else self.stretched(mask, length, length)
+            return self.emit(ops.MASKED_STORE, (*operands, wide), (), memory)
+
         # On many processors a masked store is slow even when every lane is on.
         self.branch(
             self.value(ops.REDUCE, [mask], u1, "and"),
             lambda: self.emit(ops.STORE, operands, (), memory),
-            lambda: self.emit(ops.MASKED_STORE, (*operands, mask), (), memory),
+            store_some,
         )
-
-    def modify(self, op: Op, base: Value, offset: Lanes, value: Lanes, wanted: bool) -> Value:
-        self.because(op, "update_in_turn", "Lanes may share an address, so they take turns.")
-
-        def modify_one(number: Value) -> Value:
-            operands = (base, self.lane(offset, number), self.lane(value, number))
-            return self.value(ops.MODIFY, operands, op.result.type, op.attr)
-
-        return self.lane_by_lane(op.result.type, modify_one, wanted)

@@ -57,8 +57,6 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from explorer.ir import (
-    ARRAYS,
-    SCRATCH,
     Builder,
     Const,
     Memory,
@@ -74,8 +72,9 @@ from explorer.ir import (
 from explorer.ir.queries import is_parallel, uses
 from explorer.passes.analyses.effects import areas_written, may_change
 from explorer.passes.target import Target
-from explorer.trees import Place
-from explorer.typeir import f32, f64
+from explorer.passes.vectorise.lanes import TURNS
+from explorer.passes.vectorise.records import field_of
+from explorer.typeir import f32, f64, i32
 
 _MOST_LANES = 4
 _DEEPEST = 8
@@ -96,6 +95,7 @@ def pack_components(program: Program, target: Target) -> Program:
                 offsets[op.result] = (op.operands[0], op.operands[1].value)
             elif op.regions:
                 inside = op.attr.lanes == 1 if is_parallel(op) else in_scalar_loop
+                inside = inside or op.attr == TURNS
                 op = op._replace(regions=tuple(rewrite(each, inside) for each in op.regions))
             done.append(op)
         if in_scalar_loop:
@@ -141,10 +141,7 @@ class _Packer(Builder):
         return [new for n, op in enumerate(self.given) for new in replaced.get(n, (op,))]
 
     def field_of(self, memory: Memory) -> str | None:
-        if memory.area in (ARRAYS, SCRATCH):
-            return memory.label
-        node = self.target.site(memory.area).node
-        return node.field if isinstance(node, Place) else None
+        return field_of(memory, self.target)
 
     def follows(self, before: Op, after: Op) -> bool:
         """Whether one access is to the scalar just after another's, in the same element."""
@@ -153,7 +150,7 @@ class _Packer(Builder):
             rest, fixed = self.offsets.get(op.operands[1], (op.operands[1], 0))
             scalar = op.result if op.results else op.operands[2]
             place = (op.operands[0], rest, fixed + further * scalar.type.width)
-            return op.kind, self.field_of(op.attr), op.attr.combine, scalar.type, place
+            return op.kind, op.attr.combine, scalar.type, place
 
         return bool(address(before, 1) == address(after, 0))
 
@@ -227,6 +224,12 @@ class _Packer(Builder):
         makers = [self.given[self.positions[v]] for v in scalars if v in self.positions]
         are_alike = len(makers) == lanes and len({op.kind for op in makers}) == 1
         kind = makers[0].kind if are_alike else None
+        if kind is ops.LANE:
+            whole = makers[0].operands[0]
+            in_order = [(whole, const(n, i32)) for n in range(whole.lanes)]
+            if [op.operands for op in makers] == in_order:
+                self.saved += lanes
+                return whole
         if kind is ops.LOAD and self.can_load(makers):
             self.replace(
                 makers, "pack_loads", "One load reads {} components that are side by side."

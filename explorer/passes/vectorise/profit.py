@@ -4,109 +4,104 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from explorer.ir import Const, Op, Region, Value, ops, walk
-from explorer.ir.queries import is_parallel
+from explorer.ir import PTR, Op, Region, Value, ops, walk
+from explorer.ir.queries import steering
 from explorer.passes.analyses import cost
 from explorer.passes.analyses.facts import Facts
 from explorer.passes.parallel.split_parallel import WIDEST_VECTOR
-from explorer.passes.vectorise.divergence import varying_values
-from explorer.typeir import Float, i64
+from explorer.passes.vectorise.fission import Fission
+from explorer.passes.vectorise.prices import FUNCTIONS, Prices
+from explorer.passes.vectorise.processors import Processor
+from explorer.passes.vectorise.records import moved_by
+from explorer.typeir import Float
 
 _NARROWEST = 4
-_LANES_IN_A_REGISTER = 8
-# Lanes take turns at an update, so a loop with less other work for each gains nothing.
-_WORK_FOR_AN_UPDATE = 60
-_DIVISIONS = (ops.QUOT, ops.REM, ops.FLOORDIV, ops.MOD)
+USUAL_WIDTH = 8
+# Prices are rough, so vectors must promise to save this much.
+_MARGIN = 0.15
 
 
-def why_not_try(body: Region, count: int | None) -> str | None:
+def why_not_try(body: Region, count: int | None, fission: Fission, prices: Prices) -> str | None:
+    """What can be told without the trouble of making the vector loop."""
     if count is not None and count < _NARROWEST:
         return "it is too short"
-    updates = sum(n for op, n in cost.frequencies(body, usual_only=True) if op.kind is ops.MODIFY)
-    if updates and _cost(body) < _WORK_FOR_AN_UPDATE * updates:
-        return "it is mostly updates of elements that lanes might share"
-    return None
+    if (stretches := fission.stretches.get(id(body))) is None:
+        return None
+    early = {id(op) for stretch in stretches for op in stretch.early}
+    in_turn = [op for s in stretches for op in body.ops[s.start : s.end] if id(op) not in early]
+    results = tuple(value for stretch in stretches for value in stretch.results)
+    if pays(prices.of(body), 1.1 * prices.of(Region((), tuple(in_turn), results))):
+        return None
+    return why_lanes_take_turns(list(walk(body)))
 
 
-def width(
-    inside: Sequence[Op],
-    varying: set[Value],
-    count: int | None,
-    is_outermost: bool,
-    may_overlap: bool,
-) -> int:
+def why_lanes_take_turns(inside: Sequence[Op]) -> str:
+    if any(op.kind is ops.LOAD and op.result.type is PTR for op in inside):
+        return "each iteration follows a pointer of its own"
+    return "it is mostly updates of elements that lanes might share"
+
+
+def widest(body: Region, varying: set[Value], facts: Facts, processor: Processor) -> int:
     """Several registers at a time hide latency, if the body is small enough not to run out."""
     # Reading a partial result takes no register besides the one that holds it.
-    computed = (value for op in inside if op.kind is not ops.GET for value in op.results)
+    computed = (value for op in walk(body) if op.kind is not ops.GET for value in op.results)
     values = [value for value in computed if value in varying]
     floats = [value.type.bits for value in values if isinstance(value.type, Float)]
+    for op in walk(body):
+        if op.kind in FUNCTIONS and op.result in varying:
+            floats += [op.result.type.bits] * FUNCTIONS[op.kind]
     lanes = WIDEST_VECTOR
     if len(floats) > 4:
         lanes = 16 if len(floats) <= 60 else 8
     if len(values) > 4 * len(floats) + 24:
         lanes = min(lanes, 16 if len(values) < 100 else 8)
-    if max(floats, default=32) == 64:
+    if max(floats, default=32) == 64 and processor.register_bits < 512:
         lanes //= 2
+    return min(lanes, USUAL_WIDTH) if _is_mostly_fetching(body, varying, facts) else lanes
+
+
+def _is_mostly_fetching(body: Region, varying: set[Value], facts: Facts) -> bool:
+    """Whether much of the work is on elements that lie apart, which more lanes would not speed."""
+    apart = total = 0
+    for op, times in cost.frequencies(body, usual_only=True):
+        total += times
+        if op.kind in (ops.LOAD, ops.STORE, ops.MODIFY):
+            terms = facts.linear(op.operands[1]).terms.items()
+            size = moved_by(op).type.width
+            apart += times * any(term in varying and factor != size for term, factor in terms)
+    return 40 * apart > total
+
+
+def width(lanes: int, count: int | None, is_outermost: bool, may_overlap: bool) -> int:
+    """The best width up to `lanes` for a loop of `count` iterations."""
     if count is None:
         # A row of unknown length leaves iterations over each time round.
-        return lanes if is_outermost else min(lanes, _LANES_IN_A_REGISTER)
+        return lanes if is_outermost else min(lanes, USUAL_WIDTH)
 
     def time(lanes: int) -> float:
-        per_vector = max(1, lanes / _LANES_IN_A_REGISTER) + 0.25
+        per_vector = max(1, lanes / USUAL_WIDTH) + 0.25
         whole, left = divmod(count, lanes)
         return whole * per_vector + (per_vector if left and may_overlap else left)
 
     return min((n for n in (32, 16, 8, _NARROWEST) if n <= min(lanes, count)), key=time)
 
 
-def pays(scalar: Region, vector: Region, lanes: int) -> bool:
-    return _cost(vector) < 0.8 * lanes * _cost(scalar)
+def pays(scalar: float, vector: float) -> bool:
+    """Given the price of an iteration in each kind of loop."""
+    return vector < (1 - _MARGIN) * scalar
 
 
-def why_it_does_not_pay(inside: Sequence[Op], varying: set[Value]) -> str:
+def prefers_sums(in_lanes: float, with_sums: float) -> bool:
+    """Given the price of an iteration if the loop has the lanes, and if its inner sums do."""
+    return with_sums < in_lanes
+
+
+def why_it_does_not_pay(inside: Sequence[Op], varying: set[Value], fission: Fission) -> str:
+    if fission.stretches:
+        return why_lanes_take_turns(inside)
     for op in inside:
         if op.kind is ops.STORE and op.operands[1] not in varying and op.operands[2] in varying:
             return "its lanes would all write to one element"
+    if any(op.kind in ops.LOOPS and not varying.isdisjoint(steering(op)) for op in inside):
+        return "its lanes would spend too long waiting for one another"
     return "its lanes' elements are too far apart in memory for it to pay"
-
-
-def is_scattered(vector: Region) -> bool:
-    """Whether an inner loop has to fetch its lanes one by one."""
-    loops = (op for op in walk(vector) if op.kind is ops.FOR)
-    return any(op.kind in (ops.PACK, ops.GATHER) for loop in loops for op in walk(*loop.regions))
-
-
-def runs_along_memory(body: Region, facts: Facts) -> bool:
-    """Whether the parallel loops in a body are long, and each load steps one scalar or stays."""
-    for loop in filter(is_parallel, walk(body)):
-        counter, varying = loop.regions[0].params[0], varying_values(loop.regions[0])
-        if (cost.trips(loop) or WIDEST_VECTOR) < WIDEST_VECTOR:
-            return False
-        for load in (op for op in walk(*loop.regions) if op.kind is ops.LOAD):
-            terms = facts.linear(load.operands[1]).terms.items()
-            steps = [(facts.definitions.get(v), factor) for v, factor in terms if v in varying]
-            for maker, factor in steps:
-                if not maker or maker.operands != (counter,) or factor != load.result.type.width:
-                    return False
-    return True
-
-
-def _cost(region: Region) -> float:
-    return sum(_op_cost(op) * times for op, times in cost.frequencies(region, usual_only=True))
-
-
-def _op_cost(op: Op) -> float:
-    values = op.results or op.operands[2:3] or op.operands
-    lanes = max((value.lanes for value in (*op.results, *op.operands)), default=1)
-    if op.kind in (ops.GATHER, ops.SCATTER):
-        return 3 * lanes
-    if op.kind is ops.PACK or op.kind is ops.LANE:
-        return op.result.lanes
-    if op.kind in _DIVISIONS and not isinstance(op.operands[1], Const):
-        return 2 * lanes
-    if lanes > 1 and not op.regions:
-        bits = max(32, *(value.type.bits for value in values))
-        return max(1, lanes * bits / 32 / _LANES_IN_A_REGISTER)
-    if op.kind in (ops.WIDEN, ops.ADD, ops.MUL) and op.result.type is i64:
-        return 0  # The processor does address arithmetic for nothing.
-    return 4 if op.kind in (ops.DIV, ops.SQRT) else cost.own_cost(op)

@@ -45,43 +45,30 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import NamedTuple
 
-from explorer.ir import PTR, Const, Local, Op, Program, Region, Value, const, ops, walk
-from explorer.ir.queries import is_parallel, steering, uses
+from explorer.ir import Const, Local, Op, Program, Region, Value, const, ops, walk
+from explorer.ir.queries import is_parallel
 from explorer.passes.analyses import cost
 from explorer.passes.analyses.effects import areas_written
 from explorer.passes.analyses.facts import facts_of
 from explorer.passes.parallel.privatise_reductions import identity
-from explorer.passes.parallel.split_parallel import WIDEST_VECTOR
-from explorer.passes.rewriter import Results, Rewriter
+from explorer.passes.rewriter import Results, Rewriter, clone, with_loop_attrs
 from explorer.passes.target import Target
 from explorer.passes.vectorise import profit
 from explorer.passes.vectorise.control import Vectoriser
 from explorer.passes.vectorise.divergence import varying_values
-from explorer.passes.vectorise.inner_sums import with_free_sums
+from explorer.passes.vectorise.fission import Fission
+from explorer.passes.vectorise.inner_sums import free_sums
 from explorer.passes.vectorise.lanes import Ramp
-from explorer.typeir import i32
+from explorer.passes.vectorise.obstacles import obstacle
+from explorer.passes.vectorise.prices import Prices, loops_over_lists
+from explorer.typeir import i32, u32
 
-_LARGEST_BODY = 6000
 _NEAR_ZERO = 1 << 20
-_OBSTACLES = {
-    ops.PRINT: "it prints",
-    ops.CALL: "it calls a real_func",
-    ops.ALLOCATE: "it may activate cells",
-    ops.RELEASE: "it deactivates cells",
-    ops.ZERO: "it deactivates cells",
-    ops.SWAP: "it writes part of a word that other iterations may write too",
-    ops.SLOT: "it indexes a long local vector at run time",
-    ops.SET: "it assigns to a variable that all iterations share",
-    ops.COMBINE: "it updates a shared variable and uses the old value",
-}
-_SCALAR_ONLY = {op for op in ops.TABLE.values() if op.effect != "pure"} - {
-    *(ops.IF, ops.FOR, ops.WHILE, ops.LOAD, ops.STORE, ops.MODIFY, ops.GET),
-    *(ops.CHECK, ops.WARN, ops.POLL),
-}
-
-# The variables that hold a loop's partial results.
-Partials = dict[Value, Local]
+# A second copy of a body with more ops than this would take too long to compile.
+_TOO_LARGE_TO_COPY = 300
+_COMBINING_LANES = 8  # The price of making one sum of the lanes' sums.
 
 
 def vectorise(program: Program, target: Target) -> Program:
@@ -91,28 +78,11 @@ def vectorise(program: Program, target: Target) -> Program:
     return program.with_kernel_body(body)
 
 
-def _obstacle(inside: Sequence[Op], varying: set[Value], partials: Partials) -> str | None:
-    if len(inside) > _LARGEST_BODY:
-        return "its body is too large"
-    for op in inside:
-        if op.kind in ops.ON_VARIABLES and op.operands[0] in partials:
-            continue
-        if op.kind in _SCALAR_ONLY:
-            return _OBSTACLES.get(op.kind, f"`{op.kind}` has no vector form")
-        if op.kind is ops.GET and op.result in varying:
-            return _OBSTACLES[ops.SLOT]
-        if any(value.type is PTR and value in varying for value in op.results):
-            return "each iteration follows a pointer of its own"
-        if op.kind is ops.WHILE and not varying.isdisjoint(steering(op)):
-            test = op.regions[0]
-            if not set(test.params).issuperset(test.yields[1:]):
-                return "the test of an inner loop changes a variable"
-    return None
+class _Offer(NamedTuple):
+    """A way to run a loop: the `price` of an iteration, and how to `emit` it."""
 
-
-def _dependence(loop: Op) -> str | None:
-    dependence = loop.attr.dependence
-    return dependence.reason if dependence and not dependence.allows_lanes else None
+    price: float
+    emit: Callable[[], Results]
 
 
 def _can_repeat(loop: Op, inside: Sequence[Op]) -> bool:
@@ -122,102 +92,131 @@ def _can_repeat(loop: Op, inside: Sequence[Op]) -> bool:
     return not accumulates and read.isdisjoint(areas_written(inside))
 
 
-def _is_partial_result(op: Op) -> bool:
-    return op.kind is ops.SLOT and bool(op.attr.reduces)
+def _counter(loop: Op) -> Value | None:
+    return loop.regions[0].params[0] if loop.kind is ops.FOR else None
+
+
+def _run_in_order(b: Vectoriser, loop: Op, first: Value, count: Value) -> None:
+    """Run one vector's iterations of an inner sum by themselves, for the sake of their checks."""
+    reason = "Another check may fail in an earlier lane, so these iterations are tried in order."
+    copy = b.log.copied(clone(loop.regions[0]), "in_order", reason)
+    zeros = [const(0, value.type) for value in loop.results]
+
+    def iteration(counter: Value) -> None:
+        b.inline(copy, (counter, *zeros))
+
+    b.loop(first, b.plus(first, count), iteration)
 
 
 class _Driver(Rewriter):
     def __init__(self, body: Region, target: Target) -> None:
         super().__init__(target.log)
-        self.fast_math = target.fast_math
+        self.target = target
         self.facts = facts_of(body)
+        self.prices = Prices(target.processor, loops_over_lists(body))
         self.chunks: dict[Value, Op] = {}
-        self.reducing = {op.result: op.attr for op in walk(body) if _is_partial_result(op)}
+        self.locals = {op.result: op.attr for op in walk(body) if op.kind is ops.SLOT}
 
     def visit(self, op: Op) -> Results:
         if op.kind is ops.CHUNKS:
             self.chunks[op.regions[0].params[0]] = op  # By the value that a chunk begins at.
         if not is_parallel(op):
             return None
-        inside = list(walk(*op.regions))
-        if any(map(is_parallel, inside)):
+        if any(map(is_parallel, walk(*op.regions))):
             self.log.left_alone(op, "not_innermost", "Only an innermost parallel loop gets lanes.")
             return None
-        return self.innermost(op, inside)
+        return self.innermost(op)
 
-    def innermost(self, loop: Op, inside: Sequence[Op]) -> Results:
-        """Three questions decide: may it have lanes, is it worth trying, and did it pay?"""
+    def innermost(self, loop: Op) -> Results:
+        """The lanes go to the loop itself, or to the sums inside it, or to neither."""
         (body,) = loop.regions
-        whole = self.chunks.get(loop.operands[0], loop)  # What has the loop's real bounds.
-        slots = (each.operands[0] for each in inside if each.kind is ops.SET)
-        partials = {slot: self.reducing[slot] for slot in slots if slot in self.reducing}
-        varying = varying_values(body, partials)
-        sums = self.with_inner_sums(body)
-        reason = (
-            self.near_the_limit(loop)
-            or _obstacle(inside, varying, partials)
-            or _dependence(loop)
-            or profit.why_not_try(body, cost.trips(whole))
-        )
-        if not reason:
-            wide = {slot: slot.twin() for slot in partials}
-            lanes, width, covers_all = self.vector_body(loop, whole, inside, varying, wide)
-            sums_are_better = sums is not None and profit.is_scattered(lanes)
-            if profit.pays(body, lanes, width) and not sums_are_better:
-                emit = partial(self.with_remainder, loop, lanes, width, covers_all)
-                return self.with_wide_partials(loop, wide, width, emit) if wide else emit()
-            reason = profit.why_it_does_not_pay(inside, varying)
+        sums = self.inner_sums(body)
+        offer = self.offer(loop)
         if sums:
-            body, reason = sums, "the sum inside it suits the layout better"
-        self.because(loop, "not_vectorised", "It runs one iteration at a time: {}.", reason)
-        attr = loop.attr._replace(verdict=f"not vectorised: {reason}")
+            prices = {counter: price for counter, (_, price) in sums.items()}
+            with_sums = Prices(self.target.processor, self.prices.lists, prices).of(body)
+            if isinstance(offer, str) or profit.prefers_sums(offer.price, with_sums):
+                offer = "the sum inside it suits the layout better"
+                body = with_loop_attrs(body, lambda op: sums.get(_counter(op), (op,))[0].attr)
+        if isinstance(offer, _Offer):
+            return offer.emit()
+        self.because(loop, "not_vectorised", "It runs one iteration at a time: {}.", offer)
+        attr = loop.attr._replace(verdict=f"not vectorised: {offer}")
         return self.keep(loop._replace(attr=attr, regions=(body,)))
 
-    def with_inner_sums(self, body: Region) -> Region | None:
-        """The other choice: the body with its inner sums marked for lanes, if those would suit."""
-        sums = with_free_sums(body, self.fast_math)
-        return sums if sums and profit.runs_along_memory(sums, self.facts) else None
+    def inner_sums(self, body: Region) -> dict[Value | None, tuple[Op, float]]:
+        """The inner loops that would gain from lanes, with their prices, by their counters."""
+        offers = [(loop, self.offer(loop)) for loop in free_sums(body, self.target.fast_math)]
+        return {_counter(loop): (loop, o.price) for loop, o in offers if isinstance(o, _Offer)}
+
+    def offer(self, loop: Op) -> _Offer | str:
+        """The vector loop, or why not: may it have lanes, is it worth trying, and did it pay?"""
+        (body,), inside = loop.regions, list(walk(*loop.regions))
+        whole = self.chunks.get(loop.operands[0], loop)  # What has the loop's real bounds.
+        slots = [op.operands[0] for op in inside if op.kind is ops.SET]
+        wide = {s: s.twin() for s in slots if s in self.locals and self.locals[s].reduces}
+        varying = varying_values(body, wide)
+        if reason := obstacle(loop, inside, varying):
+            return reason
+        fission = Fission(body, varying, self.facts, self.target)
+        if reason := profit.why_not_try(body, cost.trips(whole), fission, self.prices):
+            return reason
+        b, lanes, covers_all = self.vector_body(loop, whole, inside, fission, wide)
+        scalar, vector = self.prices.of(body) + 1, self.prices.of(lanes) + 1
+        price = vector / b.width
+        if loop.results:  # An inner sum may well be short, so its two ends matter.
+            trips = max(self.prices.trips(loop), 1)
+            if b.overhangs:
+                total = vector * (trips / b.width + 0.5)
+            else:
+                total = vector * (trips // b.width) + scalar * (trips % b.width)
+            price = (total + _COMBINING_LANES * len(loop.results)) / trips
+        if not profit.pays(scalar, price):
+            return profit.why_it_does_not_pay(inside, varying, fission)
+        emit = partial(self.with_remainder, loop, b, lanes, covers_all)
+        return _Offer(
+            price, partial(self.with_wide_partials, loop, wide, b.width, emit) if wide else emit
+        )
 
     def vector_body(
-        self,
-        loop: Op,
-        whole: Op,
-        inside: Sequence[Op],
-        varying: set[Value],
-        wide: dict[Value, Value],
-    ) -> tuple[Region, int, bool]:
-        """The body for several lanes, how many, and whether it leaves no iterations over.
+        self, loop: Op, whole: Op, inside: Sequence[Op], fission: Fission, wide: dict[Value, Value]
+    ) -> tuple[Vectoriser, Region, bool]:
+        """The body for several lanes, its builder, and whether it leaves no iterations over.
 
         It keeps each partial result in the variable that `wide` gives.
         """
-        count, is_chunk = cost.trips(whole), whole is not loop
+        (body,), count, is_chunk = loop.regions, cost.trips(whole), whole is not loop
         may_overlap = not is_chunk and _can_repeat(loop, inside)
-        width = profit.width(inside, varying, count, is_chunk, may_overlap)
+        widest = profit.widest(body, fission.varying, self.facts, self.target.processor)
+        is_list = bool(loop.results) and count is None and loop.attr.number in self.prices.lists
+        width = profit.width(widest, count, is_chunk, may_overlap)
+        if is_list:
+            width = profit.USUAL_WIDTH
         # Every chunk starts a whole number of vectors after the loop does, if its grain is one.
         is_even = not is_chunk or whole.attr.grain % width == 0
         is_exact = is_even and count is not None and count % width == 0
         overlaps = may_overlap and count is not None and not is_exact
         first = whole.operands[0] if is_even and not overlaps else None
-        b = Vectoriser(width, self.facts, varying, set(uses(loop.regions[0])), self.log)
+        b = Vectoriser(body, width, fission, {s: local.size for s, local in self.locals.items()})
         b.made.update(self.replaced | wide)
-        return self.widened(b, loop, first, overlaps), width, is_exact or overlaps
-
-    def near_the_limit(self, loop: Op) -> str | None:
-        end = loop.operands[1]
-        is_near = isinstance(end, Const) and end.value > i32.max - WIDEST_VECTOR
-        return "its counter would step past 32 bits" if is_near else None
+        b.replaced.update(self.replaced)
+        is_large = bool(fission.stretches) and len(inside) > _TOO_LARGE_TO_COPY
+        b.overhangs = is_list or (is_large and not is_exact and not overlaps)
+        if loop.results:
+            b.out_of_order = {id(op) for op in [op for op in inside if op.kind is ops.CHECK][:-1]}
+        return b, self.widened(b, loop, first, overlaps), is_exact or overlaps or b.overhangs
 
     def widened(self, b: Vectoriser, loop: Op, first: Value | None, overlaps: bool) -> Region:
         """The loop's body for several iterations. The counter steps from `first`, if that is given.
 
         If it `overlaps`, the last vector starts early instead of leaving iterations over.
         """
-        (body,), width = loop.regions, b.width
+        (body,), width, end = loop.regions, b.width, loop.operands[1]
         b.span = loop.span
 
         def iteration(counter: Value, *carried: Value) -> list[Value]:
             if overlaps:
-                counter = b.op(ops.MIN, counter, b.plus(loop.operands[1], -width))
+                counter = b.op(ops.MIN, counter, b.plus(end, -width))
             index = Ramp(counter, tuple(range(width)))
             if isinstance(first, Const) and abs(first.value) < _NEAR_ZERO:
                 if cost.trips(loop) == width:
@@ -225,8 +224,15 @@ class _Driver(Rewriter):
                 else:
                     skew = first.value % width
                     index = Ramp(b.plus(counter, -skew), tuple(range(skew, skew + width)), width)
-            b.run(body, (index, *carried), None)
-            return b.vectors(body.yields)
+            count, mask = const(width, i32), None
+            if b.overhangs:
+                left = b.cast(b.op(ops.SUB, end, counter), u32)  # It may not fit in an i32.
+                count = b.cast(b.op(ops.MIN, left, width), i32)
+                mask = b.op(ops.LT, const(tuple(range(width)), i32), b.vector(count))
+            b.run_in_order = partial(_run_in_order, b, loop, counter, count)
+            b.run(body, (index, *carried), mask)
+            sums = b.vectors(body.yields)
+            return b.kept(mask, sums, carried, [True] * len(sums)) if mask else sums
 
         return b.region([body.params[0].twin(), *b.fresh(body.params[1:])], iteration)
 
@@ -236,13 +242,13 @@ class _Driver(Rewriter):
         reason = "Each lane has its own partial results, which are combined however the loop ends."
         self.span = self.log.besides(loop, "combine_lanes", reason)
         for slot, lanes in wide.items():
-            type, _, combine = self.reducing[slot]
+            type, _, combine = self.locals[slot]
             self.emit(ops.SLOT, (), [lanes], Local(type, (width,)))
             self.write_variable(lanes, const((identity(combine, type).value,) * width, type))
 
         def combine_lanes() -> None:
             for slot, lanes in wide.items():
-                type, _, combine = self.reducing[slot]
+                type, _, combine = self.locals[slot]
                 vector = self.value(ops.GET, (lanes, const(0, i32)), type, lanes=width)
                 total = self.value(ops.REDUCE, [vector], type, combine)
                 so_far = self.read_variable(slot, type)
@@ -251,10 +257,13 @@ class _Driver(Rewriter):
         self.try_finally(emit_loop, combine_lanes)
         return ()
 
-    def with_remainder(self, loop: Op, lanes: Region, width: int, covers_all: bool) -> Results:
+    def with_remainder(self, loop: Op, b: Vectoriser, lanes: Region, covers_all: bool) -> Results:
+        width = b.width
         self.because(
             loop, "vector_loop", "It runs {} iterations at a time, one in each lane.", width
         )
+        for slot, local in b.variables.items():
+            self.emit(ops.SLOT, (), [slot], local)
         begin, end, *starts = loop.operands
         reductions = loop.attr.reductions
         middle = end
