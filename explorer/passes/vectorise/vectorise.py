@@ -92,10 +92,6 @@ def _can_repeat(loop: Op, inside: Sequence[Op]) -> bool:
     return not accumulates and read.isdisjoint(areas_written(inside))
 
 
-def _counter(loop: Op) -> Value | None:
-    return loop.regions[0].params[0] if loop.kind is ops.FOR else None
-
-
 def _run_in_order(b: Vectoriser, loop: Op, first: Value, count: Value) -> None:
     """Run one vector's iterations of an inner sum by themselves, for the sake of their checks."""
     reason = "Another check may fail in an earlier lane, so these iterations are tried in order."
@@ -133,21 +129,22 @@ class _Driver(Rewriter):
         sums = self.inner_sums(body)
         offer = self.offer(loop)
         if sums:
-            prices = {counter: price for counter, (_, price) in sums.items()}
+            prices = {each.regions[0].params[0]: price for each, price in sums}
             with_sums = Prices(self.target.processor, self.prices.lists, prices).of(body)
             if isinstance(offer, str) or profit.prefers_sums(offer.price, with_sums):
+                marks = {each.regions[0].params: each.attr for each, _ in sums}
                 offer = "the sum inside it suits the layout better"
-                body = with_loop_attrs(body, lambda op: sums.get(_counter(op), (op,))[0].attr)
+                body = with_loop_attrs(body, lambda op: marks.get(op.regions[0].params, op.attr))
         if isinstance(offer, _Offer):
             return offer.emit()
         self.because(loop, "not_vectorised", "It runs one iteration at a time: {}.", offer)
         attr = loop.attr._replace(verdict=f"not vectorised: {offer}")
         return self.keep(loop._replace(attr=attr, regions=(body,)))
 
-    def inner_sums(self, body: Region) -> dict[Value | None, tuple[Op, float]]:
-        """The inner loops that would gain from lanes, with their prices, by their counters."""
+    def inner_sums(self, body: Region) -> list[tuple[Op, float]]:
+        """The inner loops that would gain from lanes, with the price of an iteration."""
         offers = [(loop, self.offer(loop)) for loop in free_sums(body, self.target.fast_math)]
-        return {_counter(loop): (loop, o.price) for loop, o in offers if isinstance(o, _Offer)}
+        return [(loop, offer.price) for loop, offer in offers if isinstance(offer, _Offer)]
 
     def offer(self, loop: Op) -> _Offer | str:
         """The vector loop, or why not: may it have lanes, is it worth trying, and did it pay?"""
@@ -224,7 +221,8 @@ class _Driver(Rewriter):
                 else:
                     skew = first.value % width
                     index = Ramp(b.plus(counter, -skew), tuple(range(skew, skew + width)), width)
-            count, mask = const(width, i32), None
+            count: Value = const(width, i32)
+            mask = None
             if b.overhangs:
                 left = b.cast(b.op(ops.SUB, end, counter), u32)  # It may not fit in an i32.
                 count = b.cast(b.op(ops.MIN, left, width), i32)
