@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import lru_cache
+
 from explorer.errors import AllocationError, BoundsError, RecursionLimitError
 from explorer.ir.attributes import ArraySymbol, Failure, FieldSymbol, Message, NodeSymbol
 
@@ -27,6 +29,7 @@ def out_of_bounds(target: FieldSymbol | NodeSymbol | ArraySymbol) -> Failure:
     return Failure(BoundsError, f"bounds of {name}", Message.of(*texts), help)
 
 
+@lru_cache(maxsize=64)
 def stopped_at_bounds(target: FieldSymbol | NodeSymbol | ArraySymbol) -> Failure:
     """The same in a kernel, which could be told to carry on."""
     failure = out_of_bounds(target)

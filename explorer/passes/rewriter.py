@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, TypeVar
 
 from explorer.ir import Body, Builder, Function, Loop, Op, Region, Value, ops
 from explorer.passes.log import SILENT, Log
 
+T = TypeVar("T")
 Results = Sequence[Value] | None
 
 
@@ -72,11 +73,11 @@ class Numbering(Rewriter):
 
     def __init__(self, log: Log = SILENT) -> None:
         super().__init__(log)
-        self.known: dict[Any, tuple[Value, ...]] = {}
+        self.known: dict[Any, Any] = {}  # By an op's key, its results; and what `once` has made.
 
     def add(self, op: Op) -> tuple[Value, ...]:
         key = self.key(op)
-        earlier = self.known.get(key)
+        earlier: tuple[Value, ...] | None = self.known.get(key)
         if earlier is None:
             self.ops.append(op)
             if key is not None:
@@ -87,6 +88,16 @@ class Numbering(Rewriter):
         elif self.log.listens:
             self.log.because(op, "same_check", "{} has been checked already.", op.operands[0])
         return earlier
+
+    def once(self, key: Hashable, emit: Callable[[], T]) -> T:
+        """What `emit` gave for this key, if that is in scope. It may emit only what is reused.
+
+        The code is the same as without this, but it is not built only to be found again op by op.
+        """
+        if key not in self.known:
+            self.known[key] = emit()
+        made: T = self.known[key]
+        return made
 
     def key(self, op: Op) -> Any:
         """What makes two ops the same, or None if this op must always be emitted."""
