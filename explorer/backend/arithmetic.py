@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from explorer.backend.writer import FunctionWriter, literal, overload, type_of, widened
 from explorer.ir import PTR, Const, Op, OpDef, Value, ops
+from explorer.passes import cost
 from explorer.typeir import Float, Int, Scalar, f32
 
 Lowering = Callable[[FunctionWriter, Op], str]
@@ -71,6 +72,32 @@ def _call(names: str, *extra: tuple[str, str]) -> Lowering:
             return f"fptrunc {type} {answer} to {type_of(result)}"
         arguments = [(type_of(value), w.ref(value)) for value in op.operands]
         return w.intrinsic(f"{name}.{overload(result)}", type_of(result), *arguments, *extra)
+
+    return lower
+
+
+def _library_call(name: str) -> Lowering:
+    """For a vector LLVM would write out a call for each lane. A loop compiles much sooner."""
+
+    def lower(w: FunctionWriter, op: Op) -> str:
+        result = op.result
+        if result.lanes == 1 or result.type.bits == 16:
+            return _call(name)(w, op)
+        vector, one = type_of(result), Value(result.type, None, 1)
+        scalar, before, turn, done = type_of(one), w.block, w.fresh("lane"), w.fresh("called")
+        following, answers = f"%{turn}.next", f"%{turn}.answers"
+        w.do(f"br label %{turn}")
+        w.begin(turn)
+        lane = w.temp(f"phi i32 [0, %{before}], [{following}, %{turn}]")
+        so_far = w.temp(f"phi {vector} [zeroinitializer, %{before}], [{answers}, %{turn}]")
+        given = [(scalar, w.temp(f"extractelement {w.typed(v)}, i32 {lane}")) for v in op.operands]
+        answer = w.temp(w.intrinsic(f"{name}.{overload(one)}", scalar, *given))
+        w.do(f"{answers} = insertelement {vector} {so_far}, {scalar} {answer}, i32 {lane}")
+        w.do(f"{following} = add i32 {lane}, 1")
+        more = w.temp(f"icmp ult i32 {following}, {result.lanes}")
+        w.do(f"br i1 {more}, label %{turn}, label %{done}")
+        w.begin(done)
+        return f"bitcast {vector} {answers} to {vector}"
 
     return lower
 
@@ -198,10 +225,9 @@ def _saturate(w: FunctionWriter, value: Value, result: Value, target: Int) -> st
     return answer
 
 
-_SAME_NAME = "sqrt sin cos tan asin acos tanh exp log floor ceil round pow atan2".split()
-
 ARITHMETIC: dict[OpDef, Lowering] = {
-    **{ops.TABLE[name]: _call(name) for name in _SAME_NAME},
+    **{kind: _call(kind.name) for kind in (ops.SQRT, ops.FLOOR, ops.CEIL, ops.ROUND)},
+    **{kind: _library_call(kind.name) for kind in cost.LIBRARY_CALLS},
     ops.ADD: _binary("fadd add add"),
     ops.SUB: _binary("fsub sub sub"),
     ops.MUL: _binary("fmul mul mul"),

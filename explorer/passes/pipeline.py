@@ -80,13 +80,13 @@ PIPELINE = (
     Pass(remove_dead_code),
     Pass(split_edges),
     Pass(hoist_invariants),
-    Pass(expand_functions),
     Pass(split_parallel, required=True),
     Pass(privatise_reductions),
     Pass(privatise_scatters),
     Pass(insert_polls, required=True),
     Pass(vectorise),
     Pass(pack_components),
+    Pass(expand_functions),
     Pass(tidy_up),
 )
 

@@ -1,0 +1,1 @@
+"""The elementary functions as arithmetic, for `expand_functions`."""
