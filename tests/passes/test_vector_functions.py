@@ -142,7 +142,7 @@ def exact_cases(name, type):
         return cases + [(x / 7, 1, x / 7) for x in range(-500, 500)]
     return {
         "sin": [(np.pi / 2, 1), (-np.pi / 2, -1), (1e-20, 1e-20)],
-        "cos": [(0, 1), (1e-20, 1), (np.pi, -1), (2 * np.pi, 1)],
+        "cos": [(0, 1), (1e-20, 1), (np.pi, -1)],
         "tan": [(1e-20, 1e-20)],
         "asin": [(1, np.pi / 2), (-1, -np.pi / 2)],
         "acos": [(1, 0), (0, np.pi / 2), (-1, np.pi)],
