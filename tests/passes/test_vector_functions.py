@@ -2,6 +2,7 @@
 
 import itertools
 import re
+from collections import OrderedDict
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,7 @@ from explorer.ir import ops, walk
 from explorer.kernels import code
 from explorer.passes import run_pipeline
 from explorer.passes.scalar.functions.precisions import PRECISIONS
+from explorer.passes.vectorise import profit
 from tests.passes import fitting
 from tests.reference import Reference
 
@@ -129,7 +131,7 @@ def any_processor(request, monkeypatch):
             pytest.skip("other processors always fuse")
         machine = jit.target_machine(jit.host_machine().triple, "x86-64-v2")
         monkeypatch.setattr(jit, "host_machine", lambda level=2: machine)
-        monkeypatch.setattr(code, "_cache", type(code._cache)())
+        monkeypatch.setattr(code, "_cache", OrderedDict())
 
 
 def exact_cases(name, type):
@@ -198,9 +200,13 @@ def test_without_fast_math_the_answers_are_the_librarys(type):
     assert (polynomials != library).any()
 
 
+@pytest.mark.parametrize("lanes", [4, 8, 16])  # A register of NEON, of AVX2 and of AVX-512.
 @pytest.mark.parametrize("type", [ex.f32, ex.f64])
-def test_under_masks_and_in_inner_loops(type):
+def test_under_masks_and_in_inner_loops(type, lanes, monkeypatch):
     """Lanes that are off hold zeros and negative numbers. The count leaves some over."""
+    monkeypatch.setattr(profit, "width", lambda *_: lanes)
+    monkeypatch.setattr(profit, "pays", lambda *_: True)
+    monkeypatch.setattr(code, "_cache", OrderedDict())
     ex.init(default_fp=type)
     x = np.random.default_rng(0).uniform(-2, 2, 203).astype(type.numpy)
 
@@ -219,7 +225,7 @@ def test_under_masks_and_in_inner_loops(type):
     out, expected = np.zeros_like(x), np.zeros_like(x)
     Reference().run(mix, expected, x)
     mix(out, x)
-    assert max(widths_of_polynomials(mix)) > 1
+    assert max(widths_of_polynomials(mix)) == lanes
     np.testing.assert_allclose(out, expected, rtol=8 * np.finfo(type.numpy).eps)
 
 
