@@ -64,6 +64,14 @@ class AddressBuilder(LaneBuilder):
         maker = self.facts.definitions.get(access.operands[0])
         return self.target.layouts[maker.attr].size if maker and maker.kind is ops.TREE else 0
 
+    def room_around(self, access: Op) -> tuple[int, int]:
+        """How many bytes of its buffer are sure to come before an access's field, and after it."""
+        if not (size := self.tree_size(access)) or access.attr.area[0] < 0:
+            return 0, 0
+        branch = self.target.site(access.attr.area).path[0]
+        at = self.target.layouts[access.attr.area[0]][branch]
+        return at.offset, size - at.offset - at.container_size
+
     def indexed(self, access: Op) -> tuple[Value, int, Value]:
         """An offset as `index * scale + rest`, of which only the index is a vector.
 

@@ -6,16 +6,17 @@ from collections.abc import Callable, Mapping, Sequence
 
 from explorer.ir import Op, Region, Value, const, ops
 from explorer.ir.queries import steering, uses
-from explorer.passes.analyses.cost import LIBRARY_CALLS
 from explorer.passes.vectorise import records
 from explorer.passes.vectorise.fission import Fission
-from explorer.passes.vectorise.lanes import Lanes, is_uniform
+from explorer.passes.vectorise.lanes import Lanes, is_call, is_uniform
 from explorer.passes.vectorise.turns import Turns
 from explorer.passes.vectorise.variables import VariableBuilder
 from explorer.typeir import i32
 
 # An arm with no more than this to compute is quicker to run than to test for.
 _CHEAP_ARM = 16
+# Whether any of a few neighbours passes a test is hard to predict, and is known late.
+_CHEAP_ARM_IN_A_LIST = 64
 
 
 class Vectoriser(VariableBuilder):
@@ -147,20 +148,34 @@ class Vectoriser(VariableBuilder):
         return [self.vector(self.get(value)) for value in values]
 
     def arm(self, region: Region, condition: Value, attr: str | None = None) -> Sequence[Value]:
-        harmless = all(
-            (op.kind.effect == "pure" and op.kind not in LIBRARY_CALLS) or self.is_partial(op)
-            for op in region.ops
-        )
         mask = self.masked(condition)
 
         def taken() -> list[Value]:
             self.run(region, (), mask)
             return self.vectors(region.yields)
 
-        if harmless and len(region.ops) <= _CHEAP_ARM:
+        if len(region.ops) <= _CHEAP_ARM and all(map(self.is_harmless, region.ops)):
             return taken()
-        unused = [self.vector(const(0, value.type)) for value in region.yields]
-        return self.branch(self.any(mask), taken, lambda: unused, attr)
+        self.needs_a_lane = False
+        then = self.region((), taken)
+        if self.overhangs and len(region.ops) <= _CHEAP_ARM_IN_A_LIST and not self.needs_a_lane:
+            if all(self.is_harmless(op) or self.can_be_masked(op) for op in region.ops):
+                self.ops += then.ops
+                return then.yields
+        otherwise = Region((), (), tuple(self.vector(const(0, v.type)) for v in region.yields))
+        results = [value.twin() for value in then.yields]
+        return self.emit(ops.IF, [self.any(mask)], results, attr, (then, otherwise))
+
+    def is_harmless(self, op: Op) -> bool:
+        return (op.kind.effect == "pure" and not is_call(op, self.target)) or self.is_partial(op)
+
+    def can_be_masked(self, op: Op) -> bool:
+        """Whether an op is a load that only running lanes do, or that is good whoever does it."""
+        if op.kind is not ops.LOAD:
+            return False
+        low, high = self.facts.range(op.operands[1])
+        is_valid = 0 <= low and high + op.result.type.width <= self.tree_size(op)
+        return is_valid or not self.is_uniform(op)
 
     def divergent_if(self, op: Op) -> Sequence[Value]:
         reason = "The lanes may disagree on {}, so each arm runs under a mask."

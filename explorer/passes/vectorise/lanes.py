@@ -65,9 +65,21 @@ class LaneBuilder(Numbering):
         self.target = target
         self.mask: Value | None = None
         self.overhangs = False
+        self.needs_a_lane = False  # Whether what has been emitted is unsafe with every lane off.
         self.made: dict[Value, Lanes] = {}
         self.hidden: set[Value] = set()
         self.variables: dict[Value, Local] = {}  # To be declared before the loop.
+
+    def kept_for_turns(self, vector: Value, length: int = 1) -> Callable[[Value], Value]:
+        """Put a vector in a variable, and give the way to get each lane's `length` scalars."""
+        slot, start = self.reserve(vector.type, vector.lanes)
+        self.emit(ops.SET, (slot, const(start, i32), vector))
+
+        def get(number: Value) -> Value:
+            index = self.plus(self.times(number, length), start)
+            return self.value(ops.GET, (slot, index), vector.type, lanes=length)
+
+        return get
 
     def get(self, value: Value) -> Lanes:
         return self.made.get(value, value)
@@ -106,6 +118,7 @@ class LaneBuilder(Numbering):
 
     def first(self, mask: Value | None) -> Value:
         """The number of the first lane that is on."""
+        self.needs_a_lane |= mask is not None
         return const(0, i32) if mask is None else self.value(ops.FIRST_LANE, [mask], i32)
 
     def any(self, mask: Value) -> Value:
@@ -117,13 +130,21 @@ class LaneBuilder(Numbering):
     def for_each_lane(self, scalar: Callable[[Value], object]) -> None:
         """A loop that does in each running lane what has no vector form."""
 
-        def turn(number: Value) -> None:
-            if self.mask is None:
-                scalar(number)
-            else:
-                self.when(self.lane(self.mask, number), lambda: scalar(number))
+        def every_turn(number: Value) -> None:
+            scalar(number)
 
-        self.loop(0, self.width, turn, attr=TURNS, name="lane")
+        if self.mask is None:
+            self.loop(0, self.width, every_turn, attr=TURNS, name="lane")
+            return
+        # A bit for each running lane. Testing each lane in turn would often be mispredicted.
+        weights = const(tuple(1 << lane for lane in range(self.width)), i32)
+        bits = self.value(ops.REDUCE, [self.op(ops.SELECT, self.mask, weights, 0)], i32, "or")
+
+        def turn(_: Value, left: Value) -> list[Value]:
+            scalar(self.op(ops.AND, self.op(ops.CTZ, left), self.width - 1))
+            return [self.op(ops.AND, left, self.plus(left, -1))]
+
+        self.loop(0, self.op(ops.POPCNT, bits), turn, [bits], TURNS, "turn")
 
     def lane_by_lane(self, type: Scalar, scalar: Callable[[Value], Value]) -> Value:
         """The same, for what gives a number."""

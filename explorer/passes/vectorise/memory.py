@@ -9,7 +9,7 @@ from explorer.passes.vectorise import records, shuffles
 from explorer.passes.vectorise.addresses import AddressBuilder
 from explorer.passes.vectorise.lanes import MAX_LANES, Lanes, Ramp
 from explorer.passes.vectorise.records import LONGEST_RECORD, Member
-from explorer.typeir import Scalar, i32, u1
+from explorer.typeir import Scalar, i32, i64, u1
 
 _ADJACENT = "The lanes' elements of `{}` are side by side, so one {} serves them all."
 _APART = "The lanes' elements of `{}` are a fixed way apart, so each needs its own {}."
@@ -92,6 +92,10 @@ class MemoryBuilder(AddressBuilder):
         type, memory, low = first.op.result.type, self.memory_of(record), record[0].position
         length, base = record[-1].position - low + 1, self.scalar(first.op.operands[0])
         self.because_of_all(record, "load_records", _RECORDS, length, memory.label, "loaded")
+        if length == 3:  # Four are quicker, if the buffer has another scalar on either side.
+            before, after = self.room_around(first.op)
+            if max(before, after) >= type.width:
+                low, length = (low if after >= type.width else low - 1), 4
         offsets = self.offsets(first.op, (low - first.position) * type.width, length * type.width)
         loaded = [self.value(ops.LOAD, (base, offset), type, memory, length) for offset in offsets]
         vectors = shuffles.by_member(self, loaded, [each.position - low for each in record])
@@ -156,8 +160,7 @@ class MemoryBuilder(AddressBuilder):
             else:
                 reason = "The lanes fill a stretch of `{}`, so they are shuffled for one store."
                 self.because_of_all(record, "wide_store", reason, memory.label)
-            wide = shuffles.interleaved(self, [self.vector(value) for value in values])
-            self.store_adjacent((base, self.start(offset), wide), memory)
+            self.store_adjacent(record)
         elif self.mask is not None:
             reason = "The lanes' elements of `{}` are apart, so those that are on store in turn."
             self.because_of_all(record, "masked_turns", reason, memory.label)
@@ -178,30 +181,49 @@ class MemoryBuilder(AddressBuilder):
             operands = (base, self.vector(offset), self.vector(values[0]), self.all_lanes())
             self.emit(ops.SCATTER, operands, (), memory)
 
+    def interleaved(self, record: Sequence[Member]) -> Value:
+        values = (self.get(each.op.operands[2]) for each in record)
+        return shuffles.interleaved(self, [self.vector(value) for value in values])
+
     def store_in_turn(self, record: Sequence[Member]) -> None:
-        first = record[0].op
+        if len(record) * self.width > MAX_LANES:
+            for each in record:
+                self.store_in_turn([each])
+            return
+        first, memory = record[0].op, self.memory_of(record)
         base, offset = self.scalar(first.operands[0]), self.get(first.operands[1])
+        value_of = self.kept_for_turns(self.interleaved(record), len(record))
+        size = first.operands[2].type.width
+        stride = self.stride(offset, first.operands[2].type)
+        offset_of = None if stride else self.kept_for_turns(self.vector(offset))
 
         def store_lane(number: Value) -> None:
-            start = self.lane(offset, number)
-            for n, each in enumerate(record):
-                value = self.lane(self.get(each.op.operands[2]), number)
-                operands = (base, self.plus(start, n * value.type.width), value)
-                self.emit(ops.STORE, operands, (), each.op.attr)
+            if stride:
+                steps = self.times(self.cast(number, i64, ops.WIDEN), stride * size)
+                at = self.plus(self.start(offset), steps)
+            else:
+                assert offset_of
+                at = offset_of(number)
+            self.emit(ops.STORE, (base, at, value_of(number)), (), memory)
 
         self.for_each_lane(store_lane)
 
-    def store_adjacent(self, operands: tuple[Value, ...], memory: Memory) -> None:
-        mask, length = self.mask, operands[2].lanes // self.width
+    def store_adjacent(self, record: Sequence[Member]) -> None:
+        first, mask, memory = record[0].op, self.mask, self.memory_of(record)
+        start = self.start(self.get(first.operands[1]))
+        operands = (self.scalar(first.operands[0]), start, self.interleaved(record))
         if mask is None:
             self.emit(ops.STORE, operands, (), memory)
             return
 
-        def store_some() -> Sequence[Value]:
-            wide = mask if length == 1 else self.stretched(mask, length, length)
-            return self.emit(ops.MASKED_STORE, (*operands, wide), (), memory)
+        def store_some() -> None:
+            if not self.target.processor.masks_stores:
+                self.store_in_turn(record)
+                return
+            wide = mask if len(record) == 1 else self.stretched(mask, len(record), len(record))
+            self.emit(ops.MASKED_STORE, (*operands, wide), (), memory)
 
-        # On many processors a masked store is slow even when every lane is on.
+        # A masked store may be slow even when every lane is on.
         self.branch(
             self.value(ops.REDUCE, [mask], u1, "and"),
             lambda: self.emit(ops.STORE, operands, (), memory),

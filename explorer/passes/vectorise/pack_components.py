@@ -84,7 +84,11 @@ _LANEWISE = (ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.NEG)
 def pack_components(program: Program, target: Target) -> Program:
     """In a parallel loop that could not be vectorised, the components of one vector are stored
     together if they are side by side, and so is the arithmetic that leads up to them."""
-    body = program.kernel.body
+    return program.with_kernel_body(packed(program.kernel.body, target, False))
+
+
+def packed(body: Region, target: Target, is_scalar_loop: bool) -> Region:
+    """A region with its components packed. It may itself be the body of a scalar loop."""
     used = set(uses(body))
     offsets: dict[Value, tuple[Value, int]] = {}  # Sums of a value and a constant.
 
@@ -102,7 +106,7 @@ def pack_components(program: Program, target: Target) -> Program:
             done = _Packer(done, target, used, offsets).packed()
         return region._replace(ops=tuple(done))
 
-    return program.with_kernel_body(rewrite(body, False))
+    return rewrite(body, is_scalar_loop)
 
 
 class _Packer(Builder):

@@ -12,6 +12,7 @@ from collections.abc import Mapping
 from explorer.ir import Const, Op, Region, Value, ops, walk
 from explorer.ir.queries import steering
 from explorer.passes.analyses import cost
+from explorer.passes.vectorise.lanes import TURNS
 from explorer.passes.vectorise.processors import Processor
 from explorer.typeir import Float, Int, i64
 
@@ -19,6 +20,7 @@ from explorer.typeir import Float, Int, i64
 _OWN_TRIPS, LIST_TRIPS, _WHILE_TRIPS, _TRIPS = 2, 6, 8, 64
 # How much longer the slowest lane takes than the average one.
 _SLOWEST_LANE = 1.7
+_RUNNING_LANES = 5
 _MISPREDICTED = 40
 _BRANCH = 5  # One in eight is taken to be mispredicted.
 _DIVISIONS = (ops.QUOT, ops.REM, ops.FLOORDIV, ops.MOD)
@@ -75,8 +77,11 @@ class Prices:
         if op.kind is ops.IF:
             if op.attr == ops.RARELY:
                 return 1 + inner[1]
-            if reductions.get(op.operands[0]) == "or":  # Some lane nearly always wants the arm.
+            # Unless the lanes are alike, some lane is nearly always on, and some lane off.
+            if reductions.get(op.operands[0]) == "or":
                 return _BRANCH + inner[0]
+            if reductions.get(op.operands[0]) == "and":
+                return _BRANCH + max(inner)
             return sum(inner) if sum(inner) <= 2 else _BRANCH + sum(inner) / 2
         if op.kind is ops.WHILE:
             trips = _WHILE_TRIPS if op.attr.number else _OWN_TRIPS
@@ -84,6 +89,8 @@ class Prices:
             return trips * (_SLOWEST_LANE if diverges else 1) * (sum(inner) + 1)
         if op.kind is not ops.FOR:
             return sum(inner)
+        if op.attr == TURNS and op.results:  # Only the running lanes have a turn.
+            return _RUNNING_LANES * inner[0] + _MISPREDICTED / 2
         turn = self.known.get(op.regions[0].params[0], inner[0] + 1)
         diverges = steering(op)[1] in reductions
         is_list = cost.trips(op) is None and op.attr.number in self.lists
@@ -109,6 +116,8 @@ class Prices:
         if op.kind is ops.CAST and isinstance(values[1].type, Float):
             if isinstance(op.result.type, Int):  # It saturates.
                 return 6 * self.registers(values[1])
+        if lanes == 3 and op.kind in (ops.LOAD, ops.STORE):  # It takes two instructions.
+            return 2 * _FOR_A_REGISTER.get(op.kind, 1.2)
         if lanes > 1:
             return self.of_vectors(op, lanes, max(map(self.registers, values)))
         if op.kind in (ops.WIDEN, ops.ADD, ops.MUL) and op.result.type is i64:
@@ -142,7 +151,7 @@ class Prices:
         if op.kind is ops.MASKED_LOAD:
             return registers * processor.masked_load
         if op.kind is ops.MASKED_STORE:
-            return registers * processor.masked_store
+            return registers * 4
         if op.kind is ops.SHUFFLE and op.result.lanes <= 4:
             return 0.5  # Most are part of a load or a store.
         if op.kind is ops.MUL and op.result.type is i64:

@@ -7,24 +7,24 @@ from typing import NamedTuple
 
 
 class Processor(NamedTuple):
-    """A family of processors. Prices are in simple instructions, for one register of lanes.
+    """A family of processors.
 
-    One that `gathers` has an instruction for it which beats loading the lanes one by one.
+    One that `gathers` or `masks_stores` has an instruction for it which beats going lane by lane.
+    `masked_load` is the price of one, for a register, in simple instructions.
     """
 
     name: str
     register_bits: int
     gathers: bool
-    masked_load: int
-    masked_store: int
+    masks_stores: bool
+    masked_load: int = 2
 
 
-AMD_AVX2 = Processor("AMD with AVX2", 256, gathers=False, masked_load=2, masked_store=40)
-INTEL_AVX2 = Processor("Intel with AVX2", 256, gathers=True, masked_load=2, masked_store=4)
-AMD_AVX512 = Processor("AMD with AVX-512", 512, gathers=False, masked_load=2, masked_store=3)
-INTEL_AVX512 = Processor("Intel with AVX-512", 512, gathers=True, masked_load=2, masked_store=3)
-# These have no masks, so each lane is tested in turn.
-NEON = Processor("NEON or SSE", 128, gathers=False, masked_load=14, masked_store=14)
+AMD_AVX2 = Processor("AMD with AVX2", 256, gathers=False, masks_stores=False)
+INTEL_AVX2 = Processor("Intel with AVX2", 256, gathers=True, masks_stores=True)
+AMD_AVX512 = Processor("AMD with AVX-512", 512, gathers=False, masks_stores=True)
+INTEL_AVX512 = Processor("Intel with AVX-512", 512, gathers=True, masks_stores=True)
+NEON = Processor("NEON or SSE", 128, gathers=False, masks_stores=False, masked_load=14)
 
 
 def processor_with(features: Mapping[str, bool]) -> Processor:

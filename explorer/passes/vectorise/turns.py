@@ -34,7 +34,7 @@ class Turns:
         inside = Region((), region.ops[stretch.start : stretch.end], tuple(stretch.results))
         self.first = inside.ops[0]
         self.code = self.without_early(inside)
-        self.places: dict[Value, tuple[Parcel, Value, int]] = {}  # With a variable, and a start.
+        self.places: dict[Value, tuple[Parcel, Callable[[Value], Value]]] = {}
         self.copies: dict[Value, Value] = {}
         self.number: Value = const(0, i32)  # Of the lane whose turn it is.
 
@@ -92,10 +92,8 @@ class Turns:
             if all(is_uniform(b.get(value)) for value in parcel):
                 continue
             self.explain("hand_over", "The lanes' values wait in a variable for their turns.")
-            slot, start = b.reserve(parcel[0].type, len(parcel) * b.width)
             wide = shuffles.interleaved(b, [b.vector(b.get(value)) for value in parcel])
-            b.emit(ops.SET, (slot, const(start, i32), wide))
-            self.places |= dict.fromkeys(parcel, (parcel, slot, start))
+            self.places |= dict.fromkeys(parcel, (parcel, b.kept_for_turns(wide, len(parcel))))
         self.run(early[done:])
 
     def copy(self, region: Region) -> list[Value]:
@@ -121,13 +119,11 @@ class Turns:
         if value not in self.places:
             # In its turn, a lane adds to the loop's own partial result and not to the lanes'.
             return value if value.type is PTR and value in b.varying else b.scalar(value)
-        parcel, slot, start = self.places[value]
-        index = b.plus(b.times(self.number, len(parcel)), start)
+        parcel, get = self.places[value]
         # Nothing sets these during a turn, so while one `get` is in scope it serves again.
-        key = (slot, index)
-        if key not in b.known:
-            b.known[key] = (b.value(ops.GET, key, value.type, lanes=len(parcel)),)
-        return b.lane(b.known[key][0], const(parcel.index(value), i32))
+        if get not in b.known:
+            b.known[get] = (get(self.number),)
+        return b.lane(b.known[get][0], const(parcel.index(value), i32))
 
 
 def _written_together(region: Region, facts: Facts) -> Iterator[Parcel]:

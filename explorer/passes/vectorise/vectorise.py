@@ -52,6 +52,7 @@ from explorer.ir.queries import is_parallel
 from explorer.passes.analyses import cost
 from explorer.passes.analyses.effects import areas_written
 from explorer.passes.analyses.facts import facts_of
+from explorer.passes.log import SILENT
 from explorer.passes.parallel.privatise_reductions import identity
 from explorer.passes.rewriter import Results, Rewriter, clone, with_loop_attrs
 from explorer.passes.target import Target
@@ -62,6 +63,7 @@ from explorer.passes.vectorise.fission import Fission
 from explorer.passes.vectorise.inner_sums import free_sums
 from explorer.passes.vectorise.lanes import Ramp
 from explorer.passes.vectorise.obstacles import obstacle
+from explorer.passes.vectorise.pack_components import packed
 from explorer.passes.vectorise.prices import Prices, loops_over_lists
 from explorer.typeir import i32, u32
 
@@ -160,6 +162,10 @@ class _Driver(Rewriter):
             return reason
         b, lanes, covers_all = self.vector_body(loop, whole, inside, fission, wide)
         scalar, vector = self.prices.of(body) + 1, self.prices.of(lanes) + 1
+        if 2 * vector > b.width * scalar:  # It is close enough for `pack_components` to matter.
+            silently = self.target._replace(log=SILENT)
+            scalar = self.prices.of(packed(body, silently, True)) + 1
+            vector = self.prices.of(packed(lanes, silently, False)) + 1
         price = vector / b.width
         if loop.results:  # An inner sum may well be short, so its two ends matter.
             trips = max(self.prices.trips(loop), 1)
