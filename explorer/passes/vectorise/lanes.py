@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from explorer.ir import PTR, Const, Local, Loop, Op, Value, const, ops
+from explorer.ir import PTR, Const, Function, Local, Loop, Op, Value, const, ops
 from explorer.ir.arithmetic import fit
 from explorer.passes.analyses.cost import LIBRARY_CALLS
 from explorer.passes.analyses.facts import Facts
@@ -69,6 +69,10 @@ class LaneBuilder(Numbering):
         self.made: dict[Value, Lanes] = {}
         self.hidden: set[Value] = set()
         self.variables: dict[Value, Local] = {}  # To be declared before the loop.
+
+    def because(self, subject: Op | Function, rule: str, reason: str, *particulars: object) -> None:
+        """Ops are not always rebuilt in their order, so this says whose turn it is, too."""
+        self.span = self.log.because(subject, rule, reason, *particulars)
 
     def kept_for_turns(self, vector: Value, length: int = 1) -> Callable[[Value], Value]:
         """Put a vector in a variable, and give the way to get each lane's `length` scalars."""
@@ -140,11 +144,11 @@ class LaneBuilder(Numbering):
         weights = const(tuple(1 << lane for lane in range(self.width)), i32)
         bits = self.value(ops.REDUCE, [self.op(ops.SELECT, self.mask, weights, 0)], i32, "or")
 
-        def turn(_: Value, left: Value) -> list[Value]:
+        def turn(left: Value) -> list[Value]:
             scalar(self.op(ops.AND, self.op(ops.CTZ, left), self.width - 1))
             return [self.op(ops.AND, left, self.plus(left, -1))]
 
-        self.loop(0, self.op(ops.POPCNT, bits), turn, [bits], TURNS, "turn")
+        self.repeat(lambda left: self.op(ops.NE, left, 0), turn, [bits], TURNS)
 
     def lane_by_lane(self, type: Scalar, scalar: Callable[[Value], Value]) -> Value:
         """The same, for what gives a number."""

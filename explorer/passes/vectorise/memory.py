@@ -44,7 +44,11 @@ class MemoryBuilder(AddressBuilder):
             loaded = Value(type, op.result.name, self.width)
             self.made[op.result] = self.load_adjacent(op, self.start(offset), loaded, op.attr)
         elif 1 < stride <= _WIDEST_STRIDE and stride * self.width <= MAX_LANES:
-            self.load_span(records.record_around(loads, stride), op, stride)
+            record = records.record_around(loads, stride)
+            if stride == 2 and len(record) == 1 and self.mask is None:
+                self.made[op.result] = self.load_singly(op, offset)
+            else:
+                self.load_span(record, op, stride)
         elif len(record := records.record_around(loads, LONGEST_RECORD)) > 1 and (
             record[0].position != record[-1].position
         ):
@@ -71,12 +75,18 @@ class MemoryBuilder(AddressBuilder):
         start = self.plus(self.start(self.get(op.operands[1])), -before * type.width)
         base = self.scalar(op.operands[0])
         if self.mask is None:
+            if self.room_around(op)[1] >= (stride - length) * type.width:
+                length = stride  # Whole registers are quicker to load.
             wide = self.value(
                 ops.LOAD, (base, start), type, memory, stride * (self.width - 1) + length
             )
         else:
             mask = self.stretched(self.mask, stride, length)
             wide = self.value(ops.MASKED_LOAD, (base, start, mask), type, memory, mask.lanes)
+        if wide.lanes == 3 * self.width and len(record) == 3:
+            members = shuffles.from_triples(self, wide)
+            self.made.update((each.op.result, members[each.position - low]) for each in record)
+            return
         for each in record:
             order = tuple(each.position - low + stride * lane for lane in range(self.width))
             sorted_out = Value(type, each.op.result.name, self.width)
@@ -195,12 +205,13 @@ class MemoryBuilder(AddressBuilder):
         value_of = self.kept_for_turns(self.interleaved(record), len(record))
         size = first.operands[2].type.width
         stride = self.stride(offset, first.operands[2].type)
+        start = self.start(offset)
         offset_of = None if stride else self.kept_for_turns(self.vector(offset))
 
         def store_lane(number: Value) -> None:
             if stride:
                 steps = self.times(self.cast(number, i64, ops.WIDEN), stride * size)
-                at = self.plus(self.start(offset), steps)
+                at = self.plus(start, steps)
             else:
                 assert offset_of
                 at = offset_of(number)

@@ -83,14 +83,14 @@ class Prices:
             if reductions.get(op.operands[0]) == "and":
                 return _BRANCH + max(inner)
             return sum(inner) if sum(inner) <= 2 else _BRANCH + sum(inner) / 2
+        if op.kind is ops.WHILE and op.attr == TURNS:
+            return _RUNNING_LANES * sum(inner) + _MISPREDICTED / 2
         if op.kind is ops.WHILE:
             trips = _WHILE_TRIPS if op.attr.number else _OWN_TRIPS
             diverges = any(each.kind is ops.REDUCE for each in op.regions[0].ops)
             return trips * (_SLOWEST_LANE if diverges else 1) * (sum(inner) + 1)
         if op.kind is not ops.FOR:
             return sum(inner)
-        if op.attr == TURNS and op.results:  # Only the running lanes have a turn.
-            return _RUNNING_LANES * inner[0] + _MISPREDICTED / 2
         turn = self.known.get(op.regions[0].params[0], inner[0] + 1)
         diverges = steering(op)[1] in reductions
         is_list = cost.trips(op) is None and op.attr.number in self.lists

@@ -49,7 +49,7 @@ def widest(body: Region, varying: set[Value], facts: Facts, processor: Processor
     floats = [value.type.bits for value in values if isinstance(value.type, Float)]
     for op in walk(body):
         if op.kind in FUNCTIONS and op.result in varying:
-            floats += [op.result.type.bits] * 25  # It will become a polynomial.
+            floats += [op.result.type.bits] * 12  # What its polynomial keeps live.
     lanes = WIDEST_VECTOR
     if len(floats) > 4:
         lanes = 16 if len(floats) <= 60 else 8

@@ -76,29 +76,61 @@ def _members(vectors: Sequence[Value]) -> list[Labelled]:
     return [Labelled(v, [(lane, m) for lane in range(v.lanes)]) for m, v in enumerate(vectors)]
 
 
-def by_lane(b: Builder, vectors: Sequence[Value]) -> list[Value]:
-    """Given a vector of each of two to four members, each lane's record."""
-    width, length, given = vectors[0].lanes, len(vectors), _members(vectors)
+def _rows(b: Builder, vectors: Sequence[Value]) -> list[Labelled]:
+    """Vectors of whole records, such that a lane's is in the one numbered `lane % 4`."""
+    width, given = vectors[0].lanes, _members(vectors)
     pairs = [
         [picked(b, given[member : member + 2], _pairs(width, half, member)) for half in (0, 1)]
-        for member in range(0, length, 2)
+        for member in range(0, len(vectors), 2)
     ]
-    if length == 2:
-        rows = [pairs[0][first // 2] for first in range(4)]
-    else:
-        rows = [picked(b, [p[n // 2] for p in pairs], _row(width, n)) for n in range(4)]
-    return [
-        picked(b, [rows[lane % 4]], [(lane, m) for m in range(length)]).vector
-        for lane in range(width)
-    ]
+    if len(vectors) == 2:
+        return [pairs[0][first // 2] for first in range(4)]
+    return [picked(b, [pair[n // 2] for pair in pairs], _row(width, n)) for n in range(4)]
+
+
+def by_lane(b: Builder, vectors: Sequence[Value]) -> list[Value]:
+    """Given a vector of each of two to four members, each lane's record."""
+    rows, members = _rows(b, vectors), range(len(vectors))
+    lanes = range(vectors[0].lanes)
+    return [picked(b, [rows[lane % 4]], [(lane, m) for m in members]).vector for lane in lanes]
+
+
+def _fours(width: int, text: str) -> list[Label]:
+    """The labels that are written like "x0 y0 z0 x1" for four lanes, and likewise for each four."""
+    four = [(int(word[1]), "xyz".index(word[0])) for word in text.split()]
+    return [(first + lane, member) for first in range(0, width, 4) for lane, member in four]
+
+
+# Four records of three scalars, as they lie in memory.
+_THIRDS = ("x0 y0 z0 x1", "y1 z1 x2 y2", "z2 x3 y3 z3")
+
+
+def from_triples(b: Builder, wide: Value) -> list[Value]:
+    """Given all the lanes' records of three in one vector, a vector of each member."""
+    width = wide.lanes // 3
+    given = Labelled(wide, [divmod(n, 3) for n in range(wide.lanes)])
+    first, second, third = (picked(b, [given], _fours(width, text)) for text in _THIRDS)
+    xy = picked(b, [second, third], _fours(width, "x2 y2 x3 y3"))
+    yz = picked(b, [first, second], _fours(width, "y0 z0 y1 z1"))
+    sources = enumerate(([first, xy], [yz, xy], [yz, third]))
+    return [picked(b, pair, [(lane, m) for lane in range(width)]).vector for m, pair in sources]
 
 
 def interleaved(b: Builder, vectors: Sequence[Value]) -> Value:
     """Given a vector of each of up to four members, all the lanes' records in one vector."""
+    width, parts = vectors[0].lanes, _members(vectors)
     if len(vectors) == 1:
         return vectors[0]
-    given = _members(vectors)
-    if len(given) > 2:
-        given = [_joined(b, given[:2]), _joined(b, [given[2], given[-1]])]
-    wanted = [(lane, m) for lane in range(vectors[0].lanes) for m in range(len(vectors))]
-    return picked(b, given, wanted).vector
+    if len(vectors) == 3:
+        x, y, z = parts
+        xy = picked(b, [x, y], _fours(width, "x0 x2 y0 y2"))
+        yz = picked(b, [y, z], _fours(width, "y1 y3 z1 z3"))
+        zx = picked(b, [z, x], _fours(width, "z0 z2 x1 x3"))
+        sources = zip(([xy, zx], [yz, xy], [zx, yz]), _THIRDS, strict=True)
+        parts = [picked(b, pair, _fours(width, text)) for pair, text in sources]
+    elif len(vectors) == 4:
+        parts = _rows(b, vectors)
+    if len(parts) > 2:
+        parts = [_joined(b, parts[:2]), _joined(b, [parts[2], parts[-1]])]
+    wanted = [(lane, m) for lane in range(width) for m in range(len(vectors))]
+    return picked(b, parts, wanted).vector
