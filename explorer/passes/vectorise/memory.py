@@ -222,9 +222,14 @@ class MemoryBuilder(AddressBuilder):
     def store_adjacent(self, record: Sequence[Member]) -> None:
         first, mask, memory = record[0].op, self.mask, self.memory_of(record)
         start = self.start(self.get(first.operands[1]))
-        operands = (self.scalar(first.operands[0]), start, self.interleaved(record))
+        address = (self.scalar(first.operands[0]), start)
+
+        # Each arm interleaves for itself: LLVM takes an odd vector apart to get it past a branch.
+        def store_all() -> None:
+            self.emit(ops.STORE, (*address, self.interleaved(record)), (), memory)
+
         if mask is None:
-            self.emit(ops.STORE, operands, (), memory)
+            store_all()
             return
 
         def store_some() -> None:
@@ -232,11 +237,7 @@ class MemoryBuilder(AddressBuilder):
                 self.store_in_turn(record)
                 return
             wide = mask if len(record) == 1 else self.stretched(mask, len(record), len(record))
-            self.emit(ops.MASKED_STORE, (*operands, wide), (), memory)
+            self.emit(ops.MASKED_STORE, (*address, self.interleaved(record), wide), (), memory)
 
         # A masked store may be slow even when every lane is on.
-        self.branch(
-            self.value(ops.REDUCE, [mask], u1, "and"),
-            lambda: self.emit(ops.STORE, operands, (), memory),
-            store_some,
-        )
+        self.branch(self.value(ops.REDUCE, [mask], u1, "and"), store_all, store_some)
