@@ -17,10 +17,11 @@ from explorer.passes.vectorise.processors import Processor
 from explorer.typeir import Float, Int, i64
 
 # Guesses at how often a loop runs: one of the compiler's own, one over a list, and any other.
-_OWN_TRIPS, LIST_TRIPS, _WHILE_TRIPS, _TRIPS = 2, 6, 8, 64
+_OWN_TRIPS, LIST_TRIPS, _WHILE_TRIPS, _TRIPS = 2, 6, 5, 64
 # How much longer the slowest lane takes than the average one.
-_SLOWEST_LANE = 1.7
-_RUNNING_LANES = 5
+_SLOWEST_LANE, _LONGEST_LIST = 1.5, 1.7
+_GOES_ON = 0.85  # How often a `break` is not taken.
+_RUNNING_LANES = 5  # Under a mask.
 _MISPREDICTED = 40
 _BRANCH = 5  # One in eight is taken to be mispredicted.
 _DIVISIONS = (ops.QUOT, ops.REM, ops.FLOORDIV, ops.MOD)
@@ -52,6 +53,7 @@ class Prices:
         self.processor = processor
         self.lists = lists
         self.known = known or {}
+        self.whiles = 0  # How many are around the op that is being priced.
 
     def of(self, region: Region) -> float:
         """The price of running a region once. Dead code is free, since `tidy_up` will remove it."""
@@ -73,7 +75,9 @@ class Prices:
 
     def nested(self, op: Op, reductions: Mapping[Value, str], needed: set[Value]) -> float:
         """`reductions` has the values that sum up all the lanes, by which divergence is told."""
+        self.whiles += op.kind is ops.WHILE
         inner = [self.region(region, needed) for region in op.regions]
+        self.whiles -= op.kind is ops.WHILE
         if op.kind is ops.IF:
             if op.attr == ops.RARELY:
                 return 1 + inner[1]
@@ -82,7 +86,11 @@ class Prices:
                 return _BRANCH + inner[0]
             if reductions.get(op.operands[0]) == "and":
                 return _BRANCH + max(inner)
-            return sum(inner) if sum(inner) <= 2 else _BRANCH + sum(inner) / 2
+            if sum(inner) <= 2:
+                return sum(inner)
+            if self.whiles and min(inner) == 0:  # It probably guards what follows a `break`.
+                return _BRANCH + _GOES_ON * max(inner)
+            return _BRANCH + sum(inner) / 2
         if op.kind is ops.WHILE and op.attr == TURNS:
             return _RUNNING_LANES * sum(inner) + _MISPREDICTED / 2
         if op.kind is ops.WHILE:
@@ -94,7 +102,7 @@ class Prices:
         turn = self.known.get(op.regions[0].params[0], inner[0] + 1)
         diverges = steering(op)[1] in reductions
         is_list = cost.trips(op) is None and op.attr.number in self.lists
-        turns = self.trips(op) * (_SLOWEST_LANE if diverges else 1)
+        turns = self.trips(op) * (_LONGEST_LIST if diverges else 1)
         if is_list and op.regions[0].params[0] not in self.known:
             return turns * turn + _MISPREDICTED
         return turns * turn

@@ -128,15 +128,19 @@ class _Driver(Rewriter):
     def innermost(self, loop: Op) -> Results:
         """The lanes go to the loop itself, or to the sums inside it, or to neither."""
         (body,) = loop.regions
-        sums = self.inner_sums(body)
-        offer = self.offer(loop)
-        if sums:
+        if sums := self.inner_sums(body):
             prices = {each.regions[0].params[0]: price for each, price in sums}
             with_sums = Prices(self.target.processor, self.prices.lists, prices).of(body)
+            # Lanes that each go down a list of their own seldom do better, so are not even tried.
+            has_lists = all(each.attr.number in self.prices.lists for each, _ in sums)
+            is_settled = has_lists and profit.prefers_sums(0.85 * self.prices.of(body), with_sums)
+            offer = "" if is_settled else self.offer(loop)
             if isinstance(offer, str) or profit.prefers_sums(offer.price, with_sums):
                 marks = {each.regions[0].params: each.attr for each, _ in sums}
                 offer = "the sum inside it suits the layout better"
                 body = with_loop_attrs(body, lambda op: marks.get(op.regions[0].params, op.attr))
+        else:
+            offer = self.offer(loop)
         if isinstance(offer, _Offer):
             return offer.emit()
         self.because(loop, "not_vectorised", "It runs one iteration at a time: {}.", offer)
