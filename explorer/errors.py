@@ -5,7 +5,6 @@ The terminal and the notebook render the same record.
 
 from __future__ import annotations
 
-import difflib
 import functools
 import os
 import sys
@@ -219,6 +218,8 @@ class FormatError(ExplorerError, ValueError):
 
 def did_you_mean(name: str, known: Iterable[str]) -> str | None:
     """A remedy naming the closest known names, if any is close."""
+    import difflib
+
     matches = difflib.get_close_matches(name, list(known), n=3)
     return f"did you mean {' or '.join(f'`{match}`' for match in matches)}?" if matches else None
 

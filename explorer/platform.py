@@ -10,9 +10,7 @@ import ctypes
 import errno
 import mmap
 import os
-import signal
 import struct
-import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -225,6 +223,9 @@ def is_broken_pipe(error: OSError) -> bool:
 def become(command: list[str]) -> int:
     """Run a program in place of this one, so that Ctrl-C is its own business. Gives its status."""
     if sys.platform == "win32":
+        import signal
+        import subprocess
+
         # Windows cannot replace a process, and it sends Ctrl-C to every one on the console.
         usual = signal.signal(signal.SIGINT, lambda *_: None)
         try:

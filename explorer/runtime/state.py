@@ -113,8 +113,8 @@ def init(
 
     Bounds are checked unless `check_out_of_bound` is false and `debug` is not set. If it is "warn",
     a wild read gives 0, a wild write is dropped, and each line warns once. `fast_math` lets a
-    multiplication and an addition fuse, inner sums reorder, and polynomials stand in for sin, cos,
-    exp and log. `layout` is "cpu" or "spirv". Any `arch` runs on the CPU.
+    multiplication and an addition fuse, inner sums reorder, and polynomials stand in for sin, exp,
+    pow and the like. `layout` is "cpu" or "spirv". Any `arch` runs on the CPU.
     """
     for name in others.keys() - _IGNORED:
         known = [*_IGNORED, *inspect.signature(init).parameters]

@@ -13,7 +13,7 @@ from explorer.homework.generating.trimming import trimmed
 from explorer.homework.generating.vocabulary import Vocabulary
 from explorer.ir import ops, verify
 from explorer.passes import PIPELINE
-from explorer.passes.scalar import expand_functions
+from explorer.passes.scalar.functions.precisions import PRECISIONS
 from tests.homework import rules
 
 
@@ -62,9 +62,10 @@ def test_rounding_is_allowed_only_when_asked_for():
 
 
 def test_fast_math_allows_four_ulp_and_not_forty(monkeypatch):
-    first, *rest = expand_functions._EXP
-    monkeypatch.setattr(expand_functions, "_EXP", (first * (1 + 1e-4), *rest))
-    assert "exp" in ex.check_pass("expand_functions").counterexample.before
+    first, *rest = PRECISIONS[32].exp
+    monkeypatch.setitem(PRECISIONS, 32, PRECISIONS[32]._replace(exp=(first * (1 + 1e-4), *rest)))
+    before = ex.check_pass("expand_functions").counterexample.before
+    assert "= exp " in before or "= tanh " in before  # These two share the polynomial.
 
 
 def only_in_my_kernel(op, builder):

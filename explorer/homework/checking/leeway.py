@@ -5,8 +5,8 @@ depends on one proves nothing. Others may be rounded in more than one way:
 
 - a float sum or product that the iterations of a parallel loop share, since they have no order;
 - `muladd`, which may round once or twice, and the last bit of an f64 from the maths library;
-- with `fast_math`, and only in a parallel loop: sin, cos, exp and log of f32, by 4 ulp, and a sum
-  that an inner loop carries.
+- with `fast_math`, and only in a parallel loop: the maths library's functions, by 4 ulp, and a
+  sum that an inner loop carries.
 
 A fixed tolerance would not do, since a later subtraction can make a small error large, and a
 comparison can make it a different branch. So the program is run again with each such result nudged
@@ -30,7 +30,6 @@ from explorer.passes import Target, cost
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.typeir import Float, Scalar, f32, f64
 
-_APPROXIMATED = (ops.SIN, ops.COS, ops.EXP, ops.LOG)
 _UPDATES = (ops.UPDATE, ops.COMBINE, ops.MODIFY)
 _ROUNDED = (ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.SQRT, *cost.LIBRARY_CALLS)
 
@@ -66,7 +65,12 @@ class Nudger(Rewriter):
             self.partials.add(op.result)
         elif op.kind is ops.GET and op.operands[0] in self.partials:
             self.partials.add(op.result)
-        if not op.results or not op.operands or op.result.lanes > 1:
+        if not op.results or not op.operands:
+            return None
+        may_expand = self.fast_math and self.in_parallel and op.kind in cost.LIBRARY_CALLS
+        if may_expand and op.result.type in (f32, f64):
+            return self.rounded(op, ulps=4)
+        if op.result.lanes > 1:
             return None
         if op.kind is ops.WITHIN:
             self.require(lambda x, low, high: low <= high, op.operands)
@@ -101,8 +105,6 @@ class Nudger(Rewriter):
         if op.kind is ops.MULADD or (op.kind in _ROUNDED and not self.exact):
             self.require(lambda *numbers: _are_moderate(numbers, type), op.operands)
             return self.rounded(op, ulps=4 if op.kind in cost.LIBRARY_CALLS else 1)
-        if op.kind in _APPROXIMATED and type is f32 and self.fast_math and self.in_parallel:
-            return self.rounded(op, ulps=4)
         return self.rounded(op, ulps=1) if op.kind in cost.LIBRARY_CALLS and type is f64 else None
 
     def rounded(self, op: Op, ulps: int) -> Results:
@@ -157,7 +159,7 @@ class Nudger(Rewriter):
     def computed(self, function: Callable[..., Number], operands: Sequence[Value]) -> Value:
         """Emit an op of our own, which the interpreter runs by calling `function`."""
         kind = OpDef("leeway", lambda op: True, "pure", lambda _, __, *numbers: function(*numbers))
-        return self.value(kind, operands, operands[0].type)
+        return self.value(kind, operands, operands[0].type, lanes=operands[0].lanes)
 
     def require(self, holds: Callable[..., bool], operands: Sequence[Value]) -> None:
         def check(*numbers: Number) -> Number:
