@@ -19,6 +19,7 @@ from explorer.ir import ArraySymbol
 from explorer.kernels.sharing import with_sharing
 from explorer.language import (
     FieldBase,
+    Matrix,
     MatrixType,
     Parameter,
     StructType,
@@ -97,9 +98,12 @@ class Sorter:
 
 
 def _are_plainly_apart(arrays: Sequence[tuple[ArraySymbol, Array]]) -> bool:
-    """The usual cases, which need no search: one packed array, or several that own their memory."""
+    """The usual cases, which need no search: packed arrays that are few, or own their memory."""
     if len(arrays) == 1:
         return arrays[0][0].packed
+    if len(arrays) == 2:
+        (first, a), (second, b) = arrays
+        return first.packed and second.packed and not np.may_share_memory(a, b)
     owners = {id(array) for symbol, array in arrays if symbol.packed and array.flags.owndata}
     return len(owners) == len(arrays)
 
@@ -130,7 +134,8 @@ def numbers_of(value: Any, type: Any, what: str) -> list[int | float]:
         if shape != type.shape and shape != (*type.shape, 1):
             given = shape_text(shape) if shape else describe(value)
             raise ArgumentError(f"{what} takes {shape_text(type.shape)}, not {given}")
-        return [checked_number(entry, type.dtype, what) for entry in entries]
+        dtype = type.dtype
+        return [checked_number(entry, dtype, what) for entry in entries]
     if isinstance(type, StructType):
         members = members_for(type.members, value, ArgumentError, what)
         return [n for key, t in type.members.items() for n in numbers_of(members[key], t, what)]
@@ -224,7 +229,7 @@ def result_from(words: bytes, types: Iterable[Scalar], declared: Any) -> Any:
 
 
 def result_reader(types: Sequence[Scalar], declared: Any, start: int) -> Callable[[bytes], Any]:
-    """Does what `result_from` does to the words at `start`, and sooner if they are just numbers."""
+    """Does what `result_from` does to the words at `start`, and sooner if they are no struct."""
     if not types:
         return lambda _: None
     unpack = struct.Struct(f"={start}x{word_format(types)}").unpack_from
@@ -232,4 +237,6 @@ def result_reader(types: Sequence[Scalar], declared: Any, start: int) -> Callabl
         return lambda report: unpack(report)[0]
     if isinstance(declared, tuple) and declared == tuple(types):
         return lambda report: list(unpack(report))
+    if isinstance(declared, MatrixType):
+        return lambda report: Matrix.of(unpack(report), declared.shape, types[0])
     return lambda report: result_from(report[start : start + WORD * len(types)], types, declared)

@@ -39,6 +39,10 @@ class Kernel(Marked, Displayable):
         self._instances: Instances = {}
         self._recompiles: dict[str, int] = {}
         self.parameters: Sequence[Parameter] = kernel_parameters(self)
+        self._keywords = [
+            None if each.kind is each.POSITIONAL_ONLY else name
+            for name, each in self.signature.parameters.items()
+        ]
         self._shortcuts = Shortcuts(self.parameters)
         self._sorter = arguments.Sorter(self.name, self.parameters)
 
@@ -76,6 +80,8 @@ class Kernel(Marked, Displayable):
         try:
             if self.world and self.world is not worlds.visited.get():
                 return worlds.call_in(self.world, partial(Kernel.__call__, self, *args, **kwargs))
+            if kwargs and kwargs.keys() == set(names := self._keywords[len(args) :]):
+                args, kwargs = (*args, *map(kwargs.get, names)), {}
             if kwargs or _is_diverted():
                 return self._run(args, kwargs)
             frame, split = None, self._shortcuts.split
@@ -115,9 +121,10 @@ class Kernel(Marked, Displayable):
                 instance, held = revived(instances, call.key) or self._compile(instances, call)
             if kwargs or _is_diverted():
                 return instance.run(call)
-            frame = instance.launch.frame(call)  # This makes the last of the checks.
-            self._shortcuts.add(args, call, instance)
-            return instance.launch.run(frame, call)
+            launch = instance.launch
+            array_words = launch.words_of_arrays(call)  # This makes the last of the checks.
+            self._shortcuts.add(args, call, instance, array_words)
+            return launch.run(launch.pack(*call.numbers, *array_words), call)
         finally:
             if clock:
                 clock.resume()

@@ -80,7 +80,12 @@ class Launch:
 
     def frame(self, call: Call) -> bytes:
         """The bytes that `run` takes. They hold the addresses of the call's arrays."""
-        executable, words = self.executable, list(call.numbers)
+        return self.pack(*call.numbers, *self.words_of_arrays(call))
+
+    def words_of_arrays(self, call: Call) -> tuple[int, ...]:
+        """Their part of a frame, once it is certain that this code may be given them."""
+        executable = self.executable
+        words: tuple[int, ...] = ()
         for symbol, array in call.arrays:
             if symbol.position in executable.written_arrays and not array.flags.writeable:
                 raise ArgumentError(
@@ -89,7 +94,7 @@ class Launch:
                 )
             loans.check_argument(executable.name, array, self.memories)
             words += array_words(symbol, array)
-        return self.pack(*words)
+        return words
 
     def run(self, frame: bytes, call: Call) -> Any:
         """Call the code, and give its result."""

@@ -11,19 +11,19 @@ import weakref
 from collections.abc import Callable, Hashable, Sequence
 from functools import cache, partial
 from types import CodeType
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from explorer.frontend.captures import handle, has_lasting_fingerprint
-from explorer.kernels.arguments import Call, array_words, numbers_of
+from explorer.frontend.captures import is_a, is_constant
+from explorer.kernels.arguments import Call, numbers_of
 from explorer.kernels.instances import Instance
-from explorer.language import NUMBERS, CompoundType, Parameter
+from explorer.language import NUMBERS, CompoundType, Parameter, TreePart
 from explorer.runtime.memory import Array
 from explorer.runtime.native import native
 from explorer.typeir import f16, u1
 
-_MAX_KEYS = 1024
+_MAX_KEYS = 256
 
 
 # An instance, the words for the arrays, and watchers that drop it when a template dies.
@@ -38,28 +38,45 @@ class Shortcuts:
     """
 
     def __init__(self, parameters: Sequence[Parameter]) -> None:
-        self.parameters = parameters
+        self._templates = [n for n, each in enumerate(parameters) if each.kind == "template"]
+        self._numbers = [n for n, each in enumerate(parameters) if _is_plain_number(each)]
         self.known: dict[Hashable, list[Shortcut]] = {}
         self.split = None if all(map(_is_plain_number, parameters)) else _splitter(parameters)
 
-    def add(self, args: Sequence[Any], call: Call, instance: Instance) -> None:
+    def add(
+        self, args: Sequence[Any], call: Call, instance: Instance, array_words: tuple[int, ...]
+    ) -> None:
         """Note the instance for a call that has passed every check, if a key can describe it."""
-        if not all(map(_has_key, self.parameters, args)):
+        for position in self._numbers:
+            if not isinstance(args[position], NUMBERS):
+                return  # It is an array of no axes, and its class says too little of that.
+        for position in self._templates:
+            if not _always_compiles_alike(args[position], call):
+                return
+        try:
+            key = self.split(*args)[0] if self.split else ()
+        except LookupError:  # An array of another library.
             return
-        key = self.split(*args)[0] if self.split else ()
         known = self.known
-        watchers = []
-        for parameter, value in zip(self.parameters, args, strict=True):
-            if parameter.kind == "template":
-                # The key holds its id, which another object may get once it is gone.
-                held = handle(value)
-                is_weak = isinstance(held, weakref.ref)
-                watchers.append(weakref.ref(value, partial(known.pop, key)) if is_weak else held)
-        words = tuple([word for each in call.arrays for word in array_words(*each)])
+        # The key holds each template's id, which another object may get once that is gone.
+        watchers = [_watcher(args[n], partial(known.pop, key)) for n in self._templates]
         others = [each for each in known.get(key, ()) if each[0] is not instance]
         if len(known) >= _MAX_KEYS:
             known.clear()
-        known[key] = [(instance, words, watchers), *others]
+        known[key] = [(instance, array_words, watchers), *others]
+
+
+def _always_compiles_alike(template: Any, call: Call) -> bool:
+    """A list does not. An object that the call knows only by its id has guards to watch it."""
+    is_known_by_id = id(template) in cast("tuple[Hashable]", call.key)
+    return is_known_by_id or is_a(template, TreePart) or is_constant(template)
+
+
+def _watcher(template: Any, on_death: Callable[[Any], object]) -> object:
+    try:
+        return weakref.ref(template, on_death)
+    except TypeError:
+        return template  # It is a constant, or its instance holds it too.
 
 
 def _is_plain_number(parameter: Parameter) -> bool:
@@ -68,24 +85,16 @@ def _is_plain_number(parameter: Parameter) -> bool:
     return kind == "value" and not isinstance(type, CompoundType) and type not in (u1, bool, f16)
 
 
-def _has_key(parameter: Parameter, value: Any) -> bool:
-    if parameter.kind == "template":
-        return has_lasting_fingerprint(value)
-    if parameter.kind == "array":
-        return _array_key(value) is not None
-    return isinstance(value, NUMBERS) or not _is_plain_number(parameter)
-
-
 @cache
 def _layout_of() -> Callable[[Array], bytes]:
     return native().builtin("python_layout_of")
 
 
 def _array_key(value: Any) -> Hashable:
-    """All that is checked or passed of a NumPy array or an ndarray, and None for anything else."""
+    """All that is checked or passed of a NumPy array or an ndarray."""
     array = value if isinstance(value, np.ndarray) else getattr(value, "numpy_view", None)
     if not isinstance(array, np.ndarray):
-        return None
+        raise LookupError
     return _layout_of()(array), array.dtype, getattr(value, "element_shape", None)
 
 

@@ -209,7 +209,9 @@ def test_numbers_are_still_checked(quickly):
     assert quickly(add, x, 1, 2.0, True, (0, 4)) == 9
     assert add(x, 1, 1e39, 7, (0, 4)) == np.inf
     assert add(x, 1, 2.0, 7, [0, 5]) == add(x, 1, 2.0, v=[0, 5], on=True) == 10
+    assert add(x, 1, np.array(2.0), True, (0, 4)) == 9
     for args, message in [
+        ((1, np.array([2.0]), True, (0, 4)), "takes a number"),
         ((128, 2.0, True, (0, 4)), "cannot take 128"),
         ((1.0, 2.0, True, (0, 4)), "cannot take the float"),
         ((1, Fraction(2), True, (0, 4)), "takes a number"),
@@ -220,11 +222,28 @@ def test_numbers_are_still_checked(quickly):
             add(x, *args)
 
 
+def test_keywords(quickly):
+    @ex.kernel
+    def digits(a: ex.i32, /, b: ex.i32, c: ex.i32) -> ex.i32:
+        return 100 * a + 10 * b + c
+
+    assert quickly(lambda: digits(1, c=3, b=2)) == 123
+    for args, names in [((), "abc"), ((1, 2), "bc"), ((1,), "c"), ((1, 2, 3), "d")]:
+        with pytest.raises(ArgumentError):
+            digits(*args, **dict.fromkeys(names, 1))
+
+
 def test_results_and_failures(quickly):
     @ex.kernel
     def several(x: ex.template(), i: ex.i32) -> tuple[ex.u64, ex.i8, bool, ex.f16]:
         return ex.u64(2**64 - 1), ex.i8(-3), i > 0, x[i]
 
+    @ex.kernel
+    def square(n: ex.i32) -> ex.types.matrix(2, 2, ex.i16):
+        return [[n, 2], [3, -4]]
+
+    matrix = quickly(square, 1)
+    assert (matrix.to_list(), matrix.dtype) == ([[1, 2], [3, -4]], ex.i16)
     x = filled(0.5)
     results = quickly(several, x, 1)
     assert results == [2**64 - 1, -3, 1, 0.5]

@@ -10,8 +10,8 @@ from explorer.frontend.captures.guards import (
     Handle,
     fingerprint,
     handle,
-    has_lasting_fingerprint,
     is_a,
+    is_constant,
 )
 from explorer.frontend.captures.python_objects import (
     MISSING,
@@ -29,8 +29,8 @@ __all__ = [
     "Handle",
     "fingerprint",
     "handle",
-    "has_lasting_fingerprint",
     "is_a",
+    "is_constant",
     "is_container",
     "is_library",
     "items_of",

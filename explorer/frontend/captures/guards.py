@@ -86,11 +86,6 @@ def fingerprint(value: Any, anchors: list[Handle], depth: int = 0) -> Hashable:
     return id(value)
 
 
-def has_lasting_fingerprint(value: Any) -> bool:
-    """Whether a value compiles alike for as long as it lives, but for what guards watch."""
-    return is_a(value, TreePart) or is_constant(value) or fingerprint(value, []) == id(value)
-
-
 _usual_summary: Summarise = fingerprint
 
 
