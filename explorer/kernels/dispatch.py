@@ -39,7 +39,7 @@ class Kernel(Marked, Displayable):
         self._instances: Instances = {}
         self._recompiles: dict[str, int] = {}
         self.parameters: Sequence[Parameter] = kernel_parameters(self)
-        self._keywords = [
+        self._keywords: list[Any] = [
             None if each.kind is each.POSITIONAL_ONLY else name
             for name, each in self.signature.parameters.items()
         ]

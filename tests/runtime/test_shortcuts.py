@@ -320,3 +320,12 @@ def test_a_programs_kernel_takes_shortcuts_in_its_own_world(quickly):
 
     third = worlds.call_in(worlds.World(), declare)
     assert third.world and quickly(third, 3) == 1 / 3
+
+
+def test_the_warning_of_recompiles_points_at_the_call():
+    scaler, first = Scaler(), Scaler.first.with_passes(Scaler.first.passes)
+    with pytest.warns(UserWarning, match="`scale` keeps changing") as caught:
+        for scale in range(7):
+            scaler.scale = scale
+            assert first(scaler, 0.0) == scale
+    assert [each.filename for each in caught] == [__file__]
