@@ -28,6 +28,9 @@ from explorer.passes.scalar.reuse_values import reuse_values
 from explorer.passes.scalar.simplify_indices import simplify_indices
 from explorer.passes.scalar.split_edges import split_edges
 from explorer.passes.scalar.tidy_up import tidy_up
+from explorer.passes.sparse.follow_lists import follow_lists
+from explorer.passes.sparse.share_walks import share_walks
+from explorer.passes.sparse.tile_blocks import tile_blocks
 from explorer.passes.target import Target
 from explorer.passes.vectorise.pack_components import pack_components
 from explorer.passes.vectorise.vectorise import vectorise
@@ -73,6 +76,9 @@ PIPELINE = (
     Pass(keep_order, required=True),
     Pass(relax_atomics),
     Pass(check_bounds, required=True),
+    Pass(tile_blocks),
+    Pass(follow_lists),
+    Pass(share_walks),
     Pass(lower_access, required=True),
     Pass(lower_quantised, required=True),
     Pass(simplify_indices),

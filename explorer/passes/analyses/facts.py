@@ -109,6 +109,14 @@ class Facts:
                     return self.linear(other).times(scale.value)
         return self.linear(op.operands[0]).times(-1) if op.kind is ops.NEG else None
 
+    def conjuncts(self, condition: Value) -> list[Value]:
+        """The tests that a condition joins with `and`."""
+        op = self.definitions.get(condition)
+        if op is None or op.kind is not ops.AND:
+            return [condition]
+        left, right = map(self.conjuncts, op.operands)
+        return list(dict.fromkeys(left + right))
+
     def assume(self, condition: Value, holds: bool = True) -> None:
         op = self.definitions.get(condition)
         if op is None or not isinstance(op.operands[0].type, Int):

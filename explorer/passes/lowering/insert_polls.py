@@ -45,7 +45,7 @@ def insert_polls(program: Program, target: Target) -> Program:
 
 
 def _body(function: Function, is_kernel: bool, log: Log) -> Region:
-    body, work = _polled(function.body, log)
+    body, work = _polled(function.body, log, cost.Clamps())
     if is_kernel:
         return body
     reason = "Recursion can run as long as a loop, so each call counts its work, about {}."
@@ -58,28 +58,31 @@ def _with_poll(region: Region, work: int, span: Span | None) -> Region:
     return region._replace(ops=(poll, *region.ops))
 
 
-def _polled(region: Region, log: Log, is_chunk: bool = False) -> tuple[Region, int]:
+def _polled(
+    region: Region, log: Log, clamps: cost.Clamps, is_chunk: bool = False
+) -> tuple[Region, int]:
     """The region with its polls, and the work in it that no poll inside counts."""
     done, total = [], 1
     for op in region.ops:
         total += cost.own_cost(op)
+        clamps.note(op)
         if op.regions:
-            op, work = _polled_inside(op, log, is_chunk)
+            op, work = _polled_inside(op, log, clamps, is_chunk)
             total += work
         done.append(op)
     return region._replace(ops=tuple(done)), total
 
 
-def _polled_inside(op: Op, log: Log, is_chunk: bool) -> tuple[Op, int]:
+def _polled_inside(op: Op, log: Log, clamps: cost.Clamps, is_chunk: bool) -> tuple[Op, int]:
     """The same for the regions of one op."""
     if op.kind is ops.TRY:
         # The cleanup must run to its end, so it never polls.
-        body, work = _polled(op.regions[0], log, is_chunk)
+        body, work = _polled(op.regions[0], log, clamps, is_chunk)
         return op._replace(regions=(body, op.regions[1])), work
-    polled = [_polled(inner, log, is_chunk=op.kind is ops.CHUNKS) for inner in op.regions]
+    polled = [_polled(inner, log, clamps, is_chunk=op.kind is ops.CHUNKS) for inner in op.regions]
     regions, work = [region for region, _ in polled], sum(work for _, work in polled)
     if op.kind in ops.LOOPS:
-        count = cost.trips(op)
+        count = clamps.most_trips(op)
         if count is not None and count * work <= _UNPOLLED_WORK:
             work *= count
             log.left_alone(op, "short_loop", "It ends within about {} instructions.", work)

@@ -48,6 +48,7 @@ from explorer.ir import (
     ArraySymbol,
     BitField,
     Bits,
+    Loop,
     Memory,
     Op,
     Program,
@@ -77,9 +78,17 @@ _ON_BITS = {ops.READ: ops.READ_BITS, ops.WRITE: ops.WRITE_BITS, ops.UPDATE: ops.
 def lower_access(program: Program, target: Target) -> Program:
     """Field access becomes integer arithmetic, loads and stores, read off the layout, and a loop
     over a field becomes a nest of loops in memory order."""
-    reason = "From here on, the code is made for {}."
-    target.log.because(program.kernel, "mark_threads", reason, counted(target.threads, "thread"))
-    lowered = program.rewritten(lambda function: _Lowering(target).function(function))
+    return marked(program.rewritten(lambda each: Lowering(target).function(each)), target)
+
+
+def marked(lowered: Program, target: Target) -> Program:
+    """A program in which some access has been lowered, saying what it is now good for."""
+    if lowered.threads != target.threads:
+        reason, threads = (
+            "From here on, the code is made for {}.",
+            counted(target.threads, "thread"),
+        )
+        target.log.because(lowered.kernel, "mark_threads", reason, threads)
     marks = tuple(layout_mark(target.layouts, row) for row in target.bindings)
     return lowered._replace(layouts=marks, threads=target.threads)
 
@@ -93,11 +102,13 @@ class _Visiting(NamedTuple):
     cells: Cells
 
 
-def _same_indexing(left: Site, right: Site) -> bool:
+def same_indexing(left: Site, right: Site) -> bool:
     return left.extents == right.extents and left.origin == right.origin
 
 
-class _Lowering(Numbering):
+class Lowering(Numbering):
+    """A rewriter that lowers every access. The passes of `sparse/` use it for a chosen few."""
+
     def __init__(self, target: Target) -> None:
         super().__init__(target.log)
         self.target = target
@@ -142,7 +153,7 @@ class _Lowering(Numbering):
             self.inline(body, given)
             self.visiting, self.span = None, op.span
 
-        loops = CellLoops(self.walks[binding.tree], site, op.attr._replace(target=None))
+        loops = self.cell_loops(self.walks[binding.tree], site, op.attr._replace(target=None))
         if site.is_sparse and self.changes_activity(op, binding.tree, site):
             reason = "The body may change which cells are active, so they are listed first."
             self.because(op, "list_cells", reason)
@@ -152,33 +163,39 @@ class _Lowering(Numbering):
             self.because(op, "loop_nest", reason, path_to(site))
             loops.direct(iteration)
 
+    def cell_loops(self, tree: TreeWalk, site: Site, loop: Loop) -> CellLoops:
+        return CellLoops(tree, site, loop)
+
     def changes_activity(self, loop: Op, tree: int, site: Site) -> bool:
         """Whether a loop's body may switch cells on its own path on or off."""
         sparse = {step for step in site.path if step.kind in SPARSE_KINDS}
         for op in walk(*loop.regions):
             if op.kind is ops.CALL:
                 return True
+            if op.kind in (ops.ALLOCATE, ops.MODIFY):  # An earlier pass has lowered this write.
+                if op.attr.area in [(tree, step.id) for step in sparse]:
+                    return True
             if op.kind not in _CHANGING or isinstance(op.attr.target, ArraySymbol):
                 continue
             own_index = op.kind in ops.ON_ELEMENTS and index_of(op) == loop.regions[0].params
             for binding in self.target.bound(op.attr.target):
                 other = self.target.site(binding)
                 shares_a_node = binding.tree == tree and not sparse.isdisjoint(other.path)
-                if shares_a_node and not (own_index and _same_indexing(site, other)):
+                if shares_a_node and not (own_index and same_indexing(site, other)):
                     return True
         return False
 
     # Fields
 
+    def from_zero(self, given: Index, site: Site) -> Index:
+        rows = zip(given, site.origin, strict=True)
+        return tuple(self.plus(self.cast(entry, i32), -low) for entry, low in rows)
+
     def start(self, op: Op, binding: Binding) -> tuple[Address, Sequence[Level], Index]:
         """Where a walk starts, the levels left to descend, and the index counted from zero."""
         site, given = self.target.site(binding), index_of(op)
-        index = tuple(
-            self.plus(self.cast(entry, i32), -low)
-            for entry, low in zip(given, site.origin, strict=True)
-        )
-        at = self.visiting
-        if at and (at.tree, at.given) == (binding.tree, given) and _same_indexing(at.site, site):
+        index, at = self.from_zero(given, site), self.visiting
+        if at and (at.tree, at.given) == (binding.tree, given) and same_indexing(at.site, site):
             # The loop has already found this cell, and knows that it is active.
             for depth in reversed(range(len(site.path) - 1)):
                 if site.path[depth].id in at.cells:

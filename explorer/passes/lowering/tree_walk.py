@@ -86,6 +86,15 @@ class TreeWalk:
         """A cell of a dense or bitmasked container, or of a chunk."""
         return self.step(container, number, self.layout[site].cell_size)
 
+    def inside(
+        self, leaf: Site, levels: Sequence[Level], index: Sequence[Value], cell: Address
+    ) -> Address:
+        """Descend through `levels`, none of which has blocks of its own."""
+        for level in levels:
+            container = self.container(level.site, cell)
+            cell = self.cell(level.site, container, self.cell_number(level, index, leaf))
+        return cell
+
     def pointer_slot(self, site: Site, container: Address, number: Value) -> Address:
         return self.step(self.table(site, container), number, POINTER_BYTES)
 
@@ -191,6 +200,16 @@ class TreeWalk:
                 missing,
             )
         return below(self.cell(site, container, number))
+
+    def find_block(self, leaf: Site, levels: Sequence[Level], index: Sequence[Value]) -> Value:
+        """The address of a block of the pointer node with which `levels` ends, or null."""
+        last = levels[-1]
+
+        def at_parent(cell: Address) -> list[Value]:
+            container, number = self.container(last.site, cell), self.cell_number(last, index, leaf)
+            return [self.load(last.site, self.pointer_slot(last.site, container, number), PTR)]
+
+        return self.find(leaf, levels[:-1], index, self.root(), at_parent, [NULL])[0]
 
     def activate(
         self, leaf: Site, levels: Sequence[Level], index: Sequence[Value], cell: Address

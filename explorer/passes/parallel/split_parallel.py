@@ -76,6 +76,9 @@ class _Splitter(Rewriter):
             return None
         (body,) = op.regions
         count, inner, work = cost.trips(op), _inner_parallel(body), cost.estimate(body)
+        if not op.attr.number and count is not None and count * work < _WORK_IN_A_GRAIN:
+            self.log.left_alone(op, "only_for_lanes", "It is a short loop of the compiler's own.")
+            return self.add(op)
         if inner and count is not None and count < _TOO_FEW_TO_SHARE and work > _WORK_IN_A_GRAIN:
             reason = "Its {} long iterations are too few to share, so the loop inside is shared."
             self.because(op, "share_inner", reason, count)

@@ -2,7 +2,8 @@
 
 A loop's counter has a known range, and interval arithmetic gives the range of what is computed from
 it. Inside an `if`, or after a check, the condition narrows the ranges further. A comparison that
-the ranges decide becomes a constant, and a check of it goes.
+the ranges decide becomes a constant, and a check of it goes. So does a test that an earlier check
+has made.
 
 The pass also keeps each integer as a sum of multiples of other values. That undoes the divisions of
 a blocked layout: if `j` is from 0 to 7, then `(8 * i + j) // 8` is `i`. And it rewrites each
@@ -38,7 +39,7 @@ After:
 from __future__ import annotations
 
 from collections.abc import Sequence
-from functools import partial
+from functools import partial, reduce
 
 from explorer.ir import Body, Const, Function, Memory, Op, Program, Region, Value, const, ops, walk
 from explorer.passes.analyses.facts import Facts, Linear, fits, type_range
@@ -47,6 +48,8 @@ from explorer.passes.rewriter import Numbering, Results
 from explorer.passes.scalar.fold_constants import arm_taken, fold
 from explorer.passes.target import Target
 from explorer.typeir import Int, Scalar, i64, u1
+
+_PASSED = "passed"  # With a test, the key that says that a check of it is in scope.
 
 
 def simplify_indices(program: Program, target: Target) -> Program:
@@ -84,6 +87,8 @@ class _Simplifier(Numbering):
     def visit(self, op: Op) -> Results:
         if op.kind is ops.IF:
             return self.visit_if(op)
+        if op.kind is ops.CHECK:
+            return self.visit_check(op)
         if op.kind is ops.FOR:
             begin, end = op.operands[:2]
             counter = op.regions[0].params[0]
@@ -99,7 +104,26 @@ class _Simplifier(Numbering):
             self.because(op, "address_as_sum", reason, op.attr.label)
             offset = self.sum(self.facts.linear(offset), i64)
             return self.add(op._replace(operands=(base, offset, *rest)))
+        elif op.kind in ops.ON_VARIABLES and op.operands[1] in self.facts.forms:
+            slot, position, *rest = op.operands
+            self.because(op, "position_as_sum", "The position in {} is summed anew.", slot)
+            position = self.sum(self.facts.linear(position), position.type)
+            return self.add(op._replace(operands=(slot, position, *rest)))
         return None
+
+    def visit_check(self, op: Op) -> Results:
+        """Each test is checked once, so the 27 cells round a point need only 7 checks."""
+        tests = self.facts.conjuncts(op.operands[0])
+        new = [test for test in tests if (_PASSED, test) not in self.known]
+        self.known.update({(_PASSED, test): () for test in new})
+        if len(new) == len(tests):
+            return None
+        if not new:
+            self.because(op, "tests_passed", "Earlier checks have made each of its tests.")
+            return ()
+        self.because(op, "tests_left", "Earlier checks have made all of its tests but {}.", new)
+        condition = reduce(partial(self.op, ops.AND), new)
+        return self.add(op._replace(operands=(condition, *op.operands[1:])))
 
     def visit_if(self, op: Op) -> Results:
         (condition,) = op.operands
