@@ -84,7 +84,9 @@ class _Writer:
         ranges = ", ".join(f"({low}, {low + size})" for _, low, size, _ in rows)
         block = " + ".join(f"({a} - {low}) // {n} * {n + 2}" for a, low, _, n in rows)
         self.add("@ex.kernel", "def seed():", f"    for {self.own} in ex.ndrange({ranges}):")
-        self.add(f"        n = ({' + '.join(f'{a} * {3 + 4 * n}' for n, a in enumerate(self.axes))})")
+        self.add(
+            f"        n = ({' + '.join(f'{a} * {3 + 4 * n}' for n, a in enumerate(self.axes))})"
+        )
         self.add(f"        if ({block} + {self.rng.randrange(7)}) % 7 > 1 and n % 5:")
         self.add(*(f"            {statement}" for statement in statements))
 
@@ -137,7 +139,9 @@ class _Writer:
         index, test = self.neighbour(self.origin)
         endings = [[f"w[{self.own}] = total"]] * 3 + [[f"if {test}:", f"    w[{index}] += total"]]
         if self.serial:
-            endings += [[f"u[{self.own}] {how} ex.cast(total % 5, ex.{type})"] for how in ("=", "+=")]
+            endings += [
+                [f"u[{self.own}] {how} ex.cast(total % 5, ex.{type})"] for how in ("=", "+=")
+            ]
         self.add(*(f"        {line}" for line in rng.choice(endings)))
 
     # Scatters and gathers
@@ -207,7 +211,7 @@ class _Writer:
         end = rng.choice([length, length, f"p % {room + 1} - 1", str(room)])
         row = f"i + {low}"
         if self.failing:
-            end, row = rng.choice([(f"{end} + p // 2", row), (f"p % 7 * (p // 8)", f"{row} + 1")])
+            end, row = rng.choice([(f"{end} + p // 2", row), ("p % 7 * (p // 8)", f"{row} + 1")])
         begin = rng.choice(["0", "0", "p % 5", str(math.ceil(room / 2))])
         self.add(f"        row = {row}", f"        for k in range({begin}, {end}):")
         self.add("            total += a[row, k] * (k + 1)")

@@ -1,15 +1,19 @@
 """Tiles, shared walks and lists by the chunk agree with the interpreter on random programs."""
 
 from collections import Counter
+from itertools import cycle
 
 import numpy as np
 import pytest
 
 import explorer as ex
+from explorer.interpreter import Interpreter
 from explorer.ir import PTR, ops, walk
+from explorer.kernels import code
 from explorer.passes import GUARD, PIPELINE, run_pipeline
 from explorer.passes.parallel import split_parallel
 from explorer.passes.vectorise import profit
+from explorer.passes.vectorise.processors import INTEL_AVX2, INTEL_AVX512, NEON
 from tests.generated_sparse import generate
 from tests.reference import Reference
 
@@ -24,11 +28,13 @@ def agree(case):
     reference.run(case.seed)
     case.seed()
     try:
-        reference.run(case.step)
+        reference.run(case.step, **({"kind": Interpreter} if case.serial else {}))
     except ex.RunError as expected:
         with pytest.raises(ex.RunError) as error:
             case.step()
-        assert str(error.value) in map(str, expected.alternatives), case.source
+        assert str(error.value) in map(str, getattr(expected, "alternatives", [expected])), (
+            case.source
+        )
         if not case.serial:
             return True
     else:
@@ -40,11 +46,26 @@ def agree(case):
     return error is not None
 
 
-def paths_taken(case, name):
-    """Whether the pass changed the step, and what it and the later passes made of it."""
-    before, target = case.step.plan()
-    taken = set()
-    for step, program in run_pipeline(before, target, verify_each=False):
+@pytest.fixture
+def stages(monkeypatch):
+    """The stages of the latest step. Steps take turns at each vector width."""
+    latest, processors = [], cycle([INTEL_AVX2, NEON, INTEL_AVX512])
+
+    def recording(program, target, *rest):
+        if program.kernel.name != "step":
+            return run_pipeline(program, target, *rest)
+        target = target._replace(processor=next(processors))
+        latest[:] = run_pipeline(program, target, *rest)
+        return latest
+
+    monkeypatch.setattr(code, "run_pipeline", recording)
+    return latest
+
+
+def paths_taken(stages, name):
+    """Whether a pass changed the program, and what it and the later passes made of it."""
+    before, taken = None, set()
+    for step, program in stages:
         if step.name == name and program is not before:
             taken.add("changed")
         before = program
@@ -59,12 +80,12 @@ def paths_taken(case, name):
 @pytest.mark.parametrize(
     ("style", "count", "expected"),
     [
-        ("stencil", 30, {"changed": 20}),
+        ("stencil", 30, {"changed": 20, "tile in lanes": 10}),
         ("scatter", 24, {"changed": 24, "chosen block": 10}),
         ("lists", 20, {"changed": 14}),
     ],
 )
-def test_against_the_interpreter(style, count, expected, monkeypatch):
+def test_against_the_interpreter(style, count, expected, stages, monkeypatch):
     monkeypatch.setattr(split_parallel, "_WORK_IN_A_GRAIN", 2000)
     monkeypatch.setattr(profit, "pays", lambda *args: True)
     seen = Counter()
@@ -74,5 +95,5 @@ def test_against_the_interpreter(style, count, expected, monkeypatch):
         if seed % 5 == 0:
             case.step.passes = (*PIPELINE, GUARD)
         seen["failed"] += agree(case)
-        seen.update(paths_taken(case, PASSES[style]))
+        seen.update(paths_taken(stages, PASSES[style]))
     assert seen >= Counter(expected, failed=2), seen

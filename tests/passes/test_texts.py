@@ -18,9 +18,12 @@ CASES = [
     for case in read_cases(step.name)
 ]
 each_pass = pytest.mark.parametrize("step", PIPELINE, ids=lambda step: step.name)
-# The one chapter whose field is not simply dense.
+# The chapters whose fields are not simply dense.
 SETUPS = {
     "lower_quantised": "word = ex.BitpackedFields(16); word.place(a, b); ex.root.place(word)",
+    "tile_blocks": "ex.root.pointer(ex.i, 2).dense(ex.i, 16).place(u, slope)",
+    "follow_lists": "ex.root.dynamic(ex.i, 8, chunk_size=2).place(x)",
+    "share_walks": "ex.root.pointer(ex.i, 4).dense(ex.i, 4).place(x)",
 }
 
 

@@ -1,13 +1,15 @@
 """Strength reduction, for the walk along a list.
 
-A dynamic node keeps its cells in a chain of chunks, so finding cell `k` takes `k // size` steps from
-the head. A loop that reads a list in order would take all those steps again for each cell. Here the
-loop becomes two (strip-mining). The outer one carries the address of a chunk, and takes one step a
-turn. The inner one runs along the chunk, where the cells are side by side.
+A dynamic node keeps its cells in a chain of chunks, so finding cell `k` takes `k // size` steps
+from the head. A loop that reads a list in order would take all those steps again for each cell.
+Here the loop becomes two (strip-mining). The outer one carries the address of a chunk, and takes
+one step a turn. The inner one runs along the chunk, where the cells are side by side. In the
+example, a chunk of `x` has two cells.
 
-It is safe because the iterations are the same, in the same order, and nothing in the loop can change
-the chain. The list is looked up before the loop has checked its index, so that is tested first. A
-list that is out of bounds, or has run out of chunks, has a null address and reads as zeros.
+It is safe because the iterations are the same, in the same order, and nothing in the loop can
+change the chain. The list is looked up before the loop has checked its index, so that is tested
+first. A list that is out of bounds, or has run out of chunks, has a null address and reads as
+zeros.
 
 Before:
 
@@ -22,6 +24,57 @@ Before:
 
 After:
 
+    field x[8]: i32  {layout="3831ade4"}
+    area dynamic: tree 0, site 1, align 4
+    area x: tree 0, site 2, align 4
+
+    kernel total(%n: i32) -> i32:  {threads=4}
+      %0: i32 = floordiv 0, 2
+      %1: i32 = max %n, 0
+      %2: i32 = add %1, -1
+      %3: i32 = floordiv %2, 2
+      %4: u1 = within 0, 0, 8
+      %5: ptr = if %4:
+        %6: ptr = tree 0
+        %7: ptr = load dynamic [%6 + 8]
+        %8: ptr, %9: i32 = while with %10 = %7, %11 = %0:  {loop=0}
+          %12: u1 = gt %11, 0
+          %13: u1 = ne %10, null
+          %14: u1 = and %12, %13
+          continue if %14, %10, %11
+        do with %15, %16:
+          %17: ptr = load dynamic [%15 + 0]
+          %18: i32 = add %16, -1
+          yield %17, %18
+        yield %8
+      else:
+        yield null
+      %19: i32 = add %3, 1
+      %20: ptr, %21: i32 = for %chunk in %0..%19 with %22 = %5, %23 = 0:
+        %24: i32 = mul %chunk, 2
+        %25: i32 = sub %n, %24
+        %26: i32 = min %25, 2
+        %27: i32 = for %cell in 0..%26 with %28 = %23:  {loop=1}
+          %29: i32 = add %24, %cell
+          %30: u1 = ne %22, null
+          %31: i32 = if %30:
+            %32: i64 = widen %cell
+            %33: i64 = mul %32, 4
+            %34: i64 = add %33, 8
+            %35: i32 = load x [%22 + %34]
+            yield %35
+          else:
+            yield 0
+          %next: i32 = add %28, %31
+          yield %next
+        %36: u1 = ne %22, null
+        %37: ptr = if %36:
+          %38: ptr = load dynamic [%22 + 0]
+          yield %38
+        else:
+          yield null
+        yield %37, %27
+      return %21
 """
 
 from __future__ import annotations
@@ -53,11 +106,11 @@ def follow_lists(program: Program, target: Target) -> Program:
 
 
 class _List(NamedTuple):
-    """One list of a dynamic `node`. Its `index` has zero on the list's own axis."""
+    """One list of a dynamic `node`. The index that is `given` has zero on the list's own axis."""
 
     tree: int
     node: Site
-    index: tuple[Value, ...]
+    given: tuple[Value, ...]
     origin: tuple[int, ...]
 
 
@@ -138,7 +191,7 @@ class _Follower(Lowering):
 
     def find_chunk(self, which: _List, read: Op, number: Value) -> Value:
         tree, node = self.walks[which.tree], which.node
-        given = tuple(self.replaced.get(entry, entry) for entry in which.index)
+        given = tuple(self.replaced.get(entry, entry) for entry in which.given)
         inside, _ = bounds_test(self, read._replace(operands=(read.operands[0], *given)))
         rows = zip(given, which.origin, strict=True)
         index = [self.plus(self.cast(entry, i32), -low) for entry, low in rows]

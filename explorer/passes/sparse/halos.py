@@ -57,7 +57,7 @@ class Halo:
     """What a loop reads, round each block, of `places` that share their blocks.
 
     `leaf` is one of them. `reads` has how far each read can be from the loop's own cell along each
-    axis, in the places' indices counted from zero. `walks` is how many walks a cell they would take.
+    axis, in the places' indices counted from zero. They would take so many `walks` a cell.
     """
 
     tree: int

@@ -7,7 +7,7 @@ test for null.
 Nearby cells share too. If cells span no more than a block along an axis, each lies in the block of
 the first or in that of the last, and a `select` says which. So the 27 cells round a particle take
 the 8 walks to their corners. The walk to a last cell is made early, before its index is checked, so
-that index is clamped.
+that index is clamped. In the example, `x` is in blocks of four cells.
 
 It is safe because a block keeps its address until it is deactivated, and no walk is shared across
 an op that could deactivate it, nor a read's across a write that could fill it. A block is activated
@@ -29,6 +29,58 @@ Before:
 
 After:
 
+    field x[16]: f32  {layout="3d57f262"}
+    area pointer: tree 0, site 1, align 4
+    area x: tree 0, site 3, align 4
+
+    kernel spread(%i: i32):  {threads=4}
+      %left: i32 = add %i, 2
+      %middle: i32 = add %i, 3
+      %right: i32 = add %i, 4
+      %0: ptr = tree 0
+      %1: i32 = floordiv %left, 4
+      %2: i64 = widen %1
+      %3: i64 = mul %2, 8
+      %4: i64 = add %3, 32
+      %5: ptr = load pointer [%0 + %4]
+      %6: u1 = ne %5, null
+      %7: f32 = if %6:
+        %8: i32 = mod %left, 4
+        %9: i64 = widen %8
+        %10: i64 = mul %9, 4
+        %11: f32 = load x [%5 + %10]
+        yield %11
+      else:
+        yield 0.0
+      %12: i32 = min %left, 13
+      %13: i32 = add %12, 2
+      %14: i32 = floordiv %13, 4
+      %15: i64 = widen %14
+      %16: i64 = mul %15, 8
+      %17: i64 = add %16, 32
+      %18: ptr = load pointer [%0 + %17]
+      %19: i32 = mod %left, 4
+      %20: u1 = lt %19, 3
+      %21: ptr = select %20, %5, %18
+      %22: u1 = ne %21, null
+      %23: f32 = if %22:
+        %24: i32 = mod %middle, 4
+        %25: i64 = widen %24
+        %26: i64 = mul %25, 4
+        %27: f32 = load x [%21 + %26]
+        yield %27
+      else:
+        yield 0.0
+      %28: u1 = ne %18, null
+      %29: f32 = if %28:
+        %30: i32 = mod %right, 4
+        %31: i64 = widen %30
+        %32: i64 = mul %31, 4
+        %33: f32 = load x [%18 + %32]
+        yield %33
+      else:
+        yield 0.0
+      print "{} {} {}", %7, %23, %29
 """
 
 from __future__ import annotations
@@ -42,7 +94,7 @@ from explorer.passes.lowering.cell_loops import Index
 from explorer.passes.lowering.lower_access import Lowering, marked
 from explorer.passes.lowering.tree_walk import Address, TreeWalk
 from explorer.passes.rewriter import Results
-from explorer.passes.sparse.changes import uses_kind
+from explorer.passes.sparse.changes import place_of, uses_kind
 from explorer.passes.sparse.neighbourhoods import Cell, Finder, Member, Neighbourhood
 from explorer.passes.target import Binding, Target
 from explorer.trees import Site
@@ -106,12 +158,12 @@ class _Sharer(Lowering):
     def __init__(self, body: Region, target: Target) -> None:
         super().__init__(target)
         self.finder = Finder(facts_of(body), target)
-        self.loop: Op | None = None  # The `each` that we are in.
+        self.field_loop: Op | None = None  # The `each` that we are in.
         self.member: Member | None = None  # What the op that is visited next is one of.
         self.blocks: dict[Neighbourhood, _Blocks] = {}
 
     def rewrite(self, region: Region) -> Region:
-        members = self.finder.members(region, self.loop)
+        members = self.finder.members(region, self.field_loop)
 
         def one_by_one(*_: Value) -> Sequence[Value]:
             for position, op in enumerate(region.ops):
@@ -124,9 +176,9 @@ class _Sharer(Lowering):
     def visit(self, op: Op) -> Results:
         member, self.member = self.member, None
         if op.kind is ops.EACH:
-            self.loop = op
+            self.field_loop = op
             results = self.keep(op)
-            self.loop = None
+            self.field_loop = None
             return results
         if member is None:
             return None
@@ -150,7 +202,9 @@ class _Sharer(Lowering):
             self.because(op, "walk_to_block", reason, member.group.pointer.label)
 
     def place(self, op: Op) -> Binding:
-        return self.target.bound(op.attr.target)[op.operands[0].value]  # type: ignore[attr-defined,no-any-return]
+        place = place_of(op, self.target)
+        assert place
+        return place
 
     def read(self, op: Op, blocks: _Blocks, cell: Cell, index: Index) -> Results:
         """The first read of a cell loads what all of its reads want."""

@@ -4,23 +4,26 @@ In a loop over a sparse field, `u[i - 1, j]` is usually in the same block as `u[
 always. So each such read walks from the root, and no two lanes of a vector could share the walk.
 
 Here each block is first copied into a local array, its tile, with a halo of the cells round it that
-the loop reads. That takes one walk for each neighbouring block. A read is then a fixed distance from
-the loop's own cell in the tile, with no test and no division, and a row of the block vectorises as
-a dense one does. A bitmasked block is visited by rows too, under its mask.
+the loop reads. That takes one walk for each neighbouring block. A read is then a fixed distance
+from the loop's own cell in the tile, with no test and no division, and a row of the block
+vectorises as a dense one does. A bitmasked block is visited by rows too, under its mask. In the
+example, `u` and `slope` share two blocks of 16 cells.
 
 It is safe because the tile holds what the field does. It starts as zeros, as a neighbour that is
 missing would be, and activating that neighbour changes no value. The loop may write to a tiled
-field only at its own cell, and that write goes to both. The checks of the indices all stay.
+field only at its own cell, and that write goes to both. A read of the tile is never wild, so the
+checks of its index can wait until just before the next effect, and only a block at the edge of the
+field need make them.
 
 Before:
 
-    field u[8]: f32
-    field slope[8]: f32
+    field u[32]: f32
+    field slope[32]: f32
 
     kernel differences():
       parallel for %i in u:
         %next: i32 = add %i, 1
-        %right: i32 = min %next, 7
+        %right: i32 = min %next, 31
         %a: f32 = read u[%i]
         %b: f32 = read u[%right]
         %rise: f32 = sub %b, %a
@@ -28,6 +31,69 @@ Before:
 
 After:
 
+    field u[32]: f32  {layout="4390cab1"}
+    field slope[32]: f32  {layout="60e7eea1"}
+    area pointer: tree 0, site 1, align 4
+    area u: tree 0, site 3, align 4
+    area slope: tree 0, site 4, align 4
+
+    kernel differences():  {threads=4}
+      %0: ptr = tree 0
+      parallel for %i in 0..2:
+        %1: i64 = widen %i
+        %2: i32 = mul %i, 16
+        %3: i64 = mul %1, 8
+        %4: i64 = add %3, 16
+        %5: ptr = load pointer [%0 + %4]
+        %6: u1 = ne %5, null
+        if %6:
+          %tile = slot f32[17]
+          for %side in 0..2:  {loop=0}
+            %7: i32 = mul %side, 16
+            %8: i32 = add %2, %7
+            %9: u1 = within %8, 0, 32
+            if %9:
+              %10: i32 = floordiv %8, 16
+              %11: i64 = widen %10
+              %12: i64 = mul %11, 8
+              %13: i64 = add %12, 16
+              %14: ptr = load pointer [%0 + %13]
+              %15: u1 = ne %14, null
+              if %15:
+                %16: i32 = sub 0, %7
+                %17: i32 = sub 17, %7
+                %18: i32 = max %16, 0
+                %19: i32 = min %17, 16
+                %20: i32 = sub %19, %18
+                %21: u1 = eq %20, 16
+                if %21:
+                  parallel for %at in 0..16:  {loop=0}
+                    %22: i32 = add %7, %at
+                    %23: i32 = mod %at, 16
+                    %24: i64 = widen %23
+                    %25: i64 = mul %24, 8
+                    %26: f32 = load u [%14 + %25]
+                    set %tile[%22], %26
+                else:
+                  %27: i32 = add %7, %18
+                  %28: i32 = mod %18, 16
+                  %29: i64 = widen %28
+                  %30: i64 = mul %29, 8
+                  %31: f32 = load u [%14 + %30]
+                  set %tile[%27], %31
+          parallel for %i'1 in 0..16:  {loop=1}
+            %32: i64 = widen %i'1
+            %33: i32 = add %2, %i'1
+            %34: i64 = mul %32, 8
+            %next: i32 = add %33, 1
+            %right: i32 = min %next, 31
+            %35: i32 = sub %33, %2
+            %36: f32 = get %tile[%35]
+            %37: i32 = sub %right, %2
+            %38: f32 = get %tile[%37]
+            %rise: f32 = sub %38, %36
+            %39: i64 = add %34, 4
+            store slope [%5 + %39], %rise
 """
 
 from __future__ import annotations
@@ -42,6 +108,7 @@ from explorer.passes.lowering.lower_access import Lowering, marked
 from explorer.passes.lowering.tree_walk import Address, TreeWalk
 from explorer.passes.rewriter import Results
 from explorer.passes.sparse.changes import may_deactivate, place_of
+from explorer.passes.sparse.edge_checks import EdgeChecks
 from explorer.passes.sparse.halos import Halo, block_depth, halos_of, has_blocks
 from explorer.passes.sparse.tiles import Tiles
 from explorer.passes.target import Binding, Target
@@ -118,7 +185,10 @@ class _BlockLoops(CellLoops):
 
 
 class _Tiler(Lowering):
-    tiling: Op  # The loop that we are in.
+    # The loop that we are in, and the first cell of its block.
+    tiling: Op
+    checks: EdgeChecks
+    first: Index
 
     def __init__(self, body: Region, target: Target, room: int) -> None:
         super().__init__(target)
@@ -131,23 +201,44 @@ class _Tiler(Lowering):
     def visit(self, op: Op) -> Results:
         if op.kind is ops.EACH:
             return self.tiled(op)
-        if not self.halos or op.kind not in ops.ON_ELEMENTS:
+        if not self.halos or op.kind.effect == "pure":
             return None
         place = place_of(op, self.target)
         tiles = self.tiles.get(place) if place else None
-        if place and tiles and op.kind is not ops.READ:
-            return self.write_through(op, tiles, place)
-        if place and tiles and op.result in tiles.halo.reads:
+        if place and tiles and op.kind is ops.READ and op.result in tiles.halo.reads:
             self.because(op, "read_tile", "It is near the loop's own cell, so it is in the tile.")
             return [self.value(ops.GET, self.in_tile(op, tiles, place), op.result.type)]
+        if op.kind is ops.CHECK and self.checks.put_off(op):
+            self.log.because(op, "edge_check", "It can fail only in a block at the field's edge.")
+            return ()
+        self.catch_up()
+        if op.kind not in ops.ON_ELEMENTS:
+            return None
+        if place and tiles and op.kind is not ops.READ:
+            return self.write_through(op, tiles, place)
         # Only now is the loop's own cell at hand. Other accesses are left to the later passes.
         return super().visit(op) if self.visiting and index_of(op) == self.visiting.given else None
+
+    def inline(self, region: Region, arguments: Sequence[Value] = ()) -> tuple[Value, ...]:
+        yields = super().inline(region, arguments)
+        if self.halos:
+            self.catch_up()
+        return yields
+
+    def catch_up(self) -> None:
+        if self.checks.waiting:
+            reason = "Before anything that has an effect, a block at the edge makes its checks."
+            span, self.span = self.span, self.log.besides(self.tiling, "at_the_edge", reason)
+            self.checks.catch_up(self.first)
+            self.span = span
 
     def tiled(self, loop: Op) -> Results:
         self.halos = self.chosen_halos(loop)
         if not self.halos:
             return None
         self.tiling, self.has_tiled = loop, True
+        site, counters = _visited(loop, self.target), loop.regions[0].params
+        self.checks = EdgeChecks(self, self.facts, site, counters)
         self.each(loop)
         self.halos, self.tiles = [], {}
         return ()
@@ -179,7 +270,7 @@ class _Tiler(Lowering):
         return _BlockLoops(tree, site, loop, self.enter_block)
 
     def enter_block(self, start: Index) -> None:
-        span = self.span
+        span, self.first = self.span, start
         for halo in self.halos:
             reason = "Each block of `{}` is copied, with its halo, into a tile of {} cells."
             shape = " by ".join(map(str, halo.shape))
