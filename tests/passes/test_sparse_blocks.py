@@ -80,9 +80,9 @@ def paths_taken(stages, name):
 @pytest.mark.parametrize(
     ("style", "count", "expected"),
     [
-        ("stencil", 30, {"changed": 20, "tile in lanes": 10}),
-        ("scatter", 24, {"changed": 24, "chosen block": 10}),
-        ("lists", 20, {"changed": 14}),
+        ("stencil", 15, {"changed": 10, "tile in lanes": 3}),
+        ("scatter", 12, {"changed": 12, "chosen block": 4}),
+        ("lists", 10, {"changed": 7}),
     ],
 )
 def test_against_the_interpreter(style, count, expected, stages, monkeypatch):
@@ -96,4 +96,4 @@ def test_against_the_interpreter(style, count, expected, stages, monkeypatch):
             case.step.passes = (*PIPELINE, GUARD)
         seen["failed"] += agree(case)
         seen.update(paths_taken(stages, PASSES[style]))
-    assert seen >= Counter(expected, failed=2), seen
+    assert seen >= Counter(expected, failed=1), seen

@@ -11,17 +11,18 @@ from explorer.ir.queries import uses
 
 EVERYWHERE = "everywhere"
 UPDATES = (ops.MODIFY, ops.COMBINE)
+_ON_ONE_AREA = {ops.STORE, ops.MODIFY, ops.SWAP, ops.ALLOCATE, ops.MASKED_STORE, ops.SCATTER}
 
 
 def area_written(op: Op) -> Any:
     """The memory area that a lowered op may change, if any."""
-    if op.kind in (ops.STORE, ops.MODIFY, ops.SWAP, ops.ALLOCATE, ops.MASKED_STORE, ops.SCATTER):
+    if op.kind in _ON_ONE_AREA:
         return op.attr.area
     return EVERYWHERE if op.kind in (ops.CALL, ops.ZERO, ops.RELEASE, ops.SCRATCH) else None
 
 
 def areas_written(inside: Iterable[Op]) -> set[Any]:
-    return {area_written(op) for op in inside}
+    return {area_written(op) for op in inside if op.kind.effect == "write"}
 
 
 def may_change(area: Any, written: set[Any]) -> bool:
@@ -33,6 +34,8 @@ def blind_updates(body: Region) -> dict[Any, list[Op]]:
     at the old value, its updates."""
     touching: dict[Any, list[Op]] = defaultdict(list)
     for op in walk(body):
+        if op.kind.effect == "pure":
+            continue
         if op.kind in (ops.CALL, ops.ZERO, ops.RELEASE):
             return {}
         if isinstance(op.attr, Memory):

@@ -21,13 +21,17 @@ class Linear(NamedTuple):
     def plus(self, other: Linear, scale: int = 1) -> Linear:
         terms = dict(self.terms)
         for value, factor in other.terms.items():
-            terms[value] = terms.get(value, 0) + scale * factor
-            if not terms[value]:
-                del terms[value]
+            if total := terms.get(value, 0) + scale * factor:
+                terms[value] = total
+            else:
+                terms.pop(value, None)
         return Linear(terms, self.constant + scale * other.constant)
 
     def times(self, scale: int) -> Linear:
-        return Linear({}).plus(self, scale)
+        return _ZERO.plus(self, scale)
+
+
+_ZERO = Linear({})
 
 
 def type_range(value: Value) -> Range:
@@ -78,14 +82,17 @@ class Facts:
     def range(self, value: Value) -> Range:
         if isinstance(value, Const):
             return value.value, value.value
-        low, high = self.ranges.get(value) or type_range(value)
-        if value in self.forms and fits(span := self.span(self.forms[value]), value):
-            return max(low, span[0]), min(high, span[1])
-        return low, high
+        known = self.ranges.get(value) or type_range(value)
+        if value not in self.forms:
+            return known
+        span = self.span(self.forms[value])
+        if span == known or not fits(span, value):
+            return known
+        return max(known[0], span[0]), min(known[1], span[1])
 
     def learn(self, op: Op) -> None:
         """Note the range and form of a pure op's integer result."""
-        result = op.result
+        result = op.results[0]
         self.definitions[result] = op
         if op.kind is ops.SIZE:
             self.ranges[result] = (0, type_range(result)[1])
@@ -95,14 +102,17 @@ class Facts:
             return
         if (form := self._form(op)) is not None:
             self.forms[result] = form
-        span = _range_of(op, [self.range(value) for value in op.operands])
+        span = _range_of(op, list(map(self.range, op.operands)))
         if span and fits(span, result):
             self.ranges[result] = span
 
     def _form(self, op: Op) -> Linear | None:
         if op.kind is ops.ADD or op.kind is ops.SUB:
-            left, right = map(self.linear, op.operands)
-            return left.plus(right, 1 if op.kind is ops.ADD else -1)
+            left, right = self.linear(op.operands[0]), op.operands[1]
+            sign = 1 if op.kind is ops.ADD else -1
+            if isinstance(right, Const):
+                return Linear(left.terms, left.constant + sign * right.value)
+            return left.plus(self.linear(right), sign)
         if op.kind is ops.MUL:
             for scale, other in (op.operands, op.operands[::-1]):
                 if isinstance(scale, Const):
@@ -191,7 +201,7 @@ def facts_of(body: Region) -> Facts:
     facts = Facts()
     for op in walk(body):
         if op.kind.effect == "pure":
-            if op.result.lanes == 1:
+            if op.results[0].lanes == 1:
                 facts.learn(op)
         elif op.kind is ops.FOR or op.kind is ops.CHUNKS:
             low, high = facts.range(op.operands[0])[0], facts.range(op.operands[1])[1]

@@ -83,7 +83,7 @@ class _Checker(Numbering):
         if self.when_wild == "raise":
             reason = "The kernel must stop here if the index is outside `{}`."
             self.because(op, "check_index", reason, symbol.name)
-            inside, sizes = bounds_test(self, op)
+            inside, sizes = self.once((id(symbol), index), lambda: bounds_test(self, op))
             count = len(self.ops)
             self.check(inside, failures.stopped_at_bounds(symbol), *index, *sizes)
             if len(self.ops) == count:

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from explorer.ir import PTR, Builder, Const, HeapBlock, Memory, Value, const, failures, ops
+from explorer.ir import PTR, Const, HeapBlock, Memory, Value, const, failures, ops
 from explorer.layouts import (
     CHUNK_CELLS_OFFSET,
     LIST_HEAD_OFFSET,
@@ -18,6 +18,7 @@ from explorer.layouts import (
     POINTER_BYTES,
     TreeLayout,
 )
+from explorer.passes.rewriter import Numbering
 from explorer.trees import Level, Place, Site
 from explorer.typeir import Scalar, i32, i64, u8
 
@@ -43,7 +44,7 @@ AtCell = Callable[[Address], Sequence[Value]]
 class TreeWalk:
     """The walks of one tree. An index here is a list of i32 values counted from zero."""
 
-    def __init__(self, builder: Builder, tree: int, layout: TreeLayout, threaded: bool) -> None:
+    def __init__(self, builder: Numbering, tree: int, layout: TreeLayout, threaded: bool) -> None:
         self.b = builder
         self.tree = tree
         self.layout = layout
@@ -67,9 +68,15 @@ class TreeWalk:
         """`count` (an i64) steps of `size` bytes further on."""
         if isinstance(count, Const):
             return address.moved(count.value * size)
-        return address._replace(offset=self.b.plus(address.offset, self.b.times(count, size)))
+        b, start = self.b, address.offset
+        offset = b.once((start, count, size), lambda: b.plus(start, b.times(count, size)))
+        return Address(address.base, offset, address.fixed)
 
     def cell_number(self, level: Level, index: Sequence[Value], leaf: Site) -> Value:
+        key = (level.digits, leaf.shape, *index)  # An element's components have it in common.
+        return self.b.once(key, lambda: self._sum_of_digits(level, index, leaf))
+
+    def _sum_of_digits(self, level: Level, index: Sequence[Value], leaf: Site) -> Value:
         number: Value = _NO_OFFSET
         for digit in level.digits:
             if digit.extent == 1:

@@ -62,6 +62,8 @@ def privatise_reductions(program: Program, target: Target) -> Program:
     """When a loop's iterations all add to the same place, it keeps a partial result in a register
     and updates the shared one once a chunk, or when the kernel fails. Minima, maxima and the other
     updates go likewise."""
+    if not any(op.kind in UPDATES for op in walk(program.kernel.body)):
+        return program
     reducer = _Reducer(target.log)
     reduced = program.with_kernel_body(reducer.function(program.kernel))
     return reduced if reducer.partials else program

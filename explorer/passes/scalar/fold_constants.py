@@ -95,8 +95,11 @@ def fold(op: Op, log: Log) -> tuple[Value, ...] | None:
         return ()
     if op.kind.evaluate is None:
         return None
-    numbers = [value.value for value in op.operands if isinstance(value, Const)]
-    if not numbers or op.result.lanes > 1:
+    numbers = []
+    for operand in op.operands:
+        if isinstance(operand, Const):
+            numbers.append(operand.value)
+    if not numbers or op.results[0].lanes > 1:
         return None
     if len(numbers) == len(op.operands):
         type = op.result.type
@@ -124,9 +127,10 @@ def _rule(*kinds: OpDef) -> Callable[[Rule], Rule]:
 def _beside(op: Op, wanted: int) -> Value | None:
     """The other operand, if the right one (or either, where order is free) is `wanted`."""
     left, right = op.operands
-    if number(right) == wanted:
+    if isinstance(right, Const) and right.value == wanted:
         return left
-    return right if op.kind in ops.COMMUTATIVE and number(left) == wanted else None
+    is_left = isinstance(left, Const) and left.value == wanted
+    return right if is_left and op.kind in ops.COMMUTATIVE else None
 
 
 @_rule(ops.ADD, ops.SUB)

@@ -92,13 +92,20 @@ class _Hoister:
     def level(self, op: Op) -> int:
         """How far out an op can go. Pure ops cannot fail, so they may leave an `if` too."""
         if op.kind.effect == "pure":
-            return max([self.levels.get(value, 0) for value in op.operands], default=0)
+            return self.level_of_operands(op)
         return self.level_of_load(op) if op.kind is ops.LOAD else len(self.loops)
+
+    def level_of_operands(self, op: Op) -> int:
+        level = 0
+        for value in op.operands:
+            if self.levels.get(value, 0) > level:
+                level = self.levels[value]
+        return level
 
     def level_of_load(self, load: Op) -> int:
         """A load can leave the loops that change neither its address nor what is stored there."""
         level = len(self.loops)
-        of_address = max([self.levels.get(value, 0) for value in load.operands])
+        of_address = self.level_of_operands(load)
         if of_address == level:
             return level
         if not self.is_always_valid(load):

@@ -60,24 +60,25 @@ def _without_dead_code(body: Region, log: Log) -> Region:
 
 def _mark(body: Region) -> set[Item]:
     """All that is live: each op with an effect, what is returned, and whatever those need."""
-    needs: dict[Item, list[Item]] = {}
+    needs: dict[Item, tuple[Item, ...]] = {}
     pending: list[Item] = list(body.yields)
 
-    def scan(region: Region, around: list[Item]) -> None:
+    def scan(region: Region, around: tuple[Item, ...]) -> None:
         for op in region.ops:
-            # An op needs the branch or loop that it is in. A value needs the op that makes it.
-            needs[id(op)] = [*around, *(steering(op) if op.regions else op.operands)]
+            # An op needs the branch or loop that it is in, and what it takes or is steered by.
+            itself = (id(op), *around, *(steering(op) if op.regions else op.operands))
             for result in op.results:
-                needs[result] = [id(op)]
+                needs[result] = itself
             if op.kind.effect == "write":
-                pending.append(id(op))
+                pending.extend(itself)
             if op.regions:
+                needs[id(op)] = itself
                 for inner in op.regions:
-                    scan(inner, [id(op)])
+                    scan(inner, (id(op),))
                 for taker, source in flows(op):
-                    needs.setdefault(taker, []).append(source)
+                    needs[taker] = (*needs.get(taker, ()), source)
 
-    scan(body, [])
+    scan(body, ())
     live: set[Item] = set()
     while pending:
         item = pending.pop()
@@ -95,7 +96,7 @@ class _Sweeper:
 
     def sweep(self, region: Region) -> Region:
         kept = [self.trim(op) if op.regions else op for op in region.ops if id(op) in self.live]
-        return region._replace(ops=tuple(kept))
+        return Region(region.params, tuple(kept), region.yields)
 
     def only(self, items: Sequence[Any], deciders: Sequence[Value]) -> tuple[Any, ...]:
         """The items whose decider is live."""
@@ -112,6 +113,8 @@ class _Sweeper:
         return self.trim_while(op) if op.kind is ops.WHILE else op
 
     def trim_if(self, op: Op) -> Op:
+        if self.live.issuperset(op.results):
+            return op
         arms = [arm._replace(yields=self.only(arm.yields, op.results)) for arm in op.regions]
         return op._replace(results=self.only(op.results, op.results), regions=tuple(arms))
 

@@ -51,6 +51,9 @@ from explorer.typeir import Int, Scalar, i64, u1
 
 _PASSED = "passed"  # With a test, the key that says that a check of it is in scope.
 
+# The commonest ops. They are kept as linear forms, so `simpler` has nothing to say about them.
+_SUMS = frozenset({ops.ADD, ops.SUB, ops.MUL})
+
 
 def simplify_indices(program: Program, target: Target) -> Program:
     """Knowing the range of each loop counter proves most bounds checks and undoes the divisions of
@@ -141,7 +144,7 @@ class _Simplifier(Numbering):
         if (folded := fold(op, self.log)) is not None:
             return folded
         pure = op.kind.effect == "pure"
-        if pure and op.operands and isinstance(op.operands[0].type, Int):
+        if pure and op.kind not in _SUMS and op.operands and isinstance(op.operands[0].type, Int):
             if (simpler := self.simpler(op)) is not None:
                 return (simpler,)
         results = super().add(op)
@@ -149,11 +152,17 @@ class _Simplifier(Numbering):
             self.facts.assume(op.operands[0])
         elif results is op.results:
             # A pure value belongs as far out as its operands do: it will be hoisted there.
-            depths = [self.born[value][0] for value in op.operands if value in self.born]
-            self.note(results, max(depths, default=0) if pure else None)
+            self.note(results, self.depth_of(op.operands) if pure else None)
             if pure:
                 self.facts.learn(op)
         return results
+
+    def depth_of(self, values: Sequence[Value]) -> int:
+        depth = 0
+        for value in values:
+            if value in self.born and self.born[value][0] > depth:
+                depth = self.born[value][0]
+        return depth
 
     def simpler(self, op: Op) -> Value | None:
         if op.kind in ops.PREDICATES:
@@ -240,10 +249,14 @@ class _Simplifier(Numbering):
 
     def sum(self, form: Linear, type: Scalar) -> Value:
         """Emit a form, slowest-changing terms first, so that its start can leave inner loops."""
-        total: Value = const(0, type)
-        for value in sorted(form.terms, key=self.born.__getitem__):
-            total = self.plus(total, self.times(value, form.terms[value]))
-        return self.plus(total, form.constant)
+
+        def terms() -> Value:
+            total: Value = const(0, type)
+            for value in sorted(form.terms, key=self.born.__getitem__):
+                total = self.plus(total, self.times(value, form.terms[value]))
+            return total
+
+        return self.plus(self.once((id(type), *form.terms.items()), terms), form.constant)
 
     # Reasons
 
