@@ -14,7 +14,7 @@ from explorer.kernels.code import compile_program
 from explorer.kernels.executables import Executable
 from explorer.kernels.order_warnings import warn_of_order
 from explorer.language import Marked, placements_of, worlds
-from explorer.passes import Binding, Pass, Target, depends_on_stack, guarded
+from explorer.passes import Binding, Pass, Target, depends_on_stack, guarded, processor_with
 from explorer.runtime import stack
 from explorer.runtime.diversions import entered, unwatched
 from explorer.runtime.state import runtime
@@ -32,6 +32,8 @@ def bind(things: Sequence[Any], freeze: bool = True) -> tuple[Target, list[Any]]
 
     Without `freeze`, pending fields stay pending and are given the layout that they would get.
     """
+    from explorer.backend import jit
+
     trees: dict[Any, int] = {}
     layouts, storages, bindings = [], [], []
     for thing in things:
@@ -50,7 +52,8 @@ def bind(things: Sequence[Any], freeze: bool = True) -> tuple[Target, list[Any]]
     )
     facts = (checks, options.fast_math, options.threads)
     when_wild = "skip" if any(each.skips_wild for each in entered.get()) else options.when_wild
-    return Target(tuple(layouts), tuple(bindings), *facts, when_wild=when_wild), storages
+    target = Target(tuple(layouts), tuple(bindings), *facts, when_wild=when_wild)
+    return target._replace(processor=processor_with(jit.host_features())), storages
 
 
 class Translated:
