@@ -26,8 +26,7 @@ def _sine_after(x: Term, periods: Term, rounded: Term) -> Term:
     p = x.precision
     r = _less_periods(x, periods, p.pi)
     answer = r * (r * r).polynomial((1.0, *p.sin))
-    answer = answer.unless(answer > 1.0, 1.0)  # Or `acos` of it would be NaN.
-    answer = answer.unless(answer < -1.0, -1.0)
+    answer = answer.clamped(-1.0, 1.0)  # Or `acos` of it could be NaN.
     return answer.flipped(rounded.bits() << p.type.bits - 1)
 
 

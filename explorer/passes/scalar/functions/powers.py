@@ -22,21 +22,21 @@ def _less_doublings(x: Term, k: Term) -> Term:
     return k.muladd(-x.precision.ln2[1], k.muladd(-x.precision.ln2[0], x))
 
 
-def _doubled(answer: Term, exponents: Term, x: Term) -> Term:
-    """exp x, from exp r and the bits of k plus twice the bias."""
-    p = x.precision
+def _doubled(answer: Term, exponents: Term) -> Term:
+    """2^k times the answer, given the bits of k plus twice the bias."""
     # 2^k may be too large or too small for a float, but its two halves are not.
     half = exponents >> 1
     for exponent in (half, exponents - half):
-        answer *= (exponent << p.fraction).as_float()
-    lowest, highest = p.exp_range
-    return answer.unless(x < lowest, 0.0).unless(x > highest, math.inf)
+        answer *= (exponent << answer.precision.fraction).as_float()
+    return answer
 
 
 def exp(x: Term) -> Term:
     """With {} written as r + k ln 2, it is 2^k exp r, and a polynomial gives exp r."""
-    k, exponents = _doublings(x, 2 * x.precision.bias)
-    return _doubled(_less_doublings(x, k).polynomial((1.0, 1.0, *x.precision.exp)), exponents, x)
+    p = x.precision
+    x = x.clamped(*p.exp_range)
+    k, exponents = _doublings(x, 2 * p.bias)
+    return _doubled(_less_doublings(x, k).polynomial((1.0, 1.0, *p.exp)), exponents)
 
 
 def _long_exp(leading: Term, rest: Term) -> Term:
@@ -46,7 +46,9 @@ def _long_exp(leading: Term, rest: Term) -> Term:
     k, exponents = _doublings(x, 2 * p.bias)
     leading, rest = k.muladd(-p.ln2[0], leading), k.muladd(-p.ln2[1], rest)
     r = leading + rest
-    return _doubled((r * r).muladd(r.polynomial(p.long_exp), rest) + leading + 1.0, exponents, x)
+    answer = _doubled((r * r).muladd(r.polynomial(p.long_exp), rest) + leading + 1.0, exponents)
+    lowest, highest = p.exp_range
+    return answer.unless(x < lowest, 0.0).unless(x > highest, math.inf)
 
 
 def tanh(x: Term) -> Term:

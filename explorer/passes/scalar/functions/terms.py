@@ -52,6 +52,11 @@ class Term:
     def unless(self, condition: Term, instead: Term | float) -> Term:
         return self.select(condition, instead, self)
 
+    def clamped(self, lowest: float, highest: float) -> Term:
+        """Unlike `min` and `max`, this keeps a NaN."""
+        capped = self.unless(self > highest, highest)
+        return capped.unless(capped < lowest, lowest)
+
     def muladd(self, factor: Term | float, addend: Term | float) -> Term:
         return self.apply(ops.MULADD, self, factor, addend)
 
