@@ -1,5 +1,6 @@
 """`check_pass` refuses what is wrong, accepts what is right, and says what it did."""
 
+import os
 from random import Random
 
 import numpy as np
@@ -16,27 +17,30 @@ from explorer.passes import PIPELINE
 from explorer.passes.scalar.functions.precisions import PRECISIONS
 from tests.homework import rules
 
+# The whole list takes a minute or two. Run it after any change to the search.
+EVERY_RULE = bool(os.environ.get("EXPLORER_EVERY_RULE"))
+
 
 def each(functions):
     return pytest.mark.parametrize("rule", functions, ids=lambda rule: rule.__name__)
 
 
-@each(rules.WRONG)
+@each(rules.WRONG[:: 1 if EVERY_RULE else 3])
 def test_a_wrong_rule_gets_a_small_counterexample(rule):
     found = ex.check_pass(rule)
     assert not found.ok and len(every_op(found.counterexample.program)) <= 12
     assert f"{rule.__name__} " in repr(found) and "Before" in found._repr_html_()
 
 
-@each(rules.RIGHT)
+@each(rules.RIGHT[:: 1 if EVERY_RULE else 2])
 def test_a_right_rule_passes(rule):
-    found = ex.check_pass(rule, effort=0.1)
+    found = ex.check_pass(rule, effort=1 if EVERY_RULE else 0.1)
     assert found.ok and found.runs > 50, found
 
 
 @pytest.mark.parametrize("step", [s for s in PIPELINE if not s.required], ids=lambda s: s.name)
 def test_a_built_in_pass_passes(step):
-    found = ex.check_pass(step, effort=0.15)
+    found = ex.check_pass(step, effort=1 if EVERY_RULE else 0.08)
     assert found.ok, found
 
 

@@ -9,6 +9,7 @@ It stops after a fixed amount of work, not of time, so it gives the same answer 
 
 from __future__ import annotations
 
+import math
 from collections import Counter
 from collections.abc import Hashable
 from dataclasses import dataclass
@@ -23,7 +24,7 @@ from explorer.homework.editing import every_op
 from explorer.homework.generating.edges import TYPES
 from explorer.homework.generating.mutations import mutated
 from explorer.homework.generating.playgrounds import LONG
-from explorer.homework.generating.retyping import retyped
+from explorer.homework.generating.retyping import in_every_type, on_other_data, retyped
 from explorer.homework.generating.samples import Sample, new_sample
 from explorer.homework.generating.trimming import trimmed
 from explorer.ir import Const, Program, ops, print_program
@@ -37,7 +38,6 @@ _WORK_FOR_A_NOVELTY, _WORK_FOR_ANOTHER = 3000, 200
 _MOST_OPS_IN_A_RUN, _MOST_OPS_IN_A_SHORT_RUN = 3000, 600
 _MOST_TRIMS = 30
 _SEATS = 4
-_FEW_WAYS = 4  # A pass that fires in more ways than this is not tried in every type for each.
 _PURE = {name for name, kind in ops.TABLE.items() if kind.effect == "pure"}
 _TRIES_BETWEEN_RANKINGS = 20
 
@@ -79,7 +79,7 @@ class _Trial(NamedTuple):
 
     sample: Sample
     place: str
-    size: int
+    size: float
     target: Target
     before: Program
     after: Program | CompileError | None  # None if the pass left it alone.
@@ -97,7 +97,8 @@ class Search:
         self.reachers: dict[Hashable, _Trial] = {}  # The smallest, for each instruction.
         self.ways: set[Hashable] = set()  # Of firing.
         self.firers: dict[Hashable, _Trial] = {}  # A few small ones for each way.
-        self.waiting: list[_Trial] = []
+        self.waiting: list[tuple[Sample, str]] = []
+        self.least_size = math.inf  # Of those that fire.
         self.well_tried: set[Hashable] = set()
 
     def run(self, most_work: int) -> Fault | None:
@@ -105,7 +106,9 @@ class Search:
         # The climb to where a rule fires is not counted, so long as it keeps getting higher.
         while self.work < most_work + min(self.work_to_climb, 2 * most_work):
             parents = parents or self.next_parents()
-            trial = self.waiting.pop() if self.waiting else self.child_of(parents.pop())
+            trial = (
+                self.trial_of(*self.waiting.pop()) if self.waiting else self.child_of(parents.pop())
+            )
             self.tally.tried += 1
             is_novel = self.remember(trial)
             if fault := self.fault_in(trial, is_novel):
@@ -163,23 +166,21 @@ class Search:
         self.keep_if_smallest(trial)
         if new_code or new_ways:
             self.trim(trial, new_code, new_ways)
-        variety = {(went, min(2, len(trial.before.kernel.body.params))) for went in trial.went}
+        types = tuple(each.type.name for each in trial.before.kernel.body.params[:2])
+        variety = {(went, types if went[0] in _PURE else len(types)) for went in trial.went}
         is_novel = bool(new_code) or not variety <= self.well_tried
         self.well_tried |= variety
         return is_novel
-
-    def try_in_every_type(self, trial: _Trial) -> None:
-        results = [value.type for op in every_op(trial.sample.program) for value in op.results]
-        own = next((type for type in results if type in TYPES[:-1]), trial.sample.data.type)
-        for type in reversed(TYPES):
-            if type is not own and (sample := retyped(trial.sample, own, type)):
-                self.waiting.append(self.trial_of(sample, trial.place))
 
     def keep_if_smallest(self, trial: _Trial) -> None:
         for instruction in trial.reached:
             self.times_reached.setdefault(instruction, 1)
             if trial.size <= self.reachers.get(instruction, trial).size:
                 self.reachers[instruction] = trial
+        if trial.went and trial.size < self.least_size and self.candidate.custom:
+            self.least_size = trial.size
+            variants = [*in_every_type(trial.sample), *on_other_data(trial.sample) * _SEATS]
+            self.waiting = [(sample, trial.place) for sample in variants]
         for way in _ways_of_firing(trial):
             # The very smallest may be a dead end, such as a loop that never runs.
             seat = way, self.rng.randrange(_SEATS)
@@ -198,8 +199,6 @@ class Search:
                 if still_fires if ways else smaller.reached.keys() >= code:
                     trial = smaller
                     break
-        if self.candidate.custom and ways and len(self.ways) <= _FEW_WAYS:
-            self.try_in_every_type(trial)
 
     def fault_in(self, trial: _Trial, thorough: bool) -> Fault | None:
         before, after, target = trial.before, trial.after, trial.target
@@ -233,14 +232,15 @@ class Search:
         return None
 
 
-def _size(program: Program) -> int:
-    """Its ops. Those count for more that are slow to run, or that do the same on every input."""
+def _size(program: Program) -> float:
+    """Its ops, with more for those that are slow, and less the more that its inputs can vary."""
     inside = every_op(program)
-    fixed = [op for op in inside if op.operands and all(isinstance(v, Const) for v in op.operands)]
-    dull = [op for op in fixed if op.kind.effect in ("pure", "nested")]
-    return (
-        len(inside) + len(dull) + 3 * sum(is_parallel(op) or op.kind is ops.WHILE for op in inside)
-    )
+    computing = [op for op in inside if op.operands and op.kind.effect in ("pure", "nested")]
+    fixed = [op for op in computing if all(isinstance(each, Const) for each in op.operands)]
+    repeating = [op for op in computing if len(set(op.operands)) < len(op.operands)]
+    slow = [op for op in inside if is_parallel(op) or op.kind is ops.WHILE]
+    arguments = len(program.kernel.body.params)
+    return len(inside) + len(fixed) + 2 * len(repeating) + 3 * len(slow) - min(arguments, 3) / 4
 
 
 def _ways_of_firing(trial: _Trial) -> list[Hashable]:

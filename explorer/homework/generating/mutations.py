@@ -10,8 +10,7 @@ from explorer.homework.generating import edges
 from explorer.homework.generating.accesses import COMPARISONS
 from explorer.homework.generating.expressions import any_type, arity, makers
 from explorer.homework.generating.interference import interfere
-from explorer.homework.generating.playgrounds import playground
-from explorer.homework.generating.retyping import copied, retyped
+from explorer.homework.generating.retyping import on_other_data, retyped
 from explorer.homework.generating.samples import Sample, finished
 from explorer.homework.generating.statements import Writer
 from explorer.homework.generating.vocabulary import Vocabulary
@@ -37,8 +36,8 @@ def mutated(rng: Random, vocabulary: Vocabulary, sample: Sample) -> Sample:
     """The sample with one thing changed."""
     if rng.random() < 0.12:
         return _retyped(rng, vocabulary, sample)
-    if rng.random() < 0.1 and (moved := _on_other_data(rng, sample)):
-        return moved
+    if rng.random() < 0.1 and (moved := on_other_data(sample)):
+        return rng.choice(moved)
     mutator = _Mutator(rng, vocabulary, sample)
     if rng.random() < 0.12:
         mutator.replace_everywhere()
@@ -118,6 +117,7 @@ class _Mutator:
         if is_chosen:
             self.chosen = -1
             changes = [self.with_new_operand] * 4 + [self.with_new_kind, self.used_by_more]
+            changes += [self.repeated] * (1 if self.writer.vocabulary.kinds else 4)
             if not self.writer.is_pure or self.rng.random() < 0.1:
                 changes += [self.after_a_statement, self.before_a_statement] * 3
                 changes += [self.repeated, self.repeated, self.wrapped, self.wrapped, self.dropped]
@@ -156,10 +156,17 @@ class _Mutator:
             return op
         at = self.rng.randrange(fixed, count)
         old = op.operands[at]
+        model = self.builder.definition(
+            self.rng.choice([v for v in op.operands if v.type is old.type])
+        )
         if op.kind in ops.LOGICAL and at < fixed + len(index_of(op)):
             new = writer.index()
         elif op.kind is ops.FOR and at < 2:
             new = writer.bound()
+        elif model and model.kind.evaluate and writer.chance(0.3):
+            # Patterns are often alike on their two sides.
+            twin = self.rng.choice([self.varied, self.relative])(model)
+            (new,) = self.builder.add(twin._replace(results=(model.result.twin(),)))
         elif writer.chance(0.7 if isinstance(old, Const) else 0.25):
             new = writer.constant(old.type)
         else:
@@ -231,7 +238,7 @@ class _Mutator:
             twin = self.rng.choice([self.varied, self.relative])(twin)
         for result in self.builder.add(twin) if op.kind is not ops.SLOT else ():
             self.writer.observe(result)
-        if self.writer.chance(0.5):
+        if self.writer.chance(0.5) and not self.writer.is_pure:
             self.writer.statement()
         return self.kept(op)
 
@@ -258,25 +265,6 @@ class _Mutator:
         if op.kind is ops.SLOT:
             return self.kept(op)
         return [self.writer.leaf(value.type) for value in op.results]
-
-
-def _on_other_data(rng: Random, sample: Sample) -> Sample | None:
-    """The sample with an array, say, in place of a field."""
-    data = sample.data
-    alike = [data.x, data.y, data.sparse, data.a, data.b]
-    touched = [op.attr.target for op in every_op(sample.program) if op.kind in ops.ON_ELEMENTS]
-    if not (touched := [each for each in touched if each in alike]):
-        return None
-    old, new = rng.choice(touched), rng.choice(alike)
-
-    def moved(op: Op, builder: RuleBuilder) -> Sequence[Value] | None:
-        if op.kind in ops.ON_ELEMENTS and op.attr.target == old:
-            return builder.add(op._replace(attr=op.attr._replace(target=new)))
-        return None
-
-    body = RuleBuilder(moved).function(sample.program.kernel)
-    elsewhere = Sample(data.program(body), data)
-    return copied(elsewhere, playground(data.type, data.size, rng.random() < 0.7, data.has_list))
 
 
 def _retyped(rng: Random, vocabulary: Vocabulary, sample: Sample) -> Sample:

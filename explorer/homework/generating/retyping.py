@@ -7,11 +7,27 @@ from typing import Any
 
 from explorer.errors import CompileError
 from explorer.homework.editing import every_op
+from explorer.homework.generating.edges import TYPES
 from explorer.homework.generating.expressions import arity
 from explorer.homework.generating.playgrounds import Playground, playground
 from explorer.homework.generating.samples import Sample
-from explorer.ir import Access, Const, Local, Loop, Op, Program, Region, Value, const, ops, verify
+from explorer.ir import (
+    Access,
+    Const,
+    Function,
+    Local,
+    Loop,
+    Op,
+    Program,
+    Region,
+    Value,
+    const,
+    ops,
+    verify,
+)
 from explorer.ir.arithmetic import cast
+from explorer.ir.queries import index_of, values_of
+from explorer.passes.custom import RuleBuilder
 from explorer.typeir import Int, Scalar, i32, u1
 
 
@@ -21,6 +37,44 @@ def retyped(sample: Sample, old: Scalar, new: Scalar) -> Sample | None:
     if data.type is old:
         data = playground(new, data.size, data.is_aliased, data.has_list)
     return copied(sample, data, old, new) if new is not u1 else None
+
+
+def in_every_type(sample: Sample) -> list[Sample]:
+    """The sample in each type, or in each pair if it works with two. The commonest come last."""
+    indices = _indices(sample.program)
+    values = [
+        value for op in every_op(sample.program) for value in (*op.results, *op.operands[-1:])
+    ]
+    own = [value.type for value in values if value not in indices and value.type in TYPES[:-1]]
+    found = [sample]
+    for old in list(dict.fromkeys(own))[:2]:
+        copies = (retyped(each, old, new) for each in found for new in TYPES if new is not old)
+        found += list(filter(None, copies))
+    return found[:0:-1]
+
+
+def on_other_data(sample: Sample) -> list[Sample]:
+    """The sample with a sparse field or an array, say, in place of each field that it has."""
+    data = playground(sample.data.type, sample.data.size, True, sample.data.has_list)
+    aliased = copied(sample, data) or sample
+    touched = [op.attr.target for op in every_op(aliased.program) if op.kind in ops.ON_ELEMENTS]
+    return [
+        Sample(data.program(_moved(aliased.program.kernel, old, new)), data)
+        for old in dict.fromkeys(touched)
+        for new in (data.x, data.sparse, data.a)
+        if new != old
+    ]
+
+
+def _moved(kernel: Function, old: Any, new: Any) -> Region:
+    def rule(op: Op, builder: RuleBuilder) -> Sequence[Value] | None:
+        if op.kind not in ops.ON_ELEMENTS or op.attr.target != old:
+            return None
+        zero = const(0, i32)
+        operands = (zero, *(index_of(op)[:1] or [zero]), *values_of(op))
+        return builder.add(op._replace(operands=operands, attr=op.attr._replace(target=new)))
+
+    return RuleBuilder(rule).function(kernel)
 
 
 def copied(sample: Sample, data: Playground, old: Scalar = i32, new: Scalar = i32) -> Sample | None:
