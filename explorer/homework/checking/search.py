@@ -98,7 +98,7 @@ class Search:
         self.ways: set[Hashable] = set()  # Of firing.
         self.firers: dict[Hashable, _Trial] = {}  # A few small ones for each way.
         self.waiting: list[tuple[Sample, str]] = []
-        self.least_size = math.inf  # Of those that fire.
+        self.least_size: float = math.inf  # Of those that fire.
         self.well_tried: set[Hashable] = set()
 
     def run(self, most_work: int) -> Fault | None:
@@ -143,7 +143,7 @@ class Search:
         off = ["relax_atomics"] if self.rng.random() < 0.4 else []
         before = compiled_up_to(sample.program, target, place, off)
         size = _size(sample.program)
-        self.work += (6 + size) * (5 + position_after(PIPELINE, place))
+        self.work += round(6 + size) * (5 + position_after(PIPELINE, place))
         trial = _Trial(sample, place, size, target, before, None, {}, [])
         try:
             after = self.candidate.apply(before, target, trial.reached)
