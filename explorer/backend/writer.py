@@ -153,7 +153,7 @@ class FunctionWriter:
         return name
 
     def typed(self, value: Value) -> str:
-        return f"{type_of(value)} {self.ref(value)}"
+        return f"{type_of(value)} {self.names.get(value) or self.ref(value)}"
 
     def do(self, text: str) -> None:
         self.lines.append(Line("  " + text, self.span, self.role))

@@ -20,12 +20,15 @@ from explorer.errors import (
 from explorer.frontend.captures import Captures, fingerprint
 from explorer.frontend.frames import Frame
 from explorer.ir import FieldSymbol, Function, NodeSymbol, Op, Value, ops
-from explorer.language import new_symbol, values
+from explorer.language import Traced, new_symbol, values
 from explorer.language.scope import Tracer
 
 MAX_OPS = 200_000
 MAX_STEPS = 200_000
 _MOST_NESTED_JUMPS = 12
+
+# Values that hold no variable to read, and nothing that could change.
+_SETTLED = (Traced, int, float, bool)
 
 Handler = TypeVar("Handler", bound=Callable[..., Any])
 _HANDLERS: dict[type, Callable[..., Any]] = {}
@@ -76,6 +79,7 @@ class Compiler(Tracer):
         self.captures = Captures()
         self.symbols: dict[Hashable, FieldSymbol | NodeSymbol] = {}
         self.targets: list[Any] = []  # The field or node behind each symbol.
+        self._handles: dict[int, tuple[Any, FieldSymbol | NodeSymbol]] = {}  # Kept, for its `id`.
         self.function_names: dict[Hashable, str] = {}
         self.functions: list[Function] = []
         self.static_depth = 0
@@ -86,11 +90,13 @@ class Compiler(Tracer):
         return self._call(self, function, args, kwargs)
 
     def symbol(self, thing: Any) -> Any:
-        key = fingerprint(thing, [])
-        if key not in self.symbols:
-            self.symbols[key] = new_symbol(thing, len(self.targets))
-            self.targets.append(thing)
-        return self.symbols[key]
+        if id(thing) not in self._handles:
+            key = fingerprint(thing, [])  # Two handles may stand for one field.
+            if key not in self.symbols:
+                self.symbols[key] = new_symbol(thing, len(self.targets))
+                self.targets.append(thing)
+            self._handles[id(thing)] = thing, self.symbols[key]
+        return self._handles[id(thing)][1]
 
     def add(self, op: Op) -> tuple[Value, ...]:
         self._ops_left -= 1
@@ -126,6 +132,8 @@ class Compiler(Tracer):
 
     def evaluate(self, node: ast.expr) -> Any:
         value = self.place(node)
+        if type(value) in _SETTLED:
+            return value
         self.captures.use(value)
         return values.read(value)
 

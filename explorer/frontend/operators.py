@@ -72,7 +72,7 @@ def binary(kind: ast.AST, left: Any, right: Any) -> Any:
         compares_fields = isinstance(each, FieldBase) and symbol in ("==", "!=")
         if not compares_fields:
             refuse_container(each)
-    if not isinstance(left, Traced | Grid) and not isinstance(right, Traced | Grid):
+    if not isinstance(left, (Traced, Grid)) and not isinstance(right, (Traced, Grid)):
         _check_size(symbol, left, right)
         return in_python(left, right)
     if symbol != "@":

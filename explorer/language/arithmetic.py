@@ -50,9 +50,10 @@ def apply(name: str, *operands: Any) -> Any:
     for each in operands:
         dtype_of(each)
     numbers = [each.item() if isinstance(each, np.generic) else each for each in operands]
-    answer, whole = in_python(*numbers), host.default_ip
+    answer = in_python(*numbers)
     if name in ("+", "-", "*", "<<") and in_kernel() and isinstance(answer, int):
         # These are the entries of constant vectors, which wrap as they would at run time.
+        whole = host.default_ip
         if all(ir_arithmetic.fit(number, whole) == number for number in numbers):
             return ir_arithmetic.fit(answer, whole)
     return answer

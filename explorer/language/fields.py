@@ -32,7 +32,7 @@ def index_values(key: Any) -> list[Value]:
     """An index as people write it (None, scalars, vectors, or a mixture) as IR values."""
     if isinstance(key, slice):
         raise KernelSyntaxError("a field or an array cannot be sliced in a kernel")
-    if isinstance(key, Grid | list | tuple):
+    if isinstance(key, (Grid, list, tuple)):
         return [value for entry in key for value in index_values(entry)]
     return [] if key is None else [index_value(key)]
 
@@ -122,9 +122,10 @@ class FieldBase(TreePart):
     def _in_kernel(self, key: Any) -> Any:
         """What `field[key]` means in a kernel."""
         index = index_values(key)
-        if len(index) == len(self.shape) - 1 and self.parent().kind == "dynamic":
+        axes = len(self.shape)
+        if len(index) == axes - 1 and self.parent().kind == "dynamic":
             return ListView(self.parent(), index, self)
-        need_rank(self.name, len(self.shape), len(index))
+        need_rank(self.name, axes, len(index))
         return self._element(index)
 
     def _refuse(self) -> NoReturn:
@@ -228,5 +229,5 @@ def subscript(field: FieldBase, key: Any) -> Any:
 
 def refuse_container(value: Any) -> None:
     """Raise if a whole field, or a whole list of a dynamic node, is given as a value."""
-    if isinstance(value, FieldBase | ListView):
+    if isinstance(value, (FieldBase, ListView)):
         value._refuse()

@@ -76,7 +76,9 @@ def converted(entry: Any, type: Scalar) -> Any:
 
 def unified(entries: list[Any]) -> list[Any]:
     """Scalars brought to one type. Numbers stay numbers if all of them are."""
-    types = [dtype_of(entry) for entry in entries]
+    types = list(map(dtype_of, entries))
+    if all(entry.__class__ is Traced and entry.dtype is types[0] for entry in entries):
+        return entries
     if any(isinstance(entry, Traced) for entry in entries):
         type = promoted(*types)
         return [arithmetic.cast(entry, type) for entry in entries]
@@ -102,8 +104,11 @@ class Grid(Operators):
         self._fill_in(entries, shape, type)
 
     def _fill_in(self, entries: list[Any], shape: Shape, dtype: Scalar | None) -> None:
-        for name, value in zip(Grid.__slots__, (dtype, entries, None, shape), strict=True):
-            object.__setattr__(self, name, value)
+        assign = object.__setattr__  # Our own takes other names for swizzles, and is slower.
+        assign(self, "entries", entries)
+        assign(self, "shape", shape)
+        assign(self, "dtype", dtype)
+        assign(self, "on_write", None)
 
     @classmethod
     def of(cls, entries: Sequence[Any], shape: Shape, dtype: Scalar | None = None) -> Self:

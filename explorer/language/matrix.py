@@ -26,10 +26,14 @@ from explorer.language.scope import host, in_kernel, scalar_type
 from explorer.language.traced import NUMBERS, Traced, describe, dtype_of
 from explorer.typeir import u1
 
+_PLAIN_SCALARS = {Traced, int, float}
+
 
 def elementwise(function: Callable[..., Any], *operands: Any) -> Any:
     """Apply a function of scalars to scalars, or to each entry of vectors, matrices or arrays."""
-    kinds = {type(each) for each in operands}
+    kinds = set(map(type, operands))
+    if kinds <= _PLAIN_SCALARS:
+        return function(*operands)
     if np.ndarray in kinds and not in_kernel() and not kinds & {Matrix, Vector}:
         return np.array(np.asarray(np.frompyfunc(function, len(operands), 1)(*operands)).tolist())
     operands = tuple(as_matrix(x) if isinstance(x, SEQUENCES) else x for x in operands)
@@ -44,7 +48,7 @@ def elementwise(function: Callable[..., Any], *operands: Any) -> Any:
     (shape,) = shapes
     count = math.prod(shape)
     columns = [x.entries if isinstance(x, Grid) else [x] * count for x in operands]
-    return Matrix.of(unified([function(*scalars) for scalars in zip(*columns, strict=True)]), shape)
+    return Matrix.of(unified(list(map(function, *columns))), shape)
 
 
 def operate(name: str, *operands: Any) -> Any:

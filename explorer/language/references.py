@@ -152,7 +152,8 @@ def index_value(entry: Any) -> Value:
     need_integer(entry, "an index")
     value = as_value(entry)
     value = tracer().narrow_indices.get(value, value)
-    assert isinstance(value.type, Int)
+    if value.type is i32:
+        return value
     if value.type is u64:
         value = emit(ops.MIN, value, const(i64.max, u64))
     assert isinstance(value.type, Int)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -22,8 +23,8 @@ _WARNED: dict[Any, Any] = {}
 def map_scalars(function: Callable[[Any], Any], value: Any) -> Any:
     """The same structure with `function` applied to each leaf; unchanged parts are shared."""
     if isinstance(value, Grid):
-        entries = [function(entry) for entry in value.entries]
-        same = all(new is old for new, old in zip(entries, value.entries, strict=True))
+        entries = list(map(function, value.entries))
+        same = all(map(operator.is_, entries, value.entries))
         return value if same else Matrix.of(entries, value.shape)
     if isinstance(value, Struct):
         members = map_scalars(function, vars(value))
@@ -31,7 +32,7 @@ def map_scalars(function: Callable[[Any], Any], value: Any) -> Any:
     if value.__class__ in (list, tuple, dict):
         old = list(value.values()) if isinstance(value, dict) else value
         new = [map_scalars(function, item) for item in old]
-        if all(a is b for a, b in zip(new, old, strict=True)):
+        if all(map(operator.is_, new, old)):
             return value
         return dict(zip(value, new, strict=True)) if isinstance(value, dict) else type(value)(new)
     return function(value)
