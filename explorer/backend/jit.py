@@ -139,6 +139,13 @@ class Library:
         self.symbols: dict[str, int] = {name: self._tracker[name] for name in exports}
 
 
+@on_llvm_thread
+def load(text: str, exports: Iterable[str], imports: Mapping[str, int] | None = None) -> Library:
+    """Compile and link as one job. A second thread that starts before the first has quite ended is
+    given a heap of its own by the C library, which costs a megabyte."""
+    return Library(object_code(text), exports, imports)
+
+
 @cache
 def _missing_instructions() -> tuple[bytes, ...]:
     """Objects with the functions that LLVM calls in place of what this processor cannot do."""

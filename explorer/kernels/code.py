@@ -79,7 +79,7 @@ def _compile(program: Program, target: Target, passes: Sequence[Pass]) -> Compil
         _need_same_call(program, last.program)
         written |= arrays_written(last.program)
     module = emit_module(last.program, target.fast_math)
-    library = jit.Library(jit.object_code(module.text), [module.symbol])
+    library = jit.load(module.text, [module.symbol])
     body = program.kernel.body
     executable = Executable(
         program.kernel.name,
