@@ -66,7 +66,7 @@ class Frame:
         return next((each.exits for each in self.loops[::-1] if each.kind != "static"), self.exits)
 
     def local(self, name: str) -> Name | None:
-        for scope in reversed(self.scopes):
+        for scope in self.scopes[::-1]:
             if name in scope:
                 return scope[name]
         return None
