@@ -40,7 +40,9 @@ def test_a_right_rule_passes(rule):
 
 @pytest.mark.parametrize("step", [s for s in PIPELINE if not s.required], ids=lambda s: s.name)
 def test_a_built_in_pass_passes(step):
-    found = ex.check_pass(step, effort=1 if EVERY_RULE else 0.08)
+    found = ex.check_pass(
+        step, effort=1 if EVERY_RULE else 0.15 if ".sparse." in step.run.__module__ else 0.08
+    )
     assert found.ok, found
 
 
@@ -128,7 +130,8 @@ def test_bad_arguments(arguments, options, problem):
 def test_generated_programs_are_well_formed_and_have_every_kind_of_op():
     rng, vocabulary, kinds = Random(0), Vocabulary((ops.LENGTH,), (), ()), set()
     for _ in range(400):
-        sample = new_sample(rng, vocabulary, rng.choice(["expression", "statements", "loop"]))
+        shape = rng.choice(["expression", "statements", "loop"])
+        sample = new_sample(rng, vocabulary, shape, rng.choice(["bitmasked", "dynamic", "pointer"]))
         for _ in range(4):
             sample = next(trimmed(sample, rng.randrange(40)), sample)
             sample = mutated(rng, vocabulary, sample)

@@ -39,7 +39,7 @@ class Candidate:
             self.places = [[FRONT_END, *(step.name for step in PIPELINE)][PIPELINE.index(built_in)]]
         else:
             self.places = self._likely_places()
-        self.shapes = self._likely_shapes()
+        self.shapes, self.sparse_kinds = self._likely_shapes(), self._likely_sparse_kinds()
         # For a given kernel: the lowered IR if the pass seems meant for it, and else the usual.
         favourite = max(self.places, key=self.places.count)
         first = _USUAL if favourite == FRONT_END and _USUAL in self.places else favourite
@@ -51,6 +51,13 @@ class Candidate:
             return ["expression", "statements", "statements", "loop", "long loop", "long loop"]
         is_arithmetic = bool(spoken) and all(kind.effect == "pure" for kind in spoken)
         return ["expression"] * (25 if is_arithmetic else 2) + ["statements"] * 6 + ["loop"]
+
+    def _likely_sparse_kinds(self) -> list[str]:
+        """Nodes that allocate are slow to copy and to compare, so they are rare unless needed."""
+        if self.custom is None and ".sparse." in self.step.run.__module__:
+            return ["pointer", "dynamic"]
+        has_lists = not {ops.APPEND, ops.LENGTH}.isdisjoint(self.vocabulary.kinds)
+        return ["bitmasked"] * 20 + ["pointer"] + ["dynamic"] * (30 if has_lists else 1)
 
     def _likely_places(self) -> list[str]:
         """Variables and `random` are only in the first IR, and addresses only in the lowered."""

@@ -118,50 +118,39 @@ class _RaceFinder:
     def __init__(self, machine: Interpreter) -> None:
         self.machine = machine
         self.found: str | None = None
-        self.loop: tuple[Frame | None, int] = (None, 0)
-        self.touched: dict[Hashable, set[Hashable]] = {}  # For each cell, by which threads.
+        # For each cell, in each run of a loop: which threads have touched it.
+        self.touched: dict[Hashable, set[int]] = {}
         self.changed_plainly: set[Hashable] = set()
-        self.variables: list[Any] = []  # They are known by their ids, so they must stay alive.
+        self.kept: list[Any] = []  # What is known by its id, and so must stay alive.
 
     def listen(self, op: Op, operands: Sequence[Any]) -> None:
         if self.found or not (op.kind in _READS or op.kind in _CHANGES):
             return
-        thread = self.thread()
-        if thread is None:
-            return
-        name, cell = self.cell(op, operands)
-        threads = self.touched.setdefault(cell, set())
-        threads.add(thread)
         is_atomic = getattr(op.attr, "atomic", False) and not getattr(op.attr, "exclusive", False)
-        if op.kind in _CHANGES and op.kind is not ops.SWAP and not is_atomic:
-            self.changed_plainly.add(cell)
-        if len(threads) > 1 and cell in self.changed_plainly:
-            self.found = name
+        for frame, thread in self.threads():
+            name, cell = self.cell(op, operands)
+            key = id(frame.outer), frame.at, cell  # One loop ends before the next begins.
+            self.kept.append(frame)
+            self.touched.setdefault(key, set()).add(thread)
+            if op.kind in _CHANGES and op.kind is not ops.SWAP and not is_atomic:
+                self.changed_plainly.add(key)
+            if len(self.touched[key]) > 1 and key in self.changed_plainly:
+                self.found = name
 
-    def thread(self) -> Hashable:
-        """Who is running: a chunk's thread, or else an iteration, which might go to any thread."""
-        turns: list[int] = []
-        outermost = None
+    def threads(self) -> list[tuple[Frame, int]]:
+        """Who is running: a chunk's thread, or else an iteration of each parallel loop."""
+        found = []
         for frame in self.machine.frame.chain():
             if frame.owner and frame.owner.kind is ops.CHUNKS:
-                threads = chunk_size(frame.owner.attr, self.machine.target.threads)[1]
-                turns, outermost = [frame.turn % threads], frame
-            elif frame.owner and is_parallel(frame.owner):
-                turns, outermost = [*turns, frame.turn], frame
-        if outermost is None:
-            return None
-        if outermost.outer is not self.loop[0] or outermost.at != self.loop[1]:
-            # One loop ends before the next begins.
-            self.loop, self.touched, self.changed_plainly = (
-                (outermost.outer, outermost.at),
-                {},
-                set(),
-            )
-        return tuple(turns)
+                count = chunk_size(frame.owner.attr, self.machine.target.threads)[1]
+                return [(frame, frame.turn % count)]
+            if frame.owner and is_parallel(frame.owner):
+                found.append((frame, frame.turn))
+        return found
 
     def cell(self, op: Op, operands: Sequence[Any]) -> tuple[str, Hashable]:
         if op.kind in ops.ON_VARIABLES:
-            self.variables.append(operands[0])
+            self.kept.append(operands[0])
             return op.operands[0].name or "a variable", ("variable", id(operands[0]), operands[1])
         if op.kind not in ops.ON_ELEMENTS:
             return op.attr.label, operands[0] + operands[1]

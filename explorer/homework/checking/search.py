@@ -129,7 +129,8 @@ class Search:
     def child_of(self, parent: _Trial | None) -> _Trial:
         rng, candidate = self.rng, self.candidate
         if parent is None:
-            sample = new_sample(rng, candidate.vocabulary, rng.choice(candidate.shapes))
+            shape, kind = rng.choice(candidate.shapes), rng.choice(candidate.sparse_kinds)
+            sample = new_sample(rng, candidate.vocabulary, shape, kind)
             return self.trial_of(sample, rng.choice(candidate.places))
         sample = parent.sample
         for _ in range(rng.choice([1, 1, 1, 2, 2, 3])):

@@ -1,7 +1,7 @@
 """Writes random ops that have effects: accesses, variables, checks, prints and calls.
 
 A program keeps to two fields and a few indices, so that its accesses often meet. A parallel loop
-is written not to race: it reads `x`, writes at its own index, and only adds to what it shares.
+is written not to race: it reads one field, writes at its own index, and adds to what it shares.
 """
 
 from __future__ import annotations
@@ -46,6 +46,9 @@ class AccessWriter(ExpressionWriter):
         self.targets: list[Any] = [data.x, *rng.choice(others)]
         if self.chance(0.3):
             self.targets = rng.choice([[data.a, data.b], [data.a, data.b], self.targets[1:]])
+        self.source = data.x  # What a parallel loop reads.
+        if data.kind != "bitmasked":
+            self.targets, self.source = [data.sparse, data.sparse, data.x], data.sparse
         self.indices: list[Value] = []  # Those that it has used.
         self.returned: list[Value] = []
         self.is_pure = False  # Whether to write nothing but arithmetic.
@@ -134,7 +137,7 @@ class AccessWriter(ExpressionWriter):
         return b.op(ops.MOD, moved, size) if self.chance(0.8) else moved
 
     def read(self) -> Value:
-        target = self.data.x if self.own else self.rng.choice(self.targets)
+        target = self.source if self.own else self.rng.choice(self.targets)
         place = self.place(target, self.near_own if self.own else self.index)
         return self.builder.value(ops.READ, place, self.data.type, Access(target))
 
@@ -175,7 +178,7 @@ class AccessWriter(ExpressionWriter):
 
     def on_cell(self, kind: OpDef) -> Value | None:
         self.targets = [self.data.sparse]
-        if kind in ON_LISTS and not self.data.has_list:
+        if kind in ON_LISTS and self.data.kind != "dynamic":
             kind = ops.DEACTIVATE
         results = [Value(u1)] if kind is ops.IS_ACTIVE else [Value(i32)] if kind in ON_LISTS else []
         self.builder.emit(kind, [self.index()], results, Access(self.data.cells))

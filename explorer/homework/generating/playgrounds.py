@@ -38,7 +38,7 @@ class Playground(NamedTuple):
     type: Scalar
     size: int
     is_aliased: bool
-    has_list: bool  # Whether `cells` is a dynamic node, and not a bitmasked one.
+    kind: str  # That of `cells`: "bitmasked", "dynamic" or "pointer".
     x: FieldSymbol
     y: FieldSymbol
     total: FieldSymbol
@@ -80,8 +80,15 @@ class Playground(NamedTuple):
         )
 
 
+def _sparse_branch(place: Place, size: int, kind: str) -> Node:
+    if kind == "pointer":
+        block = 4 if size == SHORT else 8
+        return Node(kind, "i", (size // block,), (Node("dense", "i", (block,), (place,)),))
+    return Node(kind, "i", (size,), (place,), chunk_size=2 if kind == "dynamic" else None)
+
+
 @cache
-def playground(type: Scalar, size: int, is_aliased: bool, has_list: bool) -> Playground:
+def playground(type: Scalar, size: int, is_aliased: bool, kind: str) -> Playground:
     components = tuple(Place(f"v_{n}", type, (), "v", n, (3,)) for n in range(3))
     branches = (
         Node("dense", "i", (size,), (Place("x", type),)),
@@ -89,7 +96,7 @@ def playground(type: Scalar, size: int, is_aliased: bool, has_list: bool) -> Pla
         Node("dense", children=(Place("total", type),), implicit=True),
         Node("dense", "ij", (SHORT, SHORT), (Place("grid", type),)),
         Node("dense", "i", (size,), components),
-        Node("dynamic" if has_list else "bitmasked", "i", (size,), (Place("sparse", type),)),
+        _sparse_branch(Place("sparse", type), size, kind),
     )
     tree = Tree(Node("root", children=branches))
     fields = [
@@ -107,8 +114,8 @@ def playground(type: Scalar, size: int, is_aliased: bool, has_list: bool) -> Pla
     a = ArraySymbol(0, "a", type, 1, (), packed=True)
     b = ArraySymbol(1, "b", type, 1, (), packed=True, same_as=0 if is_aliased else None)
     x, y, total, grid, vector, sparse = fields
-    cells = NodeSymbol(6, "cells", (size,))
+    cells = NodeSymbol(6, "cells", branches[-1].shape)
     target = Target((TreeLayout(tree),), bindings, threads=2)
     return Playground(
-        type, size, is_aliased, has_list, x, y, total, grid, vector, sparse, cells, a, b, target
+        type, size, is_aliased, kind, x, y, total, grid, vector, sparse, cells, a, b, target
     )

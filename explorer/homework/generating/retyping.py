@@ -35,7 +35,7 @@ def retyped(sample: Sample, old: Scalar, new: Scalar) -> Sample | None:
     """The sample with one type in place of another, if its ops can work on that."""
     data = sample.data
     if data.type is old:
-        data = playground(new, data.size, data.is_aliased, data.has_list)
+        data = playground(new, data.size, data.is_aliased, data.kind)
     return copied(sample, data, old, new) if new is not u1 else None
 
 
@@ -55,7 +55,7 @@ def in_every_type(sample: Sample) -> list[Sample]:
 
 def on_other_data(sample: Sample) -> list[Sample]:
     """The sample with a sparse field or an array, say, in place of each field that it has."""
-    data = playground(sample.data.type, sample.data.size, True, sample.data.has_list)
+    data = playground(sample.data.type, sample.data.size, True, sample.data.kind)
     aliased = copied(sample, data) or sample
     touched = [op.attr.target for op in every_op(aliased.program) if op.kind in ops.ON_ELEMENTS]
     return [

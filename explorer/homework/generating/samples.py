@@ -5,7 +5,7 @@ from __future__ import annotations
 from random import Random
 from typing import NamedTuple
 
-from explorer.homework.generating.accesses import COMPARISONS, ON_LISTS
+from explorer.homework.generating.accesses import COMPARISONS
 from explorer.homework.generating.expressions import any_type, makers
 from explorer.homework.generating.playgrounds import LONG, SHORT, Playground, playground
 from explorer.homework.generating.statements import Writer
@@ -27,18 +27,20 @@ class Sample(NamedTuple):
     data: Playground
 
 
-def new_sample(rng: Random, vocabulary: Vocabulary, shape: str) -> Sample:
-    """A kernel of one "expression", a few "statements", a parallel "loop" or a "long loop"."""
+def new_sample(rng: Random, vocabulary: Vocabulary, shape: str, kind: str = "bitmasked") -> Sample:
+    """A kernel of one "expression", a few "statements", a parallel "loop" or a "long loop".
+
+    Its sparse field is under a node of this `kind`.
+    """
     size = LONG if shape == "long loop" else SHORT
-    has_list = rng.random() < 0.6 and any(kind in vocabulary.kinds for kind in ON_LISTS)
-    data = playground(any_type(rng, vocabulary), size, rng.random() < 0.5, has_list)
+    data = playground(any_type(rng, vocabulary), size, rng.random() < 0.5, kind)
     builder = RuleBuilder(lambda op, builder: None)
     writer = Writer(rng, vocabulary, builder, data)
     if shape == "expression":
         writer.is_pure = True
-        kind = writer.kind_among([*makers(data.type), *COMPARISONS, ops.WITHIN])
-        type = u1 if kind in ops.PREDICATES else data.type
-        writer.returned.append(writer.computed(kind, type, rng.randint(1, 3)))
+        top = writer.kind_among([*makers(data.type), *COMPARISONS, ops.WITHIN])
+        type = u1 if top in ops.PREDICATES else data.type
+        writer.returned.append(writer.computed(top, type, rng.randint(1, 3)))
     elif shape.endswith("loop"):
         if (total := writer.parallel_loop()) is not None:
             writer.returned.append(total)

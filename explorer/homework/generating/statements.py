@@ -128,10 +128,12 @@ class Writer(AccessWriter):
             self.own, self.depth, self.counters = None, 0, []
 
         loop = Loop(parallel=True)
-        if self.chance(0.5):
+        if self.chance(0.5 if data.kind == "bitmasked" else 0.2):
             b.loop(0, self.favouring([const(data.size, i32)], [self.bound()]), body, (), loop, "m")
         else:
-            over = loop._replace(target=self.rng.choice([data.x, data.y, data.sparse]))
+            over = loop._replace(
+                target=self.rng.choice([self.source, self.source, data.y, data.sparse])
+            )
             b.emit(ops.EACH, attr=over, regions=[b.region([Value(i32, "m")], body)])
         self.shared = set()
         return b.read_variable(sum_, data.type) if sum_ else None
