@@ -110,7 +110,7 @@ class _Writer:
         return lines
 
     def strided(self):
-        near = self.rng.choice(["i - 1", "i + 1", "i + 2" if self.failing else "i"])
+        near = "i + 2" if self.failing else self.rng.choice(["i - 1", "i + 1", "i"])
         return [f"v = {self.read('i')} * b[i] - {self.read(near)}", *self.writes("i")]
 
     def gathered(self):

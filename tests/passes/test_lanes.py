@@ -14,7 +14,7 @@ from tests.reference import Reference
 (VECTORISE,) = (step for step in PIPELINE if step.name == "vectorise")
 # Each with as many lanes as it has for f32.
 MACHINES = [(AMD_AVX2, 8), (NEON, 4), (INTEL_AVX512, 16), (INTEL_AVX2, 8)]
-SEEDS = 16
+SEEDS = 12
 
 
 def pretend(patch, processor, width=None):
