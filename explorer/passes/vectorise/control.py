@@ -11,7 +11,7 @@ from explorer.passes.vectorise.fission import Fission
 from explorer.passes.vectorise.lanes import Lanes, is_call, is_uniform
 from explorer.passes.vectorise.turns import Turns
 from explorer.passes.vectorise.variables import VariableBuilder
-from explorer.typeir import i32
+from explorer.typeir import i32, u1
 
 # An arm with no more than this to compute is quicker to run than to test for.
 _CHEAP_ARM = 16
@@ -109,16 +109,21 @@ class Vectoriser(VariableBuilder):
     def check_lanes(self, op: Op, operands: Sequence[Lanes]) -> None:
         reason = "All the lanes are checked at once, and the first that fails is reported."
         self.because(op, "check_lanes", reason)
-        failing = self.masked(self.op(ops.NOT, self.vector(operands[0])))
+        failing: Value | None
+        if is_uniform(operands[0]):
+            failing, has_failed = self.mask, self.op(ops.NOT, self.scalar(op.operands[0]))
+        else:
+            failing = self.masked(self.op(ops.NOT, self.vector(operands[0])))
+            has_failed = self.any(failing)
 
         def report() -> None:
             if id(op) in self.out_of_order:
                 self.run_in_order()
             number = self.first(failing)
             values = [self.lane(value, number) for value in operands[1:]]
-            self.emit(op.kind, (const(0, failing.type), *values), (), op.attr)
+            self.emit(op.kind, (const(0, u1), *values), (), op.attr)
 
-        self.branch(self.any(failing), report, attr=ops.RARELY)
+        self.branch(has_failed, report, attr=ops.RARELY)
 
     def uniform_control(self, op: Op) -> Sequence[Value]:
         self.because(op, "uniform_control", "All the lanes go the same way, so it needs no mask.")

@@ -16,6 +16,7 @@ from explorer.passes.analyses.cost import LIBRARY_CALLS
 from explorer.passes.analyses.facts import Facts
 from explorer.passes.rewriter import Numbering
 from explorer.passes.target import Target
+from explorer.passes.vectorise import shuffles
 from explorer.typeir import Float, Int, Scalar, i32, i64, u1
 
 MAX_LANES = 64
@@ -74,14 +75,23 @@ class LaneBuilder(Numbering):
         """Ops are not always rebuilt in their order, so this says whose turn it is, too."""
         self.span = self.log.because(subject, rule, reason, *particulars)
 
-    def kept_for_turns(self, vector: Value, length: int = 1) -> Callable[[Value], Value]:
-        """Put a vector in a variable, and give the way to get each lane's `length` scalars."""
-        slot, start = self.reserve(vector.type, vector.lanes)
-        self.emit(ops.SET, (slot, const(start, i32), vector))
+    def kept_for_turns(self, vectors: Sequence[Value]) -> Callable[[Value], Value]:
+        """Put up to four vectors in a variable, and give the way to get a lane's record of them."""
+        type, length = vectors[0].type, len(vectors)
+        if length > 2:
+            parts = [row.vector for row in shuffles.rows_of(self, vectors)]
+        else:
+            parts = [shuffles.interleaved(self, vectors)]
+        slot, start = self.reserve(type, len(parts) * parts[0].lanes)
+        for n, part in enumerate(parts):
+            self.emit(ops.SET, (slot, const(start + n * part.lanes, i32), part))
 
         def get(number: Value) -> Value:
-            index = self.plus(self.times(number, length), start)
-            return self.value(ops.GET, (slot, index), vector.type, lanes=length)
+            index = self.times(number, min(length, 2))
+            if length > 2:
+                row, along = self.op(ops.AND, number, 3), self.op(ops.AND, number, self.width - 4)
+                index = self.plus(self.times(row, self.width), along)
+            return self.value(ops.GET, (slot, self.plus(index, start)), type, lanes=length)
 
         return get
 
@@ -135,7 +145,8 @@ class LaneBuilder(Numbering):
         """A loop that does in each running lane what has no vector form."""
 
         def every_turn(number: Value) -> None:
-            scalar(number)
+            # The `and` tells LLVM that sums of the number cannot wrap, so they fold into addresses.
+            scalar(self.op(ops.AND, number, self.width - 1))
 
         if self.mask is None:
             self.loop(0, self.width, every_turn, attr=TURNS, name="lane")

@@ -177,7 +177,7 @@ class MemoryBuilder(AddressBuilder):
             self.store_in_turn(record)
         elif length > 1:
             self.because_of_all(record, "store_records", _RECORDS, length, memory.label, "stored")
-            each_lane = shuffles.by_lane(self, [self.vector(value) for value in values])
+            each_lane = shuffles.by_lane(self, self.vectors_of(record))
             offsets = self.offsets(op, 0, length * each_lane[0].type.width)
             for at, value in zip(offsets, each_lane, strict=True):
                 self.emit(ops.STORE, (base, at, value), (), memory)
@@ -191,22 +191,17 @@ class MemoryBuilder(AddressBuilder):
             operands = (base, self.vector(offset), self.vector(values[0]), self.all_lanes())
             self.emit(ops.SCATTER, operands, (), memory)
 
-    def interleaved(self, record: Sequence[Member]) -> Value:
-        values = (self.get(each.op.operands[2]) for each in record)
-        return shuffles.interleaved(self, [self.vector(value) for value in values])
+    def vectors_of(self, record: Sequence[Member]) -> list[Value]:
+        return [self.vector(self.get(each.op.operands[2])) for each in record]
 
     def store_in_turn(self, record: Sequence[Member]) -> None:
-        if len(record) * self.width > MAX_LANES:
-            for each in record:
-                self.store_in_turn([each])
-            return
         first, memory = record[0].op, self.memory_of(record)
         base, offset = self.scalar(first.operands[0]), self.get(first.operands[1])
-        value_of = self.kept_for_turns(self.interleaved(record), len(record))
+        value_of = self.kept_for_turns(self.vectors_of(record))
         size = first.operands[2].type.width
         stride = self.stride(offset, first.operands[2].type)
         start = self.start(offset)
-        offset_of = None if stride else self.kept_for_turns(self.vector(offset))
+        offset_of = None if stride else self.kept_for_turns([self.vector(offset)])
 
         def store_lane(number: Value) -> None:
             if stride:
@@ -226,7 +221,12 @@ class MemoryBuilder(AddressBuilder):
 
         # Each arm interleaves for itself: LLVM takes an odd vector apart to get it past a branch.
         def store_all() -> None:
-            self.emit(ops.STORE, (*address, self.interleaved(record)), (), memory)
+            self.emit(
+                ops.STORE,
+                (*address, shuffles.interleaved(self, self.vectors_of(record))),
+                (),
+                memory,
+            )
 
         if mask is None:
             store_all()
@@ -237,7 +237,12 @@ class MemoryBuilder(AddressBuilder):
                 self.store_in_turn(record)
                 return
             wide = mask if len(record) == 1 else self.stretched(mask, len(record), len(record))
-            self.emit(ops.MASKED_STORE, (*address, self.interleaved(record), wide), (), memory)
+            self.emit(
+                ops.MASKED_STORE,
+                (*address, shuffles.interleaved(self, self.vectors_of(record)), wide),
+                (),
+                memory,
+            )
 
         # A masked store may be slow even when every lane is on.
         self.branch(self.value(ops.REDUCE, [mask], u1, "and"), store_all, store_some)

@@ -144,11 +144,8 @@ class _Packer(Builder):
                 self.vectors = known
         return [new for n, op in enumerate(self.given) for new in replaced.get(n, (op,))]
 
-    def field_of(self, memory: Memory) -> str | None:
-        return field_of(memory, self.target)
-
     def follows(self, before: Op, after: Op) -> bool:
-        """Whether one access is to the scalar just after another's, in the same element."""
+        """Whether one access is to the scalar just after another's."""
 
         def address(op: Op, further: int) -> Any:
             rest, fixed = self.offsets.get(op.operands[1], (op.operands[1], 0))
@@ -165,7 +162,7 @@ class _Packer(Builder):
         elif op.kind is not ops.STORE:
             return False
         value = op.operands[2]
-        return value.type in (f32, f64) and value.lanes == 1 and bool(self.field_of(op.attr))
+        return value.type in (f32, f64) and value.lanes == 1
 
     def groups(self) -> Iterator[list[int]]:
         """Runs of writes to neighbouring scalars, with nothing between that must see them."""
@@ -184,7 +181,7 @@ class _Packer(Builder):
             yield run
 
     def memory(self, op: Op) -> Memory:
-        return Memory(self.field_of(op.attr) or op.attr.label, op.attr.area, op.attr.align)
+        return Memory(field_of(op.attr, self.target) or op.attr.label, op.attr.area, op.attr.align)
 
     def store(self, writes: Sequence[Op]) -> None:
         first = writes[0]

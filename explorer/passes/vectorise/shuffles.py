@@ -76,7 +76,7 @@ def _members(vectors: Sequence[Value]) -> list[Labelled]:
     return [Labelled(v, [(lane, m) for lane in range(v.lanes)]) for m, v in enumerate(vectors)]
 
 
-def _rows(b: Builder, vectors: Sequence[Value]) -> list[Labelled]:
+def rows_of(b: Builder, vectors: Sequence[Value]) -> list[Labelled]:
     """Vectors of whole records, such that a lane's is in the one numbered `lane % 4`."""
     width, given = vectors[0].lanes, _members(vectors)
     pairs = [
@@ -90,7 +90,7 @@ def _rows(b: Builder, vectors: Sequence[Value]) -> list[Labelled]:
 
 def by_lane(b: Builder, vectors: Sequence[Value]) -> list[Value]:
     """Given a vector of each of two to four members, each lane's record."""
-    rows, members = _rows(b, vectors), range(len(vectors))
+    rows, members = rows_of(b, vectors), range(len(vectors))
     lanes = range(vectors[0].lanes)
     return [picked(b, [rows[lane % 4]], [(lane, m) for m in members]).vector for lane in lanes]
 
@@ -128,8 +128,6 @@ def interleaved(b: Builder, vectors: Sequence[Value]) -> Value:
         zx = picked(b, [z, x], _fours(width, "z0 z2 x1 x3"))
         sources = zip(([xy, zx], [yz, xy], [zx, yz]), _THIRDS, strict=True)
         parts = [picked(b, pair, _fours(width, text)) for pair, text in sources]
-    elif len(vectors) == 4:
-        parts = _rows(b, vectors)
     if len(parts) > 2:
         parts = [_joined(b, parts[:2]), _joined(b, [parts[2], parts[-1]])]
     wanted = [(lane, m) for lane in range(width) for m in range(len(vectors))]

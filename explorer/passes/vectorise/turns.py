@@ -12,9 +12,9 @@ from collections.abc import Callable, Iterator, Sequence
 from explorer.ir import PTR, Op, Region, Value, const, ops
 from explorer.ir.queries import defined_values, uses
 from explorer.passes.analyses.facts import Facts
-from explorer.passes.vectorise import records, shuffles
+from explorer.passes.vectorise import records
 from explorer.passes.vectorise.fission import Stretch
-from explorer.passes.vectorise.lanes import MAX_LANES, LaneBuilder, is_uniform
+from explorer.passes.vectorise.lanes import LaneBuilder, is_uniform
 from explorer.typeir import i32
 
 # Values that are handed over together.
@@ -77,7 +77,7 @@ class Turns:
         loose = dict.fromkeys(v for v in given if v in b.varying and v.type is not PTR)
         parcels = []
         for parcel in _written_together(self.code, b.facts):
-            if loose.keys() >= set(parcel) and len(parcel) * b.width <= MAX_LANES:
+            if loose.keys() >= set(parcel):
                 parcels.append(parcel)
                 for value in parcel:
                     loose.pop(value, None)
@@ -92,8 +92,8 @@ class Turns:
             if all(is_uniform(b.get(value)) for value in parcel):
                 continue
             self.explain("hand_over", "The lanes' values wait in a variable for their turns.")
-            wide = shuffles.interleaved(b, [b.vector(b.get(value)) for value in parcel])
-            self.places |= dict.fromkeys(parcel, (parcel, b.kept_for_turns(wide, len(parcel))))
+            get = b.kept_for_turns([b.vector(b.get(value)) for value in parcel])
+            self.places |= dict.fromkeys(parcel, (parcel, get))
         self.run(early[done:])
 
     def copy(self, region: Region) -> list[Value]:
