@@ -11,7 +11,7 @@ from typing import NamedTuple
 import explorer as ex
 from explorer.language.source import run_text
 
-SHAPES = ("strided", "gathered", "scattered", "lists")
+SHAPES = ("strided", "gathered", "scattered", "lists", "pooled")
 FIELDS = ("a", "b", "c", "d", "grid", "mass")
 
 
@@ -42,7 +42,7 @@ class _Writer:
         self.size = rng.choice([1, 2, 3, 3, 3, 4, 5])
 
     def program(self, shape):
-        if shape == "scattered":
+        if shape in ("scattered", "pooled"):
             self.type = self.rng.choice(["f32", "f32", "f64"])
         body = getattr(self, shape)()
         if self.rng.random() < 0.4:
@@ -140,9 +140,23 @@ class _Writer:
         inner = ["j = members[i, k]", f"w = {self.read('j')} - a[i]"]
         inner += rng.choice([[gain], ["if w[0] < 1 and j != i:", f"    {gain}"]])
         loop = [f"for k in range({rng.choice(['', '1, '])}count[i]):", *_indented(inner)]
-        if rng.random() < 0.5:
+        if rng.random() < 0.3:
             loop = ["for _ in range(2):", *_indented(loop)]
         return ["v = a[i]", *loop, *self.writes("i")]
+
+    def pooled(self):
+        rng, low = self.rng, self.low
+        inner = ["j = members[cell, k]", f"w = {self.read('j')} - a[i]"]
+        inner += [
+            "w = ex.min(ex.abs(w * w - 3 * w) - ex.min(w, 2) * w + ex.max(w, 1) * w - w * 2, 6)"
+        ]
+        inner += rng.choice([["v += w"], ["if w[0] < 4 and j != i:", "    v -= w * b[j]"]])
+        loop = ["for k in range(count[cell]):", *_indented(inner)]
+        if rng.random() < 0.5:
+            cell = [f"cell = (i + o - {low}) % {self.n} + {low}", *loop]
+        else:
+            cell = ["cell = i + o", f"if {low} <= cell < {low + self.n}:", *_indented(loop)]
+        return ["v = a[i]", "for o in range(-1, 2):", *_indented(cell), *self.writes("i")]
 
 
 def _indented(lines):

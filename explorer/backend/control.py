@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from explorer.backend.reports import burn_fuel, go_on_or_poll
 from explorer.backend.writer import LIKELY, UNLIKELY, FunctionWriter, Statement, type_of
-from explorer.ir import Op, OpDef, Region, Value, ops
+from explorer.ir import Const, Op, OpDef, Region, Value, ops
 
 
 def _phis(w: FunctionWriter, values: Sequence[Value], *edges: tuple[str, Sequence[Value]]) -> None:
@@ -85,7 +85,13 @@ def _for(w: FunctionWriter, op: Op) -> None:
     cycle.open(body.params, (begin, *starts), (following, *body.yields))
     cycle.run_body()
     w.define(following, f"add nsw {w.typed(counter)}, {op.attr.lanes}")
-    if op.attr.lanes == 1:
+    if (
+        isinstance(begin, Const)
+        and isinstance(end, Const)
+        and end.value - begin.value <= op.attr.lanes
+    ):
+        again = "false"
+    elif op.attr.lanes == 1:
         again = w.temp(f"icmp slt {w.typed(following)}, {w.ref(end)}")
     else:  # A step past the end could wrap around, but the distance to the end cannot.
         left = w.temp(f"sub {w.typed(end)}, {w.ref(counter)}")

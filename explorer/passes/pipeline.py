@@ -33,6 +33,7 @@ from explorer.passes.sparse.share_walks import share_walks
 from explorer.passes.sparse.tile_blocks import tile_blocks
 from explorer.passes.target import Target
 from explorer.passes.vectorise.pack_components import pack_components
+from explorer.passes.vectorise.pool_lists import pool_lists
 from explorer.passes.vectorise.vectorise import vectorise
 
 
@@ -90,6 +91,7 @@ PIPELINE = (
     Pass(privatise_reductions),
     Pass(privatise_scatters),
     Pass(insert_polls, required=True),
+    Pass(pool_lists),
     Pass(vectorise),
     Pass(pack_components),
     Pass(expand_functions),

@@ -6,7 +6,7 @@ import pytest
 import explorer as ex
 from explorer.ir import parse_program, print_program
 from explorer.passes import GUARD, PIPELINE, explained, run_pipeline
-from explorer.passes.vectorise import processors, profit, vectorise
+from explorer.passes.vectorise import pool_lists, processors, profit, vectorise
 from explorer.passes.vectorise.processors import AMD_AVX2, INTEL_AVX2, INTEL_AVX512, NEON
 from tests.generated_records import generate
 from tests.reference import Reference
@@ -71,6 +71,7 @@ def assert_same_fields(case, reference):
         ("gathered", "gather load_records store_records masked_turns"),
         ("scattered", "take_turns hand_over in_turn"),
         ("lists", "in_order load_records masked_branch"),
+        ("pooled", "adjacent_components in_order"),
     ],
 )
 def test_generated_kernels(shape, rules):
@@ -81,6 +82,7 @@ def test_generated_kernels(shape, rules):
             pretend(patch, *MACHINES[seed % len(MACHINES)])
             if seed % 3:  # Then a split loop's last vector runs under a mask.
                 patch.setattr(vectorise, "_TOO_LARGE_TO_COPY", 0)
+            patch.setattr(pool_lists, "_ROOM", 20)  # Some lists do not fit.
             case = generate(seed, shape, failing=seed % 5 == 2)
             case.seed.passes = [step for step in PIPELINE if step.required]
             if seed % 3 == 1:
@@ -139,6 +141,35 @@ def test_a_list_that_ends_at_the_largest_integer_stops(monkeypatch):
     count()
     assert ex.inspect(count).loops[1].vectorised
     assert total.to_numpy().tolist() == [11, 11]
+
+
+@pytest.mark.parametrize(
+    ("statement", "is_pooled"),
+    [("add", True), ("look", False), ("forget", False), ("weigh", False)],
+)
+def test_lists_are_pooled_only_if_the_loops_around_just_pass_the_sum_on(statement, is_pooled):
+    members, x = ex.field(ex.i32, (3, 16)), ex.field(ex.f32, 16)
+    count, answer = ex.field(ex.i32, 3), ex.field(ex.f32, 2)
+
+    @ex.kernel
+    def add_up():
+        for i in answer:
+            total = 0.0
+            for cell in range(3):
+                before = total
+                for k in range(count[cell]):
+                    scale = cell if ex.static(statement == "weigh") else 1
+                    total += ex.exp(x[members[cell, k]]) * scale
+                if ex.static(statement == "look"):
+                    total *= 2
+                if ex.static(statement == "forget"):
+                    total = before if cell == 1 else total
+            answer[i] = total
+
+    count.from_numpy(np.int32([3, 0, 11]) + 1)
+    add_up()
+    assert answer[0] == pytest.approx({"add": 17, "look": 60, "forget": 16, "weigh": 25}[statement])
+    assert ("%pool = slot" in ex.inspect(add_up).stages[-1].text) == is_pooled
 
 
 @pytest.mark.parametrize("processor", [AMD_AVX2, INTEL_AVX512, NEON])

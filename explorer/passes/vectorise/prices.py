@@ -16,8 +16,8 @@ from explorer.passes.vectorise.lanes import TURNS
 from explorer.passes.vectorise.processors import Processor
 from explorer.typeir import Float, Int, i64
 
-# Guesses at how often a loop runs: one of the compiler's own, one over a list, and any other.
-_OWN_TRIPS, LIST_TRIPS, _WHILE_TRIPS, _TRIPS = 2, 6, 5, 64
+# Guesses at how often a loop runs: one of the compiler's own, one over a list, and so on.
+_OWN_TRIPS, _LIST_TRIPS, _POOL_TRIPS, _WHILE_TRIPS, _TRIPS = 2, 6, 48, 5, 64
 # How much longer the slowest lane takes than the average one.
 _SLOWEST_LANE, _LONGEST_LIST = 1.5, 1.7
 _GOES_ON = 0.85  # How often a `break` is not taken.
@@ -31,16 +31,23 @@ _FOR_A_REGISTER = {ops.DIV: 12, ops.SQRT: 14, ops.STORE: 2.5, ops.SET: 2.5, ops.
 FUNCTIONS = dict.fromkeys(cost.LIBRARY_CALLS, 30) | {ops.POW: 80}
 
 
-def loops_over_lists(body: Region) -> set[int]:
-    """The numbers of the loops whose bounds are looked up, like those over a cell's neighbours."""
-    looked_up: set[Value] = set()
-    found = set()
+def list_lengths(body: Region) -> dict[int, int]:
+    """By number, a guess for each loop whose bounds are looked up, like one over a list."""
+    guesses: dict[Value, int] = {}
+    found = {}
     for op in walk(body):
-        if op.kind is ops.FOR and not looked_up.isdisjoint(op.operands[:2]):
-            found.add(op.attr.number)
-        is_lookup = op.kind is ops.LOAD and not isinstance(op.operands[1], Const)
-        if is_lookup or op.kind is ops.IF or not looked_up.isdisjoint(op.operands):
-            looked_up.update(op.results, *(inner.params for inner in op.regions))
+        guess = (
+            max([guesses.get(value, 0) for value in op.operands[:2]], default=0) if guesses else 0
+        )
+        if op.kind is ops.FOR and guess and op.attr.number:
+            found[op.attr.number] = guess
+        if op.kind is ops.IF or (op.kind is ops.LOAD and not isinstance(op.operands[1], Const)):
+            guess = _LIST_TRIPS
+        elif op.kind is ops.GET:
+            guess = _POOL_TRIPS
+        if guess:
+            made = (*op.results, *(value for inner in op.regions for value in inner.params))
+            guesses.update(dict.fromkeys(made, guess))
     return found
 
 
@@ -48,7 +55,10 @@ class Prices:
     """`known` has the price of a turn of some loops, by their counters, to use instead."""
 
     def __init__(
-        self, processor: Processor, lists: set[int], known: Mapping[Value, float] | None = None
+        self,
+        processor: Processor,
+        lists: Mapping[int, int],
+        known: Mapping[Value, float] | None = None,
     ) -> None:
         self.processor = processor
         self.lists = lists
@@ -112,7 +122,7 @@ class Prices:
             return count
         if not loop.attr.number:
             return _OWN_TRIPS
-        return LIST_TRIPS if loop.attr.number in self.lists else _TRIPS
+        return self.lists.get(loop.attr.number, _TRIPS)
 
     def own(self, op: Op) -> float:
         values = (*op.results, *op.operands)

@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from explorer.ir import PTR, Op, Region, Value, const, ops
+from explorer.ir import PTR, Const, Op, Region, Value, const, ops
 from explorer.ir.queries import defined_values, uses
 from explorer.passes.analyses.facts import Facts
 from explorer.passes.vectorise import records
 from explorer.passes.vectorise.fission import Stretch
 from explorer.passes.vectorise.lanes import LaneBuilder, is_uniform
-from explorer.typeir import i32
+from explorer.typeir import i32, i64
 
 # Values that are handed over together.
 Parcel = tuple[Value, ...]
@@ -33,7 +33,7 @@ class Turns:
         self.is_early = {id(op) for op in stretch.early}
         inside = Region((), region.ops[stretch.start : stretch.end], tuple(stretch.results))
         self.first = inside.ops[0]
-        self.code = self.without_early(inside)
+        self.code = self.with_offsets(self.without_early(inside))
         self.places: dict[Value, tuple[Parcel, Callable[[Value], Value]]] = {}
         self.copies: dict[Value, Value] = {}
         self.number: Value = const(0, i32)  # Of the lane whose turn it is.
@@ -49,6 +49,19 @@ class Turns:
             )
         )
 
+    def with_offsets(self, code: Region) -> Region:
+        """Each turn adds its own constants to offsets, so that neighbours are seen to be such."""
+        b, defined = self.b, defined_values(code)
+        makers = (b.facts.definitions.get(v) for v in dict.fromkeys(uses(code)) if v not in defined)
+        sums = [
+            op
+            for op in makers
+            if op and op.kind is ops.ADD and op.result.type is i64 and op.result in b.varying
+            if isinstance(op.operands[1], Const) and op.operands[0] not in b.hidden
+        ]
+        made = {op.result for op in sums}
+        return code._replace(ops=(*(op for op in sums if op.operands[0] not in made), *code.ops))
+
     def emit(self) -> None:
         b, results = self.b, self.stretch.results
         defined = defined_values(self.code)
@@ -62,7 +75,7 @@ class Turns:
                 b.emit(ops.SET, (slot, b.plus(number, start), value))
 
         b.for_each_lane(turn)
-        b.hidden |= defined.difference(results)
+        b.hidden |= defined.difference(results, b.made)
         for value, (slot, start) in zip(results, answers, strict=True):
             lanes = b.value(ops.GET, (slot, const(start, i32)), value.type, lanes=b.width)
             b.made[value] = lanes if value in b.varying else b.lane(lanes, b.first(b.mask))

@@ -36,7 +36,8 @@ class VariableBuilder(MemoryBuilder):
         """Read or write a variable of `size` scalars, of which each lane has its own."""
         slot, index = self.scalar(op.operands[0]), self.get(op.operands[1])
         low, high = self.facts.range(op.operands[1])
-        is_safe = op.kind is ops.GET and not self.overhangs and 0 <= low and high < size
+        past_the_end = self.width - 1 if self.overhangs else 0
+        is_safe = op.kind is ops.GET and 0 <= low and high + past_the_end < size
         steps = getattr(index, "steps", (0,))
         is_adjacent = steps == tuple(range(steps[0], steps[0] + self.width))
         if is_adjacent and (self.mask is None or is_safe):

@@ -60,11 +60,11 @@ from explorer.passes.vectorise import profit
 from explorer.passes.vectorise.control import Vectoriser
 from explorer.passes.vectorise.divergence import varying_values
 from explorer.passes.vectorise.fission import Fission
-from explorer.passes.vectorise.inner_sums import free_sums
+from explorer.passes.vectorise.inner_sums import VERDICT, free_sums
 from explorer.passes.vectorise.lanes import Ramp
 from explorer.passes.vectorise.obstacles import obstacle
 from explorer.passes.vectorise.pack_components import packed
-from explorer.passes.vectorise.prices import Prices, loops_over_lists
+from explorer.passes.vectorise.prices import Prices, list_lengths
 from explorer.typeir import i32, u32
 
 _NEAR_ZERO = 1 << 20
@@ -111,7 +111,7 @@ class _Driver(Rewriter):
         super().__init__(target.log)
         self.target = target
         self.facts = facts_of(body)
-        self.prices = Prices(target.processor, loops_over_lists(body))
+        self.prices = Prices(target.processor, list_lengths(body))
         self.chunks: dict[Value, Op] = {}
         self.locals = {op.result: op.attr for op in walk(body) if op.kind is ops.SLOT}
 
@@ -137,7 +137,7 @@ class _Driver(Rewriter):
             offer = "" if is_settled else self.offer(loop)
             if isinstance(offer, str) or profit.prefers_sums(offer.price, with_sums):
                 marks = {each.regions[0].params: each.attr for each, _ in sums}
-                offer = "the sum inside it suits the layout better"
+                offer = VERDICT
                 body = with_loop_attrs(body, lambda op: marks.get(op.regions[0].params, op.attr))
         else:
             offer = self.offer(loop)
@@ -209,7 +209,7 @@ class _Driver(Rewriter):
         b.replaced.update(self.replaced)
         is_large = bool(fission.stretches) and len(inside) > _TOO_LARGE_TO_COPY
         b.overhangs = is_list or (is_large and not is_exact and not overlaps)
-        if loop.results:
+        if loop.results or not loop.attr.number:  # The source did not have it as parallel.
             b.out_of_order = {id(op) for op in [op for op in inside if op.kind is ops.CHECK][:-1]}
         return b, self.widened(b, loop, first, overlaps), is_exact or overlaps or b.overhangs
 
