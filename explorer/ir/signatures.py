@@ -26,17 +26,22 @@ def _described(remedy: str, signature: Signature) -> Signature:
 
 def alike(left: Sequence[Value], right: Sequence[Value]) -> bool:
     """Whether two lists of values agree in length, types and lanes."""
-    return len(left) == len(right) and all(
-        a.type is b.type and a.lanes == b.lanes for a, b in zip(left, right, strict=True)
-    )
+    if len(left) != len(right):
+        return False
+    for number, value in enumerate(left):
+        if value.type is not right[number].type or value.lanes != right[number].lanes:
+            return False
+    return True
 
 
 def _are(values: Sequence[Value], types: Sequence[Scalar | None]) -> bool:
     """Whether the values are scalars of exactly these types. None stands for any value."""
-    return len(values) == len(types) and all(
-        type is None or (value.type is type and value.lanes == 1)
-        for value, type in zip(values, types, strict=True)
-    )
+    if len(values) != len(types):
+        return False
+    for number, type in enumerate(types):
+        if type is not None and (values[number].type is not type or values[number].lanes != 1):
+            return False
+    return True
 
 
 def _combines(name: str | None, type: Scalar) -> bool:
@@ -143,7 +148,7 @@ def shuffle(op: Op) -> bool:
         min(first.lanes, len(op.attr)) > 1
         and alike(op.operands, (first, first))
         and alike(op.results, [Value(first.type, None, len(op.attr))])
-        and all(0 <= lane < 2 * first.lanes for lane in op.attr)
+        and 0 <= min(op.attr) <= max(op.attr) < 2 * first.lanes
     )
 
 

@@ -172,6 +172,10 @@ class Vectoriser(VariableBuilder):
         return self.emit(ops.IF, [self.any(mask)], results, attr, (then, otherwise))
 
     def is_harmless(self, op: Op) -> bool:
+        """Whether an op may run even if every lane is off."""
+        if op.kind is ops.GET and not self.is_partial(op):
+            low, high = self.facts.range(op.operands[1])
+            return 0 <= low and high < self.sizes.get(op.operands[0], 0) and not self.overhangs
         return (op.kind.effect == "pure" and not is_call(op, self.target)) or self.is_partial(op)
 
     def can_be_masked(self, op: Op) -> bool:

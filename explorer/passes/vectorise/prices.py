@@ -7,7 +7,7 @@ both arms, and go round a loop until the slowest of them is done.
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Hashable, Mapping
 
 from explorer.ir import Const, Op, Region, Value, ops, walk
 from explorer.ir.queries import steering
@@ -24,6 +24,8 @@ _GOES_ON = 0.85  # How often a `break` is not taken.
 _RUNNING_LANES = 5  # Under a mask.
 _MISPREDICTED = 40
 _BRANCH = 5  # One in eight is taken to be mispredicted.
+# The commonest ops. The type of the result settles the price, so that is worked out only once.
+_PLAIN = frozenset({ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.WIDEN, ops.SELECT, ops.SPLAT})
 _DIVISIONS = (ops.QUOT, ops.REM, ops.FLOORDIV, ops.MOD)
 _SCALAR = {ops.DIV: 10, ops.SQRT: 12, ops.STORE: 1.5, ops.SET: 1.5, ops.MODIFY: 3, ops.POLL: 2}
 _FOR_A_REGISTER = {ops.DIV: 12, ops.SQRT: 14, ops.STORE: 2.5, ops.SET: 2.5, ops.SHUFFLE: 1.5}
@@ -63,6 +65,7 @@ class Prices:
         self.processor = processor
         self.lists = lists
         self.known = known or {}
+        self.plain: dict[Hashable, float] = {}
         self.whiles = 0  # How many are around the op that is being priced.
 
     def of(self, region: Region) -> float:
@@ -91,11 +94,8 @@ class Prices:
         if op.kind is ops.IF:
             if op.attr == ops.RARELY:
                 return 1 + inner[1]
-            # Unless the lanes are alike, some lane is nearly always on, and some lane off.
-            if reductions.get(op.operands[0]) == "or":
+            if reductions.get(op.operands[0]) == "or":  # Some lane nearly always wants the arm.
                 return _BRANCH + inner[0]
-            if reductions.get(op.operands[0]) == "and":
-                return _BRANCH + max(inner)
             if sum(inner) <= 2:
                 return sum(inner)
             if self.whiles and min(inner) == 0:  # It probably guards what follows a `break`.
@@ -125,6 +125,15 @@ class Prices:
         return self.lists.get(loop.attr.number, _TRIPS)
 
     def own(self, op: Op) -> float:
+        if op.kind not in _PLAIN:
+            return self.worked_out(op)
+        result = op.results[0]
+        key = op.kind, id(result.type), result.lanes
+        if key not in self.plain:
+            self.plain[key] = self.worked_out(op)
+        return self.plain[key]
+
+    def worked_out(self, op: Op) -> float:
         values = (*op.results, *op.operands)
         lanes = max([value.lanes for value in values], default=1)
         if op.kind in FUNCTIONS:
