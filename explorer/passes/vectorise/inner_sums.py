@@ -8,7 +8,6 @@ from explorer.ir import Op, Region, Value, ops, walk
 from explorer.ir.queries import uses
 from explorer.typeir import Float
 
-VERDICT = "the sum inside it suits the layout better"
 # Each check but the last needs a copy of those that follow it, to find which fails first.
 _MOST_CHECKS = 4
 _COMBINES = {ops.ADD: "add", ops.SUB: "add", ops.MIN: "min", ops.MAX: "max"}

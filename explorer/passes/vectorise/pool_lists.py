@@ -47,7 +47,7 @@ After:
       %tree: ptr = tree 0
       %pool = slot i32[1032]
       %pooled = slot i32
-      parallel for %i in 0..1:  {verdict="not vectorised: the sum inside it suits the layout better"}
+      parallel for %i in 0..1:  {verdict="not vectorised: its pooled lists get the lanes"}
         set %pooled, 0
         %all: f32 = for %cell in 0..3 with %so_far = 0.0:
           %wide: i64 = widen %cell
@@ -119,7 +119,7 @@ from explorer.passes.analyses import cost
 from explorer.passes.rewriter import Results, Rewriter, clone
 from explorer.passes.target import Target
 from explorer.passes.vectorise.fission import arithmetic_in
-from explorer.passes.vectorise.inner_sums import VERDICT, free_sums
+from explorer.passes.vectorise.inner_sums import free_sums
 from explorer.passes.vectorise.prices import list_lengths
 from explorer.typeir import i32, u32
 
@@ -243,7 +243,11 @@ class _Pooler(Rewriter):
         self.because(op, "buffer", "Its iterations share one buffer, as they run one at a time.")
         self.buffer = self.variable("pool", Local(i32, (_ROOM + _GROUP,)))
         self.count = self.variable("pooled", Local(i32))
-        return self.keep(op._replace(attr=op.attr._replace(verdict=f"not vectorised: {VERDICT}")))
+        return self.keep(
+            op._replace(
+                attr=op.attr._replace(verdict="not vectorised: its pooled lists get the lanes")
+            )
+        )
 
     def plan(self, body: Region, loop: Op) -> _Pool | None:
         """The pool of the most lists, if one is worth having."""

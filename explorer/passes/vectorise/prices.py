@@ -172,7 +172,7 @@ class Prices:
         if op.kind is ops.PACK:
             return 0.7 * lanes
         if op.kind is ops.LANE:
-            return 1.5 if isinstance(op.operands[1], Const) else 3 + registers
+            return 2.5 if isinstance(op.operands[1], Const) else 3 + registers
         if op.kind is ops.REDUCE:
             return registers + (1 if op.result.type.bits == 1 else 6)
         if op.kind is ops.MASKED_LOAD:

@@ -60,7 +60,7 @@ from explorer.passes.vectorise import profit
 from explorer.passes.vectorise.control import Vectoriser
 from explorer.passes.vectorise.divergence import varying_values
 from explorer.passes.vectorise.fission import Fission
-from explorer.passes.vectorise.inner_sums import VERDICT, free_sums
+from explorer.passes.vectorise.inner_sums import free_sums
 from explorer.passes.vectorise.lanes import Ramp
 from explorer.passes.vectorise.obstacles import obstacle
 from explorer.passes.vectorise.pack_components import packed
@@ -137,7 +137,7 @@ class _Driver(Rewriter):
             offer = "" if is_settled else self.offer(loop)
             if isinstance(offer, str) or profit.prefers_sums(offer.price, with_sums):
                 marks = {each.regions[0].params: each.attr for each, _ in sums}
-                offer = VERDICT
+                offer = "the sum inside it suits the layout better"
                 body = with_loop_attrs(body, lambda op: marks.get(op.regions[0].params, op.attr))
         else:
             offer = self.offer(loop)
