@@ -75,6 +75,8 @@ def optimise(module: Any, machine: Any) -> None:
     manager.add_sroa_pass()
     manager.add_instruction_combine_pass()
     manager.add_simplify_cfg_pass()
+    # This gives each loop a block for its set-up, which would otherwise run even if it is skipped.
+    manager.add_loop_simplify_pass()
     # A run leaves callbacks into its own stack in the builder, so no builder may be used twice.
     manager.run(module, llvm.create_pass_builder(machine, llvm.create_pipeline_tuning_options(1)))
     # llvmlite's own disposal of a module pass manager frees nothing.
