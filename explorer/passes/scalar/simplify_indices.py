@@ -133,6 +133,16 @@ class _Simplifier(Numbering):
         if isinstance(condition, Const):
             return self.inline(arm_taken(op, self.log))
 
+        # An address that was summed before the branch stays there, for other branches to share.
+        for load in op.regions[0].ops:
+            if load.kind is ops.LOAD:
+                offset = self.replaced.get(load.operands[1], load.operands[1])
+                if offset in self.facts.forms:
+                    reason = "The address of `{}` is summed anew before its branch."
+                    self.span = self.log.besides(load, "sum_outside", reason, load.attr.label)
+                    self.sum(self.facts.linear(offset), i64)
+        self.span = op.span
+
         def arm(region: Region, holds: bool) -> Results:
             self.facts.assume(condition, holds)
             return self.inline(region)

@@ -187,8 +187,12 @@ class _Sharer(Lowering):
         index = self.from_zero(index_of(op), group.leaf)
         if group not in self.blocks:
             self.blocks[group] = _Blocks(group, self.walks[group.tree], index)
-        access = self.write if group.activates else self.read
-        return access(op, self.blocks[group], cell, index)
+        blocks = self.blocks[group]
+        if group.activates:
+            return self.write(op, blocks, cell, index)
+        if (cell, self.place(op)) not in blocks.values:
+            self.read_all(blocks, cell, index)
+        return [blocks.values[cell, self.place(op)]]
 
     def explain(self, op: Op, member: Member) -> None:
         blocks, cell = self.blocks.get(member.group), member.cell
@@ -206,23 +210,20 @@ class _Sharer(Lowering):
         assert place
         return place
 
-    def read(self, op: Op, blocks: _Blocks, cell: Cell, index: Index) -> Results:
+    def read_all(self, blocks: _Blocks, cell: Cell, index: Index) -> None:
         """The first read of a cell loads what all of its reads want."""
         tree, depth = blocks.tree, blocks.group.pointer.depth
         wanted = {self.place(each): each.result.type for each in blocks.group.cells[cell]}
+        block, sites = blocks.of(cell), [self.target.site(place) for place in wanted]
+        # The offsets are worked out before the test, so that nearby cells can share their parts.
+        found = [tree.inside(site, site.levels[depth:], index, Address(block)) for site in sites]
+        rows = list(zip(sites, map(tree.operands, found), wanted.values(), strict=True))
 
-        def load(place: Binding, block: Address) -> Value:
-            site = self.target.site(place)
-            address = tree.inside(site, site.levels[depth:], index, block)
-            return tree.load(site, address, wanted[place])
+        def load(_: Address) -> list[Value]:
+            return [self.value(ops.LOAD, at, type, tree.memory(site)) for site, at, type in rows]
 
-        if (cell, self.place(op)) not in blocks.values:
-            zeros = [const(0, type) for type in wanted.values()]
-            loaded = tree.unless_null(
-                blocks.of(cell), lambda block: [load(place, block) for place in wanted], zeros
-            )
-            blocks.values.update(zip([(cell, place) for place in wanted], loaded, strict=True))
-        return [blocks.values[cell, self.place(op)]]
+        loaded = tree.unless_null(block, load, [const(0, type) for type in wanted.values()])
+        blocks.values.update(zip([(cell, place) for place in wanted], loaded, strict=True))
 
     def write(self, op: Op, blocks: _Blocks, cell: Cell, index: Index) -> Results:
         tree, site = blocks.tree, self.target.site(self.place(op))
