@@ -35,6 +35,7 @@ def generate(style, seed):
 class _Writer:
     def __init__(self, rng):
         self.rng, self.lines, self.fields = rng, [], []
+        self.masked = []  # Fields whose activity has one right answer during the step.
         self.serial, self.failing = rng.random() < 0.4, rng.random() < 0.3
         self.rank = rng.choice([1, 2, 2, 3])
         self.axes = "ijk"[: self.rank]
@@ -77,6 +78,8 @@ class _Writer:
         if rng.random() < 0.15 and self.block[-1] % 2 == 0:
             node = f"dense({axes}, {[*self.block[:-1], self.block[-1] // 2]})"
             node += f".dense(ex.{self.axes[-1]}, 2)"
+        if node.startswith("bitmasked") and (self.serial or fields == "u"):
+            self.masked.append(fields[0])
         self.add(f"{parent}.{node}.place({fields}, offset={origin or self.origin})")
 
     def seed_with_holes(self, *statements):
@@ -130,6 +133,10 @@ class _Writer:
             index, test = self.neighbour(shifted if reads_v else self.origin)
             term = f"v[{index}].dot(ex.Vector([1, 3]))" if reads_v else f"u[{index}]"
             self.add(f"        if {test}:", f"            total += {number + 2} * {term}")
+        for name in [name for name in self.masked if rng.random() < 0.7]:
+            index, test = self.neighbour([0] * self.rank)
+            self.add(f"        if {test}:")
+            self.add(f"            total += 7 * ex.is_active({name}.parent(), [{index}])")
         if rng.random() < 0.3:
             index = ", ".join([*self.axes[:-1], f"{self.axes[-1]} + d"])
             low, end = self.origin[-1], self.origin[-1] + self.shape[-1]
@@ -169,10 +176,15 @@ class _Writer:
             self.add(f"        {axis} = (p * p * {rng.randint(1, 9)} + p) // 2 % {room} + {low}")
         self.add("        total = 0.0")
         gathers, meddles = rng.random() < 0.6, self.serial and rng.random() < 0.5
+        marks = "v" in self.masked and rng.random() < 0.7
         for number, cell in enumerate(cells):
             at = ", ".join(f"{axis} + {d}" for axis, d in zip(self.axes, cell, strict=True))
             if gathers:
                 self.add(f"        total += u[{at}] * {number + 1}")
+            if marks:
+                rows = zip(self.axes, cell, self.origin, strict=True)
+                from_zero = ", ".join(f"{axis} + {d - low}" for axis, d, low in rows)
+                self.add(f"        ex.activate(v.parent(), [{from_zero}])")
             self.add(f"        v[{at}] += ex.Vector([p, {number}])", f"        m[{at}] += 1")
             if meddles and rng.random() < 2 / len(cells):
                 self.add(f"        {self.meddling(at)}")
@@ -200,11 +212,16 @@ class _Writer:
         self.declare(a="field(ex.i32)", b="Vector.field(2, ex.f32)")
         self.declare(out=f"field(ex.f32, shape={rows * 3})")
         above = f"ex.root.{rng.choice(['dense', 'pointer', 'bitmasked'])}(ex.i, {rows})"
-        self.add(f"lists = {above}.dynamic(ex.j, {room}, chunk_size={chunk})")
+        self.declare(heads="field(ex.i32)")
+        self.add(f"above = {above}", "above.place(heads)")
+        self.add(f"lists = above.dynamic(ex.j, {room}, chunk_size={chunk})")
         self.add(f"lists.place(a, b, offset=({low}, 0))")
         self.add("@ex.kernel", "def seed():", f"    for i in range({rows}):")
         self.add(f"        for k in range(i * {rng.choice([5, 11, 13])} % {room + 1}):")
         self.add(f"            a[i + {low}, k], b[i + {low}, k] = i + k * k, [k, i]")
+        if rng.random() < 0.3:
+            self.growing_lists(rows, low)
+            return
         self.loop(f"p in range({rows * 3})")
         self.add(f"        i, total = p % {rows}, 0.0")
         length = "ex.length(lists, [i])"
@@ -220,3 +237,12 @@ class _Writer:
         if self.serial and rng.random() < 0.3:
             self.add(f"            a[row, ex.min(k + 3, {room - 1})] = k")
         self.add("        out[p] = total")
+
+    def growing_lists(self, rows, low):
+        """A loop over the lists that activates the nodes above them, or lengthens them."""
+        self.loop("i, k in a")
+        self.add(f"        out[i - {low}] += a[i, k] + b[i, k].y")
+        other = f"(i - {low} + 5) % {rows}"
+        self.add(f"        heads[{other}] += k", "        b[i, k].x += 1")
+        if self.serial and self.rng.random() < 0.5:
+            self.add(f"        a[{other} + {low}, ex.min(k + 2, 6)] += 1")

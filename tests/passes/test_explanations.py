@@ -23,6 +23,7 @@ from explorer.kernels import Kernel
 from explorer.passes import PIPELINE, Pass, Target, explained, integer_ranges, run_pipeline
 from explorer.passes.rewriter import Rewriter
 from explorer.typeir import i32
+from tests import generated_sparse
 from tests.generated import generate
 from tests.passes.test_against_interpreter import eagerly
 
@@ -76,6 +77,10 @@ def test_generated_kernels():
         with eagerly(seed):
             case = generate(seed, carried=seed % 4 == 0)
             changed |= check_every_pass(*case.step.plan(*case.arguments()))
+    for style in ("stencil", "scatter", "lists"):
+        for seed in range(3):
+            ex.init()
+            changed |= check_every_pass(*generated_sparse.generate(style, seed).step.plan())
     # These kernels have no real_func, no quantised field and no sine.
     assert STEPS.keys() - changed <= {"limit_calls", "lower_quantised", "expand_functions"}
 
@@ -93,7 +98,8 @@ def test_applications(workload, monkeypatch):
     monkeypatch.setattr(Kernel, "__call__", only_plan)
     step()
     changed = set().union(*(check_every_pass(*plan) for plan in plans.values()))
-    assert {"lower_access", "simplify_indices", "vectorise"} <= changed
+    assert {"simplify_indices", "vectorise"} <= changed
+    assert changed & {"lower_access", "tile_blocks"}
 
 
 def test_a_value_has_one_name_on_both_sides():

@@ -72,6 +72,8 @@ def paths_taken(stages, name):
     for op in walk(before.kernel.body):
         if op.kind is ops.SELECT and op.result.type is PTR:
             taken.add("chosen block")
+        if op.kind is ops.SCRATCH:
+            taken.add("listed")
         if op.kind is ops.GET and op.result.lanes > 1:
             taken.add("tile in lanes")
     return taken
@@ -82,7 +84,7 @@ def paths_taken(stages, name):
     [
         ("stencil", 15, {"changed": 10, "tile in lanes": 3}),
         ("scatter", 12, {"changed": 12, "chosen block": 4}),
-        ("lists", 10, {"changed": 7}),
+        ("lists", 14, {"changed": 6, "listed": 2}),
     ],
 )
 def test_against_the_interpreter(style, count, expected, stages, monkeypatch):

@@ -25,6 +25,10 @@ def areas_written(inside: Iterable[Op]) -> set[Any]:
     return {area_written(op) for op in inside if op.kind.effect == "write"}
 
 
+def may_deactivate(op: Op) -> bool:
+    return op.kind is ops.DEACTIVATE or area_written(op) == EVERYWHERE
+
+
 def may_change(area: Any, written: set[Any]) -> bool:
     return area in written or EVERYWHERE in written
 

@@ -31,9 +31,37 @@ class CellLoops:
         self.descend(self.site.levels, self.walk.root(), (_ZERO,) * len(self.site.axes), {}, body)
 
     def from_snapshot(self, body: Visit) -> None:
-        """List the active cells first, for a body that changes which are active."""
+        """List the active cells first, for a body that may deactivate any of them."""
+        levels = self.site.levels
+        depth = max(level.site.depth for level in levels if level.site.kind in SPARSE_KINDS)
+
+        def visit(index: Index) -> None:
+            # Only dense levels are left, and the body is not told of their addresses.
+            self.descend(levels[depth:], Address(NULL), index, {}, lambda at, _: body(at, {}))
+
+        self.over_listed(depth, visit)
+
+    def from_growing(self, body: Visit, depth: int) -> None:
+        """The same, for a body that only activates cells, and only in the top `depth` levels.
+
+        What lies below those stays put, so it is visited directly.
+        """
+        walk, levels = self.walk, self.site.levels
+
+        def visit(index: Index) -> None:
+            def below(cell: Address) -> Sequence[Value]:
+                self.descend(levels[depth:], cell, index, {levels[depth - 1].site.id: cell}, body)
+                return ()
+
+            walk.find(self.site, levels[:depth], index, walk.root(), below)
+
+        self.over_listed(depth, visit)
+
+    def over_listed(self, split: int, visit: Callable[[Index], None]) -> None:
+        """List the active cells of the top `split` levels, and visit the first index of each."""
         b, levels, rank = self.b, self.site.levels, len(self.site.axes)
-        split = 1 + max(n for n, level in enumerate(levels) if level.site.kind in SPARSE_KINDS)
+        above = levels[split - 1].site.extents
+        sizes = [self.site.extents[axis] // above.get(axis, 1) for axis in self.site.axes]
         memory = Memory("snapshot", SCRATCH, 4)
 
         def entry(row: Value, axis: int) -> Value:
@@ -53,18 +81,21 @@ class CellLoops:
 
         def record(row: Value, index: Index) -> None:
             def store() -> None:
-                for axis, value in enumerate(index):
-                    b.emit(ops.STORE, (table, entry(row, axis), value), (), memory)
+                for axis, (value, size) in enumerate(zip(index, sizes, strict=True)):
+                    coordinate = b.op(ops.FLOORDIV, value, size) if size > 1 else value
+                    b.emit(ops.STORE, (table, entry(row, axis), coordinate), (), memory)
 
             # A kernel on another Python thread may have activated more since they were counted.
             b.when(b.op(ops.LT, row, count), store)
 
+        def first_entry(row: Value, axis: int) -> Value:
+            # The clamp changes nothing, but shows later passes the range of the index.
+            listed = b.value(ops.LOAD, (table, entry(row, axis)), i32, memory)
+            last = self.site.shape[axis] // sizes[axis] - 1
+            return b.times(b.op(ops.MIN, b.op(ops.MAX, listed, 0), last), sizes[axis])
+
         def replay(row: Value) -> None:
-            index = tuple(
-                b.value(ops.LOAD, (table, entry(row, a)), i32, memory) for a in range(rank)
-            )
-            # Only dense levels are left, and the body is not told of their addresses.
-            self.descend(levels[split:], Address(NULL), index, {}, lambda at, _: body(at, {}))
+            visit(tuple(first_entry(row, axis) for axis in range(rank)))
 
         count = count_while(lambda row, index: None)
         table = b.value(ops.SCRATCH, [b.plus(entry(count, 0), 4)], PTR)

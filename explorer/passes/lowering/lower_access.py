@@ -61,6 +61,7 @@ from explorer.ir import (
 )
 from explorer.ir.queries import index_of, values_of
 from explorer.layouts import LIST_LENGTH_OFFSET
+from explorer.passes.analyses.effects import may_deactivate
 from explorer.passes.lowering.access_reasons import path_to, reason_for
 from explorer.passes.lowering.arrays import array_element
 from explorer.passes.lowering.cell_loops import CellLoops, Cells, Index
@@ -154,10 +155,13 @@ class Lowering(Numbering):
             self.visiting, self.span = None, op.span
 
         loops = self.cell_loops(self.walks[binding.tree], site, op.attr._replace(target=None))
-        if site.is_sparse and self.changes_activity(op, binding.tree, site):
+        if changing := self.changing_nodes(op, binding.tree, site):
             reason = "The body may change which cells are active, so they are listed first."
             self.because(op, "list_cells", reason)
-            loops.from_snapshot(iteration)
+            if any(map(may_deactivate, walk(body))):
+                loops.from_snapshot(iteration)
+            else:
+                loops.from_growing(iteration, max(step.depth for step in changing))
         else:
             reason = "The loops follow the tree, so they go through memory in order: {}."
             self.because(op, "loop_nest", reason, path_to(site))
@@ -166,24 +170,22 @@ class Lowering(Numbering):
     def cell_loops(self, tree: TreeWalk, site: Site, loop: Loop) -> CellLoops:
         return CellLoops(tree, site, loop)
 
-    def changes_activity(self, loop: Op, tree: int, site: Site) -> bool:
-        """Whether a loop's body may switch cells on its own path on or off."""
-        sparse = {step for step in site.path if step.kind in SPARSE_KINDS}
-        for op in walk(*loop.regions):
+    def changing_nodes(self, loop: Op, tree: int, site: Site) -> set[Site]:
+        """The nodes on a loop's own path whose cells its body may switch on or off."""
+        sparse, changing = {step for step in site.path if step.kind in SPARSE_KINDS}, set[Site]()
+        for op in walk(*loop.regions) if sparse else ():
             if op.kind is ops.CALL:
-                return True
+                return sparse
             if op.kind in (ops.ALLOCATE, ops.MODIFY):  # An earlier pass has lowered this write.
-                if op.attr.area in [(tree, step.id) for step in sparse]:
-                    return True
+                changing |= {step for step in sparse if op.attr.area == (tree, step.id)}
             if op.kind not in _CHANGING or isinstance(op.attr.target, ArraySymbol):
                 continue
             own_index = op.kind in ops.ON_ELEMENTS and index_of(op) == loop.regions[0].params
             for binding in self.target.bound(op.attr.target):
                 other = self.target.site(binding)
-                shares_a_node = binding.tree == tree and not sparse.isdisjoint(other.path)
-                if shares_a_node and not (own_index and same_indexing(site, other)):
-                    return True
-        return False
+                if binding.tree == tree and not (own_index and same_indexing(site, other)):
+                    changing |= sparse.intersection(other.path)
+        return changing
 
     # Fields
 

@@ -41,7 +41,20 @@ from __future__ import annotations
 from collections.abc import Sequence
 from functools import partial, reduce
 
-from explorer.ir import Body, Const, Function, Memory, Op, Program, Region, Value, const, ops, walk
+from explorer.ir import (
+    Body,
+    Const,
+    Function,
+    HeapBlock,
+    Memory,
+    Op,
+    Program,
+    Region,
+    Value,
+    const,
+    ops,
+    walk,
+)
 from explorer.passes.analyses.facts import Facts, Linear, fits, type_range
 from explorer.passes.log import Log, Phrase
 from explorer.passes.rewriter import Numbering, Results
@@ -101,7 +114,7 @@ class _Simplifier(Numbering):
                 self.log.because_of_all(walk(*op.regions), "unreachable", "Its loop never runs.")
                 return op.operands[2:]
             self.facts.ranges[counter], self.ends[counter] = (low, high), end
-        elif isinstance(op.attr, Memory):
+        elif isinstance(op.attr, (Memory, HeapBlock)):
             base, offset, *rest = op.operands
             reason = "The address of `{}` is summed anew, with what changes most slowly first."
             self.because(op, "address_as_sum", reason, op.attr.label)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from explorer.ir import ArraySymbol, Const, FieldSymbol, Op, ops, walk
-from explorer.passes.analyses.effects import EVERYWHERE, area_written
+from explorer.passes.analyses.effects import area_written
 from explorer.passes.target import Binding, Target
 from explorer.trees import Site
 
@@ -14,10 +14,6 @@ _ACTIVATING = (ops.WRITE, ops.UPDATE, ops.ACTIVATE, ops.APPEND)
 
 def with_inner_ops(op: Op) -> list[Op]:
     return [op, *walk(*op.regions)]
-
-
-def may_deactivate(op: Op) -> bool:
-    return op.kind is ops.DEACTIVATE or area_written(op) == EVERYWHERE
 
 
 def sites_written(op: Op, target: Target) -> Iterator[Binding]:
@@ -34,7 +30,10 @@ def sites_written(op: Op, target: Target) -> Iterator[Binding]:
 
 
 def place_of(op: Op, target: Target) -> Binding | None:
-    """The one place that an op reads, writes or updates, if that holds whole scalars."""
+    """The one node that an op activates or asks about, or the one place of whole scalars that it
+    reads, writes or updates."""
+    if op.kind is ops.ACTIVATE or op.kind is ops.IS_ACTIVE:
+        return target.bound(op.attr.target)[0]
     if op.kind not in (ops.READ, ops.WRITE, ops.UPDATE):
         return None
     symbol, component = op.attr.target, op.operands[0]

@@ -85,12 +85,13 @@ from typing import NamedTuple
 from explorer.ir import Op, Program, Region, Value, const, ops, walk
 from explorer.ir.queries import defined_values, index_of
 from explorer.layouts import CHUNK_CELLS_OFFSET
+from explorer.passes.analyses.effects import may_deactivate
 from explorer.passes.analyses.facts import facts_of
 from explorer.passes.lowering.check_bounds import bounds_test
 from explorer.passes.lowering.lower_access import Lowering, marked
 from explorer.passes.lowering.tree_walk import NULL, Address
 from explorer.passes.rewriter import Results
-from explorer.passes.sparse.changes import may_deactivate, place_of, sites_written, uses_kind
+from explorer.passes.sparse.changes import place_of, sites_written, uses_kind
 from explorer.passes.target import Target
 from explorer.trees import Site
 from explorer.typeir import i32

@@ -14,8 +14,9 @@ from explorer.passes.analyses.facts import Facts, Linear, Range
 from explorer.passes.sparse.changes import last_of_kind, place_of, sites_written
 from explorer.passes.target import Binding, Target
 from explorer.trees import Site
-from explorer.typeir import Scalar, i32
+from explorer.typeir import Scalar, i32, u1
 
+ASKING = (ops.READ, ops.IS_ACTIVE)
 # In simple instructions. Copying a cell costs about one.
 _WALK = 8
 _FINDING_A_NEIGHBOUR = 30
@@ -37,8 +38,9 @@ def block_shape(site: Site) -> tuple[int, ...]:
 
 
 def has_blocks(site: Site) -> bool:
-    is_plain = not last_of_kind(site, "dynamic") and not site.word
-    return site.is_sparse and is_plain and 0 < len(site.axes) <= _MOST_AXES
+    if not site.is_sparse or last_of_kind(site, "dynamic") or site.word:
+        return False
+    return len(site.axes) <= _MOST_AXES and math.prod(block_shape(site)) > 1
 
 
 def drift(facts: Facts, value: Value, counter: Value) -> Range:
@@ -54,7 +56,8 @@ def drift(facts: Facts, value: Value, counter: Value) -> Range:
 
 @dataclass(eq=False)
 class Halo:
-    """What a loop reads, round each block, of `places` that share their blocks.
+    """What a loop reads, round each block, of `places` that share their blocks. A bitmasked node
+    may be among them, for which of its cells are active.
 
     `leaf` is one of them. `reads` has how far each read can be from the loop's own cell along each
     axis, in the places' indices counted from zero. They would take so many `walks` a cell.
@@ -102,8 +105,8 @@ def halos_of(loop: Op, facts: Facts, target: Target) -> Iterator[Halo]:
     stray = {
         place
         for op, _ in inside
-        if not (place_of(op, target) and index_of(op) == body.params)
         for place in sites_written(op, target)
+        if not _is_seen_by_tiles(op, place, loop, target)
     }
     halos: dict[object, Halo] = {}
     near: list[tuple[Op, Binding, tuple[Range, ...], int]] = []
@@ -112,13 +115,14 @@ def halos_of(loop: Op, facts: Facts, target: Target) -> Iterator[Halo]:
         if not place or place in stray or any(entry.type is not i32 for entry in index_of(op)):
             continue
         leaf = target.site(place)
-        if not has_blocks(leaf) or block_shape(leaf) != size:
+        has_tile = leaf.kind in ("place", "bitmasked") and op.kind is not ops.ACTIVATE
+        if not has_tile or not has_blocks(leaf) or block_shape(leaf) != size:
             continue
         rows = zip(index_of(op), body.params, visited.origin, leaf.origin, strict=True)
         reach = tuple(_moved(drift(facts, v, counter), a - b) for v, counter, a, b in rows)
         if all(-n <= low and high <= n for n, (low, high) in zip(size, reach, strict=True)):
             near.append((op, place, reach, times))
-        elif op.kind is not ops.READ:
+        elif op.kind not in ASKING:
             stray.add(place)
     wanted = {place for op, place, _, _ in near if index_of(op) != body.params} - stray
     for op, place, reach, times in near:
@@ -126,11 +130,22 @@ def halos_of(loop: Op, facts: Facts, target: Target) -> Iterator[Halo]:
             leaf = target.site(place)
             key = (place.tree, leaf.path[: block_depth(leaf)], leaf.axes, leaf.origin)
             halo = halos.setdefault(key, Halo(place.tree, leaf))
-            halo.places[place] = op.attr.target.dtype
+            halo.places[place] = u1 if op.kind is ops.IS_ACTIVE else op.attr.target.dtype
             # A write has no result, but needs its cell to be in the tile.
             halo.reads[op.result if op.results else Value(i32)] = reach
             halo.walks += times if index_of(op) != body.params else 0
     yield from halos.values()
+
+
+def _is_seen_by_tiles(write: Op, changed: Binding, loop: Op, target: Target) -> bool:
+    """Whether a write is to the loop's own cell, and leaves a tile of what it `changed` right."""
+    if write.kind not in ops.ON_ELEMENTS or not place_of(write, target):
+        return False
+    visited = target.bound(loop.attr.target)[0]
+    site, own = target.site(changed), target.site(visited)
+    # The cells on the loop's own path are active already.
+    is_on_path = changed.tree == visited.tree and site in own.path
+    return index_of(write) == loop.regions[0].params and (site.kind == "place" or is_on_path)
 
 
 def _moved(span: Range, by: int) -> Range:

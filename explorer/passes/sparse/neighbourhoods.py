@@ -10,10 +10,10 @@ from typing import NamedTuple
 
 from explorer.ir import Op, Region, Value, const, ops
 from explorer.ir.queries import index_of
+from explorer.passes.analyses.effects import may_deactivate
 from explorer.passes.analyses.facts import Facts
 from explorer.passes.sparse.changes import (
     last_of_kind,
-    may_deactivate,
     place_of,
     sites_written,
     with_inner_ops,
@@ -89,7 +89,7 @@ class Finder:
             if op.kind.effect == "pure":
                 continue
             place = place_of(op, self.target)
-            if place and (member := self.join(op, place, loop)):
+            if place and op.kind is not ops.IS_ACTIVE and (member := self.join(op, place, loop)):
                 found[position] = member
             for inner in with_inner_ops(op) if self.open else ():
                 self.pass_by(inner, is_nested=inner is not op)

@@ -227,9 +227,12 @@ class _Sharer(Lowering):
 
     def write(self, op: Op, blocks: _Blocks, cell: Cell, index: Index) -> Results:
         tree, site = blocks.tree, self.target.site(self.place(op))
-        key = cell, site.parent
+        depth, key = blocks.group.pointer.depth, (cell, site.parent)
+        if op.kind is ops.ACTIVATE:
+            tree.activate(site, site.levels[depth:], index, Address(blocks.of(cell)))
+            return ()
         if key not in blocks.activated:
-            levels = site.levels[blocks.group.pointer.depth : -1]
+            levels = site.levels[depth:-1]
             blocks.activated[key] = tree.activate(site, levels, index, Address(blocks.of(cell)))
         address = tree.container(site, blocks.activated[key])
         return self.touch(op, tree.operands(address), tree.memory(site))

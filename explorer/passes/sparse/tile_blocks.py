@@ -102,14 +102,15 @@ from collections.abc import Callable, Sequence
 
 from explorer.ir import Loop, Op, Program, Region, Value, const, ops, walk
 from explorer.ir.queries import index_of
+from explorer.passes.analyses.effects import may_deactivate
 from explorer.passes.analyses.facts import facts_of
 from explorer.passes.lowering.cell_loops import CellLoops, Cells, Index, Visit
 from explorer.passes.lowering.lower_access import Lowering, marked
 from explorer.passes.lowering.tree_walk import Address, TreeWalk
 from explorer.passes.rewriter import Results
-from explorer.passes.sparse.changes import may_deactivate, place_of
+from explorer.passes.sparse.changes import place_of
 from explorer.passes.sparse.edge_checks import EdgeChecks
-from explorer.passes.sparse.halos import Halo, block_depth, halos_of, has_blocks
+from explorer.passes.sparse.halos import ASKING, Halo, block_depth, halos_of, has_blocks
 from explorer.passes.sparse.tiles import Tiles
 from explorer.passes.target import Binding, Target
 from explorer.trees import Level, Site
@@ -205,7 +206,7 @@ class _Tiler(Lowering):
             return None
         place = place_of(op, self.target)
         tiles = self.tiles.get(place) if place else None
-        if place and tiles and op.kind is ops.READ and op.result in tiles.halo.reads:
+        if place and tiles and op.kind in ASKING and op.result in tiles.halo.reads:
             self.because(op, "read_tile", "It is near the loop's own cell, so it is in the tile.")
             return [self.value(ops.GET, self.in_tile(op, tiles, place), op.result.type)]
         if op.kind is ops.CHECK and self.checks.put_off(op):
@@ -253,10 +254,9 @@ class _Tiler(Lowering):
             if halo.pays() and halo.bytes <= room:
                 chosen.append(halo)
                 room -= halo.bytes
-        is_masked = site.levels[block_depth(site)].site.kind == "bitmasked"
         if any(map(may_deactivate, walk(*loop.regions))):
             why = "the loop may deactivate cells"
-        elif is_masked and self.changes_activity(loop, tree, site):
+        elif site.path[block_depth(site)] in self.changing_nodes(loop, tree, site):
             why = "the loop may change its own masks, so it lists its cells one by one"
         elif not chosen:
             why = "a tile would be too large, or cost more than the walks do"

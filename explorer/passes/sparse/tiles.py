@@ -12,7 +12,8 @@ from explorer.passes.analyses.facts import number
 from explorer.passes.lowering.cell_loops import Index
 from explorer.passes.lowering.tree_walk import Address, TreeWalk
 from explorer.passes.sparse.halos import Halo, block_depth, block_shape
-from explorer.typeir import i32, u32
+from explorer.passes.target import Binding
+from explorer.typeir import i32, u8, u32
 
 _SHORTEST_VECTOR = 4
 Bounds = tuple[Value, Value]
@@ -89,7 +90,7 @@ class Tiles:
 
     def copy(self, shifts: Sequence[Value], row_sides: range, block: Address) -> Sequence[Value]:
         """Copy the part of a neighbour that lies in the tile. It is `shifts` cells away."""
-        b, tree = self.b, self.tree
+        b = self.b
         *rows, (begin, end) = (self.overlap(axis, shift) for axis, shift in enumerate(shifts))
         # A row is of one of a few lengths, and each gets a loop, so that it can be a vector.
         size, (low, high) = self.size[-1], self.reach[-1]
@@ -98,9 +99,7 @@ class Tiles:
         def copy_cell(within: Index) -> None:
             position = self.flat([b.plus(*pair) for pair in zip(shifts, within, strict=True)])
             for place, slot in self.slots.items():
-                site = tree.layout.tree.sites[place.site]
-                address = tree.inside(site, site.levels[block_depth(site) :], within, block)
-                b.emit(ops.SET, (slot, position, tree.load(site, address, self.halo.places[place])))
+                b.emit(ops.SET, (slot, position, self.fetch(place, within, block)))
 
         def copy_row(choices: Sequence[int], row: Index) -> None:
             length, *others = choices
@@ -116,6 +115,20 @@ class Tiles:
 
         self.nest(rows, partial(copy_row, sorted(lengths, reverse=True)), "at")
         return ()
+
+    def fetch(self, place: Binding, within: Index, block: Address) -> Value:
+        """A place's value in a cell of a block, or whether a node's cell is active."""
+        b, tree, site = self.b, self.tree, self.tree.layout.tree.sites[place.site]
+        levels = site.levels[block_depth(site) :]
+        if site.kind == "place":
+            address = tree.inside(site, levels, within, block)
+            return tree.load(site, address, self.halo.places[place])
+        # Unlike shifts, these divisions can be undone, and then a row of eight loads one byte.
+        cell = tree.cell_number(levels[0], within, site)
+        mask = tree.table(site, tree.container(site, block))
+        byte = tree.load(site, tree.step(mask, b.op(ops.FLOORDIV, cell, 8), 1), u8)
+        bits = b.op(ops.SHR, b.cast(byte, u32), b.cast(b.op(ops.MOD, cell, 8), u32))
+        return b.op(ops.NE, b.op(ops.AND, bits, 1), 0)
 
     def overlap(self, axis: int, shift: Value) -> Bounds:
         """The cells along an axis that are in the tile, of a block that is `shift` cells away."""
