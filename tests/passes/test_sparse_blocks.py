@@ -84,7 +84,7 @@ def paths_taken(stages, name):
     [
         ("stencil", 15, {"changed": 10, "tile in lanes": 3}),
         ("scatter", 12, {"changed": 12, "chosen block": 4}),
-        ("lists", 14, {"changed": 6, "listed": 2}),
+        ("lists", 14, {"changed": 4, "listed": 2}),
     ],
 )
 def test_against_the_interpreter(style, count, expected, stages, monkeypatch):

@@ -43,12 +43,12 @@ After:
       %3: i64 = mul %2, 8
       %4: i64 = add %3, 32
       %5: ptr = load pointer [%0 + %4]
-      %6: u1 = ne %5, null
-      %7: f32 = if %6:
-        %8: i32 = mod %left, 4
-        %9: i64 = widen %8
-        %10: i64 = mul %9, 4
-        %11: f32 = load x [%5 + %10]
+      %6: i32 = mod %left, 4
+      %7: i64 = widen %6
+      %8: i64 = mul %7, 4
+      %9: u1 = ne %5, null
+      %10: f32 = if %9:
+        %11: f32 = load x [%5 + %8]
         yield %11
       else:
         yield 0.0
@@ -59,28 +59,27 @@ After:
       %16: i64 = mul %15, 8
       %17: i64 = add %16, 32
       %18: ptr = load pointer [%0 + %17]
-      %19: i32 = mod %left, 4
-      %20: u1 = lt %19, 3
-      %21: ptr = select %20, %5, %18
-      %22: u1 = ne %21, null
-      %23: f32 = if %22:
-        %24: i32 = mod %middle, 4
-        %25: i64 = widen %24
-        %26: i64 = mul %25, 4
-        %27: f32 = load x [%21 + %26]
-        yield %27
+      %19: u1 = lt %6, 3
+      %20: ptr = select %19, %5, %18
+      %21: i32 = mod %middle, 4
+      %22: i64 = widen %21
+      %23: i64 = mul %22, 4
+      %24: u1 = ne %20, null
+      %25: f32 = if %24:
+        %26: f32 = load x [%20 + %23]
+        yield %26
       else:
         yield 0.0
-      %28: u1 = ne %18, null
-      %29: f32 = if %28:
-        %30: i32 = mod %right, 4
-        %31: i64 = widen %30
-        %32: i64 = mul %31, 4
-        %33: f32 = load x [%18 + %32]
-        yield %33
+      %27: i32 = mod %right, 4
+      %28: i64 = widen %27
+      %29: i64 = mul %28, 4
+      %30: u1 = ne %18, null
+      %31: f32 = if %30:
+        %32: f32 = load x [%18 + %29]
+        yield %32
       else:
         yield 0.0
-      print "{} {} {}", %7, %23, %29
+      print "{} {} {}", %10, %25, %31
 """
 
 from __future__ import annotations
