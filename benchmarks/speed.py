@@ -54,7 +54,7 @@ def entries_for(workload, threads, options):
 
 def measure(chosen, threads, options):
     """Race each workload, print a line for it, and return the table of figures."""
-    clock = time.thread_time if options.quick else time.perf_counter
+    clock = time.process_time if options.quick else time.perf_counter
     table, heading = {}, None
     for workload in chosen:
         entries = entries_for(workload, threads, options)
