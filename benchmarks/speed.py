@@ -13,7 +13,7 @@ Sections:
   latencies     launches, element access and start-up against the peers
 
 --quick is for a busy machine. It runs the applications (or the workloads named) on our compiler
-alone, on one thread, by that thread's CPU time. It has no targets. It checks results against the
+alone, on one thread, by CPU time. It has no targets. It checks results against the
 checkout of --against, or else against `vectorise` off.
 """
 
