@@ -138,7 +138,7 @@ class Kernel(Marked, Displayable):
             self._note_recompile(instances.get(call.key))
             plan, storages = source.plan()
             guards = translation.guards
-            if depends_on_stack(plan.program):
+            if depends_on_stack(plan.program, plan.target):
                 guards += (stack.guard(),)
             memories = [storage.memory for storage in storages]
             with timings.compiling(self.name, "back end"):

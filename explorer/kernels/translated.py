@@ -80,7 +80,7 @@ class Translated:
     def plan(self, freeze: bool = True) -> tuple[Plan, list[Any]]:
         """What to compile for wherever the fields are now, and the storages that they are in."""
         target, storages = worlds.call_in(self.kernel.world, bind, self.things, freeze)
-        if depends_on_stack(self.program):
+        if depends_on_stack(self.program, target):
             target = target._replace(stack_bytes=stack.budget())
         return Plan(self.program, target), storages
 

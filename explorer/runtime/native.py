@@ -63,7 +63,7 @@ class Native:
         imports["checkpoint"] = id(_checkpoint)
         _keep_forever(_checkpoint)
         exports = re.findall(r"^define \w+ @(\w+)", text, re.MULTILINE)
-        self.library = jit.Library(jit.object_code(text), exports, imports)
+        self.library = jit.load(text, exports, imports)
         self.symbols = self.library.symbols
         self.enter: Callable[[bytes], bytes | None] = self.builtin("python_enter")
         self.pools: dict[int, Pool] = {}  # By their number of threads.

@@ -73,8 +73,11 @@ def limit_calls(program: Program, target: Target) -> Program:
     )
 
 
-def depends_on_stack(program: Program) -> bool:
+def depends_on_stack(program: Program, target: Target) -> bool:
     """Whether a small stack could change how this program is compiled."""
+    loops = (op.attr.target for op in program.kernel.body.ops if op.kind is ops.EACH)
+    if any(target.site(target.bound(symbol)[0]).is_sparse for symbol in loops):
+        return True  # `tile_blocks` may give it local arrays.
     return bool(program.functions) or _local_bytes(program.kernel.body) > _LITTLE_STACK
 
 
