@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from explorer.ir import Const, Op, ops
-from explorer.passes import cost
+from explorer.passes import Target, cost
+from explorer.trees import Place
 from explorer.typeir import Float, i64
 
 OPERATIONS_IN_A_UNIT = 16  # Eight lanes, each of a multiplication and an addition.
@@ -91,6 +92,21 @@ def operations(op: Op) -> int:
     if not is_float:
         return 0
     return op.result.lanes * (1 if op.kind is ops.MODIFY else _OPERATIONS.get(op.kind, 0))
+
+
+def areas_touched(op: Op, target: Target) -> list[tuple[int, int]]:
+    """The places that an access is to. If they are several, its label names their fields."""
+    tree, _ = area = op.attr.area
+    site = target.site(area) if tree >= 0 else None
+    if not site or not isinstance(site.node, Place) or not site.parent:
+        return [area]
+    layout, size, names = target.layouts[tree], max(bytes_moved(op)), f"_{op.attr.label}_"
+    return [
+        (tree, each.id)
+        for each in site.parent.children
+        if 0 <= layout[each].offset - layout[site].offset < size
+        if isinstance(each.node, Place) and f"_{each.node.field or each.node.name}_" in names
+    ] or [area]
 
 
 def bytes_moved(op: Op) -> tuple[int, int]:

@@ -226,12 +226,10 @@ def test_components_that_lie_side_by_side_move_together():
             pos[p] += dt * vel[p]
 
     body = lowered(move)
-    assert {op.result.lanes for op in walk(body) if op.kind is ops.LOAD} == {4, 2}
-    assert {op.operands[2].lanes for op in walk(body) if op.kind is ops.STORE} == {3}
-    move.passes = [step for step in move.passes if step.name != "vectorise"]
-    *_, last = run_pipeline(*move.plan(1.0), move.passes)
-    body = last.program.kernel.body
     assert [op.operands[2].lanes for op in walk(body) if op.kind is ops.STORE] == [3]
+    assert verdicts(body) == [
+        "not vectorised: its lanes' elements are too far apart in memory for it to pay"
+    ]
 
 
 def test_a_failing_lane_names_its_own_index():

@@ -19,7 +19,7 @@ from explorer.passes.target import Target
 from explorer.passes.vectorise import shuffles
 from explorer.typeir import Float, Int, Scalar, i32, i64, u1
 
-MAX_LANES = 64
+MAX_LANES = 64  # That the IR's text allows.
 TURNS = Loop(verdict="not vectorised: the lanes take turns")
 _SMALL_STEP = 1 << 24
 _FAR_FROM_WRAPPING = 1 << 30

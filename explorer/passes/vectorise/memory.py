@@ -27,10 +27,7 @@ class MemoryBuilder(AddressBuilder):
             self.because(each.op, rule, *reason)  # type: ignore[arg-type]
 
     def memory_of(self, record: Sequence[Member]) -> Memory:
-        first = record[0].op.attr
-        if len(record) == 1:
-            return first  # type: ignore[no-any-return]
-        return Memory(records.field_of(first, self.target) or first.label, first.area, first.align)
+        return records.memory_of([each.op for each in record], self.target)
 
     # Loads
 

@@ -59,7 +59,6 @@ from typing import Any
 from explorer.ir import (
     Builder,
     Const,
-    Memory,
     Op,
     OpDef,
     Program,
@@ -73,7 +72,7 @@ from explorer.ir.queries import is_parallel, uses
 from explorer.passes.analyses.effects import areas_written, may_change
 from explorer.passes.target import Target
 from explorer.passes.vectorise.lanes import TURNS
-from explorer.passes.vectorise.records import field_of
+from explorer.passes.vectorise.records import memory_of
 from explorer.typeir import f32, f64, i32
 
 _MOST_LANES = 4
@@ -180,12 +179,9 @@ class _Packer(Builder):
         if len(run) > 1:
             yield run
 
-    def memory(self, op: Op) -> Memory:
-        return Memory(field_of(op.attr, self.target) or op.attr.label, op.attr.area, op.attr.align)
-
     def store(self, writes: Sequence[Op]) -> None:
         first = writes[0]
-        address, memory = first.operands[:2], self.memory(first)
+        address, memory = first.operands[:2], memory_of(writes, self.target)
         value = self.vector(tuple(op.operands[2] for op in writes))
         self.replace(writes, "pack_stores", "One store writes all {} components.")
         if first.kind is ops.MODIFY:
@@ -235,7 +231,7 @@ class _Packer(Builder):
             self.replace(
                 makers, "pack_loads", "One load reads {} components that are side by side."
             )
-            return self.value(kind, makers[0].operands, type, self.memory(makers[0]), lanes)
+            return self.value(kind, makers[0].operands, type, memory_of(makers, self.target), lanes)
         if kind in _LANEWISE and depth < _DEEPEST:
             known, count, saved = dict(self.vectors), len(self.ops), self.saved
             operands = [

@@ -27,7 +27,15 @@ _BRANCH = 5  # One in eight is taken to be mispredicted.
 # The commonest ops. The type of the result settles the price, so that is worked out only once.
 _PLAIN = frozenset({ops.ADD, ops.SUB, ops.MUL, ops.DIV, ops.WIDEN, ops.SELECT, ops.SPLAT})
 _DIVISIONS = (ops.QUOT, ops.REM, ops.FLOORDIV, ops.MOD)
-_SCALAR = {ops.DIV: 10, ops.SQRT: 12, ops.STORE: 1.5, ops.SET: 1.5, ops.MODIFY: 3, ops.POLL: 2}
+_SCALAR = {
+    ops.GET: 0.5,
+    ops.DIV: 10,
+    ops.SQRT: 12,
+    ops.STORE: 1.5,
+    ops.SET: 1.5,
+    ops.MODIFY: 3,
+    ops.POLL: 2,
+}
 _FOR_A_REGISTER = {ops.DIV: 12, ops.SQRT: 14, ops.STORE: 2.5, ops.SET: 2.5, ops.SHUFFLE: 1.5}
 # About how many instructions a function of floats takes, as a polynomial or in the library.
 FUNCTIONS = dict.fromkeys(cost.LIBRARY_CALLS, 30) | {ops.POW: 80}
@@ -83,7 +91,8 @@ class Prices:
                 total += self.own(op)
             else:
                 continue
-            needed.update(op.operands)
+            # The index of a variable is folded into the instruction that uses it.
+            needed.update(op.operands[:1] if op.kind is ops.GET else op.operands)
         return total
 
     def nested(self, op: Op, reductions: Mapping[Value, str], needed: set[Value]) -> float:

@@ -29,12 +29,20 @@ class Member(NamedTuple):
     position: int
 
 
-def field_of(memory: Memory, target: Target) -> str | None:
-    """The name of the whole field or array, if that is what an access is to."""
+def memory_of(accesses: Sequence[Op], target: Target) -> Memory:
+    """For one access in place of several. It has the first one's area, and names every field."""
+    first: Memory = accesses[0].attr
+    if len(accesses) == 1:
+        return first
+    names = dict.fromkeys(_field_of(op.attr, target) for op in accesses)
+    return Memory("_".join(names), first.area, first.align)
+
+
+def _field_of(memory: Memory, target: Target) -> str:
     if memory.area in (ARRAYS, SCRATCH):
         return memory.label
     node = target.site(memory.area).node
-    return node.field if isinstance(node, Place) else None
+    return (node.field if isinstance(node, Place) else None) or memory.label
 
 
 def moved_by(access: Op) -> Value:

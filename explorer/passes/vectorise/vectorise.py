@@ -2,16 +2,20 @@
 
 The innermost parallel loop runs several iterations at once, one in each lane of a vector. A value
 that is the same in every iteration stays a scalar, and the rest become vectors. Where the lanes'
-elements are side by side in memory, one load or store serves them all. Otherwise they are gathered
-one by one, which is why the layout decides the speed.
+elements are side by side in memory, one load or store serves them all. Where each lane has a few
+scalars side by side, as in an array of structures, whole records are moved and then shuffled.
+Otherwise they are gathered one by one, which is why the layout decides the speed.
 
 Where the lanes may disagree about a branch, both arms run, each under a mask of the lanes that take
-it (if-conversion). Iterations that do not fill a vector are left to the old loop. A cost model
-picks the width, and keeps the old loop if vectors would not pay.
+it (if-conversion). At what has no vector form, such as an update of an element that lanes might
+share, the loop is split (fission): the lanes take turns at that stretch, and do the arithmetic
+around it together. Iterations that do not fill a vector are left to the old loop, or run under a
+mask. An inner loop that only adds things up may get the lanes instead. A cost model prices each
+choice for the processor, and keeps the old loop if vectors would not pay.
 
-It is safe because `keep_order` has shown that the iterations may be interleaved, and a lane that is
-off neither stores nor fails a check. A loop with an op that has no vector form, such as a `print`,
-is left as it is, and its verdict says why.
+It is safe because `keep_order` has shown that the iterations may be interleaved, a lane that is off
+neither stores nor fails a check, and no store touches a byte that its lane did not. A loop with an
+op such as a `print` is left as it is, and its verdict says why.
 
 Before:
 
