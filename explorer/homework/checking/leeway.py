@@ -1,7 +1,7 @@
 """Where the language allows more than one answer, and so a pass may change it.
 
-Some things have no defined answer: which zero is the smaller, or the bits of a NaN. A run that
-depends on one proves nothing. Others may be rounded in more than one way:
+Some things have no defined answer: which zero is the smaller, the bits of a NaN, or a component that
+a variable lacks. A run that depends on one proves nothing. Others may be rounded in several ways:
 
 - a float sum or product that the iterations of a parallel loop share, since they have no order;
 - `muladd`, which may round once or twice, and the last bit of an f64 from the maths library;
@@ -49,6 +49,7 @@ class Nudger(Rewriter):
         self.fast_math, self.exact, self.direction = target.fast_math, exact, direction
         self.in_parallel = False
         self.partials: set[Value] = set()  # The variables and values that hold part of a sum.
+        self.sizes: dict[Value, int] = {}  # Of variables.
         self.nudges = 0
 
     def program(self, program: Program) -> Program:
@@ -61,6 +62,10 @@ class Nudger(Rewriter):
     def visit(self, op: Op) -> Results:
         if op.regions:
             return self.nested(op)
+        if op.kind is ops.SLOT:
+            self.sizes[op.result] = op.attr.size
+        elif op.kind in ops.ON_VARIABLES and (size := self.sizes.get(op.operands[0])):
+            self.require(lambda component: 0 <= component < size, op.operands[1:2])
         if op.kind is ops.SLOT and op.attr.reduces:
             self.partials.add(op.result)
         elif op.kind is ops.GET and op.operands[0] in self.partials:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from explorer.homework.generating.accesses import COMPARISONS
 from explorer.homework.generating.expressions import any_type, makers
+from explorer.homework.generating.neighbour_sums import write_neighbour_sum
 from explorer.homework.generating.playgrounds import LONG, SHORT, Playground, playground
 from explorer.homework.generating.statements import Writer
 from explorer.homework.generating.vocabulary import Vocabulary
@@ -17,7 +18,7 @@ from explorer.ir import (
 )
 from explorer.ir.queries import uses
 from explorer.passes.custom import RuleBuilder
-from explorer.typeir import u1
+from explorer.typeir import i32, u1
 
 
 class Sample(NamedTuple):
@@ -30,10 +31,11 @@ class Sample(NamedTuple):
 def new_sample(rng: Random, vocabulary: Vocabulary, shape: str, kind: str = "bitmasked") -> Sample:
     """A kernel of one "expression", a few "statements", a parallel "loop" or a "long loop".
 
-    Its sparse field is under a node of this `kind`.
+    It may also be a sum over "neighbours". Its sparse field is under a node of this `kind`.
     """
     size = LONG if shape == "long loop" else SHORT
-    data = playground(any_type(rng, vocabulary), size, rng.random() < 0.5, kind)
+    type = i32 if shape == "neighbours" else any_type(rng, vocabulary)
+    data = playground(type, size, rng.random() < 0.5, kind)
     builder = RuleBuilder(lambda op, builder: None)
     writer = Writer(rng, vocabulary, builder, data)
     if shape == "expression":
@@ -41,6 +43,8 @@ def new_sample(rng: Random, vocabulary: Vocabulary, shape: str, kind: str = "bit
         top = writer.kind_among([*makers(data.type), *COMPARISONS, ops.WITHIN])
         type = u1 if top in ops.PREDICATES else data.type
         writer.returned.append(writer.computed(top, type, rng.randint(1, 3)))
+    elif shape == "neighbours":
+        write_neighbour_sum(writer)
     elif shape.endswith("loop"):
         if (total := writer.parallel_loop()) is not None:
             writer.returned.append(total)
