@@ -1,7 +1,8 @@
 """Where the language allows more than one answer, and so a pass may change it.
 
-Some things have no defined answer: which zero is the smaller, the bits of a NaN, or a component that
-a variable lacks. A run that depends on one proves nothing. Others may be rounded in several ways:
+Some things have no defined answer: which zero is the smaller, the bits of a NaN, or a component
+that a variable lacks. A run that depends on one proves nothing. Others may be rounded in more
+than one way:
 
 - a float sum or product that the iterations of a parallel loop share, since they have no order;
 - `muladd`, which may round once or twice, and the last bit of an f64 from the maths library;
