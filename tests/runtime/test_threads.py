@@ -78,6 +78,9 @@ def test_parallel_appends_keep_every_item():
         for n in range(N):
             items[n % 4].append(n)
 
+    # Left to itself, the compiler would find this quicker on one thread.
+    push.passes = tuple(step for step in push.passes if step.name != "privatise_scatters")
+    assert ex.inspect(push).loops[0].parallel
     push()
     np.testing.assert_array_equal(np.sort(items.to_numpy()), np.arange(N).reshape(-1, 4).T)
 

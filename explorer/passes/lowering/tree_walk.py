@@ -258,7 +258,7 @@ class TreeWalk:
             b.check(b.op(ops.NE, block, NULL), failures.out_of_memory("activate this cell"))
             return [block]
 
-        return b.branch(b.op(ops.EQ, present, NULL), allocate, lambda: [present])[0]
+        return b.branch(b.op(ops.EQ, present, NULL), allocate, lambda: [present], ops.RARELY)[0]
 
     def is_active(self, site: Site, container: Address, number: Value) -> Value:
         if site.kind == "pointer":

@@ -96,12 +96,15 @@ from explorer.passes.parallel.split_parallel import GRAINS_WORTH_SHARING
 from explorer.passes.rewriter import Results, Rewriter
 from explorer.passes.target import Target
 from explorer.trees import Place, Site
-from explorer.typeir import Scalar, i64
+from explorer.typeir import Float, Scalar, i64
 
 _MOST_SCRATCH = 32 << 20
 _SCRATCH_FOR_ANY_LOOP = 1 << 20
 # An atomic update costs about as much as this many simple instructions, or merging this many cells.
 _ATOMIC_COST = 40
+# That of a float is a loop of compare-and-swap, and cannot be done for several components at once.
+_FLOAT_ATOMICS = 3
+_FLOATS_AT_ONCE = 4  # Arithmetic is likely to go in lanes, whatever becomes of the updates.
 _CACHE_LINE = 64
 
 
@@ -130,6 +133,18 @@ class _Branch(NamedTuple):
 
 def _is_atomic(op: Op) -> bool:
     return op.kind in UPDATES and bool(op.attr.atomic)
+
+
+def _usual_work(body: Region) -> float:
+    """An iteration's work. The compiler's own loops follow chains of chunks, which are short."""
+    chains = (op for op in walk(body) if op.kind in ops.LOOPS and not op.attr.number)
+    left_out = {id(op) for loop in chains for op in walk(*loop.regions)}
+    work = 1.0
+    for op, times in cost.frequencies(body, usual_only=True):
+        if id(op) not in left_out:
+            is_arithmetic = op.kind.effect == "pure" and isinstance(op.result.type, Float)
+            work += cost.own_cost(op) * times / (_FLOATS_AT_ONCE if is_arithmetic else 1)
+    return work
 
 
 def _subtree(site: Site) -> list[Site]:
@@ -198,10 +213,10 @@ class _Privatiser(Rewriter):
             reason = "Copies of {} bytes for each thread would cost more than the atomics do."
             self.log.left_alone(op, "too_large", reason, sum(branch.size for branch in branches))
             branches, private = {}, set()
-        left = sum(n for each, n in atomics if each.result not in private and self.is_on_data(each))
-        work = cost.estimate(loop.regions[0])
+        left = sum(n * self.price(each) for each, n in atomics if each.result not in private)
+        work = _usual_work(loop.regions[0])
         # Is one thread with no atomics quicker than all the threads with those that are left?
-        if work * self.target.threads < work + left * _ATOMIC_COST:
+        if work * self.target.threads < work + left:
             reason = "its atomic updates would cost more than other threads could save"
             return self.on_one_thread(op, reason)
         count = cost.trips(op)
@@ -216,11 +231,17 @@ class _Privatiser(Rewriter):
         self.is_serial = False
         return results
 
-    def is_on_data(self, update: Op) -> bool:
-        """Masks and lengths are left out: they change rarely, or are what the loop is for."""
+    def price(self, update: Op) -> int:
+        """What it costs for an update to be atomic."""
+        if isinstance(update.result.type, Float):
+            return _ATOMIC_COST * _FLOAT_ATOMICS
         if update.kind is ops.COMBINE or update.attr.area == ARRAYS:
-            return True
-        return self.target.site(update.attr.area).kind == "place"
+            return _ATOMIC_COST
+        # Masks, and lengths that a write raises, are changed only now and then.
+        is_tested = (
+            self.target.site(update.attr.area).kind != "place" and update.attr.combine != "add"
+        )
+        return 0 if is_tested else _ATOMIC_COST
 
     def is_worthwhile(self, chunks: Op, branches: Sequence[_Branch], updates: int) -> bool:
         scratch = sum(branch.stride for branch in branches) * (self.target.threads - 1)

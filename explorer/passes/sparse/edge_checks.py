@@ -23,16 +23,10 @@ class EdgeChecks:
         self.site = site
         self.counters = counters
         self.waiting: list[Op] = []
-        self.limits: list[tuple[int, Range]] = []
 
-    def put_off(self, check: Op) -> bool:
-        """Keep a check for later, if all of its tests are of indices near the loop's own."""
-        limits = [self.limit(test) for test in self.facts.conjuncts(check.operands[0])]
-        if None in limits:
-            return False
-        self.waiting.append(check)
-        self.limits += filter(None, limits)
-        return True
+    def can_wait(self, check: Op) -> bool:
+        """Whether all the tests of a check are of indices near the loop's own."""
+        return all(map(self.limit, self.facts.conjuncts(check.operands[0])))
 
     def limit(self, test: Value) -> tuple[int, Range] | None:
         """An axis, and where along it a block must start for a test to hold in all of its cells."""
@@ -52,12 +46,14 @@ class EdgeChecks:
     def catch_up(self, start: Sequence[Value]) -> None:
         """Emit the checks that are waiting, for the block that begins at `start`."""
         b, checks, tests = self.b, self.waiting, []
+        made = [test for check in checks for test in self.facts.conjuncts(check.operands[0])]
+        limits = list(filter(None, map(self.limit, made)))
         for axis, entry in enumerate(start):
-            spans = [span for each, span in self.limits if each == axis]
+            spans = [span for each, span in limits if each == axis]
             first = max([0, *(low for low, _ in spans)])
             last = min([self.site.shape[axis] - 1, *(high for _, high in spans)])
             tests.append(b.op(ops.WITHIN, entry, *((first, last + 1) if first <= last else (0, 0))))
-        self.waiting, self.limits = [], []
+        self.waiting = []
         is_at_edge = b.op(ops.NOT, reduce(partial(b.op, ops.AND), tests))
 
         def check_all() -> None:

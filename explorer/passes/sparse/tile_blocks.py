@@ -209,8 +209,9 @@ class _Tiler(Lowering):
         if place and tiles and op.kind in ASKING and op.result in tiles.halo.reads:
             self.because(op, "read_tile", "It is near the loop's own cell, so it is in the tile.")
             return [self.value(ops.GET, self.in_tile(op, tiles, place), op.result.type)]
-        if op.kind is ops.CHECK and self.checks.put_off(op):
-            self.log.because(op, "edge_check", "It can fail only in a block at the field's edge.")
+        if op.kind is ops.CHECK and self.checks.can_wait(op):
+            self.because(op, "edge_check", "It can fail only in a block at the field's edge.")
+            self.checks.waiting.append(op._replace(span=self.span))
             return ()
         self.catch_up()
         if op.kind not in ops.ON_ELEMENTS:
