@@ -206,10 +206,21 @@ class Run(Displayable):
         """
         with self._moving() as traveller:
             goal = self._goal(line)
-            if iteration is not None:
-                self.navigator.go_to_iteration(_checked_index(iteration), line)
-            if iteration is None or (line is not None and not goal.is_met(self._machine)):
+            if iteration is None:
                 traveller.forwards(goal)
+                return self
+            index = _checked_index(iteration)
+            self.navigator.go_to_iteration(index, line)
+            if line is None or goal.is_met(self._machine):
+                return self
+            start = self.clock
+            traveller.forwards(goal)
+        if self.error is None and not self._is_in(index):
+            self.seek(start)
+            raise ArgumentError(
+                f"iteration {index if index[1:] else index[0]} does not reach line {line}",
+                help="the run is now at the start of that iteration",
+            )
         return self
 
     def run_back(self, *, line: Where | None = None) -> Self:
@@ -217,6 +228,10 @@ class Run(Displayable):
         with self._moving() as traveller:
             traveller.backwards(self._goal(line))
         return self
+
+    def _is_in(self, index: tuple[int, ...]) -> bool:
+        now = [each if isinstance(each, Lanes) else [each] for each in self.iteration]
+        return len(now) >= len(index) and all(map(operator.contains, now, index))
 
     def _goal(self, line: Where | None) -> Goal:
         if line is None:

@@ -14,6 +14,7 @@ from explorer.ir import (
     PrintedLine,
     Program,
     Region,
+    Value,
     alike,
     ops,
     parse_program,
@@ -48,13 +49,11 @@ def edit_stage(
         raise ArgumentError(f"there is no stage `{stage}`", help=did_you_mean(stage, names))
     position, parsed = names.index(stage), parse_program(text)
     _need_same_interface(original, parsed)
-    before = print_lines(original)
-    edited = _with_spans(parsed, _unchanged_lines(before, parsed))
-    original_text = "\n".join(line.text for line in before)
+    edited, original_text = _relinked(parsed, original), print_program(original)
 
     def your_edit(program: Program, target: Target) -> Program:
         """The IR as you have edited it."""
-        return edited if print_program(program) == original_text else program
+        return _relinked(parsed, program) if print_program(program) == original_text else program
 
     later = remaining.completed(edited, passes[position:])
     remaining.try_passes(edited, target, later)
@@ -88,8 +87,17 @@ def _unchanged_lines(before: Sequence[PrintedLine], parsed: Program) -> dict[int
     return {b + n + 1: before[a + n] for a, b, size in stretches for n in range(size)}
 
 
-def _with_spans(parsed: Program, unchanged: dict[int, PrintedLine]) -> Program:
-    """What is on an unchanged line leads to the Python source again, and the rest to the text."""
+def _relinked(parsed: Program, original: Program) -> Program:
+    """What is on an unchanged line has its old span and values, and the rest leads to the text."""
+    unchanged = _unchanged_lines(print_lines(original), parsed)
+    same: dict[Value, Value] = {}
+
+    def take_over(new: Sequence[Value], old: Sequence[Value]) -> None:
+        if alike(new, old):
+            same.update(zip(new, old, strict=True))
+
+    def as_before(values: Sequence[Value]) -> tuple[Value, ...]:
+        return tuple(same.get(value, value) for value in values)
 
     def old_line(thing: Op | Function) -> PrintedLine:
         assert thing.span
@@ -99,10 +107,16 @@ def _with_spans(parsed: Program, unchanged: dict[int, PrintedLine]) -> Program:
         old, attr = old_line(op), op.attr
         if old.op and op.kind in ops.LOOPS:  # Its dependence has spans too.
             attr = attr._replace(dependence=old.op.attr.dependence, number=old.op.attr.number)
-        return op._replace(span=old.span, attr=attr, regions=tuple(map(in_region, op.regions)))
+        if old.op:
+            take_over(op.results, old.op.results)
+            for region, old_region in zip(op.regions, old.op.regions, strict=False):
+                take_over(region.params, old_region.params)
+        regions = tuple(map(in_region, op.regions))
+        return Op(op.kind, as_before(op.operands), as_before(op.results), attr, regions, old.span)
 
     def in_region(region: Region) -> Region:
-        return region._replace(ops=tuple(map(relinked, region.ops)))
+        inside = tuple(map(relinked, region.ops))
+        return Region(as_before(region.params), inside, as_before(region.yields))
 
     kernel, *functions = (
         Function(each.name, in_region(each.body), old_line(each).span)

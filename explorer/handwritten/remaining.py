@@ -5,9 +5,22 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from explorer.errors import CompileError, ExplorerError, Span
-from explorer.ir import Bits, HeapBlock, Memory, Op, Program, ops, walk
+from explorer.errors import BoundsError, CompileError, ExplorerError, Span
+from explorer.ir import (
+    Bits,
+    Const,
+    Failure,
+    HeapBlock,
+    Memory,
+    Message,
+    Op,
+    Program,
+    Value,
+    ops,
+    walk,
+)
 from explorer.passes import GUARD, PIPELINE, Pass, Target, run_pipeline
+from explorer.passes.rewriter import Rewriter
 
 _STEPS = {step.name: step for step in PIPELINE}
 # Passes that leave a mark which no earlier one does, in order.
@@ -56,7 +69,34 @@ def completed(program: Program, later: Sequence[Pass]) -> tuple[Pass, ...]:
         return last.program
 
     first = [Pass(catch_up, required=True)] if missed else []
+    if "promote_variables" in names and any(map(_has_run_time_component, ops_of(program))):
+        first.append(Pass(check_components, required=True))
     return (*first, *(step for step in later if step != GUARD), GUARD)
+
+
+def _has_run_time_component(op: Op) -> bool:
+    return op.kind in ops.ON_VARIABLES and not isinstance(op.operands[1], Const)
+
+
+def check_components(program: Program, target: Target) -> Program:
+    """An index into a variable is checked now, before selects can take its place."""
+    return program.rewritten(lambda function: _ComponentChecker().function(function))
+
+
+class _ComponentChecker(Rewriter):
+    def __init__(self) -> None:
+        super().__init__()
+        self.sizes: dict[Value, int] = {}
+
+    def visit(self, op: Op) -> None:
+        if op.kind is ops.SLOT:
+            self.sizes[op.result] = op.attr.size
+        elif _has_run_time_component(op):
+            slot, component = op.operands[:2]
+            failure = Failure(
+                BoundsError, "component", Message.of("component ", " is out of range")
+            )
+            self.check(self.op(ops.WITHIN, component, 0, self.sizes[slot]), failure, component)
 
 
 def try_passes(program: Program, target: Target, passes: Sequence[Pass]) -> None:

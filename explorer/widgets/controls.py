@@ -136,7 +136,7 @@ def problem(error: BaseException | None) -> Markup:
     else:
         detail = error.msg if isinstance(error, SyntaxError) else error
         message, help = f"{type(error).__name__}: {detail}", None
-    remedy = tag("div", prose(help[:600]), class_="ex-quiet") if help else ""
+    remedy = tag("div", prose(" ".join(help[:600].split())), class_="ex-quiet") if help else ""
     lines = tag("br").join(map(prose, message[:600].splitlines()))
     return tag("div", lines, remedy, class_="ex-problem", role="alert")
 

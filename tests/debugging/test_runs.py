@@ -356,3 +356,19 @@ def test_an_op_that_a_pass_added_to_a_loop_sees_no_value_from_before_the_loop():
     run = ex.debug(add_up, 9, stage="insert_polls").run(iteration=4)
     assert (run.op.kind, run.line) == (ops.POLL, line_of(add_up, "for k"))
     assert run.variables == {"n": 9, "total": 106, "k": 4}
+
+
+def test_a_line_that_an_iteration_does_not_reach_is_refused():
+    x = ex.field(ex.i32, 8)
+
+    @ex.kernel
+    def odd():
+        for i in x:
+            if i % 2:
+                x[i] = 1
+
+    run, line = ex.debug(odd), odd.function.__code__.co_firstlineno + 4
+    assert run.run(iteration=3, line=line).line == line
+    with pytest.raises(ex.ArgumentError, match=f"iteration 4 does not reach line {line}"):
+        run.run(iteration=4, line=line)
+    assert run.iteration == (4,) and not run.done

@@ -223,3 +223,14 @@ def test_an_edit_keeps_the_head_and_the_declarations():
         edited(fill, "front end", "fill()", "fill(%n: i32)")
     with pytest.raises(ex.CompileError, match="what is declared"):
         edited(fill, "front end", "x[64]", "x[6400]")
+
+
+@pytest.mark.parametrize("size", [3, 30])
+@pytest.mark.parametrize("access", ["%b: i32 = get %v[%a]", "set %v[%a], 7\n  %b: i32 = get %v[2]"])
+def test_a_component_out_of_range_is_an_error_as_it_is_in_the_debugger(size, access):
+    text = f"kernel f(%a: i32) -> i32:\n  %v = slot i32[{size}]\n  {access}\n  return %b"
+    kernel = ex.parse_ir(text)
+    assert kernel(2) == ex.debug(kernel, 2).run().result
+    assert isinstance(ex.debug(kernel, size).run().error, ex.BoundsError)
+    with pytest.raises(ex.BoundsError, match=f"component {size} is out of range"):
+        kernel(size)

@@ -161,3 +161,16 @@ def test_the_manual_names_every_op():
     manual = (Path(__file__).parents[2] / "docs" / "ir.md").read_text(encoding="utf-8")
     named = set(re.findall(r"\w+", " ".join(re.findall(r"`([^`]*)`", manual))))
     assert set(ops.TABLE) - named == {"each"}  # It is written `for`.
+
+
+@pytest.mark.parametrize(
+    ("body", "said"),
+    [
+        ("%s: i32 = for %i in 0..%n with %t = 0:\n    %u: i32 = add %t, %i", "yields nothing"),
+        ("%s: i32 = phi %n, 1", "no `phi`"),
+        ("%s: i32 = add %n 1", "commas"),
+    ],
+)
+def test_a_learners_slips_are_named(body, said):
+    with pytest.raises(ex.CompileError, match=said):
+        parse_program(f"kernel f(%n: i32) -> i32:\n  {body}\n  return %s")

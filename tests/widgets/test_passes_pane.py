@@ -169,3 +169,11 @@ def test_an_edit_is_kept_with_the_rest_of_the_work(scale):
     kept, again = work.work_of(bench), ex.explore(scale)
     do(again, "", "take_back", tree=kept["tree"], texts=kept["texts"], choices=kept["choices"])
     assert do(again, "passes", "apply") == "" and again.fields["x"][1] == 4321
+
+
+def test_an_edit_shows_as_a_change_of_just_its_own_lines(scale):
+    compilation = ex.inspect(scale)
+    for stage in (compilation.stage("front end"), compilation.stage("lower_access")):
+        edited = compilation.edited(stage.name, stage.text.replace("1234", "99"))
+        changed = [e for e in edited.stage("your_edit").explanation.lines if e.sign != " "]
+        assert [(e.sign, e.text.split()[-1]) for e in changed] == [("-", "1234"), ("+", "99")]

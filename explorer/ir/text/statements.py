@@ -43,6 +43,9 @@ class Statement:
         start, flags = line.next, {}
         while line.next.text in ("exclusive", "atomic"):
             flags[line.take("name", "a flag").text] = True
+        if line.next.text == "phi":
+            help = "an `if` gives what its arms `yield`, and a loop carries values `with` it"
+            raise line.mistake("this IR has no `phi`", help)
         self.kind: OpDef = line.choice("op", _OPS, "the manual's page on the IR lists the ops")
         for flag in flags:
             if flag not in getattr(self.kind.attribute, "_fields", ()):

@@ -145,7 +145,8 @@ class Line:
 
     def finish(self) -> None:
         if not self.is_done:
-            raise self.mistake(f"`{self.next.text}` is left over", "a line holds one op")
+            help = "operands have commas between them, and a line holds one op"
+            raise self.mistake(f"`{self.next.text}` is left over", help)
 
     # Small phrases
 

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 
-from explorer.errors import KernelIndexError, KernelNameError, KernelTypeError, did_you_mean
+from explorer.errors import (
+    KernelIndexError,
+    KernelNameError,
+    KernelTypeError,
+    counted,
+    did_you_mean,
+)
 from explorer.ir import ops
 from explorer.ir.attributes import Local, Message
 from explorer.ir.nodes import Const, Op, Region, Value
@@ -21,6 +27,8 @@ def need_fit(op: Op, callees: Mapping[str, Region], slots: Mapping[Value, Local]
     if op.kind is ops.CALL and op.attr not in callees:
         help = did_you_mean(op.attr, callees) or f"define it, as in `func {op.attr}():`"
         raise KernelNameError(f"there is no func `{op.attr}`", span=op.span, help=help)
+    if op.kind in (ops.FOR, ops.IF):
+        _need_yields(op)
     if not fits(op, callees):
         does = f"take ({types_text(op.operands)})" if op.operands else "take nothing"
         if op.regions:
@@ -34,6 +42,19 @@ def need_fit(op: Op, callees: Mapping[str, Region], slots: Mapping[Value, Local]
         _need_formats(op, op.attr, op.operands)
     elif op.kind in (ops.CHECK, ops.WARN):
         _need_formats(op, op.attr.message, op.operands[1:])
+
+
+def _need_yields(op: Op) -> None:
+    for region in op.regions:
+        if len(region.yields) != len(op.results):
+            last = next((inner.span for inner in reversed(region.ops)), op.span)
+            part = "body" if op.kind is ops.FOR else "arm"
+            raise KernelTypeError(
+                f"this `{op.kind}` has {counted(len(op.results), 'result')}, but the {part} that "
+                f"ends here yields {len(region.yields) or 'nothing'}",
+                span=last,
+                help=f"end the {part} with `yield`, and a value for each result in order",
+            )
 
 
 def _need_slot(op: Op, local: Local | None) -> None:

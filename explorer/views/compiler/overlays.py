@@ -10,7 +10,7 @@ from explorer.errors import counted
 from explorer.homework import liveness
 from explorer.ir import Loop, Program, Value, ops, print_lines, value_names
 from explorer.passes import integer_ranges
-from explorer.views.kernels.listings import ListingRow
+from explorer.views.kernels.listings import CONTEXT, ListingRow
 
 
 class Overlay(NamedTuple):
@@ -93,7 +93,14 @@ def _dependences(program: Program, rows: Sequence[ListingRow]) -> list[ListingRo
             notes[line] = f"one thread: {printed.op.attr.serial_because}"
         elif printed.op and printed.op.kind in _ACCESSES:
             notes[line] = meetings.get((printed.span, printed.op.kind.effect == "read"), "")
-    return _noted(rows, notes)
+    # There are few notes, and they would be lost in a long kernel.
+    near = {
+        line + by for line, note in notes.items() if note for by in range(-CONTEXT, CONTEXT + 1)
+    }
+    return [
+        row._replace(role="nothing to note") if near and line not in near else row
+        for line, row in enumerate(_noted(rows, notes))
+    ]
 
 
 _ACCESSES = ops.ON_ELEMENTS | ops.ON_VARIABLES | ops.ON_BITS | {ops.LOAD, ops.STORE, ops.MODIFY}

@@ -130,6 +130,7 @@ def live_listing(rows: Sequence[ListingRow], label: str) -> Markup:
         role="group",
         aria_label=label,
         data_keep=True,
+        data_id="listing",  # So that a redraw never turns the box into something else.
         data_code="\n".join(printable(row.text) for row in rows),
         data_about=json.dumps(about, separators=(",", ":")),
     )
