@@ -5,8 +5,10 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Sequence
 
-from explorer.ir import Op, Value, ops
+from explorer.ir import Const, Op, Value, ops
 from explorer.ir.queries import steering
+from explorer.passes.parallel.split_parallel import WIDEST_VECTOR
+from explorer.typeir import i32
 
 _LARGEST_BODY = 6000
 _OBSTACLES = {
@@ -26,6 +28,9 @@ _SCALAR_ONLY = {op for op in ops.TABLE.values() if op.effect != "pure"} - {
 
 def obstacle(loop: Op, inside: Sequence[Op], varying: set[Value]) -> str | None:
     """Why a loop, which has these ops `inside` it, cannot have lanes."""
+    end = loop.operands[1]
+    if isinstance(end, Const) and end.value > i32.max - WIDEST_VECTOR:
+        return "its counter would step past 32 bits"
     if len(inside) > _LARGEST_BODY:
         return "its body is too large"
     accesses = Counter(op.operands[0] for op in inside if op.kind in ops.ON_VARIABLES)
