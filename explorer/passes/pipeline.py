@@ -34,6 +34,7 @@ from explorer.passes.sparse.tile_blocks import tile_blocks
 from explorer.passes.target import Target
 from explorer.passes.vectorise.pack_components import pack_components
 from explorer.passes.vectorise.pool_lists import pool_lists
+from explorer.passes.vectorise.step_over_guards import step_over_guards
 from explorer.passes.vectorise.vectorise import vectorise
 
 
@@ -91,6 +92,7 @@ PIPELINE = (
     Pass(privatise_reductions),
     Pass(privatise_scatters),
     Pass(insert_polls, required=True),
+    Pass(step_over_guards),
     Pass(pool_lists),
     Pass(vectorise),
     Pass(pack_components),

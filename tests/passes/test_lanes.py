@@ -1,5 +1,7 @@
 """Records, split loops and list sums in lanes give what the interpreter does, on any processor."""
 
+import random
+
 import numpy as np
 import pytest
 
@@ -170,6 +172,27 @@ def test_lists_are_pooled_only_if_the_loops_around_just_pass_the_sum_on(statemen
     add_up()
     assert answer[0] == pytest.approx({"add": 17, "look": 60, "forget": 16, "weigh": 25}[statement])
     assert ("%pool = slot" in ex.inspect(add_up).stages[-1].text) == is_pooled
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_a_sweep_by_colour_visits_the_same_cells(seed):
+    rng = random.Random(seed)
+    ex.init(cpu_max_num_threads=1 + seed % 2)
+    step, low, n = rng.choice([2, 2, 4]), rng.randint(-9, 9), rng.choice([1, 7, 37, 64])
+    x = ex.field(ex.i32, (3, n), offset=(-1, low))
+
+    @ex.kernel
+    def sweep(colour: ex.i32, shift: ex.i32):
+        for i, j in x:
+            if (j - 3 * i + shift) % step == colour and i + j != 5:
+                x[i, j] += colour * colour + 2 * j
+
+    expected, (i, j) = np.zeros((3, n), np.int32), np.mgrid[-1:2, low : low + n]
+    for colour, shift in [(0, 0), (1, 2**31 - 4), (3, -7), (-1, 0)]:
+        sweep(colour, shift)
+        expected += (((j - 3 * i + shift) % step == colour) & (i + j != 5)) * (colour**2 + 2 * j)
+    np.testing.assert_array_equal(x.to_numpy(), expected)
+    assert n == 1 or "%step" in ex.inspect(sweep, 0, 0).stage("step_over_guards").text
 
 
 @pytest.mark.parametrize("processor", [AMD_AVX2, INTEL_AVX512, NEON])
