@@ -11,7 +11,7 @@ from typing import NamedTuple
 import explorer as ex
 from explorer.language.source import run_text
 
-SHAPES = ("strided", "gathered", "scattered", "lists", "pooled")
+SHAPES = ("strided", "coloured", "gathered", "scattered", "lists", "pooled")
 FIELDS = ("a", "b", "c", "d", "grid", "mass")
 
 
@@ -45,10 +45,10 @@ class _Writer:
         if shape in ("scattered", "pooled"):
             self.type = self.rng.choice(["f32", "f32", "f64"])
         body = getattr(self, shape)()
-        if self.rng.random() < 0.4:
+        if shape != "coloured" and self.rng.random() < 0.4:
             body = ["if b[i] % 3 != 1:", *_indented(body)]
         loop = [f"for i in range({self.low + 1}, {self.low + self.n - 1}):", *_indented(body)]
-        if shape != "strided":
+        if shape not in ("strided", "coloured"):
             loop[0] = "for i in a:"
         return "\n".join(
             [*self.trees(), *self.seed(), "@ex.kernel", "def step():", *_indented(loop)]
@@ -112,6 +112,9 @@ class _Writer:
     def strided(self):
         near = "i + 2" if self.failing else self.rng.choice(["i - 1", "i + 1", "i"])
         return [f"v = {self.read('i')} * b[i] - {self.read(near)}", *self.writes("i")]
+
+    def coloured(self):
+        return [f"if (i + 3) % 2 == {self.rng.randint(0, 1)}:", *_indented(self.strided())]
 
     def gathered(self):
         lines = ["j = link[i]", f"v = {self.read('j')} * b[j] - {self.read('i')}"]

@@ -23,7 +23,7 @@ from explorer.kernels import Kernel
 from explorer.passes import PIPELINE, Pass, Target, explained, integer_ranges, run_pipeline
 from explorer.passes.rewriter import Rewriter
 from explorer.typeir import i32
-from tests import generated_sparse
+from tests import generated_records, generated_sparse
 from tests.generated import generate
 from tests.passes.test_against_interpreter import eagerly
 
@@ -81,6 +81,10 @@ def test_generated_kernels():
         for seed in range(3):
             ex.init()
             changed |= check_every_pass(*generated_sparse.generate(style, seed).step.plan())
+    for style in generated_records.SHAPES:
+        ex.init()
+        with eagerly(0):
+            changed |= check_every_pass(*generated_records.generate(0, style).step.plan())
     # These kernels have no real_func, no quantised field and no sine.
     assert STEPS.keys() - changed <= {"limit_calls", "lower_quantised", "expand_functions"}
 

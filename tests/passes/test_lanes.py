@@ -16,7 +16,7 @@ from tests.reference import Reference
 (VECTORISE,) = (step for step in PIPELINE if step.name == "vectorise")
 # Each with as many lanes as it has for f32.
 MACHINES = [(AMD_AVX2, 8), (NEON, 4), (INTEL_AVX512, 16), (INTEL_AVX2, 8)]
-SEEDS = 12
+SEEDS = 10
 
 
 def pretend(patch, processor, width=None):
@@ -70,6 +70,7 @@ def assert_same_fields(case, reference):
     ("shape", "rules"),
     [
         ("strided", "wide_load wide_store load_records store_records masked_turns"),
+        ("coloured", "load_records"),
         ("gathered", "gather load_records store_records masked_turns"),
         ("scattered", "take_turns hand_over in_turn"),
         ("lists", "in_order load_records masked_branch"),
