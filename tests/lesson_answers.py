@@ -171,7 +171,7 @@ ANSWERS = {
         "yield %b, %sum\n  return %a",
     ),
     "place-phis": values({"a", "e", "f"}, {"e"}, {"e", "f"}, {"a", "e", "f", "exit"}),
-    "live-variables": values({"a", "b"}, {"b"}, {"a", "b", "c"}, {"a", "b", "d"}),
+    "live-variables": values({"a", "b", "k"}, {"b"}, {"a", "b", "c"}, {"a", "b", "d"}),
     "write-an-analysis": filled(
         ANALYSIS,
         f"{COPIES}\n    {PLAIN}",

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from bs4 import BeautifulSoup
 
 import explorer as ex
 from explorer.homework import dataflow, definitions, every_op, liveness, users, without
@@ -158,6 +159,14 @@ def test_a_run_needs_only_the_live_values(seed):
                 assert None not in machine.look_up(machine.op.operands), stage.name
             machine.step()
     assert forgotten > 50
+
+
+def test_an_exported_listing_keeps_its_indentation():
+    """nbconvert reads each page with BeautifulSoup, and writes out what that kept."""
+    kernel = ex.parse_ir(COUNTER)
+    for shown in liveness(kernel), ex.inspect(kernel).stages[0]:
+        text = BeautifulSoup(shown._repr_html_(), "html.parser").get_text()
+        assert "    %step: i32 = mul" in text and "    yield %next" in text
 
 
 def constants(step, known):

@@ -44,11 +44,14 @@ _LOOKS = (
 def highlighted(text: str, language: str = "python") -> Markup:
     """A line of "python", "ir", "llvm" or "assembly"."""
     tokens = _LEXERS[language](stripnl=False).get_tokens(text)
-    parts = []
+    parts, spaces = [], ""
     for (kind, style), run in itertools.groupby(tokens, lambda token: _look(token[0])):
-        words = "".join(word for _, word in run).rstrip("\n")
-        parts.append(tag("span", words, class_=kind, style=style) if kind else words)
-    return fragment(parts)
+        words = spaces + "".join(word for _, word in run).rstrip("\n")
+        # nbconvert shrinks text that is all spaces to one, so an indent joins the word after it.
+        spaces = words if words.isspace() and len(words) > 1 else ""
+        if not spaces:
+            parts.append(tag("span", words, class_=kind, style=style) if kind else words)
+    return fragment(parts, spaces)
 
 
 @lru_cache

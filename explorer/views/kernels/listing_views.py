@@ -72,7 +72,9 @@ def _row_html(row: ListingRow, margin: str) -> Markup:
         styles.append(f"background:{fill}")
     if row.role != "code":
         styles.append(MUTED)
-    gutter = tag("span", f"{margin} ", style="opacity:0.6;user-select:none") if margin else ""
+    # It has a width of its own, since nbconvert shrinks a margin that is all spaces.
+    look = f"opacity:0.6;user-select:none;display:inline-block;min-width:{len(margin) + 1}ch"
+    gutter = tag("span", f"{margin} ", style=look) if margin else ""
     text = highlighted(printable(row.text), row.language) or " "
     return tag("div", gutter, text, data_k=row.key or None, style=";".join(styles))
 
