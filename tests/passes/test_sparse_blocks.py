@@ -15,6 +15,7 @@ from explorer.passes.parallel import split_parallel
 from explorer.passes.vectorise import profit
 from explorer.passes.vectorise.processors import INTEL_AVX2, INTEL_AVX512, NEON
 from tests.generated_sparse import generate
+from tests.handwritten.stages import round_trip, stages_of
 from tests.reference import Reference
 
 PASSES = {"stencil": "tile_blocks", "scatter": "share_walks", "lists": "follow_lists"}
@@ -99,3 +100,34 @@ def test_against_the_interpreter(style, count, expected, stages, monkeypatch):
         seen["failed"] += agree(case)
         seen.update(paths_taken(stages, PASSES[style]))
     assert seen >= Counter(expected, failed=1), seen
+
+
+def test_every_stage_reads_back_and_runs_and_can_be_profiled():
+    ex.init(cpu_max_num_threads=2)
+    u, w, items = ex.field(ex.f32), ex.field(ex.f32), ex.field(ex.i32)
+    ex.root.pointer(ex.ij, 2).dense(ex.ij, (2, 8)).place(u, w)
+    ex.root.dynamic(ex.i, 8, chunk_size=2).place(items)
+    u[1, 7], u[1, 8] = 2, 5
+    for n in range(3):
+        items[n] = 6 + n
+
+    @ex.kernel
+    def step():
+        for i, j in u:
+            w[i, j] = u[i, ex.max(j - 1, 0)] + u[i + 1, j]
+        for i in range(2):
+            for k in range(3):
+                j = items[k]
+                for d in ex.static(range(3)):
+                    w[i, j + d] += 1
+
+    expected = np.zeros((4, 16), np.float32)
+    expected[0, 7:9] = expected[1, 8:10] = 2, 5
+    expected[:2, 6:11] += [1, 2, 3, 2, 1]
+    texts = {name: round_trip(program) for name, program in stages_of(step)[1].items()}
+    assert len({texts[name] for name in ("check_bounds", *PASSES.values())}) == 4
+    for name in (*PASSES.values(), list(texts)[-1]):
+        w.fill(0)
+        ex.parse_ir(texts[name], u=u, w=w, items=items)()
+        np.testing.assert_array_equal(w.to_numpy(), expected, name)
+    assert "for i, j in u" in str(ex.profile(step))
