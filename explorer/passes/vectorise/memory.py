@@ -80,7 +80,8 @@ class MemoryBuilder(AddressBuilder):
         else:
             mask = self.stretched(self.mask, stride, length)
             wide = self.value(ops.MASKED_LOAD, (base, start, mask), type, memory, mask.lanes)
-        if wide.lanes == 3 * self.width and len(record) == 3:
+        # NEON has one instruction for the load and the plain shuffles below.
+        if stride == len(record) == 3 and self.target.processor.register_bits > 128:
             members = shuffles.from_triples(self, wide)
             self.made.update((each.op.result, members[each.position - low]) for each in record)
             return
