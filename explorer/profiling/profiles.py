@@ -112,7 +112,7 @@ def _kernel(launches: Sequence[Launched], measured: Measured) -> KernelTime:
 def _stretches(
     form: Metered, launches: Sequence[Launched], measured: Measured
 ) -> dict[Span | None, _Stretch]:
-    works = work_of(form.counted, form.loops, measured.counts[form])
+    works = work_of(form.counted, form.target, form.loops, measured.counts[form])
     array_bytes = sum(a.nbytes for each in launches for _, a in each.call.arrays) / len(launches)
     sizes, found = field_sizes(form.target, measured.heaps[form], array_bytes), {}
     clocks = measured.clocks[form][meters.SERIAL :].tolist()

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 
 from explorer.errors import Source, Span
 from explorer.ir import PTR, Op, Program, Region, Value, ops, walk
+from explorer.passes import Target
 from explorer.passes.meters import TopLoops
 from explorer.profiling import weights
 
@@ -37,9 +38,11 @@ class Work:
         return sum(self.by_kind.values())
 
 
-def work_of(counted: Program, loops: TopLoops, counts: Sequence[int]) -> dict[Span | None, Work]:
+def work_of(
+    counted: Program, target: Target, loops: TopLoops, counts: Sequence[int]
+) -> dict[Span | None, Work]:
     """The work of each loop, and under None that of the serial code around them."""
-    adder = _Adder(counted, loops, counts)
+    adder = _Adder(counted, target, loops, counts)
     adder.top_level(counted.kernel.body)
     return adder.works
 
@@ -55,8 +58,10 @@ def _values_from_data(program: Program) -> set[Value]:
 
 
 class _Adder:
-    def __init__(self, program: Program, loops: TopLoops, counts: Sequence[int]) -> None:
-        self.program, self.loops, self.counts = program, loops, counts
+    def __init__(
+        self, program: Program, target: Target, loops: TopLoops, counts: Sequence[int]
+    ) -> None:
+        self.program, self.target, self.loops, self.counts = program, target, loops, counts
         self.works: dict[Span | None, Work] = defaultdict(Work)
         self.callees, self.from_data = program.callees, _values_from_data(program)
         self.calls: dict[str, int] = defaultdict(int)  # Of each function, from outside itself.
@@ -118,8 +123,10 @@ class _Adder:
             work.narrow_operations += operations * max(1, op.result.type.bits / 32)
         read, written = weights.bytes_moved(op)
         if read or written:
-            work.read[op.attr.area] += read * times
-            work.written[op.attr.area] += written * times
+            areas = weights.areas_touched(op, self.target)
+            for area in areas:
+                work.read[area] += read * times / len(areas)
+                work.written[area] += written * times / len(areas)
             if op.kind in (ops.GATHER, ops.SCATTER):
                 work.scattered[chain, op.attr.area] += op.operands[-1].lanes * times
             elif op.operands[1] in self.from_data:

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import explorer as ex
+from explorer.backend import jit
 from explorer.interpreter import Data, Interpreter, TooManyOps, WildAddress, execute
 from explorer.interpreter.machine import CONTROL
 from explorer.interpreter.meanings import MEANINGS
@@ -89,6 +90,7 @@ def test_generated_kernels_agree_with_the_jit_at_every_stage():
 
 def test_masks_gathers_and_shuffles_agree(monkeypatch):
     monkeypatch.setattr(profit, "pays", lambda *args: True)
+    monkeypatch.setattr(jit, "host_features", lambda: {"avx2": True})  # It gathers, and has masks.
     x, y = ex.field(ex.f32, shape=32), ex.field(ex.f32, shape=32)
     order = ex.field(ex.i32, shape=32)
     pairs = ex.Vector.field(2, ex.f32, shape=32)

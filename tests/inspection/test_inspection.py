@@ -130,17 +130,17 @@ def test_a_stage_is_found_by_name_and_shows_what_its_pass_changed():
 
 def test_a_verdict_is_not_that_of_a_helper_loop_on_the_same_line():
     ex.init(cpu_max_num_threads=2)
-    xs, bins = ex.field(ex.f32, 100_000), ex.field(ex.i32, 64)
+    xs, bins = ex.field(ex.i32, 100_000), ex.field(ex.i32, 64)
 
     @ex.kernel
     def count():
         for i in xs:
-            bins[int(xs[i] * 64)] += 1
+            bins[xs[i]] += 1
 
     compiled = inspect(count)
     lines = compiled.stages[-1].text.splitlines()
     assert any("step 32" in line for line in lines)  # The merging of the threads' copies.
-    assert [" f32 = " in line for line in lines if "load xs" in line] == [True]
+    assert [" i32 = " in line for line in lines if "load xs" in line] == [True]
     assert not compiled.loops[0].vectorised and "mostly updates" in compiled.loops[0].verdict
 
 
