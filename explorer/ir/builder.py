@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -66,7 +67,11 @@ class Builder:
             return value
         if isinstance(value, Const) and value.lanes == 1:
             assert kind.evaluate
-            return const(kind.evaluate(value.type, type, value.value), type)
+            number = kind.evaluate(value.type, type, value.value)
+            if kind is not ops.BITCAST or not math.isnan(
+                number
+            ):  # A constant NaN has its own bits.
+                return const(number, type)
         return self.value(kind, (value,), type, None, value.lanes)
 
     def plus(self, left: Value, right: Value | int) -> Value:

@@ -6,6 +6,7 @@ alone shares it with the stage before.
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from types import NoneType, UnionType
@@ -65,6 +66,12 @@ _shared: dict[tuple[Any, int], Const] = {}
 _MAX_SHARED = 1 << 16
 
 
+def _nearest(value: Any, type: Scalar) -> Any:
+    """There is one constant NaN, whose bits do not depend on which was asked for first."""
+    number = fit(value, type)
+    return number if number == number else math.nan
+
+
 def const(value: Any, type: Scalar) -> Const:
     """The constant nearest to `value` in `type`. Equal constants are nearly always one object."""
     # The text tells 0.0 from -0.0, which compare equal.
@@ -77,9 +84,9 @@ def const(value: Any, type: Scalar) -> Const:
         if len(_shared) > _MAX_SHARED:
             _shared.clear()
         if isinstance(value, tuple):
-            fitted: Any = tuple(fit(lane, type) for lane in value)
+            fitted: Any = tuple(_nearest(lane, type) for lane in value)
         else:
-            fitted = fit(value, type)
+            fitted = _nearest(value, type)
         canonical = (repr(fitted), id(type))
         found = _shared[key] = _shared.setdefault(canonical, Const(type, fitted))
     return found

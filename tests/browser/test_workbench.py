@@ -222,9 +222,9 @@ def test_the_saved_page_works_with_no_server(lab, tab, tmp_path):
 
     bench.get_by_role("tab", name="Passes").click()
     shown = pane(bench, "Passes").locator(".ex-column:visible")
-    expect(shown).to_contain_text("front end")
+    expect(shown.locator("header b").first).to_have_text("front end")
     bench.get_by_label("Next pass").click()
-    expect(shown).not_to_contain_text("front end")
+    expect(shown.locator("header b").first).to_have_text("promote_variables")
     bench.get_by_role("button", name=re.compile("^lower_access")).click()
     expect(shown).to_contain_text(re.compile(r"\+ +%\d+: f32 = load heat"))
     shown.locator("[data-k]", has_text="store flow").first.hover()

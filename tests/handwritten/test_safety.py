@@ -20,5 +20,5 @@ def test_each_kind_of_hostile_ir_is_refused_caught_or_stopped():
 
 
 def test_seeded_mutations_give_only_our_own_errors():
-    fates = json.loads(output_of("mutations", 0, 4))
+    fates = json.loads(output_of("mutations", 0, 7))
     assert min(fates["refused"], fates["ran"], fates["caught"]) >= 2, fates

@@ -174,3 +174,18 @@ def test_the_manual_names_every_op():
 def test_a_learners_slips_are_named(body, said):
     with pytest.raises(ex.CompileError, match=said):
         parse_program(f"kernel f(%n: i32) -> i32:\n  {body}\n  return %s")
+
+
+@pytest.mark.parametrize("bits", [0x7FC00000, 0xFFC00000, 0x7FC12345, 0xFFFFFFFF])
+def test_the_bits_of_a_nan_survive_being_constant(bits):
+    stored = ex.field(ex.f32, 2)
+
+    @ex.kernel
+    def store():
+        stored[0] = ex.bit_cast(ex.u32(bits), ex.f32)
+        through_a_variable = ex.u32(bits)
+        stored[1] = ex.bit_cast(through_a_variable, ex.f32)
+
+    store()
+    assert stored.to_numpy().view(np.uint32).tolist() == [bits, bits]
+    assert np.float32(const(-np.nan, ex.f32).value).view(np.uint32) == 0x7FC00000

@@ -92,7 +92,9 @@ def test_against_the_interpreter(style, count, expected, stages, monkeypatch):
     monkeypatch.setattr(split_parallel, "_WORK_IN_A_GRAIN", 2000)
     monkeypatch.setattr(profit, "pays", lambda *args: True)
     seen = Counter()
-    for seed in range(count):
+    for seed in range(3 * count):
+        if seed >= count and seen["failed"]:  # It goes on until a check has failed too.
+            break
         ex.init(fast_math=False, cpu_max_num_threads=1 + seed % 2)
         case = generate(style, seed)
         if seed % 5 == 0:

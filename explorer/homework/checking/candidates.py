@@ -48,7 +48,8 @@ class Candidate:
     def _likely_shapes(self) -> list[str]:
         spoken = self.vocabulary.kinds
         if self.custom is None or _LAST in self.places:
-            return ["expression", "loop", *["statements", "long loop"] * 2] * 2 + ["neighbours"]
+            usual = ["expression", "loop", *["statements", "long loop"] * 2]
+            return [*usual, *usual, "neighbours", "sweep"]
         is_arithmetic = bool(spoken) and all(kind.effect == "pure" for kind in spoken)
         return ["expression"] * (25 if is_arithmetic else 2) + ["statements"] * 6 + ["loop"]
 

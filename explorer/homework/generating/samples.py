@@ -31,7 +31,8 @@ class Sample(NamedTuple):
 def new_sample(rng: Random, vocabulary: Vocabulary, shape: str, kind: str = "bitmasked") -> Sample:
     """A kernel of one "expression", a few "statements", a parallel "loop" or a "long loop".
 
-    It may also be a sum over "neighbours". Its sparse field is under a node of this `kind`.
+    It may also be a sum over "neighbours", or a "sweep" of some cells. Its sparse field is under a
+    node of this `kind`.
     """
     size = LONG if shape == "long loop" else SHORT
     type = i32 if shape == "neighbours" else any_type(rng, vocabulary)
@@ -45,6 +46,8 @@ def new_sample(rng: Random, vocabulary: Vocabulary, shape: str, kind: str = "bit
         writer.returned.append(writer.computed(top, type, rng.randint(1, 3)))
     elif shape == "neighbours":
         write_neighbour_sum(writer)
+    elif shape == "sweep":
+        writer.sweep()
     elif shape.endswith("loop"):
         if (total := writer.parallel_loop()) is not None:
             writer.returned.append(total)

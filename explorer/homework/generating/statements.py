@@ -114,6 +114,26 @@ class Writer(AccessWriter):
 
         return b.repeat(lambda count: b.op(ops.LT, count, end), body, [const(0, i32)])[0]
 
+    def sweep(self) -> None:
+        """A parallel loop that works only on the cells of one colour, as in red and black."""
+        b, colours = self.builder, self.rng.choice([2, 2, 3, 4])
+        shift = self.small_argument("i")
+        wanted = self.rng.choice([const(0, i32), const(1, i32), self.small_argument("j")])
+        self.shared = set(b.in_scope)
+
+        def on_cell(counter: Value) -> None:
+            self.own, self.depth, self.counters = counter, 1, [counter]
+            self.rng.choice([self.write, self.update])()
+            self.own, self.depth, self.counters = None, 0, []
+
+        def body(counter: Value) -> None:
+            colour = b.op(ops.MOD, b.op(ops.ADD, counter, shift), colours)
+            b.when(b.op(ops.EQ, colour, wanted), lambda: on_cell(counter))
+
+        end = self.favouring([const(self.data.size, i32)], [self.bound()])
+        b.loop(self.rng.choice([0, 1]), end, body, (), Loop(parallel=True), "m")
+        self.shared = set()
+
     def parallel_loop(self) -> Value | None:
         b, data = self.builder, self.data
         sum_ = b.variable("sum", Local(data.type)) if self.chance(0.3) else None

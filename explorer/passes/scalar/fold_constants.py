@@ -27,6 +27,7 @@ After:
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 
 from explorer.ir import Const, Op, OpDef, Program, Region, Value, const, ops, walk
@@ -104,6 +105,8 @@ def fold(op: Op, log: Log) -> tuple[Value, ...] | None:
     if len(numbers) == len(op.operands):
         type = op.result.type
         answer = const(op.kind.evaluate(op.operands[0].type, type, *numbers), type)
+        if op.kind is ops.BITCAST and math.isnan(answer.value):
+            return None  # The constant NaN has bits of its own.
         log.because(op, "evaluate", "Its operands are constants, so it is {}.", answer)
         return (answer,)
     for rule in _RULES.get(op.kind, ()):
