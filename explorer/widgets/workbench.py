@@ -66,7 +66,6 @@ class Workbench(Player):
     _work = traitlets.Dict().tag(sync=True)
     _first = traitlets.Dict().tag(sync=True)
     _members = traitlets.Dict().tag(sync=True)
-    _python = traitlets.Unicode().tag(sync=True)  # What the Copy button gives.
     _laid_out: tuple[Any, BaseLayout] | None
 
     def __init__(self, start: Start, preset: str = "") -> None:
@@ -77,7 +76,6 @@ class Workbench(Player):
         self.compiler = Compiler(self)
         self._loading = False  # Whether the step under way began by executing the editor's text.
         self._awaited_launch = False
-        self._is_python_stale = True
         self.types_text = ""  # What has been written in the Types pane.
         self._open(_Opened.of(start))
         self.ir_editor = StageEditor()
@@ -194,19 +192,6 @@ class Workbench(Player):
         with self._lock:
             self.compiler.catch_up()
             super().refresh(everything)
-            if self._is_python_stale:  # Nobody sees it, so the panes do not wait for it.
-                self._share_python()
-
-    def _share_python(self) -> None:
-        self._is_python_stale = False
-        try:
-            self._python = self.to_python()
-        except Exception as error:  # It reads the user's objects, and the panes must keep working.
-            self._python = f"# The tree could not be written: {error!r}\n{self.experiment.text}"
-
-    def changed(self, *topics: str) -> None:
-        self._is_python_stale |= "tree" in topics or "kernel" in topics
-        super().changed(*topics)
 
     def prepare_slow_panes(self) -> None:
         if any(isinstance(pane, CompilerPane) for pane in self.in_view()):
@@ -364,7 +349,7 @@ class Workbench(Player):
         return cell_of(self.experiment)
 
     def saved_state(self) -> dict[str, Any]:
-        return super().saved_state() | {"_kernels": saved_kernels(self), "_python": self._python}
+        return super().saved_state() | {"_kernels": saved_kernels(self)}
 
     def still(self) -> Markup:
         cell = markup.preformatted(work.reopening(self))

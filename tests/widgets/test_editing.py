@@ -326,9 +326,9 @@ def test_an_edit_is_answered_with_its_last_pane_and_only_slow_panes_wait(monkeyp
         bench.receive({"pane": "structure", "action": "node", "arguments": arguments, "token": 7})
 
     edit("12")
-    assert sent[0] >= {"_pane_layout", "_pane_values", "_answered"} and sent[1:] == [{"_python"}]
+    assert len(sent) == 1 and sent[0] >= {"_pane_layout", "_pane_values", "_answered"}
     bench.act("", "show", area="results", name="code")
     bench._answered = []
     edit("13")
-    assert "_pane_layout" in sent[0] and sent[1:] == [{"_pane_code", "_answered"}, {"_python"}]
+    assert "_pane_layout" in sent[0] and sent[1:] == [{"_pane_code", "_answered"}]
     bench.close()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import TYPE_CHECKING
 
 from explorer.views.drawing import Markup, tag
@@ -22,6 +23,7 @@ class Toolbar(Pane["Workbench"]):
         presets |= {name: name for name in PRESETS}
         rules = controls.select("Layout rules", "rules", bench.rule_names, bench.rules)
         is_pinned, is_tree = bench.pinned is not None, not bench.shows_struct
+        source = json.dumps(bench.to_python())
         return controls.bar(
             controls.labelled(
                 "open", controls.select("Preset to open", "preset", presets, bench.preset)
@@ -33,7 +35,7 @@ class Toolbar(Pane["Workbench"]):
                 controls.button("Redo", "redo", enabled=is_tree and bool(data.future)),
             ),
             controls.SPRING,
-            tag("button", "Copy as Python", data_copy=True, disabled=not is_tree),
+            tag("button", "Copy as Python", data_copy=source, disabled=not is_tree),
             controls.button("Save HTML", "save"),
         )
 

@@ -177,7 +177,7 @@ class BoardView {
   press(button) {
     const { act, copy } = button?.dataset ?? {};
     if (act) this.operate(button);
-    if (copy !== undefined) this.copy(button, keeping.withTyped(this, this.model.get("_python")));
+    if (copy) this.copy(button, keeping.withTyped(this, JSON.parse(copy)));
   }
 
   async copy(button, text) {
