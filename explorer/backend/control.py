@@ -84,6 +84,10 @@ def _for(w: FunctionWriter, op: Op) -> None:
     w.do(f"br i1 {runs}, label %{cycle.entry}, label %{done}")
     cycle.open(body.params, (begin, *starts), (following, *body.yields))
     cycle.run_body()
+    if not cycle.poll:
+        # Given a block after the test, LLVM would move the step there, and each turn jump twice.
+        w.do(f"br label %{cycle.back}")
+        w.begin(cycle.back)
     w.define(following, f"add nsw {w.typed(counter)}, {op.attr.lanes}")
     if (
         isinstance(begin, Const)
@@ -97,8 +101,9 @@ def _for(w: FunctionWriter, op: Op) -> None:
         left = w.temp(f"sub {w.typed(end)}, {w.ref(counter)}")
         again = w.temp(f"icmp ugt i32 {left}, {op.attr.lanes}")
     last = w.block
-    w.do(f"br i1 {again}, label %{cycle.back}, label %{done}")
-    cycle.close()
+    w.do(f"br i1 {again}, label %{cycle.back if cycle.poll else cycle.top}, label %{done}")
+    if cycle.poll:
+        cycle.close()
     w.begin(done)
     _phis(w, op.results, (before, starts), (last, body.yields))
 
