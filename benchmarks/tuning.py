@@ -1,8 +1,8 @@
 """Does `tune` find as good a layout as a person would pick, and is its claim true?
 
 Each program starts from a poor layout. After `tune(...).apply()`, this script times the tuned
-fields, the poor layout and every hand-picked one with a clock of its own, in turns. Then it tunes
-again from the best hand-picked one, where it must find nothing to gain, or a gain that is real.
+fields, the poor layout and every usual one with a clock of its own, in turns. Then it tunes
+again from the best usual one, where it must find nothing to gain, or a gain that is real.
 
 Run from the project's root: python -m benchmarks.tuning [program ...]
 """
@@ -179,7 +179,7 @@ def each_grid(n, *choices):
     return {" ".join(map(str, orders)): grids(n, *orders) for orders in choices}
 
 
-# For each program, its hand-picked layouts. The first is the poor one.
+# For each program, its usual layouts. The first is the poor one.
 PROGRAMS = {
     stream: PARTICLES,
     gather: {name: PARTICLES[name] for name in ("SoA", "AoS", "AoSoA")},
