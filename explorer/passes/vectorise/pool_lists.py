@@ -47,7 +47,7 @@ After:
       %tree: ptr = tree 0
       %pool = slot i32[1032]
       %pooled = slot i32
-      parallel for %i in 0..1:  {verdict="not vectorised: its pooled lists get the lanes"}
+      parallel for %i in 0..1:  {verdict="not vectorised: its inner sum is, over a pool"}
         set %pooled, 0
         %all: f32 = for %cell in 0..3 with %so_far = 0.0:
           %wide: i64 = widen %cell
@@ -245,7 +245,7 @@ class _Pooler(Rewriter):
         self.count = self.variable("pooled", Local(i32))
         return self.keep(
             op._replace(
-                attr=op.attr._replace(verdict="not vectorised: its pooled lists get the lanes")
+                attr=op.attr._replace(verdict="not vectorised: its inner sum is, over a pool")
             )
         )
 
@@ -259,7 +259,9 @@ class _Pooler(Rewriter):
             if is_alone and (cost.trips(nest) or 0) > 1 and (halves := _halves(loop, nest)):
                 if 2 * arithmetic_in(halves[0].ops) < work:
                     return _Pool(loop, nest, positions, *halves)
-        self.log.left_alone(loop, "no_pool", "No loop around it just repeats it for other lists.")
+        self.log.left_alone(
+            loop, "no_pool", "No loop of a fixed length just repeats it for other lists."
+        )
         return None
 
     def nest(self, nest: Op, pool: _Pool) -> Results:
