@@ -80,8 +80,8 @@ def test_a_notebook_runs_as_it_comes(path, run):
     notebook = nbformat.read(path, 4)
     run(notebook)
     for cell in exercises(notebook):
-        (note,) = shown(cell)
-        assert note.startswith("Your turn.")
+        *data, note = shown(cell)
+        assert note.startswith("Your turn.") and len(data) == cell.source.count("\ndisplay(")
 
 
 @pytest.mark.lessons

@@ -228,7 +228,7 @@ def test_only_markup_is_trusted():
     [
         ("python", "for i in x:  # <q>", ["keyword for", "keyword in", "comment # &lt;q&gt;"]),
         ("ir", "parallel for %i'2", ["keyword parallel", "keyword for", "name %i&#39;2"]),
-        ("llvm", "  ret i32 7", ["keyword ret", "number 7"]),
+        ("llvm", "  ret i32 7", ["keyword   ret", "number 7"]),  # An indent joins the first word.
         ("assembly", "  shlq $9, %r12", ["number $9", "name %r12"]),
         ("assembly", "  str s1, [x10, #4] // a", ["number #4", "comment // a"]),
     ],
