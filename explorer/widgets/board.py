@@ -167,16 +167,24 @@ class Board(anywidget.AnyWidget):
 
     def receive(self, message: dict[str, Any]) -> None:
         """Carry out what the browser asks, draw the result, and tell it so."""
-        with self._lock:
-            if "keep" in message:
-                self.keep(message["keep"])
-                self._answered = [message["token"]]
-                return
-            try:
-                self._do(message.get("pane", ""), message["action"], message.get("arguments", {}))
-            finally:
-                self._unanswered[message.get("token")] = message["action"]
-                self.refresh()
+        try:
+            with self._lock:
+                self._carry_out(message)
+        except KeyboardInterrupt:
+            # While a message is being handled the stop button raises this, and no board hears it.
+            interrupts.interrupt_all()
+            raise
+
+    def _carry_out(self, message: dict[str, Any]) -> None:
+        if "keep" in message:
+            self.keep(message["keep"])
+            self._answered = [message["token"]]
+            return
+        try:
+            self._do(message.get("pane", ""), message["action"], message.get("arguments", {}))
+        finally:
+            self._unanswered[message.get("token")] = message["action"]
+            self.refresh()
 
     def _answer(self) -> None:
         # A frame of play is answered only when its step is over, which is what paces play.

@@ -332,3 +332,20 @@ def test_an_edit_is_answered_with_its_last_pane_and_only_slow_panes_wait(monkeyp
     edit("13")
     assert "_pane_layout" in sent[0] and sent[1:] == [{"_pane_code", "_answered"}]
     bench.close()
+
+
+def test_the_stop_button_ends_play_even_between_two_steps(monkeypatch):
+    bench = ex.explore("blocked grid")
+    bench.act("kernel", "play")
+    bench.step()
+
+    def pressed_while_drawing():
+        raise KeyboardInterrupt
+
+    halted = threading.Event()
+    monkeypatch.setattr(bench, "play_on", pressed_while_drawing)
+    monkeypatch.setattr(bench, "on_halt", lambda: (bench.halt(), halted.set()))
+    bench.stop()
+    with pytest.raises(KeyboardInterrupt):
+        bench.receive({"pane": "kernel", "action": "frame", "token": 1})
+    assert halted.wait(30) and not bench.playing
