@@ -11,7 +11,7 @@ from explorer.ir import Program, print_lines
 from explorer.passes import Change, Chapter
 from explorer.views.dispatch import to_html, to_text
 from explorer.views.drawing import Markup, markup, tag
-from explorer.views.kernels.listing_views import listing_html, listing_text
+from explorer.views.kernels.listing_views import boxed_listing, listing_html, listing_text
 from explorer.views.kernels.listings import CONTEXT, ListingRow
 
 # These only follow from the changes around them.
@@ -34,7 +34,7 @@ def explained_rows(
         if change and id(change) not in said and change.rule not in _CONSEQUENCES:
             said.add(id(change))
             rows.append(row._replace(text=_reason(change, text), change=" ", role="code"))
-        rows.append(row._replace(text=text, change=sign, role=row.role))
+        rows.append(row._replace(text=text, change=sign))
     return list(_with_folds(rows)) if stage.changed else rows
 
 
@@ -95,10 +95,8 @@ def _rows(stage: Stage) -> list[ListingRow]:
 
 @to_html.register
 def _stage_html(stage: Stage) -> Markup:
-    style = f"overflow:auto;max-height:420px;border:{markup.RULE};padding:4px 0"
-    listing = tag("div", listing_html(_rows(stage)), style=style)
     heading = markup.heading(stage.name, stage_summary(stage))
-    return markup.panel(heading, chapter_html(stage), listing)
+    return markup.panel(heading, chapter_html(stage), boxed_listing(_rows(stage)))
 
 
 @to_text.register

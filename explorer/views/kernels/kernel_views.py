@@ -6,8 +6,8 @@ from explorer.errors import ExplorerError, Span, counted
 from explorer.inspection import HOST, Compilation, inspect
 from explorer.kernels import Kernel
 from explorer.views.dispatch import to_html, to_text
-from explorer.views.drawing import Column, Markup, Table, TableRow, markup, tag
-from explorer.views.kernels.listing_views import COUNTS_NOTE, listing_html, listing_text
+from explorer.views.drawing import Column, Markup, Table, TableRow, markup
+from explorer.views.kernels.listing_views import COUNTS_NOTE, boxed_listing, listing_text
 from explorer.views.kernels.listings import ListingRow, Listings
 
 
@@ -58,11 +58,6 @@ def _summary(compilation: Compilation) -> str:
     return f"changed by {changed} of {counted(len(compilation.passes), 'pass', 'passes')}"
 
 
-def _boxed(rows: list[ListingRow]) -> Markup:
-    style = f"overflow:auto;max-height:420px;border:{markup.RULE};padding:4px 0"
-    return tag("div", listing_html(rows), style=style)
-
-
 @to_html.register
 def _compilation_html(compilation: Compilation) -> Markup:
     listed = forms(compilation)
@@ -71,13 +66,13 @@ def _compilation_html(compilation: Compilation) -> Markup:
     titles = {"IR": "IR after the passes", "Assembly": f"Assembly for {HOST}"}
     return markup.panel(
         markup.heading(f"Kernel {compilation.name}", _summary(compilation)),
-        _boxed(source),
+        boxed_listing(source),
         markup.caption(COUNTS_NOTE),
         loop_table(compilation).to_html() if compilation.loops else "",
         *(
             markup.details(
                 f"{titles.get(title, title)}, {counted(len(rows), 'line')}",
-                _boxed(rows),
+                boxed_listing(rows),
                 open=title == "IR as written",
             )
             for title, rows in listed.items()
@@ -114,7 +109,7 @@ def _kernel_html(kernel: Kernel) -> Markup:
         remedy = f"Call it, or use `ex.inspect({kernel.name}, …)`, to see its IR and assembly."
         return markup.panel(
             markup.heading(f"Kernel {kernel.name}", "not compiled"),
-            _boxed(_source_rows(kernel)),
+            boxed_listing(_source_rows(kernel)),
             markup.caption(remedy) if lacks_arguments else markup.preformatted(str(error)),
         )
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from explorer.errors import counted
 from explorer.views.drawing import Markup, highlighted, tag
-from explorer.views.drawing.markup import MONO, MUTED, folded, printable
+from explorer.views.drawing.markup import MONO, MUTED, RULE, folded, printable
 from explorer.views.kernels.listings import ListingRow, tint
 
 # Colouring takes time and room, so static HTML has the lines after these as plain text.
@@ -100,6 +100,12 @@ def listing_html(rows: Sequence[ListingRow], limit: int = MAX_LINES) -> Markup:
         parts.append(_fold(counted(len(rest), "more line"), [text]))
     style = f"{MONO};font-size:11.5px;line-height:1.45;width:max-content;min-width:100%"
     return tag("div", parts, style=style)
+
+
+def boxed_listing(rows: Sequence[ListingRow]) -> Markup:
+    """The same in a frame that scrolls."""
+    style = f"overflow:auto;max-height:420px;border:{RULE};padding:4px 0"
+    return tag("div", listing_html(rows), style=style)
 
 
 def live_listing(rows: Sequence[ListingRow], label: str) -> Markup:
